@@ -1,0 +1,33 @@
+GO ?= go
+export GO
+
+.PHONY: build run test lint demo install postgres
+
+# Builds bin/carded.
+build:
+	$(GO) build -o bin/carded ./cmd/carded
+
+# Starts the registry. Flags go in ARGS: make run ARGS='--listen 127.0.0.1:9000'
+run: build postgres
+	bin/carded serve $(ARGS)
+
+test: postgres
+	$(GO) test ./...
+
+# Most hosts run the command line on macOS or Windows, so those are vetted too.
+lint:
+	$(GO) vet ./...
+	golangci-lint run ./...
+	GOOS=darwin $(GO) vet ./...
+	GOOS=windows $(GO) vet ./...
+
+demo: postgres
+	$(GO) run ./internal/demo
+
+# Installs carded in $GOBIN, by default ~/go/bin.
+install:
+	$(GO) install ./cmd/carded
+
+# Installs PostgreSQL's programs if they are missing.
+postgres:
+	@scripts/install-postgres
