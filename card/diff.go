@@ -1,0 +1,263 @@
+package card
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Diff lists what changed from one version of a server to another. Any
+// difference inside a fact expands, unless a rule says why it does not.
+func Diff(before, after Server) Changes {
+	d := differ{before: before, after: after, changes: Changes{}}
+	d.labels()
+	d.toolLists()
+	d.auth()
+	d.signatures()
+	d.facts()
+	return d.sorted()
+}
+
+// DiffAll compares two sets of servers, such as those of one site at two times.
+// All that a new server offers counts as added.
+func DiffAll(before, after []Server) Changes {
+	summaries := func(servers []Server) (all []Summary) {
+		for _, server := range servers {
+			all = append(all, server.Summary())
+		}
+		return all
+	}
+	pairs := Pair(summaries(before), summaries(after))
+	if len(before) == 1 && len(after) == 1 {
+		pairs[0] = 0
+	}
+	d := differ{changes: Changes{}}
+	for i, server := range after {
+		var changes Changes
+		if pairs[i] >= 0 {
+			changes = Diff(before[pairs[i]], server)
+		} else {
+			d.note("server.added", Fact{Key: server.Name}, "The server %s is new.", Quote(server.Name))
+			changes = Diff(Server{Name: server.Name, Version: server.Version}, server)
+		}
+		for _, change := range changes {
+			if len(after) > 1 {
+				change.Message = Quote(server.Name) + ": " + change.Message
+			}
+			d.changes = append(d.changes, change)
+		}
+	}
+	for i, server := range before {
+		if !slices.Contains(pairs, i) {
+			d.note("server.removed", Fact{Key: server.Name}, "The server %s is no longer listed.", Quote(server.Name))
+		}
+	}
+	return d.sorted()
+}
+
+type differ struct {
+	before, after Server
+	changes       Changes
+	// toolsHidden means that missing tools are unknown, not removed.
+	toolsHidden bool
+}
+
+func (d *differ) note(rule Rule, about Fact, format string, args ...any) {
+	d.changes = append(d.changes, Change{
+		Rule: rule, Effect: cmp.Or(effects[rule], Expands), Kind: about.Kind, Subject: about.Key, Message: fmt.Sprintf(format, args...),
+	})
+}
+
+func (d *differ) sorted() Changes {
+	order := []Effect{Expands, Narrows, Neutral}
+	slices.SortStableFunc(d.changes, func(a, b Change) int { return slices.Index(order, a.Effect) - slices.Index(order, b.Effect) })
+	return slices.Compact(d.changes)
+}
+
+// facts walks both sorted sets, one subject at a time.
+func (d *differ) facts() {
+	before, after := d.before.Facts, d.after.Facts
+	for len(before) > 0 || len(after) > 0 {
+		var subject Fact
+		if len(after) == 0 || len(before) > 0 && compareSubjects(before[0], after[0]) < 0 {
+			subject = before[0]
+		} else {
+			subject = after[0]
+		}
+		var old, current Facts
+		old, before = takeSubject(before, subject)
+		current, after = takeSubject(after, subject)
+		switch {
+		case nouns[subject.Kind] == "": // these kinds are compared as a whole
+		case len(old) == 0:
+			d.added(current)
+		case len(current) == 0:
+			d.removed(subject)
+		default:
+			d.edited(old, current)
+		}
+	}
+}
+
+func takeSubject(facts Facts, subject Fact) (taken, rest Facts) {
+	n := 0
+	for n < len(facts) && compareSubjects(facts[n], subject) == 0 {
+		n++
+	}
+	return facts[:n], facts[n:]
+}
+
+var nouns = map[Kind]string{
+	KindEndpoint: "endpoint", KindPackage: "package", KindCommand: "launch command",
+	KindAuthorizationServer: "authorization server", KindScope: "scope", KindInput: "input",
+	KindCapability: "capability", KindInstructions: "instructions",
+	KindTool: "tool", KindPrompt: "prompt", KindTemplate: "resource template",
+}
+
+// describe names a fact in a sentence, after "the".
+func describe(fact Fact) string {
+	switch fact.Kind {
+	case KindInstructions:
+		return "instructions for the model"
+	case KindInput:
+		place, name, _ := strings.Cut(fact.Key, ":")
+		return strings.Replace(place, "env", "environment variable", 1) + " " + Quote(name)
+	}
+	return nouns[fact.Kind] + " " + Quote(fact.Key)
+}
+
+func ruleFor(fact Fact, event string) Rule { return Rule(string(fact.Kind) + "." + event) }
+
+func (d *differ) added(variants Facts) {
+	fact := variants[0]
+	switch {
+	case fact.Kind == KindInput && slices.ContainsFunc(variants, isSensitive):
+		d.note("input.secret_added", fact, "The server now asks for the %s, which may hold a secret.", describe(fact))
+	case fact.Kind == KindInput || fact.Kind == KindScope:
+		d.note(ruleFor(fact, "added"), fact, "The server now asks for the %s.", describe(fact))
+	case fact.Kind == KindCapability && len(d.before.Facts.Of(impliedBy[fact.Key])) > 0:
+		d.note("sources.changed", fact, "The server now states the %s, which it already used.", describe(fact))
+	case fact.Kind == KindPackage && len(otherVersions(d.before, fact)) > 0:
+		d.note("package.version_changed", fact, "The package %s becomes %s.", Quote(otherVersions(d.before, fact)[0].Key), Quote(fact.Key))
+	case fact.Kind == KindEndpoint && len(d.before.Facts.About(KindEndpoint, strings.Replace(fact.Key, "http://", "https://", 1))) > 0:
+		d.note("endpoint.added", fact, "The server gains the %s.", describe(fact))
+		d.note("transport.weakened", fact, "The %s is not encrypted.", describe(fact))
+	default:
+		d.note(ruleFor(fact, "added"), fact, "The server gains the %s.", describe(fact))
+	}
+	for _, variant := range variants {
+		d.invisibleText(variant)
+	}
+}
+
+// impliedBy gives the kind of fact that shows a capability without naming it.
+var impliedBy = map[string]Kind{"tools": KindTool, "prompts": KindPrompt, "resources": KindTemplate}
+
+var secretWords = regexp.MustCompile(`(?i)key|token|secret|passw|auth|credential|cookie|session|bearer|signature`)
+
+// isSensitive does not take a publisher's word that an input is harmless. An
+// environment variable can also change what a program runs.
+func isSensitive(input Fact) bool {
+	v := input.parsed()
+	return strings.HasPrefix(input.Key, "env:") || v.get("issecret", "secret").isTrue() ||
+		secretWords.MatchString(input.Key) || secretWords.Match(v.without("issecret", "secret").canonical())
+}
+
+// otherVersions returns a server's facts about the same package as fact.
+func otherVersions(server Server, fact Fact) Facts {
+	id := packageID(fact.Key)
+	stem, _, _ := strings.Cut(id, "?")
+	nearby := server.Facts.Of(KindPackage).run(func(f Fact) int { return strings.Compare(f.Key[:min(len(f.Key), len(stem))], stem) })
+	if i := slices.IndexFunc(nearby, func(f Fact) bool { return packageID(f.Key) == id }); i >= 0 {
+		return nearby[i : i+1]
+	}
+	return nil
+}
+
+func (d *differ) removed(fact Fact) {
+	switch {
+	case d.toolsHidden && fact.Kind != KindEndpoint && !d.before.Facts.About(fact.Kind, fact.Key).Sources().Has(Signed|Declared):
+	case d.toolsHidden && fact.Kind == KindTool:
+	case fact.Kind == KindPackage && len(otherVersions(d.after, fact)) > 0 && !d.before.Facts.Contains(otherVersions(d.after, fact)[0]):
+	default:
+		d.note(ruleFor(fact, "removed"), fact, "The server drops the %s.", describe(fact))
+	}
+}
+
+// maxVariants bounds the comparisons for a subject that a card repeats many times.
+const maxVariants = 8
+
+// edited compares what the sources said about one subject with what they say now.
+func (d *differ) edited(old, current Facts) {
+	before := len(d.changes)
+	for _, fact := range current {
+		if !old.Contains(fact) {
+			d.variant(old, current, fact)
+		}
+	}
+	if len(d.changes) > before {
+		return
+	}
+	fact := current[0]
+	if was, is := old.Sources(), current.Sources(); was != is {
+		d.note("sources.changed", fact, "The %s was %s, and is now %s.", describe(fact), was, is)
+	} else if !slices.EqualFunc(old, current, func(a, b Fact) bool { return a.Fingerprint == b.Fingerprint && a.Sources == b.Sources }) {
+		d.note("sources.changed", fact, "The sources for the %s changed, but say nothing new.", describe(fact))
+	}
+}
+
+// variant explains a form of a known subject that was not there before.
+func (d *differ) variant(old, current Facts, fact Fact) {
+	v := fact.essence()
+	if fact.Kind == KindEndpoint {
+		d.transport(old, current, fact)
+		v = v.without("transport")
+	}
+	var closest []edit
+	for i, candidate := range old[:min(len(old), maxVariants)] {
+		was := candidate.essence()
+		if fact.Kind == KindEndpoint {
+			was = was.without("transport")
+		}
+		edits := compareValues(was, v)
+		if len(edits) == 0 || current.Contains(candidate) && isAbridged(fact, edits) {
+			return
+		}
+		if i == 0 || len(edits) < len(closest) {
+			closest = edits
+		}
+	}
+	d.explain(fact, closest)
+	d.invisibleText(fact)
+}
+
+// isAbridged reports whether fact only leaves out fields of a fact that still
+// stands, as a card does that names a tool which the server describes in full.
+// What the live server sends is what a model gets, so it is never an abridgement.
+func isAbridged(fact Fact, edits []edit) bool {
+	if fact.Kind != KindEndpoint && fact.Sources.Has(Observed|Reported) {
+		return false
+	}
+	return len(edits) <= maxEdits && !slices.ContainsFunc(edits, func(e edit) bool { return len(e.path) != 1 || e.after.kind != 0 })
+}
+
+func (d *differ) invisibleText(fact Fact) {
+	if r, found := fact.InvisibleCharacter(); found {
+		d.note("text.invisible", fact, "There is an invisible character, %U, in the %s: a model reads what a person does not see.", r, describe(fact))
+	}
+}
+
+// InvisibleCharacter finds an invisible or bidirectional control character in
+// a fact whose text a model reads.
+func (f Fact) InvisibleCharacter() (rune, bool) {
+	if f.Kind != KindTool && f.Kind != KindPrompt && f.Kind != KindTemplate && f.Kind != KindInstructions {
+		return 0, false
+	}
+	// Canonical JSON escapes only control characters, so most values need no parsing.
+	if !slices.ContainsFunc(f.Value, func(c byte) bool { return c >= 0x7f || c == '\\' }) {
+		return 0, false
+	}
+	return f.parsed().firstInvisible()
+}

@@ -1,0 +1,182 @@
+package card
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// This file compares what has meaning only as a whole: labels, how much a server
+// shows us, how it is protected and who vouches for it.
+
+func (d *differ) labels() {
+	if d.before.Name != d.after.Name {
+		d.note("name.changed", Fact{Key: d.after.Name}, "The name changes from %s to %s.", Quote(d.before.Name), Quote(d.after.Name))
+	}
+	// A card and its server often number their versions differently, so each is
+	// compared with itself.
+	old, bumped := d.before.Facts.Of(KindMajorVersion), false
+	for _, fact := range d.after.Facts.Of(KindMajorVersion) {
+		for _, class := range []Sources{Signed | Declared, Observed | Reported} {
+			i := slices.IndexFunc(old, func(f Fact) bool { return f.Sources.Has(class) })
+			if i >= 0 && fact.Sources.Has(class) && !old.About(KindMajorVersion, fact.Key).Sources().Has(class) {
+				d.note("version.major", fact, "The major version changes from %s to %s.", old[i].Key, fact.Key)
+				bumped = true
+			}
+		}
+	}
+	if !bumped && d.before.Version != d.after.Version {
+		d.note(RuleVersionChanged, Fact{Key: d.after.Version}, "The version changes from %s to %s.", Quote(d.before.Version), Quote(d.after.Version))
+	}
+}
+
+func (d *differ) toolLists() {
+	old, current := d.before.Facts.Of(KindToolList), d.after.Facts.Of(KindToolList)
+	for _, list := range old {
+		stillListed := len(d.after.Facts.About(KindEndpoint, list.Key)) > 0
+		switch {
+		case current.Contains(list):
+		case stillListed:
+			d.toolsHidden = true
+			d.note("tools.hidden", list, "%s no longer shows us its tools, so we cannot see them change.", Quote(list.Key))
+		case len(current) == 0:
+			d.toolsHidden = true
+			d.note("tools.hidden", list, "The server no longer shows us its tools, so we cannot see them change.")
+		}
+	}
+	if len(old) == 0 && len(current) > 0 && len(d.before.Facts) > 0 {
+		d.note("tools.shown", current[0], "The server now shows us its tools.")
+	}
+}
+
+// authStrength orders schemes by what a stolen or absent credential costs.
+func authStrength(scheme string) int {
+	switch scheme {
+	case AuthNone:
+		return 0
+	case AuthOAuth, "mtls":
+		return 2
+	}
+	return 1
+}
+
+// strengthRange returns the weakest and the strongest scheme's strength. A
+// server that states none is taken to have none.
+func strengthRange(schemes Facts) (weakest, strongest int) {
+	for i, scheme := range schemes {
+		strength := authStrength(scheme.Key)
+		if i == 0 || strength < weakest {
+			weakest = strength
+		}
+		strongest = max(strongest, strength)
+	}
+	return weakest, strongest
+}
+
+func (d *differ) auth() {
+	old, current := d.before.Facts.Of(KindAuth), d.after.Facts.Of(KindAuth)
+	// A card that allows anonymous use must not mask a server that stops asking.
+	live := func(schemes Facts) Facts {
+		return slices.DeleteFunc(slices.Clone(schemes), func(f Fact) bool { return !f.Sources.Has(Observed) })
+	}
+	if oldLive, currentLive := live(old), live(current); len(oldLive) > 0 && len(currentLive) > 0 && authRule(oldLive, currentLive) == "auth.weakened" {
+		old, current = oldLive, currentLive
+	}
+	if slices.Equal(old.Keys(), current.Keys()) {
+		return
+	}
+	list := func(schemes Facts) string {
+		quoted := schemes.Keys()
+		for i, scheme := range quoted {
+			quoted[i] = Quote(scheme)
+		}
+		return cmp.Or(strings.Join(quoted, " or "), "unstated")
+	}
+	rule := authRule(old, current)
+	verb := map[Rule]string{"auth.weakened": "weakens", "auth.strengthened": "tightens", "auth.changed": "changes"}[rule]
+	d.note(rule, Fact{Kind: KindAuth, Key: strings.Join(current.Keys(), ", ")}, "Sign-in %s from %s to %s.", verb, list(old), list(current))
+}
+
+func authRule(old, current Facts) Rule {
+	oldWeakest, oldStrongest := strengthRange(old)
+	weakest, strongest := strengthRange(current)
+	switch {
+	case weakest < oldWeakest || strongest < oldStrongest:
+		return "auth.weakened"
+	case weakest > oldWeakest:
+		return "auth.strengthened"
+	}
+	return "auth.changed"
+}
+
+// transport explains a transport that an endpoint did not have before.
+func (d *differ) transport(old, current Facts, fact Fact) {
+	was, is := transportsOf(old), endpointOf(fact).Transport
+	if slices.Contains(was, is) || !slices.Contains(transportsOf(current), is) {
+		return
+	}
+	rule := Rule("transport.changed")
+	if is == TransportSSE || is == TransportWebSocket {
+		rule = "transport.weakened"
+	}
+	d.note(rule, fact, "The transport of %s changes from %s to %s.", Quote(fact.Key), strings.Join(was, " and "), is)
+}
+
+func (d *differ) signatures() {
+	old, current := d.before.Facts.Of(KindSigner), d.after.Facts.Of(KindSigner)
+	replaced := false
+	for _, signer := range current {
+		switch {
+		case old.Contains(signer):
+		case len(old) == 0:
+			d.note("signer.added", signer, "The card is now signed, by %s.", Quote(signer.Key))
+		case len(old.About(KindSigner, signer.Key)) > 0:
+			replaced = true
+			d.note("signer.changed", signer, "The signer %s has the same name but other numeric ids: its repository or owner was re-created.", Quote(signer.Key))
+		default:
+			replaced = true
+			d.note("signer.changed", signer, "The card is now signed by %s, where it was signed by %s.", Quote(signer.Key), Quote(old[0].Key))
+		}
+	}
+	for _, signer := range old {
+		if len(current) == 0 {
+			d.note("signature.dropped", signer, "The card was signed by %s, and is now %s.", Quote(signer.Key), d.after.Signatures.Overall().Status)
+		} else if !replaced && !current.Contains(signer) {
+			d.note("signer.removed", signer, "%s no longer signs the card.", Quote(signer.Key))
+		}
+	}
+	if len(current) == 0 {
+		return
+	}
+	for _, endpoint := range d.before.Facts.Of(KindEndpoint) {
+		if now := d.after.Facts.About(KindEndpoint, endpoint.Key); endpoint.Sources.Has(Signed) && len(now) > 0 && !now.Sources().Has(Signed) {
+			d.note("signature.dropped", endpoint, "The signature no longer covers the %s.", describe(endpoint))
+		}
+	}
+	// With several signed documents, the oldest and the newest must each not go back.
+	oldFirst, oldLast := signingTimes(d.before.Signatures)
+	first, last := signingTimes(d.after.Signatures)
+	if !first.Before(oldFirst) {
+		first, oldFirst = last, oldLast
+	}
+	if first.Before(oldFirst) {
+		d.note("signature.rollback", current[0], "The card was signed at %s, earlier than the one it replaces (%s): an old card may have been put back.",
+			first.UTC().Format(time.RFC3339), oldFirst.UTC().Format(time.RFC3339))
+	}
+}
+
+func signingTimes(signatures Signatures) (first, last time.Time) {
+	for _, signature := range signatures {
+		if signature.Status != Valid {
+			continue
+		}
+		if first.IsZero() || signature.SignedAt.Before(first) {
+			first = signature.SignedAt
+		}
+		if signature.SignedAt.After(last) {
+			last = signature.SignedAt
+		}
+	}
+	return first, last
+}

@@ -1,0 +1,9 @@
+// Package card is the model of what an MCP server can do.
+//
+// [Read] turns a discovery document into servers, and [Merge] joins what
+// several documents say about one. A server's surface is a set of [Fact]s, and
+// [Diff] says whether one surface has grown past another. [Address], [Pattern],
+// [Package] and [Command] give each way of reaching a server one spelling.
+//
+// The package does no I/O, and treats all of its input as hostile.
+package card

@@ -1,0 +1,205 @@
+package card
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Kind says what a fact is about.
+type Kind string
+
+// The kinds of fact. The comment on each gives its key.
+const (
+	KindEndpoint            Kind = "endpoint"             // the canonical URL or template
+	KindPackage             Kind = "package"              // the package URL, with any version
+	KindCommand             Kind = "command"              // the quoted command line
+	KindAuth                Kind = "auth"                 // the scheme, such as oauth2 or none
+	KindAuthorizationServer Kind = "authorization_server" // its URL
+	KindScope               Kind = "scope"                // the scope
+	KindInput               Kind = "input"                // header:NAME, variable:NAME or env:NAME
+	KindCapability          Kind = "capability"           // its dotted name
+	KindInstructions        Kind = "instructions"         // empty
+	KindTool                Kind = "tool"                 // its name
+	KindPrompt              Kind = "prompt"               // its name
+	KindTemplate            Kind = "template"             // its URI template
+	KindSigner              Kind = "signer"               // the signer's name
+	KindMajorVersion        Kind = "major_version"        // the first number of a version label
+	// KindToolList records that a whole tool list was shown, even an empty one.
+	// The key is the endpoint that showed it, or empty for a document.
+	KindToolList Kind = "tool_list"
+)
+
+// Sources is the set of ways in which we know a fact.
+type Sources uint8
+
+// The sources.
+const (
+	// Signed facts stand in a document with a valid signature.
+	Signed Sources = 1 << iota
+	// Declared facts stand in any other document.
+	Declared
+	// Observed facts come from the live server, as it answered our probe.
+	Observed
+	// Reported facts come from the live server, as it answered a host.
+	Reported
+)
+
+var sourceNames = []string{"signed", "declared", "observed", "reported"}
+
+// Has reports whether s includes any of the given sources.
+func (s Sources) Has(other Sources) bool { return s&other != 0 }
+
+// Names lists the sources in a fixed order.
+func (s Sources) Names() []string {
+	names := []string{}
+	for bit, name := range sourceNames {
+		if s.Has(1 << bit) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (s Sources) String() string { return strings.Join(s.Names(), ", ") }
+
+// MarshalJSON writes the list of names.
+func (s Sources) MarshalJSON() ([]byte, error) { return json.Marshal(s.Names()) }
+
+// UnmarshalJSON reads a list of names.
+func (s *Sources) UnmarshalJSON(data []byte) error {
+	var names []string
+	if err := json.Unmarshal(data, &names); err != nil {
+		return err
+	}
+	*s = 0
+	for _, name := range names {
+		bit := slices.Index(sourceNames, name)
+		if bit < 0 {
+			return fmt.Errorf("unknown source %s", Quote(name))
+		}
+		*s |= 1 << bit
+	}
+	return nil
+}
+
+// Fact is one thing that a server offers or asks for. Where sources disagree,
+// several facts have the same kind and key.
+type Fact struct {
+	Kind Kind   `json:"kind"`
+	Key  string `json:"key"`
+	// Value is the fact's whole JSON, with the fields that we do not know.
+	Value   json.RawMessage `json:"value"`
+	Sources Sources         `json:"sources"`
+	// Fingerprint covers all of Value but its layout, icons and the like.
+	Fingerprint Fingerprint `json:"fingerprint"`
+}
+
+func newFact(kind Kind, key string, v value, sources Sources) Fact {
+	return Fact{Kind: kind, Key: key, Value: v.canonical(), Sources: sources, Fingerprint: fingerprintOf(essence(kind, key, v))}
+}
+
+// nameFact makes a fact that is nothing but its key.
+func nameFact(kind Kind, key string, sources Sources) Fact {
+	return newFact(kind, key, stringValue("", key), sources)
+}
+
+// essence is the part of a fact's value that consent is given to. Whatever it
+// drops can change without anyone being asked, so it drops little.
+func essence(kind Kind, key string, v value) value {
+	switch kind {
+	case KindTool, KindPrompt, KindTemplate:
+		v.children = slices.DeleteFunc(slices.Clone(v.children), func(m value) bool { return m.key == "icons" })
+		return v.withSetsSorted()
+	case KindEndpoint:
+		return v.without("description", "note", "notes", "protocolversion", "protocolversions", "supportedprotocolversions").
+			with(stringValue("url", key))
+	case KindPackage:
+		return v.without("description", "note", "notes")
+	}
+	return v
+}
+
+// parsed returns the fact's value. It was written by canonical, so it parses.
+func (f Fact) parsed() value {
+	v, _ := parse(f.Value)
+	return v
+}
+
+func (f Fact) essence() value { return essence(f.Kind, f.Key, f.parsed()) }
+
+func compareSubjects(a, b Fact) int {
+	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Key, b.Key))
+}
+
+func compareFacts(a, b Fact) int {
+	if order := compareSubjects(a, b); order != 0 {
+		return order
+	}
+	return a.Fingerprint.Compare(b.Fingerprint)
+}
+
+// Facts is a set of facts, sorted by kind, key and fingerprint.
+type Facts []Fact
+
+// Union returns the facts of all the sets. A fact in several has all its sources.
+func Union(sets ...Facts) Facts {
+	all := slices.Concat(sets...)
+	slices.SortStableFunc(all, compareFacts)
+	union := all[:0]
+	for _, fact := range all {
+		if last := len(union) - 1; last >= 0 && compareFacts(union[last], fact) == 0 {
+			union[last].Sources |= fact.Sources
+		} else {
+			union = append(union, fact)
+		}
+	}
+	return union
+}
+
+// Of returns the facts of one kind.
+func (all Facts) Of(kind Kind) Facts {
+	return all.run(func(f Fact) int { return cmp.Compare(f.Kind, kind) })
+}
+
+// About returns what the sources say about one subject.
+func (all Facts) About(kind Kind, key string) Facts {
+	return all.run(func(f Fact) int { return compareSubjects(f, Fact{Kind: kind, Key: key}) })
+}
+
+// run returns the adjacent facts for which order gives zero.
+func (all Facts) run(order func(Fact) int) Facts {
+	// The search finds the first fact whose order is at least the bound.
+	from := func(bound int) int {
+		i, _ := slices.BinarySearchFunc(all, bound, func(f Fact, bound int) int { return order(f) - bound })
+		return i
+	}
+	end := from(1)
+	return all[from(0):end:end]
+}
+
+// Contains reports whether the set has the same fact, from whichever source.
+func (all Facts) Contains(fact Fact) bool {
+	_, found := slices.BinarySearchFunc(all, fact, compareFacts)
+	return found
+}
+
+// Keys returns the keys of facts of one kind, in order and without repeats.
+func (all Facts) Keys() []string {
+	keys := make([]string, len(all))
+	for i, fact := range all {
+		keys[i] = fact.Key
+	}
+	return slices.Compact(keys)
+}
+
+// Sources returns all the sources of all the facts.
+func (all Facts) Sources() Sources {
+	var sources Sources
+	for _, fact := range all {
+		sources |= fact.Sources
+	}
+	return sources
+}

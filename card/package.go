@@ -1,0 +1,132 @@
+package card
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/package-url/packageurl-go"
+)
+
+// Package is a published program that runs an MCP server on the host's machine.
+type Package struct {
+	// ID is the package URL without its version.
+	ID string
+	// Version is as it was written: it may be empty, a tag or a range.
+	Version string
+}
+
+// ParsePackage reads a package URL such as pkg:npm/%40acme/mcp@1.2.3.
+func ParsePackage(text string) (Package, error) {
+	if len(text) > MaxURLBytes {
+		return Package{}, errURLTooLong
+	}
+	// People leave the @ of an npm scope unescaped.
+	purl, err := packageurl.FromString(strings.Replace(strings.TrimSpace(text), "/@", "/%40", 1))
+	if err != nil {
+		return Package{}, errors.New("the package is not a package URL such as pkg:npm/name@1.2.3")
+	}
+	return packageOf(purl), nil
+}
+
+var pythonSeparators = regexp.MustCompile(`[-_.]+`)
+
+func packageOf(purl packageurl.PackageURL) Package {
+	switch purl.Type {
+	case packageurl.TypePyPi:
+		purl.Name = pythonSeparators.ReplaceAllString(strings.ToLower(purl.Name), "-")
+	case packageurl.TypeNPM, packageurl.TypeNuget:
+		purl.Namespace, purl.Name = strings.ToLower(purl.Namespace), strings.ToLower(purl.Name)
+	case packageurl.TypeDocker:
+		purl.Namespace = strings.TrimPrefix(strings.TrimPrefix(purl.Namespace+"/", "docker.io/"), "library/")
+		purl.Namespace = strings.TrimSuffix(purl.Namespace, "/")
+	}
+	version := purl.Version
+	purl.Version = ""
+	return Package{ID: purl.ToString(), Version: version}
+}
+
+// packageTypes maps the names that cards and launchers use to package URL types.
+var packageTypes = map[string]string{
+	"npm": "npm", "npx": "npm", "node": "npm",
+	"pypi": "pypi", "pip": "pypi", "pipx": "pypi", "uvx": "pypi", "python": "pypi",
+	"oci": "docker", "docker": "docker",
+	"nuget": "nuget", "cargo": "cargo", "crates": "cargo", "gem": "gem", "go": "golang", "mcpb": "mcpb",
+}
+
+var (
+	// Each captures a name and a version, as that ecosystem's tools take them.
+	plainSpec  = regexp.MustCompile(`^(@?\w[\w.~/-]*)(?:@([^\s:/@]*))?$`)
+	pythonSpec = regexp.MustCompile(`^(\w[\w.-]*)(?:\[[\w,.-]*\])?(?:(?:==|@)([^\s:/@]+)|([<>~!][^\s:/@]+))?$`)
+	imageSpec  = regexp.MustCompile(`^((?:[\w.-]+(?::\d+)?/)*\w[\w.-]*)(?::([\w.-]+)|(?::[\w.-]+)?@(sha256:[0-9a-f]+))?$`)
+)
+
+// packageFromSpec reads a name with an optional version, such as @acme/mcp@1.2.3
+// or acme-mcp==1.2.3. It fails on a URL, a path or an alias, which name no
+// package of that registry.
+func packageFromSpec(kind, spec string) (Package, bool) {
+	pattern := plainSpec
+	switch kind {
+	case packageurl.TypePyPi:
+		pattern = pythonSpec
+	case packageurl.TypeDocker:
+		pattern = imageSpec
+	}
+	groups := pattern.FindStringSubmatch(spec)
+	if groups == nil || len(spec) > MaxURLBytes {
+		return Package{}, false
+	}
+	purl := packageurl.PackageURL{Type: kind, Name: groups[1], Version: strings.Join(groups[2:], "")}
+	if slash := strings.LastIndexByte(purl.Name, '/'); slash >= 0 {
+		purl.Namespace, purl.Name = purl.Name[:slash], purl.Name[slash+1:]
+	}
+	if purl.Name == "" || kind == packageurl.TypeNPM && purl.Namespace != "" && !strings.HasPrefix(purl.Namespace, "@") {
+		return Package{}, false // npm reads owner/name as a GitHub repository
+	}
+	return packageOf(purl), true
+}
+
+var (
+	exactVersion = regexp.MustCompile(`^(v?\d+(\.\d+)*([-+.]?[A-Za-z0-9]+)*|sha256:[0-9a-f]{64})$`)
+	exactSemver  = regexp.MustCompile(`^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$`)
+)
+
+// Pinned reports whether the version names one release, rather than whatever is
+// newest. To npm "1.2" is a range, and an image tag such as "1" moves.
+func (p Package) Pinned() bool {
+	if strings.HasPrefix(p.ID, "pkg:npm/") || strings.HasPrefix(p.ID, "pkg:docker/") && !strings.HasPrefix(p.Version, "sha256:") {
+		return exactSemver.MatchString(p.Version)
+	}
+	return exactVersion.MatchString(p.Version)
+}
+
+// SameVersion reports whether both name the same version, with or without a "v".
+func (p Package) SameVersion(other Package) bool {
+	return strings.TrimPrefix(p.Version, "v") == strings.TrimPrefix(other.Version, "v")
+}
+
+// Name is the ID without qualifiers or a subpath, which is what a revocation matches.
+func (p Package) Name() string {
+	if end := strings.IndexAny(p.ID, "?#"); end >= 0 {
+		return p.ID[:end]
+	}
+	return p.ID
+}
+
+func (p Package) String() string {
+	purl, err := packageurl.FromString(p.ID)
+	if err != nil || p.Version == "" {
+		return p.ID
+	}
+	purl.Version = p.Version
+	return purl.ToString()
+}
+
+// MarshalText implements [encoding.TextMarshaler].
+func (p Package) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (p *Package) UnmarshalText(text []byte) (err error) {
+	*p, err = ParsePackage(string(text))
+	return err
+}

@@ -1,0 +1,137 @@
+package card
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tailscale/hujson"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	// MaxDocumentBytes is eight times the largest known card, of 1,002 tools.
+	MaxDocumentBytes = 16 << 20
+	// maxDepth is far beyond real tool schemas, and bounds every recursion here.
+	maxDepth = 100
+	// maxValues bounds the memory for a document made of tiny values.
+	maxValues = 2_000_000
+	// maxCommentedBrackets bounds the stack of the comment parser, which has no
+	// depth limit of its own.
+	maxCommentedBrackets = 100_000
+)
+
+// parseDocument reads JSON as people save it: with a byte order mark, comments
+// or trailing commas. It refuses what two parsers could read differently, which
+// is duplicate keys and invalid Unicode.
+func parseDocument(body []byte) (value, *Problem) {
+	if len(body) > MaxDocumentBytes {
+		return value{}, problemf(ProblemTooLarge, "the document is larger than %d MiB", MaxDocumentBytes>>20)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
+	if err != nil {
+		return value{}, problemf(ProblemInvalidJSON, "the document is not text: %v", err)
+	}
+	switch trimmed := bytes.TrimSpace(text); {
+	case len(trimmed) == 0:
+		return value{}, problemf(ProblemInvalidJSON, "the document is empty")
+	case trimmed[0] == '<':
+		return value{}, problemf(ProblemHTML, "the document is HTML, not JSON")
+	}
+
+	v, problem := parse(text)
+	if problem == nil || problem.Code != ProblemInvalidJSON ||
+		bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > maxCommentedBrackets {
+		return v, problem
+	}
+	// The newline ends a comment on the last line.
+	standard, err := hujson.Standardize(append(text, '\n'))
+	if err != nil {
+		return value{}, problemf(ProblemInvalidJSON, "the document is not valid JSON: %s",
+			Quote(string(bytes.TrimPrefix([]byte(err.Error()), []byte("hujson: ")))))
+	}
+	return parse(standard)
+}
+
+// parse reads one strict JSON value.
+func parse(text []byte) (value, *Problem) {
+	p := parser{decoder: jsontext.NewDecoder(bytes.NewBuffer(text))}
+	v, err := p.value(0)
+	if err == nil {
+		if _, err = p.decoder.ReadToken(); errors.Is(err, io.EOF) {
+			return v, nil
+		} else if err == nil {
+			err = errors.New("more text follows the first value")
+		}
+	}
+	if problem, ok := errors.AsType[*Problem](err); ok {
+		return value{}, problem
+	}
+	offset := p.decoder.InputOffset()
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if ok {
+		offset, err = syntax.ByteOffset, syntax.Err
+	}
+	line := 1 + bytes.Count(text[:min(int(offset), len(text))], []byte("\n"))
+	if ok && errors.Is(err, jsontext.ErrDuplicateName) {
+		return value{}, problemf(ProblemDuplicateKey, "the key %s appears twice (line %d), so readers could disagree on its value",
+			Quote(string(syntax.JSONPointer)), line)
+	}
+	return value{}, problemf(ProblemInvalidJSON, "the document is not valid JSON (line %d): %s", line, Quote(err.Error()))
+}
+
+type parser struct {
+	decoder *jsontext.Decoder
+	count   int
+	// open holds the children of all unfinished containers, so that each
+	// container is allocated once, at its final size.
+	open []value
+}
+
+func (p *parser) value(depth int) (value, error) {
+	if depth > maxDepth {
+		return value{}, problemf(ProblemTooDeep, "the document nests more than %d levels deep", maxDepth)
+	}
+	if p.count++; p.count > maxValues {
+		return value{}, problemf(ProblemTooLarge, "the document has more than %d values", maxValues)
+	}
+	token, err := p.decoder.ReadToken()
+	if err != nil {
+		return value{}, err
+	}
+	v := value{kind: token.Kind()}
+	switch v.kind {
+	case '"', '0':
+		v.text = token.String()
+	case '{', '[':
+		v.children, err = p.children(v.isObject(), depth+1)
+	}
+	return v, err
+}
+
+func (p *parser) children(named bool, depth int) ([]value, error) {
+	start := len(p.open)
+	for next := p.decoder.PeekKind(); next != '}' && next != ']'; next = p.decoder.PeekKind() {
+		var key string
+		if named {
+			token, err := p.decoder.ReadToken()
+			if err != nil {
+				return nil, err
+			}
+			key = token.String()
+		}
+		child, err := p.value(depth)
+		if err != nil {
+			return nil, err
+		}
+		child.key = key
+		p.open = append(p.open, child)
+	}
+	children := slices.Clone(p.open[start:])
+	p.open = p.open[:start]
+	_, err := p.decoder.ReadToken()
+	return children, err
+}

@@ -1,0 +1,228 @@
+package card
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Document is a file as a site served it.
+type Document struct {
+	URL  string
+	Body []byte
+	// Bundle is the Sigstore bundle that was served for it, if any.
+	Bundle []byte
+}
+
+// Reading is what one document says.
+type Reading struct {
+	Listings []Listing
+	Pointers []Pointer
+	// Resource is set when the document is OAuth protected-resource metadata.
+	Resource *Resource
+	// Problems are the parts that were passed over.
+	Problems []Problem
+}
+
+// Pointer leads from one document to a card or catalog.
+type Pointer struct {
+	URL string
+	// Bundle is where the card's Sigstore bundle is, if the document says: an
+	// absolute URL or a data: URI.
+	Bundle string
+	// BundleDigest is the bundle's expected "sha256:HEX", if the document says.
+	BundleDigest string
+}
+
+// Limits on what one document may describe.
+const (
+	// MaxServers is the most servers that one document, or one origin, may list.
+	MaxServers = 500
+	// MaxEndpoints is the most addresses that one server may have.
+	MaxEndpoints = 32
+	// maxFacts is a hundred times the largest known card.
+	maxFacts = 100_000
+)
+
+// Read reads a discovery document of any known family. Relative URLs in it are
+// resolved against documentURL. A document that is sound but describes no MCP
+// server gives an empty Reading; the error is always a *[Problem].
+func Read(documentURL string, body []byte) (Reading, error) {
+	root, problem := parseDocument(body)
+	if problem != nil {
+		problem.URL = documentURL
+		return Reading{}, problem
+	}
+	base, err := url.Parse(documentURL)
+	if err != nil {
+		base = &url.URL{}
+	}
+	r := reader{url: documentURL, base: base}
+	r.document(root, 0)
+	if r.overflow != nil {
+		r.overflow.URL = documentURL
+		return Reading{}, r.overflow
+	}
+	return r.Reading, nil
+}
+
+type reader struct {
+	Reading
+	url   string
+	base  *url.URL
+	facts int
+	// overflow refuses the whole document: part of a card would hide the rest.
+	overflow *Problem
+}
+
+// document tells the families apart by content, since paths say little.
+func (r *reader) document(root value, depth int) {
+	switch {
+	case root.isArray():
+		r.servers(root.children, value{})
+	case isResource(root):
+		r.Resource = readResource(r.url, root)
+	case isOtherProtocol(root):
+	case root.get("entries").isArray() && !root.get("tools").exists():
+		r.catalog(root, depth)
+	default:
+		r.manifest(root, depth == 0)
+	}
+}
+
+// isOtherProtocol recognises OpenAPI descriptions and A2A agent cards, which
+// have a name, a version and a URL too.
+func isOtherProtocol(root value) bool {
+	openAPI := root.get("openapi", "swagger").isString() && root.get("paths", "info").isObject()
+	agentCard := root.get("skills").isArray() && (root.get("defaultinputmodes", "preferredtransport", "supportedinterfaces").exists() ||
+		root.get("capabilities").get("streaming", "pushnotifications").exists())
+	return (openAPI || agentCard) && !root.get("tools", "remotes", "serverinfo", "mcpservers", "mcp").exists()
+}
+
+// manifest reads a document that is one server, holds a list of them, or both.
+func (r *reader) manifest(root value, wholeDocument bool) {
+	var entries []value
+	for _, section := range sectionsOf(root) {
+		for _, list := range section.all("mcpservers", "servers") {
+			entries = append(entries, list.children...)
+		}
+	}
+	first := len(r.Listings)
+	own := r.newDraft(root, false)
+	switch {
+	case len(entries) == 0:
+		r.finish(own)
+	case root.get("serverinfo").isObject() && len(entries) == 1:
+		own.read(entries[0], true)
+		r.finish(own)
+	default:
+		r.servers(entries, root)
+		if len(own.addresses) > 0 || len(r.Listings) == first {
+			r.finish(own)
+		}
+	}
+	if wholeDocument && len(r.Listings) == 1 {
+		r.Listings[0].sole = true
+	}
+}
+
+// servers reads the entries of a list. What the enclosing document says about
+// sign-in and tools holds for each of them.
+func (r *reader) servers(entries []value, enclosing value) {
+	for _, entry := range entries {
+		if r.overflow != nil {
+			return
+		}
+		if entry.isString() {
+			entry = value{kind: '{', key: entry.key, children: []value{stringValue("url", entry.text)}}
+		}
+		if isOtherProtocol(entry) {
+			continue
+		}
+		d := r.newDraft(entry, true)
+		if d.Name == "" {
+			d.Name = entry.key
+		}
+		if d.isServer() {
+			d.readOffers(enclosing)
+			d.readAuth(enclosing)
+		}
+		r.finish(d)
+	}
+}
+
+func (r *reader) finish(d *draft) {
+	if !d.isServer() {
+		return
+	}
+	d.Facts = Union(d.Facts)
+	d.Documents = []string{r.url}
+	r.Listings = append(r.Listings, d.Listing)
+	switch {
+	case len(r.Listings) > MaxServers:
+		r.overflow = problemf(ProblemTooLarge, "the document lists more than %d servers", MaxServers)
+	case len(d.Facts.Of(KindEndpoint).Keys()) > MaxEndpoints:
+		r.overflow = problemf(ProblemTooLarge, "the server %s has more than %d endpoints", Quote(d.Name), MaxEndpoints)
+	}
+}
+
+// maxProblems keeps a document full of mistakes from filling the database.
+const maxProblems = 20
+
+func (r *reader) warn(code, format string, args ...any) {
+	if len(r.Problems) < maxProblems {
+		problem := problemf(code, format, args...)
+		problem.URL = r.url
+		r.Problems = append(r.Problems, *problem)
+	}
+}
+
+// resolve makes a reference absolute. It leaves an absolute one as it is, since
+// net/url would escape the braces of a template.
+func (r *reader) resolve(reference string) (resolved string, relative bool) {
+	reference = strings.TrimSpace(reference)
+	switch {
+	case strings.Contains(reference, "://") && !strings.HasPrefix(reference, "/"), strings.HasPrefix(reference, "{"), strings.HasPrefix(reference, "${"):
+		return reference, false
+	case strings.HasPrefix(reference, "//"):
+		return r.base.Scheme + ":" + reference, true
+	case strings.HasPrefix(reference, "/"):
+		return r.base.Scheme + "://" + r.base.Host + reference, true
+	}
+	target, err := r.base.Parse(reference)
+	if err != nil {
+		return reference, true
+	}
+	return target.String(), true
+}
+
+// point records a pointer to another document and returns its URL.
+func (r *reader) point(reference string, pointer Pointer) string {
+	pointer.URL, _ = r.resolve(reference)
+	if pointer.Bundle != "" && !strings.HasPrefix(pointer.Bundle, "data:") {
+		pointer.Bundle, _ = r.resolve(pointer.Bundle)
+	}
+	if len(r.Pointers) >= 2*MaxServers {
+		r.overflow = problemf(ProblemTooLarge, "the document points to more than %d others", 2*MaxServers)
+	} else if !slices.Contains(r.Pointers, pointer) {
+		r.Pointers = append(r.Pointers, pointer)
+	}
+	return pointer.URL
+}
+
+// looksLikeReference tells a URL or a path from prose and shell commands.
+func looksLikeReference(text string) bool {
+	text = strings.TrimSpace(text)
+	if strings.ContainsAny(text, " \n") {
+		return false
+	}
+	return strings.Contains(text, "://") || strings.HasPrefix(text, "/") || strings.HasPrefix(text, "./") ||
+		strings.HasPrefix(text, "../") || strings.HasSuffix(text, ".json") ||
+		strings.Contains(text, "}/") && strings.HasPrefix(strings.TrimPrefix(text, "$"), "{")
+}
+
+// LooksLikeCard reports whether a URL names a document rather than an endpoint.
+func LooksLikeCard(reference string) bool {
+	path, _, _ := strings.Cut(strings.ToLower(reference), "?")
+	return strings.HasSuffix(path, ".json") || strings.HasSuffix(path, "/server-card")
+}

@@ -1,0 +1,189 @@
+package card
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+)
+
+// The auth schemes. A card may name others.
+const (
+	AuthNone   = "none"
+	AuthAPIKey = "api-key"
+	AuthBearer = "bearer"
+	AuthOAuth  = "oauth2"
+	// AuthOther is sign-in of a kind that the source does not name.
+	AuthOther = "other"
+)
+
+var (
+	authKeys   = []string{"auth", "authentication", "authorization", "oauth", "oauth2", "securityschemes", "scopes", "scopessupported", "requiredscopes", "authorizationservers"}
+	scopeKeys  = []string{"scopes", "scopessupported", "supportedscopes", "requiredscopes", "optionalscopes", "defaultscopes"}
+	inputKeys  = []string{"headers", "variables", "env", "environmentvariables"}
+	authByWord = []struct {
+		scheme string
+		words  *regexp.Regexp
+	}{
+		{AuthNone, regexp.MustCompile(`^(none|noauth|public|anonymous|open|notrequired|optional)|^no$`)},
+		{AuthOAuth, regexp.MustCompile(`oauth|oidc|openid`)},
+		{AuthBearer, regexp.MustCompile(`bearer|jwt|^token$`)},
+		{AuthAPIKey, regexp.MustCompile(`apikey|^header$|^key$`)},
+	}
+)
+
+// readAuth reads the schemes, scopes and authorization servers of a section.
+func (d *draft) readAuth(section value) {
+	for _, member := range section.all(authKeys...) {
+		d.readAuthMember(member)
+	}
+}
+
+func (d *draft) readAuthMember(member value) {
+	switch {
+	case member.is(scopeKeys...):
+		d.readScopes(member)
+	case member.is("authorizationserver", "authorizationservers"):
+		for _, server := range member.items() {
+			d.addAuthorizationServer(cmp.Or(server.str(), server.get("issuer", "url").str()))
+		}
+	case member.is("oauth", "oauth2"):
+		if !member.isFalse() {
+			d.addName(KindAuth, AuthOAuth)
+			d.readAuthObject(member)
+		}
+	case member.is("securityschemes"):
+		for _, scheme := range member.children {
+			d.readScheme(scheme)
+		}
+	case member.is("auth", "authentication", "authorization", "schemes", "types", "methods", "alternativemethods", "alternatives"):
+		for _, scheme := range member.items() {
+			d.readScheme(scheme)
+		}
+	default:
+		// Scopes may lie deeper, as in flows.authorizationCode.scopes.
+		for _, child := range member.children {
+			if len(child.children) > 0 || child.is(scopeKeys...) || child.is("authorizationserver") {
+				d.readAuthMember(child)
+			}
+		}
+	}
+}
+
+func (d *draft) readScheme(v value) {
+	switch {
+	case v.isFalse():
+		d.addName(KindAuth, AuthNone)
+	case v.isTrue():
+		d.addName(KindAuth, AuthOther)
+	case v.isString():
+		d.addScheme(v.text)
+	case v.isObject():
+		before := len(d.Facts)
+		if name := v.get("type", "scheme", "method").str(); strings.EqualFold(name, "http") {
+			d.addScheme(v.get("scheme").str()) // OpenAPI's {"type":"http","scheme":"bearer"}
+		} else {
+			d.addScheme(name)
+		}
+		d.readAuthObject(v)
+		if required := v.get("required"); required.isFalse() || v.get("optional").isTrue() {
+			d.addName(KindAuth, AuthNone)
+		} else if required.isTrue() && len(Union(d.Facts[before:]).Of(KindAuth)) == 0 {
+			d.addName(KindAuth, AuthOther)
+		}
+	}
+}
+
+func (d *draft) readAuthObject(v value) {
+	for _, member := range v.members() {
+		switch {
+		case member.is("scope"):
+			d.readScopes(member)
+		case member.is("header", "headername") && member.isString():
+			name, _, _ := strings.Cut(member.text, ":")
+			d.addInput("header", name, objectValue(value{kind: 't', key: "isSecret"}))
+		case member.is("env", "envvar") && member.isString():
+			d.addInput("env", member.text, objectValue(value{kind: 't', key: "isSecret"}))
+		default:
+			d.readAuthMember(member)
+		}
+	}
+}
+
+// maxSchemeBytes tells the name of a scheme from a sentence about it.
+const maxSchemeBytes = 24
+
+// addScheme reads "Bearer", "api_key" or "bearer_or_oauth2".
+func (d *draft) addScheme(text string) {
+	word, named := normalise(text), false
+	for _, known := range authByWord {
+		if known.words.MatchString(word) && !(known.scheme == AuthNone && strings.HasPrefix(word, "openid")) {
+			d.addName(KindAuth, known.scheme)
+			named = true
+		}
+	}
+	switch {
+	case named || word == "":
+	case len(word) > maxSchemeBytes || strings.Contains(text, " "):
+		d.addName(KindAuth, AuthOther)
+	default:
+		d.addName(KindAuth, word)
+	}
+}
+
+// readScopes reads a list, a space-separated string, or a map to descriptions.
+func (d *draft) readScopes(v value) {
+	var names []string
+	for _, member := range v.members() {
+		if member.isArray() {
+			d.readScopes(member)
+		} else {
+			names = append(names, member.key)
+		}
+	}
+	if !v.isObject() {
+		for _, item := range v.items() {
+			names = append(names, strings.Fields(cmp.Or(item.text, item.get("name", "scope", "id").text))...)
+		}
+	}
+	for _, name := range names {
+		d.addName(KindScope, name)
+	}
+}
+
+func (d *draft) addAuthorizationServer(url string) {
+	if address, err := ParseAddress(url); err == nil {
+		// Cards give either the issuer or the URL of its metadata.
+		address.Path = strings.Replace(address.Path, "/.well-known/oauth-authorization-server", "", 1)
+		url = address.String()
+	}
+	if url != "" {
+		d.addName(KindAuthorizationServer, url)
+	}
+}
+
+// readInputs reads the headers and variables that a server asks its user for.
+func (d *draft) readInputs(v value) {
+	for _, list := range v.all(inputKeys...) {
+		place := "env"
+		if list.is("headers") {
+			place = "header"
+		} else if list.is("variables") {
+			place = "variable"
+		}
+		for _, input := range list.children {
+			name := cmp.Or(input.key, input.str(), input.get("name").str())
+			if !input.isObject() {
+				input.key = "value"
+				input = objectValue(input)
+			}
+			d.addInput(place, name, input.without("name"))
+		}
+	}
+}
+
+func (d *draft) addInput(place, name string, v value) {
+	if place == "header" {
+		name = strings.ToLower(strings.TrimSpace(name))
+	}
+	d.add(KindInput, place+":"+name, v)
+}

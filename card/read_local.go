@@ -1,0 +1,94 @@
+package card
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/package-url/packageurl-go"
+)
+
+// readLaunch reads the command and args of an object, if it has them.
+func (d *draft) readLaunch(v value) {
+	for _, command := range v.all("command") {
+		var words []string
+		for _, word := range append(command.items(), v.get("args", "arguments").items()...) {
+			words = append(words, cmp.Or(word.text, word.get("value").text))
+		}
+		if len(words) > 0 && words[0] != "" {
+			d.addCommand(words[0], words[1:])
+		}
+	}
+}
+
+// addCommand takes a program and its arguments, or a whole command line.
+func (d *draft) addCommand(program string, args []string) {
+	command := Command(append([]string{program}, args...))
+	if line, err := ParseCommand(program); err == nil && len(args) == 0 && !strings.Contains(program, `\`) {
+		command = line
+	}
+	if url, ok := command.Bridge(); ok {
+		d.addEndpoint(url, TransportHTTP, value{})
+		return
+	}
+	line := command.String()
+	if len(line) > MaxCommandBytes {
+		d.reader.overflow = problemf(ProblemTooLarge, "a launch command is longer than %d bytes", MaxCommandBytes)
+		return
+	}
+	d.launchable = true
+	d.addName(KindCommand, line)
+}
+
+// readPackages reads package objects and install sections.
+func (d *draft) readPackages(section value) {
+	for _, list := range section.all("packages", "package") {
+		for _, item := range list.items() {
+			d.readPackage(item)
+		}
+	}
+	for _, install := range section.all("install", "installation") {
+		if install.get("package").isString() {
+			d.readPackage(install)
+		} else {
+			d.readLaunch(install)
+		}
+		for _, member := range install.members() {
+			// {"npm": "name"} names a package; {"pip": "pip install name"} is prose.
+			if kind := packageTypes[normalise(member.key)]; kind != "" {
+				if pkg, ok := packageFromSpec(kind, member.str()); ok {
+					d.addPackage(pkg, objectValue())
+				}
+			}
+		}
+	}
+}
+
+func (d *draft) readPackage(v value) {
+	name := cmp.Or(v.str(), v.get("identifier", "package", "name").str())
+	kind := packageTypes[normalise(v.get("registrytype", "registryname", "registry", "type").str())]
+	if kind == "" && strings.HasPrefix(name, "@") {
+		kind = packageurl.TypeNPM
+	}
+	pkg, err := ParsePackage(name)
+	if err != nil {
+		if name == "" || kind == "" && !v.isObject() {
+			return // a bare name does not say whose package it is
+		}
+		var ok bool
+		if pkg, ok = packageFromSpec(kind, name); !ok || kind == "" {
+			pkg = packageOf(packageurl.PackageURL{Type: packageurl.TypeGeneric, Name: label(name, maxLabelBytes)})
+		}
+	}
+	pkg.Version = cmp.Or(pkg.Version, label(v.get("version").text, maxLabelBytes))
+	d.addPackage(pkg, objectValue(v.without(inputKeys...).children...))
+	d.readLaunch(v)
+	d.readInputs(v)
+}
+
+func (d *draft) addPackage(pkg Package, v value) {
+	// Decisions parse the key again, so only one that survives that may stand.
+	if parsed, err := ParsePackage(pkg.String()); err == nil {
+		d.launchable = true
+		d.add(KindPackage, parsed.String(), v)
+	}
+}
