@@ -5,6 +5,7 @@ package embedded
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -101,7 +102,7 @@ func (c *cluster) serve(ctx context.Context) (*process, error) {
 	err = poll(ctx, func() (bool, error) {
 		select {
 		case <-server.done:
-			return false, errors.New("the server did not start")
+			return false, fmt.Errorf("the server in %s did not start", c.dir)
 		default:
 			state := readPIDFile(c.dir)
 			return state.pid == server.os.Pid && state.ready, nil

@@ -55,9 +55,12 @@ func (o *output) tail() string {
 	return b.String()
 }
 
-// levelOf counts ERROR as routine: it concerns one statement, and the client
-// that sent it is told.
+// levelOf counts two things as routine: the sessions that a shutdown ends, and
+// ERROR, which concerns one statement and is told to the client that sent it.
 func levelOf(line string) slog.Level {
+	if strings.HasSuffix(line, "due to administrator command") {
+		return slog.LevelDebug
+	}
 	switch severity, _, _ := strings.Cut(line, ":"); severity {
 	case "PANIC":
 		return slog.LevelError
