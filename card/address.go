@@ -75,6 +75,17 @@ func (a Address) String() string {
 	return a.Site() + a.Path
 }
 
+// RequestURL returns a canonical URL with the trailing slash that its path was
+// written with, the one difference in spelling that real servers mind.
+func RequestURL(canonical, written string) string {
+	end := strings.IndexByte(canonical+"?", '?')
+	hasPath := strings.Count(canonical[:end], "/") > len("//")
+	if written = strings.TrimSpace(written); hasPath && strings.HasSuffix(written[:strings.IndexAny(written+"?", "?#")], "/") {
+		return canonical[:end] + "/" + canonical[end:]
+	}
+	return canonical
+}
+
 // Site returns the scheme, host and port as a URL.
 func (a Address) Site() string {
 	if a.Port != "" {

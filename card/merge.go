@@ -27,6 +27,14 @@ func (l Listing) Among() Listing {
 	return l
 }
 
+// At ties a listing that gives no address to the endpoint at which it was found.
+func (l Listing) At(endpoint Address) Listing {
+	if len(l.addresses) == 0 {
+		l.addresses = []string{endpoint.String()}
+	}
+	return l
+}
+
 // WithSignature returns the listing as it stands once its document's bundle has
 // been checked. A valid signature covers every fact but a relative endpoint,
 // which would mean another address on each site that copied the card.
@@ -169,7 +177,8 @@ func (g *groups) joinByLabel() {
 	}
 	for i, listing := range g.listings {
 		for _, url := range listing.pointsTo {
-			if targets := byDocument[url]; len(targets) == 1 {
+			address, _ := ParseAddress(url) // an unusable pointer matches no document
+			if targets := byDocument[RequestURL(address.String(), url)]; len(targets) == 1 {
 				g.join(i, targets[0])
 			}
 		}

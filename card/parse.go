@@ -35,10 +35,10 @@ func parseDocument(body []byte) (value, *Problem) {
 	if err != nil {
 		return value{}, problemf(ProblemInvalidJSON, "the document is not text: %v", err)
 	}
-	switch trimmed := bytes.TrimSpace(text); {
-	case len(trimmed) == 0:
+	switch {
+	case len(bytes.TrimSpace(text)) == 0:
 		return value{}, problemf(ProblemInvalidJSON, "the document is empty")
-	case trimmed[0] == '<':
+	case IsHTML(text):
 		return value{}, problemf(ProblemHTML, "the document is HTML, not JSON")
 	}
 
@@ -54,6 +54,11 @@ func parseDocument(body []byte) (value, *Problem) {
 			Quote(string(bytes.TrimPrefix([]byte(err.Error()), []byte("hujson: ")))))
 	}
 	return parse(standard)
+}
+
+// IsHTML reports whether a body is markup, whatever its content type says.
+func IsHTML(body []byte) bool {
+	return bytes.HasPrefix(bytes.TrimLeft(body, "\ufeff \t\r\n"), []byte("<"))
 }
 
 // parse reads one strict JSON value.

@@ -45,15 +45,16 @@ const (
 )
 
 // Read reads a discovery document of any known family. Relative URLs in it are
-// resolved against documentURL. A document that is sound but describes no MCP
-// server gives an empty Reading; the error is always a *[Problem].
-func Read(documentURL string, body []byte) (Reading, error) {
+// resolved against location, which is where documentURL led after redirects. A
+// document that is sound but describes no MCP server gives an empty Reading. The
+// error is always a *[Problem].
+func Read(documentURL, location string, body []byte) (Reading, error) {
 	root, problem := parseDocument(body)
 	if problem != nil {
 		problem.URL = documentURL
 		return Reading{}, problem
 	}
-	base, err := url.Parse(documentURL)
+	base, err := url.Parse(location)
 	if err != nil {
 		base = &url.URL{}
 	}

@@ -179,18 +179,10 @@ func (d *draft) addEndpoint(reference, transport string, connection value) {
 	} else if !isRemote(transport) {
 		transport = TransportHTTP
 	}
-	// The trailing slash is the one spelling that real servers mind.
-	path, query, hasQuery := strings.Cut(key, "?")
-	if writtenPath, _, _ := strings.Cut(written, "?"); strings.HasSuffix(writtenPath, "/") {
-		path += "/"
-	}
-	if hasQuery {
-		path += "?" + query
-	}
 	// What the connection object says beyond these keys is read into other facts.
 	rest := connection.without(endpointKeyNames...).without("url", "uri", "href", "type", "transport", "transporttype").
 		without(inputKeys...).without(authKeys...).without("capabilities", "tools", "prompts", "instructions")
-	d.add(KindEndpoint, key, rest.with(stringValue("url", path)).with(stringValue("transport", transport)))
+	d.add(KindEndpoint, key, rest.with(stringValue("url", RequestURL(key, written))).with(stringValue("transport", transport)))
 	d.addresses = append(d.addresses, key)
 	if !relative {
 		d.absolute = append(d.absolute, key)

@@ -34,8 +34,8 @@ func (r *Resource) Protects(endpoint Address) bool {
 // For returns the metadata as part of the server at an endpoint.
 func (r *Resource) For(endpoint Address) Listing {
 	listing := r.listing
-	listing.Name, listing.addresses = "", []string{endpoint.String()}
-	return listing
+	listing.Name = ""
+	return listing.At(endpoint)
 }
 
 // Alone returns the metadata as a server, for when it is offered as a card.

@@ -1,0 +1,48 @@
+package crawler
+
+import (
+	"context"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+const resourceMetadataPath = "/.well-known/oauth-protected-resource"
+
+// readResourceMetadata finds the scopes and authorization servers of each
+// endpoint in its RFC 9728 metadata.
+func (c *crawl) readResourceMetadata(ctx context.Context) {
+	// Each endpoint tries its places in turn, and stops at the first that is about it.
+	type search struct {
+		endpoint card.Address
+		places   []string
+	}
+	var searches []search
+	for _, endpoint := range c.endpoints() {
+		searches = append(searches, search{endpoint.Address, []string{
+			endpoint.Site() + resourceMetadataPath + endpoint.Path,
+			endpoint.Site() + resourceMetadataPath,
+			c.Origin.Site() + resourceMetadataPath,
+		}})
+	}
+	for len(searches) > 0 {
+		var round []*document
+		for _, s := range searches {
+			if doc := wanted(s.places[0], roleMetadata); c.claim(doc) {
+				round = append(round, doc)
+			}
+		}
+		inParallel(round, func(doc *document) {
+			c.load(ctx, doc, false)
+			doc.Listings, doc.Pointers = nil, nil // only metadata counts at these paths
+		})
+		var open []search
+		for _, s := range searches {
+			if doc := c.documents[s.places[0]]; doc != nil && doc.Resource != nil && doc.Resource.Protects(s.endpoint) {
+				doc.Listings = append(doc.Listings, doc.Resource.For(s.endpoint))
+			} else if len(s.places) > 1 {
+				open = append(open, search{s.endpoint, s.places[1:]})
+			}
+		}
+		searches = open
+	}
+}

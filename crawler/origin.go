@@ -1,0 +1,43 @@
+package crawler
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// Origin is a site, a card or a bare MCP endpoint.
+type Origin struct {
+	card.Address
+	// URL is the address as it is requested.
+	URL string
+}
+
+// ParseOrigin reads a URL, or a domain as people paste it.
+func ParseOrigin(text string) (Origin, error) {
+	if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+		text = "https://" + text
+	}
+	address, err := card.ParseAddress(text)
+	if err != nil {
+		return Origin{}, err
+	}
+	_, rest, _ := strings.Cut(text, "://")
+	switch authority := rest[:strings.IndexAny(rest+"/", "/?#")]; {
+	case strings.Contains(authority, "@"):
+		return Origin{}, errors.New("the URL must not hold a user name or password")
+	case !strings.HasPrefix(address.Scheme, "http"):
+		return Origin{}, errors.New("the URL must start with https:// or http://")
+	case slices.Contains(wellKnownPaths, address.Path):
+		address.Path, address.Query = "", "" // each of these stands for the whole site
+	}
+	return Origin{Address: address, URL: card.RequestURL(address.String(), text)}, nil
+}
+
+// documentURL gives a document one URL, however it is pointed to.
+func documentURL(text string) (string, error) {
+	address, err := card.ParseAddress(text)
+	return card.RequestURL(address.String(), text), err
+}
