@@ -121,12 +121,3 @@ func (p Package) String() string {
 	purl.Version = p.Version
 	return purl.ToString()
 }
-
-// MarshalText implements [encoding.TextMarshaler].
-func (p Package) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
-
-// UnmarshalText implements [encoding.TextUnmarshaler].
-func (p *Package) UnmarshalText(text []byte) (err error) {
-	*p, err = ParsePackage(string(text))
-	return err
-}

@@ -110,13 +110,10 @@ func (p Pattern) variable(marker string) string { return p.variables[marker[len(
 
 func (p Pattern) String() string { return p.text }
 
-// MarshalText implements [encoding.TextMarshaler].
-func (p Pattern) MarshalText() ([]byte, error) { return []byte(p.text), nil }
-
-// UnmarshalText implements [encoding.TextUnmarshaler].
-func (p *Pattern) UnmarshalText(text []byte) (err error) {
-	*p, err = ParsePattern(string(text))
-	return err
+// WithoutQuery returns the pattern's text up to its query.
+func (p Pattern) WithoutQuery() string {
+	text, _, _ := strings.Cut(p.text, "?")
+	return text
 }
 
 // Address returns the one address that p stands for, if it has no variables.

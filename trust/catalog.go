@@ -1,0 +1,101 @@
+package trust
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// Catalog holds what decisions are made from. Its zero value is empty and
+// ready. Any number of goroutines may read it, as long as none writes.
+type Catalog struct {
+	byID    map[string]*Server
+	ordered []*Server // by position
+
+	// These hold only the listings that can affect a decision: confirmed
+	// endpoints, and whatever some organisation has approved.
+	endpoints addressIndex[*Server]
+	packages  multimap[string, *Server]
+	commands  multimap[string, *Server]
+
+	revoked revocations
+}
+
+// PutServer adds a server, or replaces the one with its id.
+func (c *Catalog) PutServer(s *Server) {
+	if c.byID == nil {
+		c.byID = map[string]*Server{}
+	}
+	i := c.search(s.Position)
+	if old := c.byID[s.ID]; old != nil {
+		c.index(old, false)
+		c.ordered[i] = s
+	} else {
+		c.ordered = slices.Insert(c.ordered, i, s)
+	}
+	c.byID[s.ID] = s
+	c.index(s, true)
+}
+
+func (c *Catalog) search(position int64) int {
+	i, _ := slices.BinarySearchFunc(c.ordered, position, func(s *Server, p int64) int { return cmp.Compare(s.Position, p) })
+	return i
+}
+
+func (c *Catalog) index(s *Server, present bool) {
+	for _, endpoint := range s.Endpoints {
+		pattern := endpoint.Pattern()
+		approved := slices.ContainsFunc(s.Consents, func(consent Consent) bool { return contains(consent.Grant.Endpoints, pattern.String()) })
+		if approved || slices.Contains(s.Confirmed, pattern.String()) {
+			c.endpoints.set(pattern, s, present)
+		}
+	}
+	for _, consent := range s.Consents {
+		for _, purl := range consent.Grant.Packages {
+			if pkg, err := card.ParsePackage(purl); err == nil {
+				c.packages.set(pkg.ID, s, present)
+			}
+		}
+		for _, command := range consent.Grant.Commands {
+			c.commands.set(command, s, present)
+		}
+	}
+}
+
+func contains(sorted []string, key string) bool {
+	_, found := slices.BinarySearch(sorted, key)
+	return found
+}
+
+// Server returns the server with an id, or nil.
+func (c *Catalog) Server(id string) *Server { return c.byID[id] }
+
+// Len returns the number of servers.
+func (c *Catalog) Len() int { return len(c.ordered) }
+
+// Servers yields the servers after a position, oldest first.
+func (c *Catalog) Servers(after int64) iter.Seq[*Server] {
+	return slices.Values(c.ordered[c.search(after+1):])
+}
+
+// PutRevocation adds a revocation, or replaces the one with its id. That is
+// also how one is lifted.
+func (c *Catalog) PutRevocation(r *Revocation) { c.revoked.put(r) }
+
+// Revocation returns the revocation with an id, or nil.
+func (c *Catalog) Revocation(id string) *Revocation { return c.revoked.all[id] }
+
+// Revocations returns those that concern an organisation, lifted ones too,
+// oldest first. For "" they are the ones that concern everyone.
+func (c *Catalog) Revocations(org string) []*Revocation {
+	all := []*Revocation{}
+	for _, r := range c.revoked.all {
+		if r.HoldsFor(org) {
+			all = append(all, r)
+		}
+	}
+	slices.SortFunc(all, func(a, b *Revocation) int { return cmp.Or(a.RevokedAt.Compare(b.RevokedAt), cmp.Compare(a.ID, b.ID)) })
+	return all
+}

@@ -1,0 +1,54 @@
+package trust
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// Question names what a host wants to connect to: a URL, a package or a command.
+// It may hold credentials, so it is never stored or logged.
+type Question struct {
+	address card.Address
+	// packages are the one that was asked for, or those that a command downloads.
+	packages []card.Package
+	command  string
+	unpinned bool
+}
+
+// ParseQuestion reads a question from its three forms, of which exactly one
+// must be given.
+func ParseQuestion(url, purl, command string) (Question, error) {
+	switch {
+	case url != "" && purl == "" && command == "":
+		address, err := card.ParseAddress(url)
+		return Question{address: address}, err
+	case purl != "" && url == "" && command == "":
+		pkg, err := card.ParsePackage(purl)
+		return Question{packages: []card.Package{pkg}, unpinned: !pkg.Pinned()}, err
+	case command != "" && url == "" && purl == "":
+		argv, err := card.ParseCommand(command)
+		if err != nil {
+			return Question{}, err
+		}
+		return AboutCommand(argv)
+	}
+	return Question{}, errors.New("ask about exactly one of url, package and command")
+}
+
+// AboutCommand asks about a command. A bridge to a remote server is asked about
+// as that server.
+func AboutCommand(argv card.Command) (Question, error) {
+	launch := argv.Launch()
+	if url, ok := argv.Bridge(); ok {
+		address, err := card.ParseAddress(url)
+		if err != nil {
+			return Question{}, fmt.Errorf("the command bridges to a bad URL: %w", err)
+		}
+		return Question{address: address, packages: launch.Packages}, nil
+	}
+	return Question{command: argv.String(), packages: launch.Packages, unpinned: launch.Unpinned}, nil
+}
+
+func (q Question) isRemote() bool { return q.address.Host != "" }

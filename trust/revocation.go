@@ -1,0 +1,109 @@
+package trust
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// Target is what a revocation names. Exactly one of its kinds is set.
+type Target struct {
+	Endpoint string           `json:"endpoint,omitempty" doc:"A URL or URL template. Its scheme and query are ignored."`
+	Origin   string           `json:"origin,omitempty" doc:"The URL or id of an origin."`
+	ServerID string           `json:"server_id,omitempty"`
+	Digest   card.Fingerprint `json:"digest,omitzero" required:"false"`
+	Signer   *SignerPattern   `json:"signer,omitempty"`
+	// Since limits a signer's revocation to what was signed at or after it.
+	Since   time.Time `json:"since,omitzero" required:"false" doc:"With signer: only what was signed at or after this time."`
+	Package string    `json:"package,omitempty" doc:"A package URL. Without a version it covers them all."`
+}
+
+// Canonical checks the target and returns it in the form that is stored. It
+// drops the query from a URL, and with it any credential.
+func (t Target) Canonical() (Target, error) {
+	kinds := 0
+	for _, set := range []bool{t.Endpoint != "", t.Origin != "", t.ServerID != "", !t.Digest.IsZero(), t.Signer != nil, t.Package != ""} {
+		if set {
+			kinds++
+		}
+	}
+	switch {
+	case kinds != 1:
+		return t, errors.New("name exactly one of endpoint, origin, server_id, digest, signer and package")
+	case !t.Since.IsZero() && t.Signer == nil:
+		return t, errors.New("since goes only with signer")
+	case t.Endpoint != "":
+		pattern, err := card.ParsePattern(t.Endpoint)
+		if err != nil {
+			return t, fmt.Errorf("endpoint: %w", err)
+		}
+		if pattern.Domain() == "" {
+			return t, errors.New("endpoint: a variable may not stand for the domain")
+		}
+		t.Endpoint = pattern.WithoutQuery()
+	case t.Origin != "":
+		address, err := card.ParseAddress(t.Origin)
+		if err != nil {
+			return t, fmt.Errorf("origin: %w", err)
+		}
+		t.Origin = address.Site() + address.Path
+	case t.Package != "":
+		pkg, err := card.ParsePackage(t.Package)
+		if err != nil {
+			return t, err
+		}
+		if pkg.Version != "" && !pkg.Pinned() {
+			return t, errors.New("package: give one exact version, or none to revoke them all")
+		}
+		t.Package = pkg.String()
+	case t.Signer != nil:
+		return t, t.Signer.Check()
+	}
+	return t, nil
+}
+
+// String names the target for a person.
+func (t Target) String() string {
+	switch {
+	case t.Endpoint != "":
+		return "endpoint " + t.Endpoint
+	case t.Origin != "":
+		return "origin " + t.Origin
+	case t.ServerID != "":
+		return "server " + t.ServerID
+	case t.Package != "":
+		return "package " + t.Package
+	case t.Signer != nil:
+		return "signer " + t.Signer.String()
+	}
+	return "version " + t.Digest.Short()
+}
+
+// Revocation forbids a target until it is lifted.
+type Revocation struct {
+	ID string `json:"id"`
+	// Org is the only organisation that it holds for, or empty for all.
+	Org string `json:"org,omitempty"`
+	Target
+	Reason    string    `json:"reason"`
+	RevokedAt time.Time `json:"revoked_at"`
+	// LiftedAt is set once the revocation no longer holds.
+	LiftedAt time.Time `json:"lifted_at,omitzero" required:"false"`
+
+	// Addresses are all that were ever confirmed for a revoked server or origin.
+	Addresses []string `json:"addresses,omitempty"`
+	// Versions gives, for each server that had a revoked digest, the number of
+	// the last version with it. Only approving a later one ends the denial.
+	Versions map[string]int `json:"versions,omitempty"`
+	// Sequence never falls, and grows when the revocation or its reach changes.
+	Sequence int64 `json:"-"`
+}
+
+// HoldsFor reports whether the revocation concerns an organisation.
+func (r *Revocation) HoldsFor(org string) bool { return r.Org == "" || r.Org == org }
+
+func (r *Revocation) reason() Reason {
+	return Reason{ReasonRevoked, fmt.Sprintf("The %s is revoked: %s", r.Target, r.Reason)}
+}

@@ -1,0 +1,122 @@
+package trust
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// revocations finds the revocations in force by what they reach.
+type revocations struct {
+	all map[string]*Revocation // by id, lifted ones too
+
+	addresses addressIndex[*Revocation]
+	packages  multimap[string, packageRevocation]
+	// servers also holds the revocations of digests that each server once had.
+	servers multimap[string, *Revocation]
+	origins multimap[string, *Revocation]
+	digests multimap[card.Fingerprint, *Revocation]
+	signers multimap[struct{}, *Revocation]
+}
+
+type packageRevocation struct {
+	*Revocation
+	pkg card.Package
+}
+
+func (idx *revocations) put(r *Revocation) {
+	if idx.all == nil {
+		idx.all = map[string]*Revocation{}
+	}
+	if old := idx.all[r.ID]; old != nil {
+		idx.index(old, false)
+	}
+	idx.all[r.ID] = r
+	idx.index(r, true)
+}
+
+// index adds a revocation to, or removes it from, the places that look it up.
+func (idx *revocations) index(r *Revocation, present bool) {
+	if !r.LiftedAt.IsZero() {
+		return
+	}
+	for _, text := range slices.Concat(r.Addresses, []string{r.Endpoint, r.Origin}) {
+		if pattern, err := card.ParsePattern(text); err == nil {
+			idx.addresses.set(pattern, r, present)
+		}
+	}
+	switch {
+	case r.Origin != "":
+		idx.origins.set(Location(r.Origin), r, present)
+	case r.ServerID != "":
+		idx.servers.set(r.ServerID, r, present)
+	case r.Signer != nil:
+		idx.signers.set(struct{}{}, r, present)
+	case r.Package != "":
+		if pkg, err := card.ParsePackage(r.Package); err == nil {
+			idx.packages.set(pkg.Name(), packageRevocation{r, pkg}, present)
+		}
+	case !r.Digest.IsZero():
+		idx.digests.set(r.Digest, r, present)
+		for id := range r.Versions {
+			idx.servers.set(id, r, present)
+		}
+	}
+}
+
+// Location returns the part of an origin's URL that its revocation matches.
+func Location(origin string) string {
+	address, _ := card.ParseAddress(origin) // a server without an origin has no location
+	return address.Location()
+}
+
+// ofQuestion finds a revocation of the address or package that is asked about,
+// whether or not any server lists it.
+func (idx *revocations) ofQuestion(org string, q Question) *Revocation {
+	if q.isRemote() {
+		for listed := range idx.addresses.at(q.address) {
+			if listed.value.HoldsFor(org) {
+				return listed.value
+			}
+		}
+	}
+	for _, pkg := range q.packages {
+		for _, r := range idx.packages[pkg.Name()] {
+			// An unpinned package may well resolve to the revoked version.
+			if r.HoldsFor(org) && (r.pkg.Version == "" || !pkg.Pinned() || pkg.SameVersion(r.pkg)) {
+				return r.Revocation
+			}
+		}
+	}
+	return nil
+}
+
+// ofServer finds a revocation of a server, its origin, its version or its signer.
+func (idx *revocations) ofServer(org string, s *Server, consent *Consent) *Revocation {
+	first := func(candidates []*Revocation, applies func(*Revocation) bool) *Revocation {
+		for _, r := range candidates {
+			if r.HoldsFor(org) && applies(r) {
+				return r
+			}
+		}
+		return nil
+	}
+	always := func(*Revocation) bool { return true }
+	var byOrigin []*Revocation
+	if len(idx.origins) > 0 {
+		byOrigin = idx.origins[Location(s.Origin)]
+	}
+	return cmp.Or(
+		first(idx.servers[s.ID], func(r *Revocation) bool {
+			return r.ServerID != "" || consent == nil || consent.Number <= r.Versions[s.ID]
+		}),
+		first(byOrigin, always),
+		first(idx.digests[s.Digest], always),
+		first(idx.signers[struct{}{}], func(r *Revocation) bool {
+			return slices.ContainsFunc(s.Signatures, func(signature card.Signature) bool {
+				return r.Signer.Matches(signature) && !signature.SignedAt.Before(r.Since)
+			})
+		}),
+	)
+}

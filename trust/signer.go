@@ -1,0 +1,90 @@
+package trust
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// SignerPattern selects signers. Every field that is set must match. In all but
+// the key and the ids, * stands for any text inside one path segment.
+type SignerPattern struct {
+	Issuer       string `json:"issuer,omitempty" yaml:"issuer"`
+	Subject      string `json:"subject,omitempty" yaml:"subject"`
+	Repository   string `json:"repository,omitempty" yaml:"repository"`
+	RepositoryID string `json:"repository_id,omitempty" yaml:"repository_id"`
+	OwnerID      string `json:"owner_id,omitempty" yaml:"owner_id"`
+	Workflow     string `json:"workflow,omitempty" yaml:"workflow"`
+	Ref          string `json:"ref,omitempty" yaml:"ref"`
+	Key          string `json:"key,omitempty" yaml:"key"`
+}
+
+// Check refuses a pattern that would match more than its author can have meant.
+func (p SignerPattern) Check() error {
+	switch {
+	case p.Key != "" && p != SignerPattern{Key: p.Key}:
+		return errors.New("a signer with a key has no other fields")
+	case p.Key != "" && !isKeyID(p.Key):
+		return errors.New("a key is named by sha256: and the 64 hex digits of its SHA-256, as `carded verify --json` prints it")
+	case p.Key == "" && p.Issuer == "":
+		return errors.New("a signer needs an issuer or a key: any issuer can name a subject or repository as it likes")
+	case p.Key == "" && p.Subject == "" && p.Repository == "" && p.RepositoryID == "" && p.OwnerID == "":
+		return errors.New("a signer needs a repository, an owner_id or a subject: anyone can get a certificate from a public issuer")
+	}
+	return nil
+}
+
+// String names the pattern for a person.
+func (p SignerPattern) String() string {
+	return cmp.Or(p.Key, p.Workflow, p.Subject, p.Repository, "with id "+cmp.Or(p.RepositoryID, p.OwnerID))
+}
+
+func isKeyID(text string) bool {
+	digits, ok := strings.CutPrefix(text, "sha256:")
+	return ok && len(digits) == 64 && strings.Trim(digits, "0123456789abcdef") == ""
+}
+
+// Matches reports whether a signature is valid and by a selected signer.
+func (p SignerPattern) Matches(s card.Signature) bool {
+	exact := func(want, got string) bool { return want == "" || want == got }
+	like := func(pattern, got string) bool { return pattern == "" || got != "" && Glob(pattern, got) }
+	// Code hosts ignore letter case in the names of owners and repositories.
+	return s.Status == card.Valid && exact(p.Key, s.Key) && exact(p.RepositoryID, s.RepositoryID) && exact(p.OwnerID, s.OwnerID) &&
+		like(p.Issuer, s.Issuer) && like(strings.ToLower(p.Repository), strings.ToLower(s.Repository)) &&
+		like(p.Subject, s.Subject) && like(p.Workflow, s.Workflow) && like(p.Ref, s.Ref)
+}
+
+// Glob matches text against a pattern in which * stands for any text without a
+// slash. No other character is special.
+func Glob(pattern, text string) bool {
+	for {
+		patternSegment, patternRest, patternGoesOn := strings.Cut(pattern, "/")
+		segment, rest, goesOn := strings.Cut(text, "/")
+		if patternGoesOn != goesOn || !wildcard(patternSegment, segment) {
+			return false
+		}
+		if !goesOn {
+			return true
+		}
+		pattern, text = patternRest, rest
+	}
+}
+
+// wildcard matches text against a pattern in which * stands for any text.
+func wildcard(pattern, text string) bool {
+	literal, pattern, starred := strings.Cut(pattern, "*")
+	text, found := strings.CutPrefix(text, literal)
+	if !found || !starred {
+		return found && text == ""
+	}
+	for {
+		if literal, pattern, starred = strings.Cut(pattern, "*"); !starred {
+			return strings.HasSuffix(text, literal)
+		}
+		if _, text, found = strings.Cut(text, literal); !found {
+			return false
+		}
+	}
+}
