@@ -8,8 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/carded-mcp/carded/internal/textfile"
 )
 
 const (
@@ -31,7 +31,7 @@ func parseDocument(body []byte) (value, *Problem) {
 	if len(body) > MaxDocumentBytes {
 		return value{}, problemf(ProblemTooLarge, "the document is larger than %d MiB", MaxDocumentBytes>>20)
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
+	text, err := textfile.Decode(body)
 	if err != nil {
 		return value{}, problemf(ProblemInvalidJSON, "the document is not text: %v", err)
 	}

@@ -83,3 +83,11 @@ func (all Signatures) Overall() Signature {
 	}
 	return Signature{Status: Unsigned}
 }
+
+// Equal reports whether both are the same signatures with the same outcomes.
+func (all Signatures) Equal(other Signatures) bool {
+	return slices.EqualFunc(all, other, func(a, b Signature) bool {
+		return a.Status == b.Status && a.Problem == b.Problem && a.Signer == b.Signer && a.Ref == b.Ref && a.Commit == b.Commit &&
+			a.SignedAt.Equal(b.SignedAt) && slices.Equal(a.Endpoints, b.Endpoints)
+	})
+}

@@ -74,9 +74,9 @@ type Report struct {
 	Documents map[string]card.Document
 	// Memory is for the next crawl.
 	Memory Memory
-	// Failed means that the origin could not be reached, or that something which
-	// it served before could not be fetched.
-	Failed bool
+	// Failed means that something which was served before could not be fetched,
+	// or that the origin is Unreachable: nothing answered at all.
+	Failed, Unreachable bool
 	// RetryAt is when the origin asked us to come back, if it did.
 	RetryAt time.Time
 }
@@ -97,6 +97,10 @@ type Fetch struct {
 	Status int    `json:"status,omitempty"`
 	Bytes  int    `json:"bytes,omitempty"`
 	Error  string `json:"error,omitempty"`
+}
+
+func (f Fetch) answered() bool {
+	return f.Status > 0 && f.Status < http.StatusInternalServerError && f.Status != http.StatusTooManyRequests
 }
 
 // Problems that only a crawl can find. A failed request has the code of its
@@ -165,7 +169,9 @@ func (c *crawl) report(ctx context.Context) Report {
 		c.explainAbsence()
 	}
 	slices.SortFunc(c.fetches, func(a, b Fetch) int { return strings.Compare(a.URL, b.URL) })
-	report.Problems, report.Fetches, report.Failed = tidy(c.problems), c.fetches, c.failed
+	report.Problems, report.Fetches = tidy(c.problems), c.fetches
+	report.Unreachable = len(c.problems) > 0 && !slices.ContainsFunc(c.fetches, Fetch.answered) && (len(c.fetches) > 0 || c.failed)
+	report.Failed = c.failed || report.Unreachable
 	report.Memory, report.RetryAt = c.next, c.next.Paused[c.Origin.Site()]
 	return report
 }
@@ -179,7 +185,6 @@ func (c *crawl) explainAbsence() {
 	if len(c.problems) == 0 {
 		c.problem(ProblemNoServers, c.Origin.URL, "no server card and no MCP endpoint was found")
 	}
-	c.failed = c.failed || !slices.ContainsFunc(c.fetches, func(f Fetch) bool { return f.Status > 0 && f.Status < http.StatusInternalServerError })
 }
 
 // tidy orders problems, and says only once that a host is down.

@@ -96,9 +96,7 @@ type Consent struct {
 // IsCurrent reports whether the approved version and the server's are alike in
 // every way that a diff could show.
 func (c *Consent) IsCurrent(s *Server) bool {
-	return c.Digest == s.Digest && slices.EqualFunc(c.Grant.Signatures, s.Signatures, func(a, b card.Signature) bool {
-		return a.Status == b.Status && a.SignedAt.Equal(b.SignedAt)
-	})
+	return c.Digest == s.Digest && c.Grant.Signatures.Equal(s.Signatures)
 }
 
 // Compare sets Changes. Both versions take the signatures that count, which may

@@ -37,6 +37,12 @@ type State struct {
 	Confirmed []string `json:"confirmed,omitempty"`
 }
 
+// Equal reports whether two states say the same.
+func (s State) Equal(other State) bool {
+	return s.Digest == other.Digest && s.Description == other.Description && slices.Equal(s.Endpoints, other.Endpoints) &&
+		slices.Equal(s.Confirmed, other.Confirmed) && s.Signatures.Equal(other.Signatures)
+}
+
 // VisibleTo reports whether an organisation may know of the server.
 func (s *Server) VisibleTo(org string) bool { return s.Owner == "" || s.Owner == org }
 

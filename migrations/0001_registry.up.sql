@@ -1,0 +1,188 @@
+-- Whatever a publisher wrote is stored as bytea, since text and jsonb refuse NUL.
+
+-- Replicas follow the tables that have a "changed" column. It holds the id of the
+-- transaction that last wrote the row, so a reader can ask for exactly the rows
+-- that its previous snapshot could not see, in whatever order they committed.
+CREATE FUNCTION mark_changed() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    NEW.changed := pg_current_xact_id();
+    RETURN NEW;
+END $$;
+
+CREATE FUNCTION refuse_rewrite() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION '% is append-only', TG_TABLE_NAME;
+END $$;
+
+CREATE FUNCTION milliseconds(at timestamptz) RETURNS bigint LANGUAGE sql STABLE
+    AS $$ SELECT (extract(epoch FROM at) * 1000)::bigint $$;
+
+-- Sequence numbers of signed lists follow the clock, so that they do not fall
+-- when an older backup is restored.
+CREATE TABLE instance (
+    only_row       boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    sequence       bigint NOT NULL DEFAULT 0, -- the last number handed out
+    sequence_floor bigint NOT NULL DEFAULT 0  -- no list has a lower one
+);
+INSERT INTO instance DEFAULT VALUES;
+
+CREATE TABLE signing_keys (
+    id         text PRIMARY KEY,
+    public_key bytea NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE organizations (
+    name       text PRIMARY KEY,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    changed    xid8 NOT NULL DEFAULT pg_current_xact_id()
+);
+INSERT INTO organizations (name) VALUES ('default');
+
+CREATE TABLE origins (
+    id            text PRIMARY KEY,
+    address       text NOT NULL, -- canonical
+    url           text NOT NULL, -- as it is requested
+    location      text NOT NULL, -- the address without its scheme and query
+    owner         text REFERENCES organizations, -- NULL: visible to all
+    created_at    timestamptz NOT NULL DEFAULT now(),
+    crawled_at    timestamptz,   -- when the last stored crawl began
+    next_crawl_at timestamptz NOT NULL,
+    failures      integer NOT NULL DEFAULT 0, -- failed crawls in a row
+    slow          boolean NOT NULL DEFAULT false,
+    memory        bytea          -- the crawler's notes for its next visit
+);
+CREATE UNIQUE INDEX origins_by_address ON origins (address, coalesce(owner, ''));
+CREATE INDEX origins_by_location ON origins (location);
+CREATE INDEX origins_by_due_time ON origins (next_crawl_at);
+
+-- The bodies that an origin's memory refers to. Unlike blobs, they are replaced.
+CREATE TABLE origin_bodies (
+    origin_id text NOT NULL REFERENCES origins,
+    hash      text NOT NULL,
+    body      bytea NOT NULL,
+    PRIMARY KEY (origin_id, hash)
+);
+
+CREATE TABLE crawls (
+    origin_id  text NOT NULL REFERENCES origins,
+    started_at timestamptz NOT NULL,
+    report     bytea NOT NULL,
+    PRIMARY KEY (origin_id, started_at)
+);
+
+CREATE TABLE tokens (
+    id           text PRIMARY KEY,
+    hash         bytea NOT NULL UNIQUE,
+    name         text NOT NULL,
+    role         text NOT NULL,
+    org          text REFERENCES organizations,
+    origin_id    text REFERENCES origins,
+    created_at   timestamptz NOT NULL DEFAULT now(),
+    expires_at   timestamptz,
+    last_used_at timestamptz,
+    revoked_at   timestamptz,
+    changed      xid8 NOT NULL DEFAULT pg_current_xact_id()
+);
+CREATE INDEX tokens_by_change ON tokens (changed);
+
+CREATE TABLE servers (
+    id        text PRIMARY KEY,
+    position  bigint GENERATED ALWAYS AS IDENTITY,
+    origin_id text REFERENCES origins,
+    owner     text REFERENCES organizations,
+    version   integer NOT NULL,
+    state     bytea NOT NULL, -- the summary and signatures from the latest crawl
+    seen_at   timestamptz NOT NULL,
+    delisted  boolean NOT NULL DEFAULT false,
+    changed   xid8 NOT NULL DEFAULT pg_current_xact_id()
+);
+CREATE INDEX servers_by_origin ON servers (origin_id);
+CREATE INDEX servers_by_change ON servers (changed);
+
+CREATE TABLE versions (
+    server_id  text NOT NULL REFERENCES servers,
+    number     integer NOT NULL,
+    digest     bytea NOT NULL,
+    label      bytea NOT NULL,
+    content    bytea NOT NULL, -- the facts and signatures
+    created_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    PRIMARY KEY (server_id, number)
+);
+CREATE INDEX versions_by_digest ON versions (digest);
+
+CREATE TABLE blobs (
+    hash bytea PRIMARY KEY,
+    body bytea NOT NULL
+);
+
+CREATE TABLE version_documents (
+    server_id text NOT NULL,
+    number    integer NOT NULL,
+    url       text NOT NULL,
+    body      bytea NOT NULL REFERENCES blobs,
+    bundle    bytea REFERENCES blobs,
+    PRIMARY KEY (server_id, number, url),
+    FOREIGN KEY (server_id, number) REFERENCES versions
+);
+
+-- Every address that was ever confirmed for a server, which is what a revocation
+-- of the server or its origin covers.
+CREATE TABLE confirmed_addresses (
+    server_id    text NOT NULL REFERENCES servers,
+    address      text NOT NULL,
+    confirmed_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    PRIMARY KEY (server_id, address)
+);
+
+CREATE TABLE approvals (
+    id          text PRIMARY KEY,
+    position    bigint GENERATED ALWAYS AS IDENTITY,
+    org         text NOT NULL REFERENCES organizations,
+    server_id   text NOT NULL,
+    number      integer NOT NULL,
+    digest      bytea NOT NULL,
+    terms       bytea NOT NULL,
+    granted     bytea NOT NULL,
+    approved_by text NOT NULL,
+    approved_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    note        text NOT NULL,
+    FOREIGN KEY (server_id, number) REFERENCES versions
+);
+CREATE INDEX approvals_by_server ON approvals (server_id, org, position DESC);
+
+CREATE TABLE revocations (
+    id              text PRIMARY KEY,
+    org             text REFERENCES organizations, -- NULL: holds for all
+    target          bytea NOT NULL,
+    -- These repeat the kinds of target whose reach grows with later crawls.
+    server_id       text REFERENCES servers,
+    origin_location text,
+    digest          bytea,
+    reason          text NOT NULL,
+    revoked_by      text NOT NULL,
+    revoked_at      timestamptz NOT NULL DEFAULT clock_timestamp(),
+    lift_reason     text,
+    lifted_by       text,
+    lifted_at       timestamptz,
+    sequence        bigint NOT NULL,
+    changed         xid8 NOT NULL DEFAULT pg_current_xact_id()
+);
+CREATE INDEX revocations_by_change ON revocations (changed);
+CREATE INDEX revocations_by_server ON revocations (server_id) WHERE server_id IS NOT NULL;
+CREATE INDEX revocations_by_origin ON revocations (origin_location) WHERE origin_location IS NOT NULL;
+CREATE INDEX revocations_by_digest ON revocations (digest) WHERE digest IS NOT NULL;
+
+DO $$
+DECLARE
+    name text;
+BEGIN
+    FOREACH name IN ARRAY ARRAY['organizations', 'tokens', 'servers', 'revocations'] LOOP
+        EXECUTE format('CREATE TRIGGER mark_changed BEFORE UPDATE ON %I FOR EACH ROW EXECUTE FUNCTION mark_changed()', name);
+    END LOOP;
+    FOREACH name IN ARRAY ARRAY['versions', 'blobs', 'version_documents', 'confirmed_addresses', 'approvals'] LOOP
+        EXECUTE format('CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON %I EXECUTE FUNCTION refuse_rewrite()', name);
+    END LOOP;
+END $$;
+
+UPDATE schema_migrations SET dirty = false;

@@ -1,0 +1,179 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/crawler"
+	"github.com/carded-mcp/carded/store"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// Report is the outcome of a crawl.
+type Report struct {
+	Servers  []Server       `json:"servers"`
+	Problems []card.Problem `json:"problems"`
+}
+
+// CrawlRecord is one crawl in an origin's history.
+type CrawlRecord struct {
+	StartedAt  time.Time       `json:"started_at"`
+	DurationMS int64           `json:"duration_ms"`
+	Failed     bool            `json:"failed"`
+	Servers    int             `json:"servers"`
+	Fetches    []crawler.Fetch `json:"fetches"`
+	Problems   []card.Problem  `json:"problems"`
+}
+
+// errOvertaken means that another crawl was stored while this one ran.
+var errOvertaken = errorf(Conflict, "another crawl of this origin overtook this one; try again")
+
+// crawlAttempts is how often a requested crawl is made again when overtaken.
+const crawlAttempts = 5
+
+// Crawl crawls every path of an origin now. The report has the servers that the
+// origin lists, in their last known state where something went wrong.
+func (r *Registry) Crawl(ctx context.Context, actor Actor, originID string) (Report, error) {
+	if _, err := r.origin(ctx, actor, curate, originID); err != nil {
+		return Report{}, err
+	}
+	var result crawlResult
+	err := errOvertaken
+	for attempt := 0; attempt < crawlAttempts && errors.Is(err, errOvertaken); attempt++ {
+		var visit store.Visit
+		if visit, err = r.store.BeginVisit(ctx, originID); err == nil {
+			result, err = r.crawl(ctx, visit, true)
+		}
+	}
+	if err == nil {
+		err = r.catchUp(ctx)
+	}
+	if err != nil {
+		return Report{}, err
+	}
+	report, now := Report{Servers: []Server{}, Problems: result.problems}, r.now()
+	return report, r.view.read(now, func(s *state) error {
+		for _, id := range result.serverIDs {
+			if server := s.catalog.Server(id); server != nil {
+				report.Servers = append(report.Servers, s.describe(server, actor.home(server), now))
+			}
+		}
+		return nil
+	})
+}
+
+type crawlResult struct {
+	serverIDs []string
+	problems  []card.Problem
+}
+
+// crawl makes one crawl and stores it in one transaction.
+func (r *Registry) crawl(ctx context.Context, visit store.Visit, thorough bool) (result crawlResult, err error) {
+	job := crawler.Job{Now: r.now(), Thorough: thorough}
+	if job.Origin, err = crawler.ParseOrigin(visit.URL); err != nil {
+		return result, err
+	}
+	if visit.Memory != nil {
+		if err := json.Unmarshal(visit.Memory, &job.Memory); err != nil {
+			return result, fmt.Errorf("read the notes on %s: %w", visit.ID, err)
+		}
+	}
+	job.Memory.Bodies = visit.Bodies
+
+	began := time.Now()
+	report := r.config.Crawler.Crawl(ctx, job)
+	took := time.Since(began)
+	if err := ctx.Err(); err != nil {
+		return result, err // we stopped, so the failures are not the origin's
+	}
+	memory, err := json.Marshal(report.Memory, jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return result, err
+	}
+	record, err := json.Marshal(CrawlRecord{
+		StartedAt: visit.StartedAt, DurationMS: took.Milliseconds(), Failed: report.Failed,
+		Servers: len(report.Servers), Fetches: report.Fetches, Problems: report.Problems,
+	}, jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return result, err
+	}
+
+	result.problems = report.Problems
+	err = r.store.Write(ctx, func(tx *store.Tx) error {
+		origin, err := tx.LockOrigin(ctx, visit.ID)
+		if err != nil {
+			return err
+		}
+		if !origin.CrawledAt.Equal(visit.CrawledAt) {
+			// What this crawl kept from memory may be older than what is stored now.
+			return errOvertaken
+		}
+		if result.serverIDs, err = storeServers(ctx, tx, origin, report); err != nil {
+			return err
+		}
+		next := store.Visit{Origin: r.reschedule(origin, report, took), StartedAt: visit.StartedAt, Memory: memory, Bodies: report.Memory.Bodies}
+		tx.EndVisit(next, visit.Bodies, record)
+		return nil
+	})
+	if err == nil {
+		r.metrics.crawled(report, took)
+	}
+	return result, err
+}
+
+// storeServers brings an origin's servers in line with a report, and returns
+// the ids of those in it.
+func storeServers(ctx context.Context, tx *store.Tx, origin Origin, report crawler.Report) ([]string, error) {
+	known, err := tx.OriginServers(ctx, origin.ID)
+	if err != nil {
+		return nil, err
+	}
+	before := make([]card.Summary, len(known))
+	for i, server := range known {
+		before[i] = server.Summary
+	}
+	after := make([]card.Summary, len(report.Servers))
+	for i, found := range report.Servers {
+		after[i] = found.Summary()
+	}
+
+	var ids []string
+	var versions []store.NewVersion
+	listed := map[string]bool{}
+	for i, match := range card.Pair(before, after) {
+		found := report.Servers[i]
+		old := &trust.Server{ID: newID("srv"), OriginID: origin.ID, Owner: origin.Owner}
+		if match >= 0 {
+			old = known[match]
+		}
+		server := *old
+		server.State = trust.State{Summary: after[i], Signatures: found.Signatures, Confirmed: found.Confirmed}
+		server.SeenAt, server.Delisted = found.SeenAt, false
+		if server.Digest != old.Digest {
+			server.Number++
+			versions = append(versions, store.NewVersion{ServerID: server.ID, Number: server.Number, Digest: server.Digest, Content: found.Server})
+		}
+		if old.Delisted || !server.Equal(old.State) {
+			tx.PutServer(&server)
+		} else {
+			tx.MarkSeen(server.ID, server.SeenAt)
+		}
+		ids, listed[server.ID] = append(ids, server.ID), true
+	}
+	tx.AddVersions(versions, report.Documents)
+
+	// An origin that shows no server at all is more likely broken than empty.
+	for _, server := range known {
+		if len(ids) > 0 && !listed[server.ID] && !server.Delisted {
+			server.Delisted = true
+			tx.PutServer(server)
+		}
+	}
+	return ids, nil
+}

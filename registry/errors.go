@@ -1,0 +1,76 @@
+package registry
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/carded-mcp/carded/store"
+)
+
+// Kind says whose fault an error is, and whether trying again can help.
+type Kind int
+
+// The kinds of error.
+const (
+	Internal Kind = iota
+	Invalid
+	Unauthenticated
+	Forbidden
+	NotFound
+	Conflict
+	Unavailable
+)
+
+// Error is a refusal whose message may be shown to the caller.
+type Error struct {
+	Kind    Kind
+	Message string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+func errorf(kind Kind, format string, args ...any) error {
+	return &Error{kind, fmt.Sprintf(format, args...)}
+}
+
+func invalid(err error) error { return &Error{Invalid, err.Error()} }
+
+// Explain returns what the caller may be told about any error of a use case.
+func Explain(err error) *Error {
+	if known, ok := errors.AsType[*Error](err); ok {
+		return known
+	}
+	if store.IsUnavailable(err) {
+		return &Error{Unavailable, "the database is unavailable"}
+	}
+	return &Error{Internal, "something went wrong; the registry's log has the cause"}
+}
+
+// missing turns the store's "not found" into a refusal about a kind of thing.
+func missing(err error, what string) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return noSuch(what)
+	}
+	return err
+}
+
+// noSuch is also the answer about what the caller may not see.
+func noSuch(what string) error { return errorf(NotFound, "there is no such %s", what) }
+
+// maxNoteBytes is room for a paragraph and a link.
+const maxNoteBytes = 2000
+
+// checkNote checks a line or two that a person wrote.
+func checkNote(field, text string, required bool) error {
+	switch {
+	case required && strings.TrimSpace(text) == "":
+		return errorf(Invalid, "%s must not be empty", field)
+	case len(text) > maxNoteBytes:
+		return errorf(Invalid, "%s must be at most %d bytes", field, maxNoteBytes)
+	case strings.ContainsRune(text, 0) || !utf8.ValidString(text):
+		return errorf(Invalid, "%s must be UTF-8 text without NUL", field)
+	}
+	return nil
+}

@@ -1,0 +1,33 @@
+package registry
+
+// Page selects a part of a list.
+type Page struct {
+	// Cursor is the NextCursor of the page before, or empty for the first.
+	Cursor string
+	// Limit is the most items to return, up to MaxPageSize.
+	Limit int
+}
+
+// The sizes of a page.
+const (
+	DefaultPageSize = 100
+	MaxPageSize     = 1000
+)
+
+func (p Page) size() int {
+	if p.Limit <= 0 {
+		return DefaultPageSize
+	}
+	return min(p.Limit, MaxPageSize)
+}
+
+var errBadCursor = errorf(Invalid, "the cursor is not one that this list gave")
+
+// trim cuts a list that was read one item past its page, and returns the cursor
+// for the rest.
+func trim[T any](items []T, page Page, cursorOf func(T) string) ([]T, string) {
+	if len(items) <= page.size() {
+		return items, ""
+	}
+	return items[:page.size()], cursorOf(items[page.size()-1])
+}

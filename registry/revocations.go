@@ -1,0 +1,131 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/carded-mcp/carded/crawler"
+	"github.com/carded-mcp/carded/store"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// RevocationRequest names what to revoke, and why.
+type RevocationRequest struct {
+	trust.Target
+	Reason string `json:"reason" doc:"Shown to hosts. The operator's revocations are public."`
+}
+
+// Revoke denies a target for one organisation or, with an empty org, for all.
+func (r *Registry) Revoke(ctx context.Context, actor Actor, org string, request RevocationRequest) (*trust.Revocation, error) {
+	if err := r.enter(actor, curate, org); err != nil {
+		return nil, err
+	}
+	if err := checkNote("reason", request.Reason, true); err != nil {
+		return nil, err
+	}
+	target, err := r.resolveTarget(ctx, actor, org, request.Target)
+	if err != nil {
+		return nil, err
+	}
+	revocation := trust.Revocation{ID: newID("rev"), Org: org, Target: target, Reason: request.Reason, RevokedAt: r.now()}
+	if err := r.write(ctx, func(tx *store.Tx) error { return tx.AddRevocation(ctx, revocation, actor.Name) }); err != nil {
+		return nil, err
+	}
+	return r.revocation(org, revocation.ID)
+}
+
+// resolveTarget checks that a target's ids exist, and puts it in canonical form.
+func (r *Registry) resolveTarget(ctx context.Context, actor Actor, org string, target trust.Target) (trust.Target, error) {
+	if target.ServerID != "" {
+		if _, err := r.server(actor, curate, org, target.ServerID); err != nil {
+			return target, err
+		}
+	}
+	if isID("ori", target.Origin) {
+		origin, err := r.origin(ctx, actor, curate, target.Origin)
+		if err != nil {
+			return target, err
+		}
+		target.Origin = origin.URL
+	} else if target.Origin != "" {
+		origin, err := crawler.ParseOrigin(target.Origin)
+		if err != nil {
+			return target, errorf(Invalid, "origin: %v", err)
+		}
+		target.Origin = origin.URL
+	}
+	target, err := target.Canonical()
+	if err != nil {
+		return target, invalid(err)
+	}
+	return target, nil
+}
+
+// revocation returns a revocation that holds for an organisation.
+func (r *Registry) revocation(org, id string) (found *trust.Revocation, err error) {
+	err = r.view.read(r.now(), func(s *state) error {
+		if found = s.catalog.Revocation(id); found == nil || !found.HoldsFor(org) {
+			return noSuch("revocation")
+		}
+		return nil
+	})
+	return found, err
+}
+
+// Lift ends a revocation, and records who did so and why.
+func (r *Registry) Lift(ctx context.Context, actor Actor, org, id, reason string) (*trust.Revocation, error) {
+	if err := r.enter(actor, curate, org); err != nil {
+		return nil, err
+	}
+	if err := checkNote("reason", reason, true); err != nil {
+		return nil, err
+	}
+	revocation, err := r.revocation(org, id)
+	if err != nil {
+		return nil, err
+	}
+	if err := actor.authorize(curate, revocation.Org); err != nil {
+		return nil, err
+	}
+	err = r.write(ctx, func(tx *store.Tx) error { return tx.LiftRevocation(ctx, id, actor.Name, reason) })
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, errorf(Conflict, "the revocation has been lifted already")
+	} else if err != nil {
+		return nil, err
+	}
+	return r.revocation(org, id)
+}
+
+// RevocationList is a page of revocations, oldest first.
+type RevocationList struct {
+	Revocations []*trust.Revocation `json:"revocations"`
+	NextCursor  string              `json:"next_cursor"`
+}
+
+// Revocations lists those that hold for an organisation or, with an empty org,
+// for all. It includes the lifted ones on request.
+func (r *Registry) Revocations(actor Actor, org string, lifted bool, page Page) (list RevocationList, err error) {
+	var all []*trust.Revocation
+	err = r.view.read(r.now(), func(s *state) error {
+		if err := s.enter(actor, consult, cmp.Or(org, actor.Org)); err != nil {
+			return err
+		}
+		all = s.catalog.Revocations(org)
+		return nil
+	})
+	if err != nil {
+		return list, err
+	}
+	if page.Cursor != "" {
+		last := slices.IndexFunc(all, func(r *trust.Revocation) bool { return r.ID == page.Cursor })
+		if last < 0 {
+			return list, errBadCursor
+		}
+		all = all[last+1:]
+	}
+	all = slices.DeleteFunc(all, func(r *trust.Revocation) bool { return !lifted && !r.LiftedAt.IsZero() })
+	list.Revocations, list.NextCursor = trim(all, page, func(r *trust.Revocation) string { return r.ID })
+	return list, nil
+}

@@ -1,0 +1,149 @@
+package registry
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/crawler"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// Server is a server at a glance, as one organisation sees it.
+type Server struct {
+	ID       string `json:"id"`
+	OriginID string `json:"origin_id,omitempty"`
+	Origin   string `json:"origin,omitempty"`
+	card.Summary
+	Confirmed []string  `json:"confirmed_endpoints" doc:"The endpoints that the origin may speak for, in canonical form."`
+	SeenAt    time.Time `json:"seen_at" doc:"When the oldest of the server's sources last answered."`
+	Delisted  bool      `json:"delisted,omitempty"`
+	// Decision, Reasons and Changes are about the server as a whole.
+	Decision       trust.Verdict    `json:"decision,omitempty"`
+	Reasons        []trust.Reason   `json:"reasons,omitempty"`
+	ApprovedDigest card.Fingerprint `json:"approved_digest,omitzero" required:"false"`
+	Changes        card.Changes     `json:"changes,omitempty" doc:"What changed since the approval. Lists leave it out."`
+}
+
+// ReportOf presents a crawl that no registry has stored, so its servers have no ids.
+func ReportOf(crawl crawler.Report) Report {
+	report := Report{Servers: []Server{}, Problems: crawl.Problems}
+	for _, found := range crawl.Servers {
+		report.Servers = append(report.Servers, Server{Summary: found.Summary(), Confirmed: append([]string{}, found.Confirmed...), SeenAt: found.SeenAt})
+	}
+	return report
+}
+
+func (s *state) describe(server *trust.Server, org string, now time.Time) Server {
+	standing := s.catalog.Standing(org, server, now)
+	described := Server{
+		ID: server.ID, OriginID: server.OriginID, Origin: server.Origin, Summary: server.Summary,
+		Confirmed: server.Confirmed, SeenAt: server.SeenAt, Delisted: server.Delisted,
+		Decision: standing.Verdict, Reasons: standing.Reasons,
+	}
+	if consent := server.Consent(org); consent != nil {
+		described.ApprovedDigest, described.Changes = consent.Digest, consent.Changes
+	}
+	return described
+}
+
+// home returns the organisation whose decision on a server the actor sees unless
+// it names another.
+func (a Actor) home(server *trust.Server) string { return cmp.Or(a.Org, server.Owner, DefaultOrg) }
+
+// server returns a server that the actor may see and, if given, the organisation too.
+func (s *state) server(actor Actor, p permission, org, id string) (*trust.Server, error) {
+	if err := s.enter(actor, p, cmp.Or(org, actor.Org)); err != nil {
+		return nil, err
+	}
+	server := s.catalog.Server(id)
+	if server == nil || !actor.sees(server.Owner) || org != everyone && !server.VisibleTo(org) {
+		return nil, noSuch("server")
+	}
+	return server, nil
+}
+
+func (r *Registry) server(actor Actor, p permission, org, id string) (server *trust.Server, err error) {
+	err = r.view.read(r.now(), func(s *state) error {
+		server, err = s.server(actor, p, org, id)
+		return err
+	})
+	return server, err
+}
+
+// Server returns one server. An empty org means the actor's own.
+func (r *Registry) Server(actor Actor, org, id string) (described Server, err error) {
+	now := r.now()
+	err = r.view.read(now, func(s *state) error {
+		server, err := s.server(actor, consult, org, id)
+		if err == nil {
+			described = s.describe(server, cmp.Or(org, actor.home(server)), now)
+		}
+		return err
+	})
+	return described, err
+}
+
+// ServerFilter selects servers. Its zero value selects all that are still listed.
+type ServerFilter struct {
+	// Org is whose servers and decisions to show; by default the actor's own.
+	Org string
+	// Query is text to find in a name, description, address, tool or scope.
+	Query    string
+	Decision trust.Verdict
+	OriginID string
+	Delisted bool
+}
+
+// ServerList is a page of servers.
+type ServerList struct {
+	Servers    []Server `json:"servers"`
+	NextCursor string   `json:"next_cursor"`
+}
+
+// Servers lists servers, oldest first.
+func (r *Registry) Servers(actor Actor, filter ServerFilter, page Page) (list ServerList, err error) {
+	org, query, now := cmp.Or(filter.Org, actor.Org), strings.ToLower(strings.TrimSpace(filter.Query)), r.now()
+	list.Servers = []Server{}
+	err = r.view.read(now, func(s *state) error {
+		if err := s.enter(actor, consult, org); err != nil {
+			return err
+		}
+		// The cursor is a server's id, since positions would count those of others.
+		var after int64
+		if page.Cursor != "" {
+			last := s.catalog.Server(page.Cursor)
+			if last == nil || !actor.sees(last.Owner) {
+				return errBadCursor
+			}
+			after = last.Position
+		}
+		for server := range s.catalog.Servers(after) {
+			if org != everyone && !server.VisibleTo(org) || server.Delisted && !filter.Delisted ||
+				filter.OriginID != "" && server.OriginID != filter.OriginID || query != "" && !mentions(server, query) {
+				continue
+			}
+			described := s.describe(server, cmp.Or(org, actor.home(server)), now)
+			if described.Changes = nil; filter.Decision == "" || described.Decision == filter.Decision {
+				list.Servers = append(list.Servers, described)
+			}
+			if len(list.Servers) > page.size() {
+				break
+			}
+		}
+		return nil
+	})
+	list.Servers, list.NextCursor = trim(list.Servers, page, func(s Server) string { return s.ID })
+	return list, err
+}
+
+// mentions reports whether a lower-case query occurs in what people know a server by.
+func mentions(s *trust.Server, query string) bool {
+	has := func(text string) bool { return strings.Contains(strings.ToLower(text), query) }
+	return has(s.Name) || has(s.Description) || has(s.Origin) || s.ID == query ||
+		slices.ContainsFunc(s.Endpoints, func(e card.Endpoint) bool { return has(e.URL) }) ||
+		slices.ContainsFunc(s.Tools, func(t card.ToolSummary) bool { return has(t.Name) }) ||
+		slices.ContainsFunc(s.Scopes, has) || slices.ContainsFunc(s.Packages, has) || slices.ContainsFunc(s.Commands, has)
+}

@@ -1,0 +1,204 @@
+package registry
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/carded-mcp/carded/store"
+	"github.com/carded-mcp/carded/trust"
+)
+
+const (
+	// maxDoubt is how long a replica decides without confirming that it is current.
+	maxDoubt = 5 * time.Minute
+	// pollInterval bounds the delay when a notification is lost.
+	pollInterval = time.Second
+	// maxSyncTime lets a full load finish, and ends a wait on a dead connection.
+	maxSyncTime = 2 * time.Minute
+)
+
+// state is the part of the database that is kept in memory.
+type state struct {
+	catalog       trust.Catalog
+	organizations map[string]bool
+	tokens        map[string]*store.Token
+	tokensByHash  map[[sha256.Size]byte]*store.Token
+	sequenceFloor int64
+	// revision changes whenever a revocation list might.
+	revision int
+}
+
+func (s *state) apply(changes store.Changes) {
+	for _, name := range changes.Organizations {
+		s.organizations[name] = true
+	}
+	for _, token := range changes.Tokens {
+		if old := s.tokens[token.ID]; old != nil {
+			delete(s.tokensByHash, old.Hash)
+		}
+		s.tokens[token.ID], s.tokensByHash[token.Hash] = &token, &token
+	}
+	for _, server := range changes.Servers {
+		s.catalog.PutServer(server)
+	}
+	for _, revocation := range changes.Revocations {
+		if !reflect.DeepEqual(revocation, s.catalog.Revocation(revocation.ID)) {
+			s.catalog.PutRevocation(revocation)
+			s.revision++
+		}
+	}
+	if changes.SequenceFloor != s.sequenceFloor {
+		s.sequenceFloor = changes.SequenceFloor
+		s.revision++
+	}
+}
+
+// view keeps a state current.
+type view struct {
+	store *store.Store
+	now   func() time.Time
+	log   *slog.Logger
+
+	mu    sync.RWMutex
+	state *state
+	// confirmed is when the last successful sync began.
+	confirmed atomic.Pointer[time.Time]
+	// doubting means that the last sync failed.
+	doubting atomic.Bool
+
+	syncing sync.Mutex
+	cursor  store.Cursor
+	// begun counts the syncs, and done is the number of the last that succeeded.
+	begun atomic.Int64
+	done  int64
+}
+
+var errNotCurrent = errorf(Unavailable, "this replica has not reached its database for %s, so it will not answer from memory", maxDoubt)
+
+func (v *view) current(now time.Time) error {
+	if confirmed := v.confirmed.Load(); confirmed == nil || now.Sub(*confirmed) > maxDoubt {
+		return errNotCurrent
+	}
+	return nil
+}
+
+// read calls do with the state, unless that is in doubt. What the state holds is
+// never changed in place, so do may keep it.
+func (v *view) read(now time.Time, do func(*state) error) error {
+	if err := v.current(now); err != nil {
+		return err
+	}
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	return do(v.state)
+}
+
+// sync returns once the state holds every write that committed before the call.
+// Callers that wait at the same time share one read of the database.
+func (v *view) sync(ctx context.Context) error {
+	needed := v.begun.Load() + 1
+	v.syncing.Lock()
+	defer v.syncing.Unlock()
+	if v.done >= needed {
+		return nil
+	}
+	number, began := v.begun.Add(1), v.now()
+	err := v.catchUp(ctx)
+	v.doubting.Store(err != nil)
+	if err != nil {
+		return fmt.Errorf("read changes: %w", err)
+	}
+	v.done = number
+	v.confirmed.Store(&began)
+	return nil
+}
+
+func (v *view) catchUp(ctx context.Context) error {
+	if v.state == nil {
+		return v.reload(ctx)
+	}
+	changes, err := v.store.Changes(ctx, v.cursor)
+	if errors.Is(err, store.ErrNewHistory) {
+		return v.reload(ctx)
+	} else if err != nil {
+		return err
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.state.apply(changes)
+	v.cursor = changes.Cursor
+	return nil
+}
+
+// reload builds a new state beside the old one, which decides until then.
+func (v *view) reload(ctx context.Context) error {
+	if err := v.store.Write(ctx, func(tx *store.Tx) error { return tx.RaiseSequenceFloor(ctx) }); err != nil {
+		return err
+	}
+	changes, err := v.store.Changes(ctx, store.Cursor{})
+	if err != nil {
+		return err
+	}
+	fresh := &state{organizations: map[string]bool{}, tokens: map[string]*store.Token{}, tokensByHash: map[[sha256.Size]byte]*store.Token{}}
+	if v.state != nil {
+		fresh.revision = v.state.revision + 1
+	}
+	fresh.apply(changes)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.state, v.cursor = fresh, changes.Cursor
+	return nil
+}
+
+// follow syncs on every notification and at every poll, until the context ends.
+func (v *view) follow(ctx context.Context) {
+	woken := make(chan struct{}, 1)
+	var listener sync.WaitGroup
+	defer listener.Wait()
+	listener.Go(func() {
+		for ctx.Err() == nil {
+			err := v.store.Listen(ctx, func() {
+				select {
+				case woken <- struct{}{}:
+				default:
+				}
+			})
+			v.log.Debug("not listening for changes", "error", err)
+			pause(ctx, pollInterval)
+		}
+	})
+
+	poll := time.NewTicker(pollInterval)
+	defer poll.Stop()
+	for failing := false; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-woken:
+		case <-poll.C:
+		}
+		attempt, cancel := context.WithTimeout(ctx, maxSyncTime)
+		err := v.sync(attempt)
+		cancel()
+		if err != nil && !failing && ctx.Err() == nil {
+			v.log.Error("cannot follow the database; deciding from memory for now", "error", err, "for", maxDoubt)
+		} else if err == nil && failing {
+			v.log.Info("following the database again")
+		}
+		failing = err != nil
+	}
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}

@@ -1,0 +1,128 @@
+// Package store keeps the registry in PostgreSQL. It holds all of the SQL and
+// none of the rules.
+//
+// Writes happen inside [Store.Write]. Replicas learn of them, their own
+// included, from [Store.Changes].
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// ErrNotFound means that no row has the given key.
+var ErrNotFound = errors.New("not found")
+
+// defaultConnections leaves room for several replicas under PostgreSQL's default
+// limit of 100. A URL can set pool_max_conns instead.
+const defaultConnections = 16
+
+// Store is a connection pool to a migrated database.
+type Store struct {
+	Queries
+	pool *pgxpool.Pool
+}
+
+// Queries are the reads, which work both on their own and inside a transaction.
+type Queries struct {
+	db interface {
+		Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
+		Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+		QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+	}
+}
+
+// Open connects to a database and brings its schema up to date. Any number of
+// processes may do so at once.
+func Open(ctx context.Context, url string) (*Store, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, fmt.Errorf("read the database URL: %w", err)
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = defaultConnections
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = 10 * time.Second
+	}
+	// The queries are short, and compiling one takes longer than running it.
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, "SET jit = off")
+		return err
+	}
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if err := migrateUp(ctx, pool); err != nil {
+		pool.Close()
+		return nil, err
+	}
+	return &Store{Queries{pool}, pool}, nil
+}
+
+// Close waits for the connections in use, and closes them all.
+func (s *Store) Close() { s.pool.Close() }
+
+// Pool returns the connections, for the job queue.
+func (s *Store) Pool() *pgxpool.Pool { return s.pool }
+
+// Tx is a transaction that writes.
+type Tx struct {
+	Queries
+	tx pgx.Tx
+	// batch holds the writes whose results nobody waits for. They go in one round
+	// trip with the commit, so the transaction's own reads do not see them.
+	batch pgx.Batch
+	// announce makes the commit wake all replicas. They find a change without it
+	// too, at their next poll.
+	announce bool
+}
+
+// Write runs do in a transaction, and commits unless it returns an error.
+func (s *Store) Write(ctx context.Context, do func(*Tx) error) error {
+	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+		t := &Tx{Queries: Queries{tx}, tx: tx}
+		if err := do(t); err != nil {
+			return err
+		}
+		if t.announce {
+			t.batch.Queue("NOTIFY " + changesChannel)
+		}
+		if t.batch.Len() == 0 {
+			return nil
+		}
+		return tx.SendBatch(ctx, &t.batch).Close()
+	})
+}
+
+// Pgx returns the transaction, so that jobs can be queued in it.
+func (t *Tx) Pgx() pgx.Tx { return t.tx }
+
+// change queues a write that replicas must learn of at once.
+func (t *Tx) change(sql string, args ...any) {
+	t.announce = true
+	t.batch.Queue(sql, args...)
+}
+
+// IsUnavailable reports whether an error means that the database cannot serve
+// now, so that the same request may succeed later.
+func IsUnavailable(err error) bool {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return pgerrcode.IsConnectionException(refusal.Code) || pgerrcode.IsInsufficientResources(refusal.Code) ||
+			pgerrcode.IsOperatorIntervention(refusal.Code)
+	}
+	_, refused := errors.AsType[*pgconn.ConnectError](err)
+	_, cut := errors.AsType[net.Error](err)
+	return refused || cut || errors.Is(err, io.ErrUnexpectedEOF) || pgconn.SafeToRetry(err)
+}

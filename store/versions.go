@@ -1,0 +1,112 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// Version is one step in a server's history. A server that goes back to an
+// earlier surface takes a new step with the earlier digest.
+type Version struct {
+	Number    int              `json:"number"`
+	Digest    card.Fingerprint `json:"digest"`
+	Label     string           `json:"version"`
+	CreatedAt time.Time        `json:"created_at"`
+}
+
+// digestColumn is a scan target for a digest stored as bytes.
+type digestColumn struct{ value *card.Fingerprint }
+
+// ScanBytes implements [pgtype.BytesScanner].
+func (d digestColumn) ScanBytes(data []byte) error {
+	copy(d.value[:], data)
+	return nil
+}
+
+func (v *Version) columns() []any {
+	return []any{&v.Number, digestColumn{&v.Digest}, jsonOf(&v.Label), &v.CreatedAt}
+}
+
+// NewVersion is a version to store, with the documents that its content names.
+type NewVersion struct {
+	ServerID string
+	Number   int
+	Digest   card.Fingerprint
+	Content  card.Server
+}
+
+// AddVersions stores versions of servers that the transaction has put, with the
+// raw documents behind them.
+func (t *Tx) AddVersions(versions []NewVersion, documents map[string]card.Document) {
+	type hashes struct{ body, bundle []byte }
+	byURL, blobs := map[string]hashes{}, map[[sha256.Size]byte][]byte{}
+	keep := func(body []byte) []byte {
+		if body == nil {
+			return nil
+		}
+		hash := sha256.Sum256(body)
+		blobs[hash] = body
+		return hash[:]
+	}
+	for _, v := range versions {
+		for _, url := range v.Content.Documents {
+			if _, done := byURL[url]; !done {
+				byURL[url] = hashes{keep(documents[url].Body), keep(documents[url].Bundle)}
+			}
+		}
+	}
+	// Crawls that share documents take them in the same order, so they cannot deadlock.
+	for _, hash := range slices.SortedFunc(maps.Keys(blobs), func(a, b [sha256.Size]byte) int { return bytes.Compare(a[:], b[:]) }) {
+		t.change("INSERT INTO blobs VALUES ($1, $2) ON CONFLICT DO NOTHING", hash[:], blobs[hash])
+	}
+	for _, v := range versions {
+		t.change("INSERT INTO versions (server_id, number, digest, label, content) VALUES ($1, $2, $3, $4, $5)",
+			v.ServerID, v.Number, v.Digest[:], jsonOf(&v.Content.Version), jsonOf(&v.Content))
+		for _, url := range v.Content.Documents {
+			t.change("INSERT INTO version_documents VALUES ($1, $2, $3, $4, $5)", v.ServerID, v.Number, url, byURL[url].body, byURL[url].bundle)
+		}
+	}
+}
+
+// Versions returns a server's versions below a number, newest first.
+func (q Queries) Versions(ctx context.Context, serverID string, below, limit int) ([]Version, error) {
+	return collect(ctx, q, func(row pgx.Row) (v Version, err error) {
+		err = row.Scan(v.columns()...)
+		return v, err
+	}, "SELECT number, digest, label, created_at FROM versions WHERE server_id = $1 AND number < $2 ORDER BY number DESC LIMIT $3",
+		serverID, below, limit)
+}
+
+// Version returns one version with its facts.
+func (q Queries) Version(ctx context.Context, serverID string, number int) (v Version, content card.Server, err error) {
+	err = q.db.QueryRow(ctx, "SELECT number, digest, label, created_at, content FROM versions WHERE server_id = $1 AND number = $2",
+		serverID, number).Scan(append(v.columns(), jsonOf(&content))...)
+	return v, content, notFound(err)
+}
+
+// VersionNumber returns the number of a server's last version with a digest.
+func (q Queries) VersionNumber(ctx context.Context, serverID string, digest card.Fingerprint) (number int, err error) {
+	err = q.db.QueryRow(ctx, "SELECT number FROM versions WHERE server_id = $1 AND digest = $2 ORDER BY number DESC LIMIT 1",
+		serverID, digest[:]).Scan(&number)
+	return number, notFound(err)
+}
+
+// Document returns one of the raw documents behind a version. For an empty
+// url it prefers one with a bundle.
+func (q Queries) Document(ctx context.Context, serverID string, number int, url string) (card.Document, error) {
+	var doc card.Document
+	err := q.db.QueryRow(ctx, `
+		SELECT d.url, body.body, bundle.body FROM version_documents d
+		JOIN blobs body ON body.hash = d.body LEFT JOIN blobs bundle ON bundle.hash = d.bundle
+		WHERE d.server_id = $1 AND d.number = $2 AND $3 IN (d.url, '')
+		ORDER BY d.bundle IS NULL, d.url LIMIT 1`, serverID, number, url).Scan(&doc.URL, &doc.Body, &doc.Bundle)
+	return doc, notFound(err)
+}
