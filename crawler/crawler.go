@@ -77,6 +77,9 @@ type Report struct {
 	// Failed means that something which was served before could not be fetched,
 	// or that the origin is Unreachable: nothing answered at all.
 	Failed, Unreachable bool
+	// Partial means that a card of the origin could not be read, so that there may
+	// be more than the report shows.
+	Partial bool
 	// RetryAt is when the origin asked us to come back, if it did.
 	RetryAt time.Time
 }
@@ -94,8 +97,8 @@ type Server struct {
 type Fetch struct {
 	URL string `json:"url"`
 	// Status is the HTTP status, or zero if there was no answer.
-	Status int    `json:"status,omitempty"`
-	Bytes  int    `json:"bytes,omitempty"`
+	Status int    `json:"status,omitzero"`
+	Bytes  int    `json:"bytes,omitzero"`
 	Error  string `json:"error,omitempty"`
 }
 
@@ -172,13 +175,14 @@ func (c *crawl) report(ctx context.Context) Report {
 	report.Problems, report.Fetches = tidy(c.problems), c.fetches
 	report.Unreachable = len(c.problems) > 0 && !slices.ContainsFunc(c.fetches, Fetch.answered) && (len(c.fetches) > 0 || c.failed)
 	report.Failed = c.failed || report.Unreachable
+	report.Partial = slices.ContainsFunc(c.order, func(doc *document) bool { return doc.failed && doc.isRoot(c.Origin) })
 	report.Memory, report.RetryAt = c.next, c.next.Paused[c.Origin.Site()]
 	return report
 }
 
 func (c *crawl) explainAbsence() {
 	for _, doc := range c.order {
-		if doc.Body != nil && doc.Resource == nil && len(doc.Pointers) == 0 && doc.role == roleWellKnown {
+		if doc.Body != nil && doc.Resource == nil && len(doc.Pointers) == 0 && doc.isRoot(c.Origin) {
 			c.problem(card.ProblemNotAServer, doc.URL, "the document is valid JSON, but describes no MCP server")
 		}
 	}

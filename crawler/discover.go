@@ -41,9 +41,12 @@ type document struct {
 	// location is where the body came from, after redirects.
 	location string
 	seenAt   time.Time
-	// kept means that the body is the last good one, not what the site serves now.
-	kept bool
+	// failed means that the body, if any, is the last good one and not the current.
+	failed bool
 }
+
+// isRoot reports whether the crawl began with the document.
+func (d *document) isRoot(origin Origin) bool { return d.role == roleWellKnown || d.URL == origin.URL }
 
 func wanted(url string, r role) *document {
 	return &document{Document: card.Document{URL: url}, role: r}
@@ -163,7 +166,7 @@ func (c *crawl) load(ctx context.Context, doc *document, noCache bool) {
 		c.remember(doc.URL, answer{Entry: Entry{Hash: hashOf(doc.Body), Location: doc.location, SeenAt: doc.seenAt}, body: doc.Body})
 		return
 	}
-	if !got.present() {
+	if doc.failed = got.failed; !got.present() {
 		return
 	}
 	if !checked || got.failed {
@@ -174,7 +177,6 @@ func (c *crawl) load(ctx context.Context, doc *document, noCache bool) {
 		}
 	}
 	doc.Reading, doc.Body, doc.location, doc.seenAt = reading, got.body, got.Location, got.SeenAt
-	doc.kept = got.failed
 	if doc.Resource != nil && doc.role != roleMetadata {
 		doc.Listings = []card.Listing{doc.Resource.Alone()}
 	}

@@ -24,7 +24,7 @@ func (c *crawl) verify(ctx context.Context, doc *document) {
 		return
 	}
 	signature, fresh := c.signature(ctx, doc, false)
-	if signature.Status == card.Invalid && fresh && !doc.kept {
+	if signature.Status == card.Invalid && fresh && !doc.failed {
 		// A deployment or a cache may have given us a new card with an old bundle.
 		c.load(ctx, doc, true)
 		signature, _ = c.signature(ctx, doc, true)
@@ -80,7 +80,7 @@ func (c *crawl) bundle(ctx context.Context, doc *document, cardChanged, noCache 
 		return answer{Entry: Entry{Hash: hashOf(body), SeenAt: doc.seenAt}, body: body}
 	}
 	r := request{url: doc.pointer.Bundle, maxBytes: maxBundleBytes, urgent: cardChanged || noCache, noCache: noCache}
-	r.fromMemory = doc.kept // a newer bundle would not match the card that we kept
+	r.fromMemory = doc.failed // a newer bundle would not match the card that we kept
 	r.check = func(_ string, body []byte) error { return c.checkBundle(ctx, r, body) }
 	if r.url != "" {
 		return c.get(ctx, r)

@@ -36,12 +36,14 @@ const (
 // everyone stands in place of an organisation for what concerns the instance.
 const everyone = ""
 
+var errNoToken = errorf(Unauthenticated, "this needs a token, sent as Authorization: Bearer")
+
 // authorize checks that the actor has a permission in an organisation. The
 // answer for another's organisation does not tell whether it exists.
 func (a Actor) authorize(p permission, org string) error {
 	switch {
 	case a.Role == "":
-		return errorf(Unauthenticated, "this needs a token, sent as Authorization: Bearer")
+		return errNoToken
 	case a.Role == Operator:
 		return nil
 	case org == everyone:

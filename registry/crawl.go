@@ -43,14 +43,19 @@ func (r *Registry) Crawl(ctx context.Context, actor Actor, originID string) (Rep
 	if _, err := r.origin(ctx, actor, curate, originID); err != nil {
 		return Report{}, err
 	}
+	// The crawl may take the place of a scheduled one, so it outlives a caller who hangs up.
 	var result crawlResult
-	err := errOvertaken
-	for attempt := 0; attempt < crawlAttempts && errors.Is(err, errOvertaken); attempt++ {
-		var visit store.Visit
-		if visit, err = r.store.BeginVisit(ctx, originID); err == nil {
-			result, err = r.crawl(ctx, visit, true)
+	err := r.turns.take(r.background, originID, true, func(ctx context.Context) error {
+		for attempt := 1; ; attempt++ {
+			visit, err := r.store.BeginVisit(ctx, originID)
+			if err == nil {
+				result, err = r.crawl(ctx, visit, true)
+			}
+			if !errors.Is(err, errOvertaken) || attempt == crawlAttempts {
+				return err
+			}
 		}
-	}
+	})
 	if err == nil {
 		err = r.catchUp(ctx)
 	}

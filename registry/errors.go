@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -44,6 +45,9 @@ func Explain(err error) *Error {
 	}
 	if store.IsUnavailable(err) {
 		return &Error{Unavailable, "the database is unavailable"}
+	}
+	if errors.Is(err, context.Canceled) {
+		return &Error{Unavailable, "the request was cut short"}
 	}
 	return &Error{Internal, "something went wrong; the registry's log has the cause"}
 }

@@ -72,11 +72,14 @@ type warningsOnly struct{ slog.Handler }
 func (warningsOnly) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
 
 func (r *Registry) runCrawlJob(ctx context.Context, job *river.Job[crawlJob]) error {
-	visit, err := r.store.BeginVisit(ctx, job.Args.OriginID)
-	if err != nil || visit.CrawledAt.After(job.Args.After) {
+	err := r.turns.take(ctx, job.Args.OriginID, false, func(ctx context.Context) error {
+		visit, err := r.store.BeginVisit(ctx, job.Args.OriginID)
+		if err == nil && !visit.CrawledAt.After(job.Args.After) {
+			_, err = r.crawl(ctx, visit, false)
+		}
 		return err
-	}
-	if _, err = r.crawl(ctx, visit, false); errors.Is(err, errOvertaken) {
+	})
+	if errors.Is(err, errOvertaken) {
 		return nil
 	}
 	return err

@@ -59,9 +59,12 @@ type Registry struct {
 	jobs    *river.Client[pgx.Tx]
 	key     trust.Key
 	lists   signedLists
+	turns   turns
 
-	stop    context.CancelFunc
-	running sync.WaitGroup
+	// background ends when the registry stops.
+	background context.Context
+	stop       context.CancelFunc
+	running    sync.WaitGroup
 }
 
 // Start loads the view and starts the background work. The context bounds only
@@ -89,7 +92,7 @@ func Start(ctx context.Context, config Config) (*Registry, error) {
 	}
 
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
-	r.stop = stop
+	r.background, r.stop = background, stop
 	r.running.Go(func() { r.view.follow(background) })
 	if config.CrawlWorkers > 0 {
 		if err := r.jobs.Start(background); err != nil {

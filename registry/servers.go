@@ -19,11 +19,11 @@ type Server struct {
 	card.Summary
 	Confirmed []string  `json:"confirmed_endpoints" doc:"The endpoints that the origin may speak for, in canonical form."`
 	SeenAt    time.Time `json:"seen_at" doc:"When the oldest of the server's sources last answered."`
-	Delisted  bool      `json:"delisted,omitempty"`
+	Delisted  bool      `json:"delisted,omitzero"`
 	// Decision, Reasons and Changes are about the server as a whole.
 	Decision       trust.Verdict    `json:"decision,omitempty"`
 	Reasons        []trust.Reason   `json:"reasons,omitempty"`
-	ApprovedDigest card.Fingerprint `json:"approved_digest,omitzero" required:"false"`
+	ApprovedDigest card.Fingerprint `json:"approved_digest,omitzero"`
 	Changes        card.Changes     `json:"changes,omitempty" doc:"What changed since the approval. Lists leave it out."`
 }
 

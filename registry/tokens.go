@@ -18,6 +18,9 @@ var errBadToken = errorf(Unauthenticated, "the token is unknown, expired or revo
 
 // Authenticate returns the actor that a bearer token stands for.
 func (r *Registry) Authenticate(secret string) (actor Actor, err error) {
+	if secret == "" {
+		return actor, errNoToken
+	}
 	hash, now := hashSecret(secret), r.now()
 	err = r.view.read(now, func(s *state) error {
 		token := s.tokensByHash[hash]

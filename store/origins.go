@@ -16,7 +16,7 @@ type Origin struct {
 	// Owner is the only organisation that may see the origin, or empty for all.
 	Owner       string    `json:"owner,omitempty"`
 	CreatedAt   time.Time `json:"created_at"`
-	CrawledAt   time.Time `json:"crawled_at,omitzero" required:"false"`
+	CrawledAt   time.Time `json:"crawled_at,omitzero"`
 	NextCrawlAt time.Time `json:"next_crawl_at"`
 	// Failures counts the failed crawls in a row.
 	Failures int `json:"failures"`

@@ -18,9 +18,9 @@ type Token struct {
 	Org        string    `json:"org,omitempty"`
 	OriginID   string    `json:"origin_id,omitempty"`
 	CreatedAt  time.Time `json:"created_at"`
-	ExpiresAt  time.Time `json:"expires_at,omitzero" required:"false"`
-	LastUsedAt time.Time `json:"last_used_at,omitzero" required:"false"`
-	RevokedAt  time.Time `json:"revoked_at,omitzero" required:"false"`
+	ExpiresAt  time.Time `json:"expires_at,omitzero"`
+	LastUsedAt time.Time `json:"last_used_at,omitzero"`
+	RevokedAt  time.Time `json:"revoked_at,omitzero"`
 }
 
 const selectTokens = `

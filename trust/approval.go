@@ -32,7 +32,7 @@ type Terms struct {
 	// Values lists what each template variable or unlisted query parameter may be.
 	Values map[string][]string `json:"values,omitempty" doc:"What each template variable or unlisted query parameter may be. The value \"any\" allows all, but never chooses the domain."`
 	// AllowUnpinned accepts a package whose code can change without notice.
-	AllowUnpinned bool `json:"allow_unpinned,omitempty" doc:"Accept a package that is not pinned to one version."`
+	AllowUnpinned bool `json:"allow_unpinned,omitzero" doc:"Accept a package that is not pinned to one version."`
 }
 
 // maxValues bounds the work of one decision.

@@ -13,10 +13,10 @@ type Target struct {
 	Endpoint string           `json:"endpoint,omitempty" doc:"A URL or URL template. Its scheme and query are ignored."`
 	Origin   string           `json:"origin,omitempty" doc:"The URL or id of an origin."`
 	ServerID string           `json:"server_id,omitempty"`
-	Digest   card.Fingerprint `json:"digest,omitzero" required:"false"`
+	Digest   card.Fingerprint `json:"digest,omitzero"`
 	Signer   *SignerPattern   `json:"signer,omitempty"`
 	// Since limits a signer's revocation to what was signed at or after it.
-	Since   time.Time `json:"since,omitzero" required:"false" doc:"With signer: only what was signed at or after this time."`
+	Since   time.Time `json:"since,omitzero" doc:"With signer: only what was signed at or after this time."`
 	Package string    `json:"package,omitempty" doc:"A package URL. Without a version it covers them all."`
 }
 
@@ -90,13 +90,13 @@ type Revocation struct {
 	Reason    string    `json:"reason"`
 	RevokedAt time.Time `json:"revoked_at"`
 	// LiftedAt is set once the revocation no longer holds.
-	LiftedAt time.Time `json:"lifted_at,omitzero" required:"false"`
+	LiftedAt time.Time `json:"lifted_at,omitzero"`
 
 	// Addresses are all that were ever confirmed for a revoked server or origin.
 	Addresses []string `json:"addresses,omitempty"`
 	// Versions gives, for each server that had a revoked digest, the number of
 	// the last version with it. Only approving a later one ends the denial.
-	Versions map[string]int `json:"versions,omitempty"`
+	Versions map[string]int `json:"versions,omitzero"`
 	// Sequence never falls, and grows when the revocation or its reach changes.
 	Sequence int64 `json:"-"`
 }

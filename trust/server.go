@@ -24,7 +24,7 @@ type Server struct {
 	// SeenAt is when the oldest of the server's sources last answered.
 	SeenAt time.Time `json:"seen_at"`
 	// Delisted means that the origin answered, and no longer lists the server.
-	Delisted bool `json:"delisted,omitempty"`
+	Delisted bool `json:"delisted,omitzero"`
 	// Consents holds the latest approval of each organisation that gave one.
 	Consents []Consent `json:"consents,omitempty"`
 }

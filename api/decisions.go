@@ -1,0 +1,81 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"reflect"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/labstack/echo/v4"
+
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/trust"
+)
+
+func (s *server) routeDecisions() {
+	type approve struct {
+		InOrg
+		Body registry.ApprovalRequest
+	}
+	route(s, create("/v1/orgs/{org}/approvals", "approve", "Approve a server's current version"),
+		func(ctx context.Context, actor registry.Actor, in *approve) (trust.Approval, error) {
+			return s.registry.Approve(ctx, actor, in.Org, in.Body)
+		})
+
+	// Hosts ask this on every connection, so it skips huma's reflection.
+	s.echo.GET("/v1/orgs/:org/decision", s.decide)
+	op := get("/v1/orgs/{org}/decision", "decide", "Ask whether a host may connect")
+	text := &huma.Schema{Type: huma.TypeString}
+	op.Parameters = []*huma.Param{
+		{Name: "org", In: "path", Required: true, Schema: text},
+		{Name: "url", In: "query", Schema: text, Description: "A remote server. Give exactly one of url, package and command."},
+		{Name: "package", In: "query", Schema: text, Description: "A package URL."},
+		{Name: "command", In: "query", Schema: text, Description: "An argv: a JSON array, a quoted command line, or one parameter for each word."},
+	}
+	decision := s.huma.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[trust.Decision](), true, "")
+	op.Responses = map[string]*huma.Response{"200": {
+		Description: "The decision, also when it is deny.",
+		Content:     map[string]*huma.MediaType{echo.MIMEApplicationJSON: {Schema: decision}},
+	}}
+	s.huma.OpenAPI().AddOperation(&op)
+}
+
+func (s *server) decide(c echo.Context) error {
+	actor, err := s.authenticate(c.Request())
+	if err != nil {
+		return err
+	}
+	question, err := readQuestion(c.Request().URL.RawQuery)
+	if err != nil {
+		return err
+	}
+	decision, err := s.registry.Decide(actor, c.Param("org"), question)
+	if err != nil {
+		return err
+	}
+	c.Response().Header()[echo.HeaderContentType] = jsonType
+	_ = writeJSON(c.Response(), &decision) // it fails only if the client has gone
+	return nil
+}
+
+var errBadQuestion = huma.NewError(http.StatusBadRequest, "give exactly one of url, package and command, and percent-encode its value")
+
+// readQuestion refuses any other parameter. It would be the tail of a URL that
+// was not encoded, and the answer would be about only the head.
+func readQuestion(rawQuery string) (registry.Question, error) {
+	query, err := url.ParseQuery(rawQuery)
+	switch {
+	case err != nil || len(query) != 1:
+	case len(query["url"]) == 1:
+		return registry.Question{URL: query.Get("url")}, nil
+	case len(query["package"]) == 1:
+		return registry.Question{Package: query.Get("package")}, nil
+	case len(query["command"]) == 1:
+		return registry.Question{Command: query.Get("command")}, nil
+	case len(query["command"]) > 1:
+		return registry.Question{Command: card.Command(query["command"]).String()}, nil
+	}
+	return registry.Question{}, errBadQuestion
+}

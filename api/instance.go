@@ -1,0 +1,52 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/carded-mcp/carded/registry"
+)
+
+const (
+	healthPath = "/healthz"
+	readyPath  = "/readyz"
+)
+
+// Health is the body of a healthy answer.
+type Health struct {
+	Status string `json:"status"`
+}
+
+func (s *server) routeInstance(metrics prometheus.Gatherer) {
+	route(s, withoutToken(get(healthPath, "health", "Check that the process is alive")),
+		func(context.Context, registry.Actor, *struct{}) (Health, error) { return Health{"ok"}, nil })
+
+	route(s, withoutToken(get(readyPath, "ready", "Check that this replica is current enough to decide")),
+		func(context.Context, registry.Actor, *struct{}) (Health, error) {
+			return Health{"ok"}, s.registry.Ready()
+		})
+
+	routeResponse(s, withoutToken(get("/.well-known/jwks.json", "keys", "Get the public keys that sign lists")),
+		func(context.Context, registry.Actor, *struct{}) (*file, error) {
+			keys, err := json.Marshal(s.registry.PublicKeys())
+			return &file{Status: http.StatusOK, ContentType: "application/json", Body: keys}, err
+		})
+
+	route(s, get("/v1/whoami", "whoami", "Get the token's role and organisation"),
+		func(_ context.Context, actor registry.Actor, _ *struct{}) (registry.Actor, error) { return actor, nil })
+
+	exposition := promhttp.HandlerFor(metrics, promhttp.HandlerOpts{})
+	routeResponse(s, get("/metrics", "metrics", "Get Prometheus metrics"),
+		func(_ context.Context, actor registry.Actor, _ *struct{}) (*huma.StreamResponse, error) {
+			return &huma.StreamResponse{Body: func(ctx huma.Context) {
+				c := humaecho.UnwrapV4(ctx)
+				exposition.ServeHTTP(c.Response(), c.Request())
+			}}, actor.CanOperate()
+		})
+}

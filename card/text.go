@@ -1,0 +1,56 @@
+package card
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// Printable spells out the characters that a terminal would obey or a reader
+// would not see, such as escapes and bidirectional overrides.
+func Printable(text string) string {
+	if !strings.ContainsFunc(text, unprintable) {
+		return text
+	}
+	var b strings.Builder
+	for _, r := range text {
+		if unprintable(r) {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// PrintableJSON does the same for JSON text, whose value it leaves as it is.
+func PrintableJSON(text []byte) []byte {
+	out := make([]byte, 0, len(text))
+	for _, r := range string(text) {
+		if r < 0x7f || !unprintable(r) {
+			out = utf8.AppendRune(out, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+	return out
+}
+
+func unprintable(r rune) bool {
+	return r == utf8.RuneError || !strconv.IsGraphic(r) || invisible(r)
+}
+
+// maxQuoted keeps a sentence readable whatever a publisher calls things.
+const maxQuoted = 160
+
+// Quote sets someone else's text apart inside one of our sentences.
+func Quote(text string) string {
+	if len(text) > maxQuoted {
+		text = strings.ToValidUTF8(text[:maxQuoted], "") + "…"
+	}
+	return "`" + Printable(text) + "`"
+}

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/internal/apiclient"
+	"github.com/carded-mcp/carded/registry"
+)
+
+// clientFlags say which registry a command talks to, and as whom.
+type clientFlags struct {
+	URL   string `name:"url" default:"http://127.0.0.1:8420" placeholder:"URL" help:"The registry (default: ${default})."`
+	Token string `placeholder:"TOKEN" help:"A token for it."`
+	Org   string `placeholder:"NAME" help:"The organisation (default: the token's, or default for an operator)."`
+	jsonFlag
+}
+
+func (f *clientFlags) client() apiclient.Client { return apiclient.Client{URL: f.URL, Token: f.Token} }
+
+func get[Out any](ctx context.Context, f *clientFlags, path string, query url.Values) (Out, error) {
+	return call[Out](ctx, f, apiclient.Request{Method: http.MethodGet, Path: path, Query: query})
+}
+
+func post[Out, In any](ctx context.Context, f *clientFlags, path string, body In) (Out, error) {
+	return call[Out](ctx, f, apiclient.Request{Method: http.MethodPost, Path: path, Body: body})
+}
+
+func call[Out any](ctx context.Context, f *clientFlags, request apiclient.Request) (out Out, err error) {
+	err = f.client().Call(ctx, request, &out)
+	if refusal, ok := errors.AsType[*apiclient.Error](err); ok && refusal.Status == http.StatusUnauthorized && f.Token == "" {
+		err = errors.New("this needs a token: set CARDED_TOKEN")
+	}
+	return out, err
+}
+
+// pages calls visit with each page of a list, until it returns no cursor.
+func pages[Page any](ctx context.Context, f *clientFlags, path string, query url.Values, visit func(Page) (cursor string)) error {
+	query.Set("limit", fmt.Sprint(registry.MaxPageSize))
+	for {
+		page, err := get[Page](ctx, f, path, query)
+		if err != nil {
+			return err
+		}
+		if query.Set("cursor", visit(page)); query.Get("cursor") == "" {
+			return nil
+		}
+	}
+}
+
+// ownOrg returns the organisation that was named, or else the token's. For an
+// operator that is none.
+func (f *clientFlags) ownOrg(ctx context.Context) (string, error) {
+	if f.Org != "" {
+		return f.Org, nil
+	}
+	actor, err := get[registry.Actor](ctx, f, "/v1/whoami", nil)
+	return actor.Org, err
+}
+
+// inOrg returns the path of something of the organisation.
+func (f *clientFlags) inOrg(ctx context.Context, path string) (string, error) {
+	org, err := f.ownOrg(ctx)
+	return apiclient.OrgPath(cmp.Or(org, registry.DefaultOrg), path), err
+}
+
+func (f *clientFlags) servers(ctx context.Context, query url.Values) (servers []registry.Server, err error) {
+	query.Set("org", f.Org)
+	err = pages(ctx, f, "/v1/servers", query, func(page registry.ServerList) string {
+		servers = append(servers, page.Servers...)
+		return page.NextCursor
+	})
+	return servers, err
+}
+
+// server finds a server by its id, one of its endpoints, or its exact name.
+func (f *clientFlags) server(ctx context.Context, reference string) (registry.Server, error) {
+	if !strings.HasPrefix(reference, "srv_") {
+		search, matches := reference, func(s registry.Server) bool { return strings.EqualFold(s.Name, reference) }
+		if pattern, err := card.ParsePattern(reference); err == nil {
+			search, matches = pattern.WithoutQuery(), func(s registry.Server) bool {
+				return slices.ContainsFunc(s.Endpoints, func(e card.Endpoint) bool { return e.Pattern().String() == pattern.String() })
+			}
+		}
+		candidates, err := f.servers(ctx, url.Values{"q": {search}})
+		if err != nil {
+			return registry.Server{}, err
+		}
+		var ids []string
+		for _, candidate := range candidates {
+			if matches(candidate) {
+				reference, ids = candidate.ID, append(ids, candidate.ID+" from "+candidate.Origin)
+			}
+		}
+		if len(ids) == 0 {
+			return registry.Server{}, errors.New("no server has that id, name or endpoint; `carded list` shows them")
+		} else if len(ids) > 1 {
+			return registry.Server{}, fmt.Errorf("several servers match, so name one by its id: %s", strings.Join(ids, ", "))
+		}
+	}
+	return get[registry.Server](ctx, f, "/v1/servers/"+url.PathEscape(reference), url.Values{"org": {f.Org}})
+}

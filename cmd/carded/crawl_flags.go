@@ -1,0 +1,33 @@
+package main
+
+import (
+	"log/slog"
+
+	"github.com/carded-mcp/carded/crawler"
+	"github.com/carded-mcp/carded/crawler/fetch"
+	"github.com/carded-mcp/carded/verify"
+)
+
+// crawlFlags say what a crawl may reach and whose signatures it can check.
+type crawlFlags struct {
+	CrawlNetworks fetch.Networks `placeholder:"LIST" default:"public" help:"The addresses that may be dialled: public, loopback and CIDR ranges."`
+	CAFile        []string       `name:"ca-file" placeholder:"FILE" help:"A private CA's PEM certificate to trust too. Repeatable."`
+	TrustedRoot   []string       `placeholder:"FILE" help:"A Sigstore trusted_root.json to use instead of the public root. Repeatable."`
+	TrustedKey    []string       `placeholder:"FILE" help:"A PEM public key whose signatures can be checked. Repeatable."`
+}
+
+// crawler returns a crawler of the web. With offline, or with only loopback to
+// reach, the public Sigstore root comes from the cache alone.
+func (f *crawlFlags) crawler(cache string, offline bool, log *slog.Logger) (crawler.Crawler, error) {
+	authorities, err := fetch.LoadRootCAs(f.CAFile)
+	if err != nil {
+		return crawler.Crawler{}, err
+	}
+	verifier, err := verify.New(verify.Config{
+		RootFiles: f.TrustedRoot, KeyFiles: f.TrustedKey, CacheDir: cache, Offline: offline || f.CrawlNetworks.LoopbackOnly(), Logger: log,
+	})
+	if err != nil {
+		return crawler.Crawler{}, err
+	}
+	return crawler.Crawler{Web: fetch.New(fetch.Config{Networks: f.CrawlNetworks, RootCAs: authorities}), Verifier: verifier}, nil
+}

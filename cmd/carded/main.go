@@ -1,0 +1,100 @@
+// Command carded is the registry, and the command line for its users.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/carded-mcp/carded/store/embedded"
+)
+
+type commands struct {
+	Serve serveCmd `cmd:"" group:"Run the registry" help:"Start the registry."`
+
+	Inspect inspectCmd `cmd:"" group:"Without a registry" help:"Show what a site, endpoint, card or web root offers."`
+	Diff    diffCmd    `cmd:"" group:"Without a registry" help:"Compare two of them, and exit 1 if the second can do more."`
+	Verify  verifyCmd  `cmd:"" group:"Without a registry" help:"Check a file's Sigstore signature."`
+
+	Add         addCmd         `cmd:"" group:"Curate" help:"Register an origin and crawl it now."`
+	Origins     originsCmd     `cmd:"" group:"Curate" help:"List origins, or show one with its latest crawls."`
+	List        listCmd        `cmd:"" group:"Curate" help:"List and search servers."`
+	Show        showCmd        `cmd:"" group:"Curate" help:"Show a server, its decision and what changed since its approval."`
+	Approve     approveCmd     `cmd:"" group:"Curate" help:"Approve a server as it is now."`
+	Revoke      revokeCmd      `cmd:"" group:"Curate" help:"Revoke an endpoint, origin, server, version, package or signer."`
+	Revocations revocationsCmd `cmd:"" group:"Curate" help:"List revocations."`
+	Lift        liftCmd        `cmd:"" group:"Curate" help:"Lift a revocation."`
+
+	Check checkCmd `cmd:"" group:"For hosts" help:"Ask whether a host may connect, and exit 0 only on allow."`
+
+	Version kong.VersionFlag `env:"-" help:"Print the version."`
+}
+
+// The exit statuses. A command that ran and has a negative answer exits 1.
+const (
+	exitNo    = 1
+	exitError = 2
+)
+
+// exitStatus ends a command that has already printed its answer.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // so that a second signal ends a slow shutdown
+	os.Exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	out := &printer{in: stdin, out: stdout, err: stderr}
+	parser := kong.Must(new(commands),
+		kong.Name("carded"),
+		kong.Description("A discovery registry and trust service for MCP servers."),
+		kong.DefaultEnvars("CARDED"),
+		kong.Writers(stdout, stderr),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Vars{"version": version(), "data_dir": embedded.DefaultDir()},
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Bind(out),
+	)
+	command, err := parser.Parse(args)
+	if err != nil {
+		out.warnf("carded: %v (see carded --help)", err)
+		return exitError
+	}
+	if err = command.Run(); err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	out.warnf("carded: %v", err)
+	return exitError
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "development"
+}
+
+// cacheDir is where commands keep the public Sigstore root. It is empty, for no
+// cache, where the user has no home.
+func cacheDir() string {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(dir, "carded")
+}

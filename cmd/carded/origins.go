@@ -1,0 +1,88 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/carded-mcp/carded/api"
+	"github.com/carded-mcp/carded/internal/apiclient"
+	"github.com/carded-mcp/carded/registry"
+)
+
+type addCmd struct {
+	Origin string `arg:"" help:"A domain, a card's URL or an MCP endpoint. Adding it again crawls it again."`
+	clientFlags
+}
+
+func (c *addCmd) Run(ctx context.Context, out *printer) error {
+	origin, err := post[registry.Origin](ctx, &c.clientFlags, "/v1/origins", api.OriginRequest{URL: c.Origin})
+	if err != nil {
+		return err
+	}
+	report, err := call[registry.Report](ctx, &c.clientFlags, apiclient.Request{Method: http.MethodPost, Path: "/v1/origins/" + origin.ID + "/crawl"})
+	if err != nil {
+		return err
+	}
+	added := struct {
+		ID string `json:"id"`
+		registry.Report
+	}{origin.ID, report}
+	return out.result(c.jsonFlag, added, func() {
+		out.linef("Watching %s as %s", origin.URL, origin.ID)
+		out.linef("")
+		out.report(report)
+	})
+}
+
+type originsCmd struct {
+	ID      string `arg:"" optional:"" help:"An origin whose crawl history to show."`
+	Failing bool   `help:"Only origins whose last crawl failed."`
+	clientFlags
+}
+
+func (c *originsCmd) Run(ctx context.Context, out *printer) error {
+	if c.ID != "" {
+		return c.history(ctx, out)
+	}
+	var list registry.OriginList
+	err := pages(ctx, &c.clientFlags, "/v1/origins", url.Values{"failing": {strconv.FormatBool(c.Failing)}}, func(page registry.OriginList) string {
+		list.Origins = append(list.Origins, page.Origins...)
+		return page.NextCursor
+	})
+	if err != nil {
+		return err
+	}
+	return out.result(c.jsonFlag, list, func() {
+		rows := [][]string{{"ID", "URL", "CRAWLED", "FAILURES", "VISIBLE TO"}}
+		for _, o := range list.Origins {
+			rows = append(rows, []string{o.ID, o.URL, timestamp(o.CrawledAt), strconv.Itoa(o.Failures), cmp.Or(o.Owner, "all")})
+		}
+		out.table(rows)
+	})
+}
+
+func (c *originsCmd) history(ctx context.Context, out *printer) error {
+	history, err := get[registry.OriginHistory](ctx, &c.clientFlags, "/v1/origins/"+url.PathEscape(c.ID), nil)
+	if err != nil {
+		return err
+	}
+	return out.result(c.jsonFlag, history, func() {
+		out.linef("%s, next crawled at %s", history.URL, timestamp(history.NextCrawlAt))
+		for _, crawl := range history.Crawls {
+			out.linef("")
+			out.linef("%s: %s in %d ms", timestamp(crawl.StartedAt), count(crawl.Servers, "server"), crawl.DurationMS)
+			var rows [][]string
+			for _, fetch := range crawl.Fetches {
+				rows = append(rows, []string{"  " + fetch.URL, cmp.Or(fetch.Error, fmt.Sprintf("%d, %s", fetch.Status, count(fetch.Bytes, "byte")))})
+			}
+			for _, problem := range crawl.Problems {
+				rows = append(rows, []string{"  problem " + problem.Code, problem.Message})
+			}
+			out.table(rows)
+		}
+	})
+}

@@ -1,0 +1,162 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+
+	"github.com/carded-mcp/carded/api"
+	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/store"
+	"github.com/carded-mcp/carded/store/embedded"
+)
+
+type serveCmd struct {
+	Listen       string   `default:"127.0.0.1:8420" placeholder:"ADDRESS" help:"Where to listen (default: ${default})."`
+	PublicURL    *url.URL `name:"public-url" placeholder:"URL" help:"The URL at which hosts reach the registry, if that is not where it listens."`
+	AllowedHosts []string `placeholder:"NAME" help:"Further host names to answer to."`
+	CORSOrigins  []string `name:"cors-origins" placeholder:"URL" help:"Sites whose pages may call the API."`
+
+	DataDir       string `default:"${data_dir}" type:"path" placeholder:"DIR" help:"Where the private PostgreSQL and the signing key live (default: ${default})."`
+	DatabaseURL   string `name:"database-url" placeholder:"URL" help:"Use this PostgreSQL instead of a private one."`
+	SigningKey    string `type:"path" placeholder:"FILE" help:"The Ed25519 key that signs lists, made on the first start (default: signing-key.pem in the data directory)."`
+	OperatorToken string `placeholder:"TOKEN" help:"The first token. Without it one is made and shown once."`
+
+	crawlFlags
+	CrawlInterval time.Duration `default:"1h" help:"The time between crawls of an origin."`
+	CrawlWorkers  int           `default:"16" help:"Origins crawled at once in each queue. 0 leaves scheduled crawls to other replicas."`
+	ListLifetime  time.Duration `default:"1h" help:"How long a signed list is valid."`
+
+	LogLevel  slog.Level `default:"info" help:"debug, info, warn or error."`
+	LogFormat string     `default:"text" enum:"text,json" help:"text or json."`
+}
+
+// Limits on clients, so that slow ones cannot hold connections for ever.
+const (
+	headerTimeout  = 10 * time.Second
+	requestTimeout = time.Minute
+	idleTimeout    = 2 * time.Minute
+	maxHeaderBytes = 64 << 10
+	// drainTimeout is how long requests get to finish at shutdown.
+	drainTimeout = 10 * time.Second
+)
+
+func (c *serveCmd) Validate() error {
+	switch {
+	case c.CrawlInterval < time.Second || c.ListLifetime < time.Second:
+		return errors.New("--crawl-interval and --list-lifetime must be at least 1s")
+	case c.CrawlWorkers < 0:
+		return errors.New("--crawl-workers must not be negative")
+	case c.PublicURL != nil && (c.PublicURL.Host == "" || c.PublicURL.Scheme != "https" && c.PublicURL.Scheme != "http"):
+		return errors.New("--public-url must start with https:// or http://")
+	}
+	return nil
+}
+
+func (c *serveCmd) Run(ctx context.Context, out *printer) error {
+	log := c.logger(out)
+	crawler, err := c.crawler(filepath.Join(c.DataDir, "sigstore"), false, log)
+	if err != nil {
+		return err
+	}
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+
+	if c.DatabaseURL == "" {
+		postgres, err := embedded.Start(ctx, c.DataDir, log)
+		if err != nil {
+			return err
+		}
+		defer func() { log.Debug("PostgreSQL stopped", "error", postgres.Stop()) }()
+		go func() {
+			<-postgres.Done()
+			fail(errors.Join(errPostgresStopped, postgres.Stop()))
+		}()
+		c.DatabaseURL = postgres.URL()
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.Listen)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	site := cmp.Or(c.PublicURL, &url.URL{Scheme: "http", Host: listener.Addr().String()})
+
+	db, err := store.Open(ctx, c.DatabaseURL)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	metrics := prometheus.NewRegistry()
+	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	reg, err := registry.Start(ctx, registry.Config{
+		Store: db, Crawler: crawler, KeyFile: cmp.Or(c.SigningKey, filepath.Join(c.DataDir, "signing-key.pem")), Issuer: site.String(),
+		CrawlInterval: c.CrawlInterval, CrawlWorkers: c.CrawlWorkers, ListLifetime: c.ListLifetime, Logger: log, Metrics: metrics,
+	})
+	if err != nil {
+		return err
+	}
+	defer reg.Stop()
+	token, err := reg.Bootstrap(ctx, c.OperatorToken)
+	if err != nil {
+		return err
+	}
+
+	out.linef("carded is listening on http://%s", listener.Addr())
+	if token != "" {
+		out.linef("")
+		out.linef("This is the operator's token. It is not shown again:")
+		out.linef("")
+		out.linef("  export CARDED_URL=%s CARDED_TOKEN=%s", site, token)
+		out.linef("")
+	}
+	return serveHTTP(ctx, listener, log, api.New(api.Config{
+		Registry: reg, Logger: log, Metrics: metrics, Version: version(),
+		Hosts: append(c.AllowedHosts, site.Hostname()), CORSOrigins: c.CORSOrigins,
+	}))
+}
+
+func (c *serveCmd) logger(out *printer) *slog.Logger {
+	options := &slog.HandlerOptions{Level: c.LogLevel}
+	if c.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(out.err, options))
+	}
+	return slog.New(slog.NewTextHandler(out.err, options))
+}
+
+// serveHTTP serves until the context ends, and then lets requests finish.
+func serveHTTP(ctx context.Context, listener net.Listener, log *slog.Logger, handler http.Handler) error {
+	server := &http.Server{
+		Handler: handler, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return fmt.Errorf("serve: %w", err)
+	case <-ctx.Done():
+	}
+
+	log.Info("shutting down")
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+	defer cancel()
+	if server.Shutdown(drain) != nil {
+		server.Close()
+	}
+	if cause := context.Cause(ctx); errors.Is(cause, errPostgresStopped) {
+		return cause
+	}
+	return nil
+}
+
+var errPostgresStopped = errors.New("the private PostgreSQL stopped")

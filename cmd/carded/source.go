@@ -1,0 +1,121 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/crawler"
+	"github.com/carded-mcp/carded/crawler/fetch"
+)
+
+// sourceFlags say how to read a URL, a file or a web root without a registry.
+type sourceFlags struct {
+	Origin string `placeholder:"URL" help:"The site that a file or web root is served from."`
+	crawlFlags
+}
+
+// placeholderSite stands in for the site of files that name none. The top-level
+// domain is reserved, so it can be nobody's.
+const placeholderSite = "https://origin.invalid"
+
+// fileName is the name under which a lone file is crawled.
+const fileName = "card.json"
+
+func (f *sourceFlags) read(ctx context.Context, source string) (crawler.Report, error) {
+	info, err := os.Stat(source)
+	switch {
+	case err == nil:
+		return f.readFiles(ctx, source, info.IsDir())
+	case !strings.Contains(source, "://") && looksLikePath(source):
+		return crawler.Report{}, err
+	}
+	origin, err := crawler.ParseOrigin(source)
+	if err != nil {
+		return crawler.Report{}, err
+	}
+	c, err := f.crawler(cacheDir(), false, nil)
+	if err != nil {
+		return crawler.Report{}, err
+	}
+	report := c.Crawl(ctx, crawler.Job{Origin: origin, Now: time.Now(), Thorough: true})
+	for i, problem := range report.Problems {
+		if problem.Code == string(fetch.CodeAddressBlocked) {
+			report.Problems[i].Message += "; --crawl-networks can allow it"
+		}
+	}
+	return report, ctx.Err()
+}
+
+// looksLikePath keeps a mistyped file name from being looked up as a domain.
+func looksLikePath(source string) bool {
+	first, _, _ := strings.Cut(source, "/")
+	isHost := strings.HasPrefix(first, "localhost") || strings.HasPrefix(first, "[") ||
+		strings.Contains(strings.TrimLeft(first, "."), ".") && !strings.Contains(first, `\`)
+	return !isHost || strings.HasSuffix(strings.ToLower(first), ".json") || strings.HasSuffix(strings.ToLower(first), ".jsonc")
+}
+
+func (f *sourceFlags) readFiles(ctx context.Context, path string, isDir bool) (crawler.Report, error) {
+	c, err := f.crawler(cacheDir(), true, nil)
+	if err != nil {
+		return crawler.Report{}, err
+	}
+	site := placeholderSite
+	files := crawler.Files{Root: os.DirFS(path)}
+	if f.Origin != "" {
+		origin, err := crawler.ParseOrigin(f.Origin)
+		if err != nil {
+			return crawler.Report{}, fmt.Errorf("--origin: %w", err)
+		}
+		site, files.Site = origin.Site(), origin.Site()
+	}
+	url, local := site, site+"/"
+	if !isDir {
+		files.Root, files.Site, url = loneFile(path), site, site+"/"+fileName
+		local = url
+	} else {
+		path = strings.TrimRight(path, `/\`) + "/"
+	}
+	origin, err := crawler.ParseOrigin(url)
+	if err != nil {
+		return crawler.Report{}, err
+	}
+	c.Web = files
+	report := c.Crawl(ctx, crawler.Job{Origin: origin, Now: time.Now(), Thorough: true})
+	for i, problem := range report.Problems {
+		if problem.Code == crawler.ProblemHTTPStatus {
+			report.Problems[i] = card.Problem{Code: "not_read", URL: problem.URL, Message: "this document is pointed to, but is not among the files"}
+		}
+		if rest, ok := strings.CutPrefix(problem.URL, local); ok || problem.URL == site {
+			report.Problems[i].URL = path + strings.TrimPrefix(rest, site)
+		}
+	}
+	return report, nil
+}
+
+// loneFile is a web root that holds one card, with its bundle if it has one.
+type loneFile string
+
+func (path loneFile) Open(name string) (fs.File, error) {
+	if suffix, ok := strings.CutPrefix(name, fileName); ok && (suffix == "" || suffix == crawler.BundleSuffix) {
+		return os.Open(string(path) + suffix)
+	}
+	return nil, fs.ErrNotExist
+}
+
+// unreadable returns why a source could not be read whole, if it could not.
+func unreadable(source string, report crawler.Report) error {
+	if !report.Partial && !report.Unreachable {
+		return nil
+	}
+	causes := make([]string, len(report.Problems))
+	for i, problem := range report.Problems {
+		causes[i] = problem.Message
+	}
+	return errors.New("cannot read " + source + ": " + strings.Join(causes, "; "))
+}
