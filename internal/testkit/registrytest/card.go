@@ -1,0 +1,48 @@
+package registrytest
+
+import "encoding/json"
+
+// Card describes a server, for a test to publish.
+type Card struct {
+	Name, Version, Description string
+	// Endpoints are URLs or templates, all of streamable HTTP.
+	Endpoints []string
+	Scopes    []string
+	// Tools are names. With none, the card says nothing about tools.
+	Tools []string
+}
+
+// JSON returns the card as a document. Equal cards give equal bytes.
+func (c Card) JSON() []byte {
+	type remote struct {
+		Type string `json:"type"`
+		URL  string `json:"url"`
+	}
+	type auth struct {
+		Type   string   `json:"type"`
+		Scopes []string `json:"scopes"`
+	}
+	type tool struct {
+		Name        string          `json:"name"`
+		InputSchema json.RawMessage `json:"inputSchema"`
+	}
+	document := struct {
+		Name        string   `json:"name"`
+		Version     string   `json:"version"`
+		Description string   `json:"description,omitempty"`
+		Remotes     []remote `json:"remotes,omitempty"`
+		Auth        *auth    `json:"auth,omitempty"`
+		Tools       []tool   `json:"tools,omitempty"`
+	}{Name: c.Name, Version: c.Version, Description: c.Description}
+	for _, url := range c.Endpoints {
+		document.Remotes = append(document.Remotes, remote{"streamable-http", url})
+	}
+	if len(c.Scopes) > 0 {
+		document.Auth = &auth{"oauth2", c.Scopes}
+	}
+	for _, name := range c.Tools {
+		document.Tools = append(document.Tools, tool{name, json.RawMessage(`{"type":"object"}`)})
+	}
+	text, _ := json.Marshal(document) // strings always encode
+	return text
+}
