@@ -35,7 +35,6 @@ type publicRoot struct {
 
 	mu       sync.Mutex
 	current  *trustRoot
-	failure  error         // why there is no root, if current is nil
 	due      time.Time     // no fetch starts earlier
 	backoff  time.Duration // zero unless the last fetch failed
 	fetching chan struct{} // non-nil during a fetch, and closed at its end
@@ -46,7 +45,6 @@ func newPublicRoot(cfg Config) *publicRoot {
 		offline: cfg.Offline,
 		logger:  cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
 		now:     cfg.Now,
-		failure: errors.New("the public root is not cached, and fetching is off"),
 	}
 	if p.now == nil {
 		p.now = time.Now
@@ -78,10 +76,16 @@ func (p *publicRoot) roots(ctx context.Context) ([]*trustRoot, error) {
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.current == nil {
-		return nil, cmp.Or(ctx.Err(), p.failure)
+	switch {
+	case p.current != nil:
+		return []*trustRoot{p.current}, nil
+	case p.offline:
+		return nil, errors.New("the public root is not cached, and fetching is off")
+	default:
+		// The cause goes to the log alone. It may name a proxy or a local path, and it
+		// varies between attempts, while a verdict is stored, compared and served.
+		return nil, errors.New("the public root could not be fetched")
 	}
-	return []*trustRoot{p.current}, nil
 }
 
 // fetchIfDue starts a fetch if it is time for one, and returns the channel that
@@ -112,7 +116,6 @@ func (p *publicRoot) refresh(ctx context.Context) {
 	close(p.fetching)
 	p.fetching = nil
 	if err != nil {
-		p.failure = fmt.Errorf("fetch the public root: %w", err)
 		p.backoff = min(max(2*p.backoff, minBackoff), maxBackoff)
 		p.due = p.now().Add(p.backoff)
 		p.logger.WarnContext(ctx, "cannot fetch the Sigstore root",

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"strings"
 	"time"
@@ -39,7 +40,12 @@ func (c *verifyCmd) Run(ctx context.Context, out *printer) error {
 	if err != nil {
 		return fmt.Errorf("read bundle: %w", err)
 	}
-	cfg := verify.Config{RootFiles: c.TrustedRoot, CacheDir: cacheDir(), Offline: c.Offline}
+	cfg := verify.Config{
+		RootFiles: c.TrustedRoot,
+		CacheDir:  cacheDir(),
+		Offline:   c.Offline,
+		Logger:    slog.New(slog.NewTextHandler(out.err, &slog.HandlerOptions{Level: slog.LevelWarn})),
+	}
 	if want.Key {
 		cfg.KeyFiles = []string{c.Key}
 	}
@@ -49,11 +55,11 @@ func (c *verifyCmd) Run(ctx context.Context, out *printer) error {
 	}
 
 	sig := verifier.VerifyFrom(ctx, want, artifact, bundle)
-	if err := c.print(out, sig); err != nil {
+	if err := out.result(c.jsonFlag, sig, func() { c.print(out, sig) }); err != nil {
 		return err
 	}
 	if sig.Status != card.Valid {
-		return exitStatus(1)
+		return exitStatus(exitNo)
 	}
 	return nil
 }
@@ -90,13 +96,10 @@ func (c *verifyCmd) readBundle() ([]byte, error) {
 	return io.ReadAll(io.LimitReader(f, verify.MaxBundleSize+1))
 }
 
-func (c *verifyCmd) print(out *printer, sig card.Signature) error {
-	if c.JSON {
-		return out.json(sig)
-	}
+func (c *verifyCmd) print(out *printer, sig card.Signature) {
 	if sig.Status != card.Valid {
 		out.linef("Not verified (%s): %s", sig.Status, sig.Problem)
-		return nil
+		return
 	}
 	out.linef("Verified %s", c.File)
 	for _, detail := range []struct{ label, value string }{
@@ -113,5 +116,4 @@ func (c *verifyCmd) print(out *printer, sig card.Signature) error {
 	if sig.LogIndex != nil {
 		out.linef("  %-10s  %d", "Log index", *sig.LogIndex)
 	}
-	return nil
 }
