@@ -103,7 +103,7 @@ func (c *verifyCmd) print(out *printer, sig card.Signature) {
 	}
 	out.linef("Verified %s", c.File)
 	for _, detail := range []struct{ label, value string }{
-		{"Signer", sig.Signer.String()},
+		{"Signer", sig.String()},
 		{"Repository", sig.Repository},
 		{"Ref", sig.Ref},
 		{"Commit", sig.Commit},
