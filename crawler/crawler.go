@@ -48,8 +48,15 @@ type Verifier interface {
 
 // Crawler crawls origins. It is safe for concurrent use.
 type Crawler struct {
-	Web      Getter
+	Web Getter
+	// Live carries the probes of live servers. Without it none is made.
+	Live     http.RoundTripper
 	Verifier Verifier
+}
+
+// New returns a crawler of the web.
+func New(client *fetch.Client, verifier Verifier) Crawler {
+	return Crawler{Web: client, Live: client.HTTP().Transport, Verifier: verifier}
 }
 
 // Job is one crawl to make.
@@ -62,6 +69,8 @@ type Job struct {
 	// Thorough asks for every path now, even one that was absent lately, is
 	// fresh by its Cache-Control, or lies on a site that asked for a pause.
 	Thorough bool
+	// Header signs the probes in. It goes only to endpoints that the origin speaks for.
+	Header http.Header
 }
 
 // Report is what a crawl found.
@@ -77,8 +86,8 @@ type Report struct {
 	// Failed means that something which was served before could not be fetched,
 	// or that the origin is Unreachable: nothing answered at all.
 	Failed, Unreachable bool
-	// Partial means that a card of the origin could not be read, so that there may
-	// be more than the report shows.
+	// Partial means that a card of the origin or a list of a live server could not
+	// be read whole, so that there may be more than the report shows.
 	Partial bool
 	// RetryAt is when the origin asked us to come back, if it did.
 	RetryAt time.Time
@@ -96,6 +105,8 @@ type Server struct {
 // Fetch is one line of a crawl's history.
 type Fetch struct {
 	URL string `json:"url"`
+	// Probe marks an MCP session, which is several requests.
+	Probe bool `json:"probe,omitzero"`
 	// Status is the HTTP status, or zero if there was no answer.
 	Status int    `json:"status,omitzero"`
 	Bytes  int    `json:"bytes,omitzero"`
@@ -113,6 +124,8 @@ const (
 	ProblemRateLimited      = "rate_limited"
 	ProblemCrawlLimit       = "crawl_limit"
 	ProblemNoServers        = "no_servers"
+	ProblemProbeFailed      = "probe_failed"
+	ProblemPartialList      = "partial_list"
 	ProblemCardGone         = "card_gone"
 	ProblemInvalidSignature = "invalid_signature"
 	ProblemUnverifiable     = "unverifiable_signature"
@@ -137,6 +150,8 @@ type crawl struct {
 	order     []*document
 	// recalling means that documents come from memory alone.
 	recalling bool
+	// notAnEndpoint is why an origin with a path did not answer as an MCP server.
+	notAnEndpoint error
 
 	mu       sync.Mutex
 	next     Memory
@@ -164,6 +179,7 @@ func (c *crawl) addProblem(problem card.Problem) {
 func (c *crawl) report(ctx context.Context) Report {
 	report := Report{Servers: c.servers(ctx), Documents: map[string]card.Document{}}
 	for _, server := range report.Servers {
+		c.problems = append(c.problems, server.Notices()...)
 		for _, url := range server.Documents {
 			report.Documents[url] = c.documents[url].Document
 		}
@@ -175,7 +191,7 @@ func (c *crawl) report(ctx context.Context) Report {
 	report.Problems, report.Fetches = tidy(c.problems), c.fetches
 	report.Unreachable = len(c.problems) > 0 && !slices.ContainsFunc(c.fetches, Fetch.answered) && (len(c.fetches) > 0 || c.failed)
 	report.Failed = c.failed || report.Unreachable
-	report.Partial = slices.ContainsFunc(c.order, func(doc *document) bool { return doc.failed && doc.isRoot(c.Origin) })
+	report.Partial = slices.ContainsFunc(c.order, func(doc *document) bool { return doc.failed && (doc.isRoot(c.Origin) || doc.role == roleObserved) })
 	report.Memory, report.RetryAt = c.next, c.next.Paused[c.Origin.Site()]
 	return report
 }
@@ -185,6 +201,9 @@ func (c *crawl) explainAbsence() {
 		if doc.Body != nil && doc.Resource == nil && len(doc.Pointers) == 0 && doc.isRoot(c.Origin) {
 			c.problem(card.ProblemNotAServer, doc.URL, "the document is valid JSON, but describes no MCP server")
 		}
+	}
+	if c.notAnEndpoint != nil {
+		c.addProblem(probeProblem(c.Origin.URL, c.notAnEndpoint))
 	}
 	if len(c.problems) == 0 {
 		c.problem(ProblemNoServers, c.Origin.URL, "no server card and no MCP endpoint was found")

@@ -17,7 +17,7 @@ func (c *crawl) delegatedEndpoints(ctx context.Context) map[string]bool {
 	var round []*document
 	asked := map[string]*document{}
 	for _, doc := range c.order {
-		if address, err := card.ParseAddress(doc.URL); err != nil || !c.Origin.SpeaksFor(address) {
+		if address, err := card.ParseAddress(doc.URL); err != nil || doc.role == roleObserved || !c.Origin.SpeaksFor(address) {
 			continue
 		}
 		for _, listing := range doc.Listings {

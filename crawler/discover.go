@@ -22,9 +22,11 @@ type role int
 
 const (
 	roleWellKnown role = iota // at a well-known path of the origin
+	rolePasted                // the origin itself, in case it is a card at an unusual URL
 	roleNamed                 // the origin itself, or the target of a pointer
 	roleBeside                // at <endpoint>/server-card
 	roleMetadata              // OAuth protected-resource metadata
+	roleObserved              // our record of what an endpoint answered
 	roleElsewhere             // at a well-known path of an endpoint's own site
 )
 
@@ -36,7 +38,7 @@ type document struct {
 	pointer card.Pointer
 	// cataloged means that the document is one of several that another points to.
 	cataloged bool
-	// endpoint is the one that a roleBeside document lies beside.
+	// endpoint is the one that a roleBeside or roleObserved document is about.
 	endpoint card.Address
 	// location is where the body came from, after redirects.
 	location string
@@ -55,11 +57,29 @@ func wanted(url string, r role) *document {
 // discover gathers everything that the origin says about its servers.
 func (c *crawl) discover(ctx context.Context) {
 	c.readCards(ctx)
+	if c.Origin.Path != "" && !card.LooksLikeCard(c.Origin.Path) && !c.lists(c.Origin.Address) && !c.tryEndpoint(ctx, c.Origin.URL) {
+		c.follow(ctx, []*document{wanted(c.Origin.URL, rolePasted)})
+	}
 	if len(c.listings()) == 0 && len(c.Memory.Bodies) > 0 {
 		c.recallCards(ctx)
 	}
+	if c.Origin.Path == "" && !slices.ContainsFunc(c.listings(), isRemote) {
+		for _, path := range guessedPaths {
+			if c.tryEndpoint(ctx, c.Origin.Site()+path) {
+				break
+			}
+		}
+	}
 	c.readBesideEndpoints(ctx)
+	c.probeEndpoints(ctx)
 	c.readResourceMetadata(ctx)
+}
+
+func isRemote(listing card.Listing) bool { return len(listing.Facts.Of(card.KindEndpoint)) > 0 }
+
+// lists reports whether a document so far has the address as an endpoint.
+func (c *crawl) lists(address card.Address) bool {
+	return slices.ContainsFunc(c.listings(), func(l card.Listing) bool { return len(l.Facts.About(card.KindEndpoint, address.String())) > 0 })
 }
 
 func (c *crawl) readCards(ctx context.Context) {
@@ -81,6 +101,7 @@ func (c *crawl) recallCards(ctx context.Context) {
 	past := newCrawl(c.Crawler, c.Job)
 	past.recalling = true
 	past.readCards(ctx)
+	past.follow(ctx, []*document{wanted(c.Origin.URL, rolePasted)})
 	if len(past.listings()) == 0 {
 		return
 	}

@@ -39,7 +39,7 @@ type request struct {
 	check func(location string, body []byte) error
 }
 
-var errAbsent = errors.New("nothing is at this path")
+var errAbsent = errors.New("no document is at this URL")
 
 // get returns the current answer from a URL or, failing that, the last good one.
 func (c *crawl) get(ctx context.Context, r request) answer {
@@ -96,6 +96,8 @@ func (c *crawl) ask(ctx context.Context, r request, last answer) (answer, error)
 		}
 		current.Hash, current.body = last.Hash, last.body
 		current.LastModified = cmp.Or(current.LastModified, last.LastModified)
+	case resp.Stream:
+		return answer{}, errAbsent
 	case resp.Status == http.StatusOK:
 		current.Hash, current.body = hashOf(resp.Body), resp.Body
 		if err := r.check(resp.URL, resp.Body); err != nil {
@@ -181,14 +183,19 @@ func (c *crawl) spend(bytes int) error {
 }
 
 func (c *crawl) record(url string, resp fetch.Response, err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	line := Fetch{URL: url, Status: resp.Status, Bytes: len(resp.Body)}
 	if err != nil {
 		line.Error = fetch.ErrorOf(err).Message
 	}
+	c.log(line, resp.RetryAfter)
+}
+
+// log adds a line to the history, and notes the pause that its site asked for.
+func (c *crawl) log(line Fetch, pause time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.fetches = append(c.fetches, line)
-	if resp.RetryAfter > 0 {
-		c.next.Paused[siteOf(url)] = c.Now.Add(resp.RetryAfter)
+	if pause > 0 {
+		c.next.Paused[siteOf(line.URL)] = c.Now.Add(pause)
 	}
 }

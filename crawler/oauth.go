@@ -3,6 +3,8 @@ package crawler
 import (
 	"context"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/carded-mcp/carded/card"
 )
 
@@ -18,11 +20,11 @@ func (c *crawl) readResourceMetadata(ctx context.Context) {
 	}
 	var searches []search
 	for _, endpoint := range c.endpoints() {
-		searches = append(searches, search{endpoint.Address, []string{
-			endpoint.Site() + resourceMetadataPath + endpoint.Path,
-			endpoint.Site() + resourceMetadataPath,
-			c.Origin.Site() + resourceMetadataPath,
-		}})
+		searches = append(searches, search{endpoint.Address, append(c.namedMetadata(endpoint.Address),
+			endpoint.Site()+resourceMetadataPath+endpoint.Path,
+			endpoint.Site()+resourceMetadataPath,
+			c.Origin.Site()+resourceMetadataPath,
+		)})
 	}
 	for len(searches) > 0 {
 		var round []*document
@@ -45,4 +47,17 @@ func (c *crawl) readResourceMetadata(ctx context.Context) {
 		}
 		searches = open
 	}
+}
+
+// namedMetadata returns the URL that an endpoint's challenge gives, if any.
+func (c *crawl) namedMetadata(endpoint card.Address) []string {
+	var observed struct {
+		Challenge card.Challenge `json:"challenge"`
+	}
+	if doc := c.documents[endpoint.String()+observedSuffix]; doc != nil && json.Unmarshal(doc.Body, &observed) == nil {
+		if url, err := documentURL(observed.Challenge.ResourceMetadata); err == nil {
+			return []string{url}
+		}
+	}
+	return nil
 }

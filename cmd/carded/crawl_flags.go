@@ -29,5 +29,5 @@ func (f *crawlFlags) crawler(cache string, offline bool, log *slog.Logger) (craw
 	if err != nil {
 		return crawler.Crawler{}, err
 	}
-	return crawler.Crawler{Web: fetch.New(fetch.Config{Networks: f.CrawlNetworks, RootCAs: authorities}), Verifier: verifier}, nil
+	return crawler.New(fetch.New(fetch.Config{Networks: f.CrawlNetworks, RootCAs: authorities}), verifier), nil
 }

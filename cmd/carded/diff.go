@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -9,18 +10,18 @@ import (
 )
 
 type diffCmd struct {
-	Old string `arg:"" help:"A URL, a card file, or a directory that is a web root."`
-	New string `arg:"" help:"The same, as it is now."`
+	Old string `arg:"" help:"A URL, a card file, a web root, or a file saved from inspect --json."`
+	New string `arg:"" optional:"" help:"The same, as it is now. Or, after --, a command that runs a server on stdio."`
 	sourceFlags
 	jsonFlag
 }
 
-func (c *diffCmd) Run(ctx context.Context, out *printer) error {
-	before, err := c.servers(ctx, out, c.Old)
+func (c *diffCmd) Run(ctx context.Context, out *printer, command launchCommand) error {
+	before, err := c.servers(ctx, out, c.Old, nil)
 	if err != nil {
 		return err
 	}
-	after, err := c.servers(ctx, out, c.New)
+	after, err := c.servers(ctx, out, c.New, command)
 	if err != nil {
 		return err
 	}
@@ -41,10 +42,13 @@ func (c *diffCmd) Run(ctx context.Context, out *printer) error {
 
 // servers refuses a side that could not be read whole: what is missing from it
 // would look like a server that has shrunk.
-func (c *diffCmd) servers(ctx context.Context, out *printer, source string) ([]card.Server, error) {
-	report, err := c.read(ctx, source)
+func (c *diffCmd) servers(ctx context.Context, out *printer, source string, command launchCommand) ([]card.Server, error) {
+	if saved, ok := readSnapshot(source); ok && len(command) == 0 {
+		return saved.surfaces()
+	}
+	report, err := c.readOrLaunch(ctx, out, source, command)
 	if err == nil {
-		err = unreadable(source, report)
+		err = unreadable(cmp.Or(source, "the server"), report)
 	}
 	if err != nil {
 		return nil, err

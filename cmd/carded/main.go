@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -38,6 +39,12 @@ type commands struct {
 	Version kong.VersionFlag `env:"-" help:"Print the version."`
 }
 
+// launchCommand is what follows -- for the commands in launchers. The dashes are
+// required, so that a mistyped file name is never run.
+type launchCommand []string
+
+var launchers = []string{"inspect", "diff"}
+
 // The exit statuses. A command that ran and has a negative answer exits 1.
 const (
 	exitNo    = 1
@@ -57,6 +64,10 @@ func main() {
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	out := &printer{in: stdin, out: stdout, err: stderr}
+	var launch launchCommand
+	if dashes := slices.Index(args, "--"); dashes >= 0 && slices.Contains(launchers, args[0]) {
+		args, launch = args[:dashes], args[dashes+1:]
+	}
 	parser := kong.Must(new(commands),
 		kong.Name("carded"),
 		kong.Description("A discovery registry and trust service for MCP servers."),
@@ -65,7 +76,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Vars{"version": version(), "data_dir": embedded.DefaultDir()},
 		kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.Bind(out),
+		kong.Bind(out, launch),
 	)
 	command, err := parser.Parse(args)
 	if err != nil {

@@ -94,3 +94,17 @@ func count(n int, noun string) string {
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
+
+// diagnostics returns a writer for the standard error of a program that we run.
+func (p *printer) diagnostics() io.Writer { return printableLines{p.err} }
+
+type printableLines struct{ w io.Writer }
+
+func (l printableLines) Write(text []byte) (int, error) {
+	lines := strings.Split(strings.ReplaceAll(string(text), "\r\n", "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = card.Printable(line)
+	}
+	_, err := io.WriteString(l.w, strings.Join(lines, "\n"))
+	return len(text), err
+}

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"strings"
 	"time"
+
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/crawler"
@@ -16,7 +19,8 @@ import (
 
 // sourceFlags say how to read a URL, a file or a web root without a registry.
 type sourceFlags struct {
-	Origin string `placeholder:"URL" help:"The site that a file or web root is served from."`
+	Origin string   `placeholder:"URL" help:"The site that a file or web root is served from."`
+	Header []string `short:"H" sep:"none" placeholder:"'NAME: VALUE'" help:"A header for the live server, such as Authorization. Repeatable."`
 	crawlFlags
 }
 
@@ -43,13 +47,30 @@ func (f *sourceFlags) read(ctx context.Context, source string) (crawler.Report, 
 	if err != nil {
 		return crawler.Report{}, err
 	}
-	report := c.Crawl(ctx, crawler.Job{Origin: origin, Now: time.Now(), Thorough: true})
+	header, err := parseHeaders(f.Header)
+	if err != nil {
+		return crawler.Report{}, err
+	}
+	report := c.Crawl(ctx, crawler.Job{Origin: origin, Now: time.Now(), Thorough: true, Header: header})
 	for i, problem := range report.Problems {
 		if problem.Code == string(fetch.CodeAddressBlocked) {
 			report.Problems[i].Message += "; --crawl-networks can allow it"
 		}
 	}
 	return report, ctx.Err()
+}
+
+// parseHeaders never repeats a header in its error, since that may be a credential.
+func parseHeaders(lines []string) (http.Header, error) {
+	header := http.Header{}
+	for _, line := range lines {
+		name, value, found := strings.Cut(line, ":")
+		if name, value = strings.TrimSpace(name), strings.TrimSpace(value); !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return nil, errors.New("--header takes 'NAME: VALUE'")
+		}
+		header.Add(name, value)
+	}
+	return header, nil
 }
 
 // looksLikePath keeps a mistyped file name from being looked up as a domain.
@@ -85,7 +106,7 @@ func (f *sourceFlags) readFiles(ctx context.Context, path string, isDir bool) (c
 	if err != nil {
 		return crawler.Report{}, err
 	}
-	c.Web = files
+	c.Web, c.Live = files, nil
 	report := c.Crawl(ctx, crawler.Job{Origin: origin, Now: time.Now(), Thorough: true})
 	for i, problem := range report.Problems {
 		if problem.Code == crawler.ProblemHTTPStatus {
@@ -118,4 +139,15 @@ func unreadable(source string, report crawler.Report) error {
 		causes[i] = problem.Message
 	}
 	return errors.New("cannot read " + source + ": " + strings.Join(causes, "; "))
+}
+
+// readOrLaunch reads a source or runs a command, whichever was given.
+func (f *sourceFlags) readOrLaunch(ctx context.Context, out *printer, source string, command launchCommand) (crawler.Report, error) {
+	switch {
+	case (source == "") == (len(command) == 0):
+		return crawler.Report{}, errors.New("give either a URL, file or directory, or -- and a command")
+	case source == "":
+		return crawler.Launch(ctx, card.Command(command), out.diagnostics())
+	}
+	return f.read(ctx, source)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 )
 
@@ -49,6 +50,10 @@ type Response struct {
 	// Body is the whole document if Status is 200, and otherwise nil.
 	Body []byte
 
+	// Stream means that the answer is an event stream, which may never end and
+	// is not read. MCP servers that take every path answer so.
+	Stream bool
+
 	// ETag and LastModified are the validators for the next Request: short
 	// printable ASCII, or empty. A 304 that omits them keeps the request's.
 	ETag, LastModified string
@@ -84,6 +89,9 @@ func (c *Client) Get(ctx context.Context, r Request) (Response, error) {
 		timer := time.AfterFunc(drainTimeout, cancel)
 		defer timer.Stop()
 		_, _ = io.CopyN(io.Discard, resp.Body, maxDrainBytes) // failing costs only the connection
+		return answer, nil
+	}
+	if answer.Stream = strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream"); answer.Stream {
 		return answer, nil
 	}
 	if answer.Body, err = readBody(resp, cmp.Or(r.MaxBytes, defaultMaxBytes)); err != nil {

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/crawler"
+	"github.com/carded-mcp/carded/internal/textfile"
+	"github.com/carded-mcp/carded/registry"
+)
+
+// snapshot is what inspect --json prints: a report with every fact, so that diff
+// can later compare a live server with it.
+type snapshot struct {
+	Format   string           `json:"format"`
+	Servers  []snapshotServer `json:"servers"`
+	Problems []card.Problem   `json:"problems"`
+	// Partial means that something could not be read.
+	Partial bool `json:"partial,omitzero"`
+}
+
+type snapshotServer struct {
+	registry.Server
+	Facts      card.Facts      `json:"facts"`
+	Signatures card.Signatures `json:"signatures"`
+}
+
+const (
+	snapshotFormat = "carded-inspect/1"
+	// maxSnapshotBytes is the most that one crawl reads, after indenting.
+	maxSnapshotBytes = 256 << 20
+)
+
+func snapshotOf(crawl crawler.Report, report registry.Report) snapshot {
+	s := snapshot{Format: snapshotFormat, Problems: report.Problems, Partial: crawl.Partial || crawl.Unreachable}
+	for i, server := range report.Servers {
+		s.Servers = append(s.Servers, snapshotServer{server, crawl.Servers[i].Facts, crawl.Servers[i].Signatures})
+	}
+	return s
+}
+
+// readSnapshot reports false for whatever is not a file saved from inspect.
+func readSnapshot(path string) (s snapshot, ok bool) {
+	text, err := textfile.Read(path, maxSnapshotBytes)
+	if err == nil {
+		err = json.Unmarshal(text, &s)
+	}
+	return s, err == nil && s.Format == snapshotFormat
+}
+
+func (s snapshot) surfaces() ([]card.Server, error) {
+	if s.Partial {
+		return nil, errors.New("the saved report is of a source that could not be read whole")
+	}
+	servers := make([]card.Server, len(s.Servers))
+	for i, saved := range s.Servers {
+		servers[i] = card.Server{Name: saved.Name, Version: saved.Version, Facts: card.Union(saved.Facts), Signatures: saved.Signatures}
+		if servers[i].Digest() != saved.Digest {
+			return nil, fmt.Errorf("the saved report on %s does not match its digest", card.Quote(saved.Name))
+		}
+	}
+	return servers, nil
+}

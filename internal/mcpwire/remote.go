@@ -1,0 +1,74 @@
+package mcpwire
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// Remote is an MCP endpoint on the web.
+type Remote struct {
+	URL string
+	// HTTP makes every request, also those to the post-back URL of HTTP+SSE.
+	HTTP http.RoundTripper
+	// Header goes to the endpoint's own site, and to no other.
+	Header http.Header
+}
+
+// Observe reads the server's surface over Streamable HTTP or, if it does not
+// speak that, over HTTP+SSE. A demand for sign-in is an observation, not an
+// error. With a [*ListError] the observation holds a part of the surface.
+func (r Remote) Observe(ctx context.Context) (card.Observation, error) {
+	o, wire, err := r.observeOver(ctx, card.TransportStreamable)
+	if o.Greeting == nil && o.Challenge == nil && wire.SuggestsSSE() && ctx.Err() == nil {
+		if legacy, _, legacyErr := r.observeOver(ctx, card.TransportSSE); legacy.Greeting != nil || legacy.Challenge != nil {
+			o, err = legacy, legacyErr
+		}
+	}
+	return o, err
+}
+
+func (r Remote) observeOver(ctx context.Context, transport string) (card.Observation, *Wire, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	wire := r.Wire(ctx)
+	version := ""
+	if transport == card.TransportSSE {
+		version = lastSessionVersion
+	}
+	o, err := observe(ctx, wire.Transport(transport), version)
+	o.Endpoint, o.Transport = r.URL, transport
+
+	failure := wire.Failure()
+	refusal, _ := errors.AsType[*StatusError](failure)
+	switch partial, isPartial := errors.AsType[*ListError](err); {
+	case err == nil:
+	case refusal != nil && refusal.Challenge != nil:
+		o.Challenge, err = refusal.Challenge, nil
+		if o.Greeting == nil && strings.HasSuffix(strings.TrimSuffix(wire.endpoint.Path, "/"), "/sse") {
+			o.Transport = card.TransportSSE // sign-in comes before the transport shows
+		}
+	case failure != nil && isPartial:
+		partial.Err = failure
+	case failure != nil:
+		err = failure // the SDK's wording would repeat the URL, query and all
+	}
+	o.Anonymous = o.Tools.Whole && len(r.Header) == 0
+	return o, wire, err
+}
+
+// Transport returns the SDK's client transport of a kind, running over the wire.
+func (w *Wire) Transport(kind string) mcp.Transport {
+	client := &http.Client{Transport: w}
+	if kind == card.TransportSSE {
+		return &mcp.SSEClientTransport{Endpoint: w.remote.URL, HTTPClient: client, MaxEventSize: card.MaxDocumentBytes}
+	}
+	return versioned{w, &mcp.StreamableClientTransport{
+		Endpoint: w.remote.URL, HTTPClient: client, MaxEventSize: card.MaxDocumentBytes, MaxRetries: -1, DisableStandaloneSSE: true,
+	}}
+}

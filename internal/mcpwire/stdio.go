@@ -1,0 +1,38 @@
+package mcpwire
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os/exec"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// exitPatience is how long a local server gets to exit once its input has ended.
+const exitPatience = time.Second
+
+// Launch returns a transport that runs a command on this machine.
+func Launch(argv []string, stderr io.Writer) mcp.Transport {
+	command := exec.Command(argv[0], argv[1:]...)
+	command.Stderr, command.WaitDelay = stderr, exitPatience
+	return &mcp.CommandTransport{Command: command, TerminateDuration: exitPatience}
+}
+
+// ObserveCommand runs a local server and reads its surface. With a [*ListError]
+// the observation holds a part of it.
+func ObserveCommand(ctx context.Context, argv []string, stderr io.Writer) (card.Observation, error) {
+	// Older servers crash or fall silent on a method that they do not know, so
+	// server/discover is only for those that turn initialize down.
+	o, err := observe(ctx, Launch(argv, stderr), lastSessionVersion)
+	if _, refused := errors.AsType[*jsonrpc.Error](err); refused && o.Greeting == nil {
+		if retried, retryErr := observe(ctx, Launch(argv, stderr), ""); retried.Greeting != nil {
+			return retried, retryErr
+		}
+	}
+	return o, err
+}
