@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 
+	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/registry"
 )
 
@@ -16,6 +17,12 @@ func (s *server) routeOrigins() {
 		func(ctx context.Context, actor registry.Actor, in *struct{ Body OriginRequest }) (registry.Origin, error) {
 			return s.registry.AddOrigin(ctx, actor, in.Body.URL)
 		})
+
+	importing := post("/v1/imports", "import", "Register a batch of origins, or of another registry's entries")
+	importing.MaxBodyBytes = card.MaxDocumentBytes
+	route(s, importing, func(ctx context.Context, actor registry.Actor, in *struct{ Body registry.ImportRequest }) (registry.ImportResult, error) {
+		return s.registry.Import(ctx, actor, in.Body)
+	})
 
 	type listOrigins struct {
 		Paging

@@ -90,6 +90,9 @@ CREATE TABLE servers (
     id        text PRIMARY KEY,
     position  bigint GENERATED ALWAYS AS IDENTITY,
     origin_id text REFERENCES origins,
+    -- A server without an origin was listed by a source, under a name.
+    source    text,
+    name      bytea,
     owner     text REFERENCES organizations,
     version   integer NOT NULL,
     state     bytea NOT NULL, -- the summary and signatures from the latest crawl
@@ -98,6 +101,7 @@ CREATE TABLE servers (
     changed   xid8 NOT NULL DEFAULT pg_current_xact_id()
 );
 CREATE INDEX servers_by_origin ON servers (origin_id);
+CREATE UNIQUE INDEX servers_by_listing ON servers (name, source, coalesce(owner, '')) WHERE source IS NOT NULL;
 CREATE INDEX servers_by_change ON servers (changed);
 
 CREATE TABLE versions (

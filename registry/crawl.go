@@ -149,36 +149,20 @@ func storeServers(ctx context.Context, tx *store.Tx, origin Origin, report crawl
 	}
 
 	var ids []string
-	var versions []store.NewVersion
-	listed := map[string]bool{}
+	rec := recorder{tx: tx}
 	for i, match := range card.Pair(before, after) {
-		found := report.Servers[i]
 		old := &trust.Server{ID: newID("srv"), OriginID: origin.ID, Owner: origin.Owner}
 		if match >= 0 {
-			old = known[match]
+			old, known[match] = known[match], nil
 		}
-		server := *old
-		server.State = trust.State{Summary: after[i], Signatures: found.Signatures, Confirmed: found.Confirmed}
-		server.SeenAt, server.Delisted = found.SeenAt, false
-		if server.Digest != old.Digest {
-			server.Number++
-			versions = append(versions, store.NewVersion{ServerID: server.ID, Number: server.Number, Digest: server.Digest, Content: found.Server})
-		}
-		if old.Delisted || !server.Equal(old.State) {
-			tx.PutServer(&server)
-		} else {
-			tx.MarkSeen(server.ID, server.SeenAt)
-		}
-		ids, listed[server.ID] = append(ids, server.ID), true
+		ids = append(ids, rec.record(old, report.Servers[i], after[i]).ID)
 	}
-	tx.AddVersions(versions, report.Documents)
-
 	// An origin that shows no server at all is more likely broken than empty.
-	for _, server := range known {
-		if len(ids) > 0 && !listed[server.ID] && !server.Delisted {
-			server.Delisted = true
-			tx.PutServer(server)
+	for _, unlisted := range known {
+		if unlisted != nil && len(ids) > 0 {
+			rec.delist(unlisted)
 		}
 	}
+	rec.finish(report.Documents)
 	return ids, nil
 }

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -24,17 +25,28 @@ func (r *Registry) AddOrigin(ctx context.Context, actor Actor, url string) (orig
 		return origin, invalid(err)
 	}
 	err = r.store.Write(ctx, func(tx *store.Tx) error {
-		var isNew bool
-		origin, isNew, err = tx.AddOrigin(ctx, store.NewOrigin{
-			ID: newID("ori"), URL: parsed.URL, Owner: actor.Org, Address: parsed.Address.String(), Location: parsed.Location(),
-			NextCrawlAt: r.now().Add(r.config.CrawlInterval),
-		})
-		if err != nil || !isNew {
-			return err
-		}
-		return r.queueCrawls(ctx, tx, origin)
+		origin, err = r.register(ctx, tx, parsed, actor.Org)
+		return err
 	})
 	return origin, err
+}
+
+// register returns the origin that an owner sees at an address, after adding it
+// and queueing its crawl if there is none.
+func (r *Registry) register(ctx context.Context, tx *store.Tx, parsed crawler.Origin, owner string) (Origin, error) {
+	added, err := tx.AddOrigins(ctx, []store.NewOrigin{newOrigin(parsed, owner, r.now().Add(r.config.CrawlInterval))})
+	if err != nil {
+		return Origin{}, err
+	}
+	origin, err := tx.OriginAt(ctx, parsed.Address.String(), owner)
+	if err != nil || added == 0 {
+		return origin, err
+	}
+	return origin, r.queueCrawls(ctx, tx, origin)
+}
+
+func newOrigin(o crawler.Origin, owner string, due time.Time) store.NewOrigin {
+	return store.NewOrigin{ID: newID("ori"), URL: o.URL, Owner: owner, Address: o.Address.String(), Location: o.Location(), NextCrawlAt: due}
 }
 
 // origin returns an origin on which the actor has a permission.

@@ -16,6 +16,7 @@ type Server struct {
 	ID       string `json:"id"`
 	OriginID string `json:"origin_id,omitempty"`
 	Origin   string `json:"origin,omitempty"`
+	Source   string `json:"source,omitempty" doc:"Who listed a server that has no origin."`
 	card.Summary
 	Confirmed []string  `json:"confirmed_endpoints" doc:"The endpoints that the origin may speak for, in canonical form."`
 	SeenAt    time.Time `json:"seen_at" doc:"When the oldest of the server's sources last answered."`
@@ -39,7 +40,7 @@ func ReportOf(crawl crawler.Report) Report {
 func (s *state) describe(server *trust.Server, org string, now time.Time) Server {
 	standing := s.catalog.Standing(org, server, now)
 	described := Server{
-		ID: server.ID, OriginID: server.OriginID, Origin: server.Origin, Summary: server.Summary,
+		ID: server.ID, OriginID: server.OriginID, Origin: server.Origin, Source: server.Source, Summary: server.Summary,
 		Confirmed: server.Confirmed, SeenAt: server.SeenAt, Delisted: server.Delisted,
 		Decision: standing.Verdict, Reasons: standing.Reasons,
 	}

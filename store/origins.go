@@ -43,21 +43,24 @@ type NewOrigin struct {
 	NextCrawlAt       time.Time
 }
 
-// AddOrigin registers an origin, unless its owner can already see one at that
-// address. It returns the origin either way, and whether it is new.
-func (t *Tx) AddOrigin(ctx context.Context, o NewOrigin) (Origin, bool, error) {
-	_, err := t.db.Exec(ctx, `
+// AddOrigins registers origins, less those whose owner can already see one at the
+// same address. It returns how many are new.
+func (t *Tx) AddOrigins(ctx context.Context, origins []NewOrigin) (int, error) {
+	// Transactions that share origins take them in the same order, so they cannot deadlock.
+	tag, err := t.db.Exec(ctx, `
 		INSERT INTO origins (id, address, url, location, owner, next_crawl_at)
-		SELECT $1, $2, $3, $4, $5, $6
-		WHERE NOT EXISTS (SELECT FROM origins WHERE address = $2 AND owner IS NULL)
-		ON CONFLICT DO NOTHING`, o.ID, o.Address, o.URL, o.Location, orNull(o.Owner), o.NextCrawlAt)
-	if err != nil {
-		return Origin{}, false, err
-	}
-	origin, err := scanOrigin(t.db.QueryRow(ctx, `
+		SELECT "ID", "Address", "URL", "Location", nullif("Owner", ''), "NextCrawlAt"
+		FROM json_to_recordset($1) AS o("ID" text, "Address" text, "URL" text, "Location" text, "Owner" text, "NextCrawlAt" timestamptz)
+		WHERE NOT EXISTS (SELECT FROM origins WHERE address = "Address" AND owner IS NULL)
+		ORDER BY "Address" ON CONFLICT DO NOTHING`, origins)
+	return int(tag.RowsAffected()), err
+}
+
+// OriginAt returns the origin that an owner sees at a canonical address.
+func (q Queries) OriginAt(ctx context.Context, address, owner string) (Origin, error) {
+	return scanOrigin(q.db.QueryRow(ctx, `
 		SELECT `+originColumns+` FROM origins WHERE address = $1 AND coalesce(owner, '') IN ($2, '')
-		ORDER BY owner NULLS LAST LIMIT 1`, o.Address, o.Owner))
-	return origin, origin.ID == o.ID, err
+		ORDER BY owner NULLS LAST LIMIT 1`, address, owner))
 }
 
 // Origin returns one origin.

@@ -10,12 +10,13 @@ import (
 )
 
 const selectServers = `
-	SELECT s.id, s.position, coalesce(s.origin_id, ''), coalesce(o.url, ''), coalesce(s.owner, ''), s.version, s.state, s.seen_at, s.delisted
+	SELECT s.id, s.position, coalesce(s.origin_id, ''), coalesce(o.url, ''), coalesce(s.source, ''), coalesce(s.owner, ''),
+		s.version, s.state, s.seen_at, s.delisted
 	FROM servers s LEFT JOIN origins o ON o.id = s.origin_id `
 
 func scanServer(row pgx.Row) (*trust.Server, error) {
 	s := new(trust.Server)
-	err := row.Scan(&s.ID, &s.Position, &s.OriginID, &s.Origin, &s.Owner, &s.Number, jsonOf(&s.State), &s.SeenAt, &s.Delisted)
+	err := row.Scan(&s.ID, &s.Position, &s.OriginID, &s.Origin, &s.Source, &s.Owner, &s.Number, jsonOf(&s.State), &s.SeenAt, &s.Delisted)
 	return s, notFound(err)
 }
 
@@ -31,13 +32,35 @@ func (t *Tx) LockServer(ctx context.Context, id string) (*trust.Server, error) {
 	return scanServer(t.db.QueryRow(ctx, selectServers+"WHERE s.id = $1 FOR NO KEY UPDATE OF s", id))
 }
 
+// LockListings returns, by name, those of the named servers that a source has
+// listed for an owner. Others who list for the same source wait for the commit.
+func (t *Tx) LockListings(ctx context.Context, owner, source string, names []string) (map[string]*trust.Server, error) {
+	if _, err := t.db.Exec(ctx, "SELECT pg_advisory_xact_lock(hashtext($1), hashtext($2))", owner, source); err != nil {
+		return nil, err
+	}
+	keys := make([][]byte, len(names))
+	for i, name := range names {
+		keys[i] = []byte(name)
+	}
+	servers, err := collect(ctx, t.Queries, scanServer, selectServers+"WHERE s.name = ANY($3) AND s.source = $2 AND coalesce(s.owner, '') = $1", owner, source, keys)
+	byName := make(map[string]*trust.Server, len(servers))
+	for _, server := range servers {
+		byName[server.Name] = server
+	}
+	return byName, err
+}
+
 // PutServer stores a server's current state, and adds its confirmed endpoints to
 // those that it ever had.
 func (t *Tx) PutServer(s *trust.Server) {
+	var name []byte
+	if s.Source != "" {
+		name = []byte(s.Name)
+	}
 	t.change(`
-		INSERT INTO servers (id, origin_id, owner, version, state, seen_at, delisted) VALUES ($1, $2, $3, $4, $5, $6, $7)
+		INSERT INTO servers (id, origin_id, owner, version, state, seen_at, delisted, source, name) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 		ON CONFLICT (id) DO UPDATE SET version = $4, state = $5, seen_at = $6, delisted = $7`,
-		s.ID, orNull(s.OriginID), orNull(s.Owner), s.Number, jsonOf(&s.State), s.SeenAt, s.Delisted)
+		s.ID, orNull(s.OriginID), orNull(s.Owner), s.Number, jsonOf(&s.State), s.SeenAt, s.Delisted, orNull(s.Source), name)
 	if len(s.Confirmed) > 0 {
 		t.change("INSERT INTO confirmed_addresses (server_id, address) SELECT $1, unnest($2::text[]) ON CONFLICT DO NOTHING", s.ID, s.Confirmed)
 	}

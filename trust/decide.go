@@ -138,6 +138,7 @@ func (m match) doubts(now time.Time) []Reason {
 	switch s := m.server; {
 	case s.Delisted:
 		reasons = append(reasons, Reason{ReasonDelisted, "The server's origin no longer lists it."})
+	case s.OriginID == "" && m.endpoint == "": // a package or command, which nobody crawls
 	case now.Sub(s.SeenAt) > DefaultMaxAge:
 		reasons = append(reasons, Reason{ReasonStale, fmt.Sprintf("The server was last seen whole at %s.", s.SeenAt.UTC().Format(time.RFC3339))})
 	}

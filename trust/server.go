@@ -16,6 +16,8 @@ type Server struct {
 	OriginID string `json:"origin_id,omitempty"`
 	// Origin is the URL of the origin that lists the server.
 	Origin string `json:"origin,omitempty"`
+	// Source is who listed a server that has no origin: another registry, or an admin.
+	Source string `json:"source,omitempty"`
 	// Owner is the only organisation that may see the server, or empty for all.
 	Owner string `json:"owner,omitempty"`
 	// Number counts the server's versions, from 1.

@@ -36,7 +36,7 @@ func post[Out, In any](ctx context.Context, f *clientFlags, path string, body In
 func call[Out any](ctx context.Context, f *clientFlags, request apiclient.Request) (out Out, err error) {
 	err = f.client().Call(ctx, request, &out)
 	if refusal, ok := errors.AsType[*apiclient.Error](err); ok && refusal.Status == http.StatusUnauthorized && f.Token == "" {
-		err = errors.New("this needs a token: set CARDED_TOKEN")
+		refusal.Detail = "this needs a token: set CARDED_TOKEN"
 	}
 	return out, err
 }

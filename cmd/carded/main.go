@@ -26,6 +26,7 @@ type commands struct {
 	Verify  verifyCmd  `cmd:"" group:"Without a registry" help:"Check a file's Sigstore signature."`
 
 	Add         addCmd         `cmd:"" group:"Curate" help:"Register an origin and crawl it now."`
+	Import      importCmd      `cmd:"" group:"Curate" help:"Register the origins in a file, or in another registry."`
 	Origins     originsCmd     `cmd:"" group:"Curate" help:"List origins, or show one with its latest crawls."`
 	List        listCmd        `cmd:"" group:"Curate" help:"List and search servers."`
 	Show        showCmd        `cmd:"" group:"Curate" help:"Show a server, its decision and what changed since its approval."`

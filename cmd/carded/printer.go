@@ -68,8 +68,10 @@ func (p *printer) table(rows [][]string) {
 }
 
 // interactive reports whether there is a person to ask.
-func (p *printer) interactive() bool {
-	file, ok := p.in.(*os.File)
+func (p *printer) interactive() bool { return isTerminal(p.in) }
+
+func isTerminal[Stream any](stream Stream) bool {
+	file, ok := any(stream).(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -42,6 +43,8 @@ type Error struct {
 		Location string `json:"location"`
 		Message  string `json:"message"`
 	} `json:"errors"`
+	// RetryAfter is the pause that the registry asked for, if any.
+	RetryAfter time.Duration `json:"-"`
 }
 
 func (e *Error) Error() string {
@@ -73,7 +76,7 @@ func (c Client) Call(ctx context.Context, r Request, out any) error {
 	}
 	defer resp.Body.Close()
 	if err := json.UnmarshalRead(io.LimitReader(resp.Body, MaxResponseBytes), out); err != nil {
-		return fmt.Errorf("the answer is not a carded registry's: %w", err)
+		return fmt.Errorf("the answer cannot be read: %w", err)
 	}
 	return nil
 }
@@ -95,6 +98,9 @@ func (c Client) Do(ctx context.Context, r Request) (*http.Response, error) {
 	refusal := new(Error)
 	_ = json.UnmarshalRead(io.LimitReader(resp.Body, maxProblemBytes), refusal) // a proxy's page still has a status
 	refusal.Status = resp.StatusCode
+	if seconds, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 16); err == nil {
+		refusal.RetryAfter = time.Duration(seconds) * time.Second
+	}
 	return nil, refusal
 }
 
