@@ -1,6 +1,7 @@
 package trust
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -34,7 +35,7 @@ func (c *Catalog) Decide(org string, q Question, now time.Time) Decision {
 			chosen, decision = m, d
 		}
 	}
-	if r := c.revoked.ofQuestion(org, q); r != nil {
+	if r := cmp.Or(c.revoked.ofQuestion(org, q), c.revoked.ofMatches(org, matches)); r != nil {
 		return Decision{Verdict: Deny, Reasons: []Reason{r.reason()}, ServerID: decision.ServerID, Digest: decision.Digest}
 	}
 	return decision
@@ -112,7 +113,7 @@ func (c *Catalog) judge(org string, m match, now time.Time) Decision {
 	switch {
 	case len(d.Reasons) == 0:
 		d.Verdict, d.Reasons, d.AllowedTools = Allow, approved, m.consent.Grant.Tools
-	case len(d.Reasons) == 1 && d.Reasons[0].Code == ReasonExpanded && !d.Changes.ExpandsBeyondTools():
+	case m.granted && len(d.Reasons) == 1 && d.Reasons[0].Code == ReasonExpanded && !d.Changes.ExpandsBeyondTools():
 		d.AllowedTools = m.consent.Grant.Tools
 	}
 	if !s.ToolsKnown {

@@ -104,6 +104,10 @@ type Revocation struct {
 // HoldsFor reports whether the revocation concerns an organisation.
 func (r *Revocation) HoldsFor(org string) bool { return r.Org == "" || r.Org == org }
 
+func (r *Revocation) coversSignature(s card.Signature) bool {
+	return r.Signer.Matches(s) && !s.SignedAt.Before(r.Since)
+}
+
 func (r *Revocation) reason() Reason {
 	return Reason{ReasonRevoked, fmt.Sprintf("The %s is revoked: %s", r.Target, r.Reason)}
 }

@@ -1,7 +1,6 @@
 package trust
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/carded-mcp/carded/card"
@@ -94,29 +93,46 @@ func (idx *revocations) ofQuestion(org string, q Question) *Revocation {
 
 // ofServer finds a revocation of a server, its origin, its version or its signer.
 func (idx *revocations) ofServer(org string, s *Server, consent *Consent) *Revocation {
-	first := func(candidates []*Revocation, applies func(*Revocation) bool) *Revocation {
-		for _, r := range candidates {
-			if r.HoldsFor(org) && applies(r) {
-				return r
-			}
+	for _, r := range idx.servers[s.ID] {
+		if r.HoldsFor(org) && (r.ServerID != "" || consent == nil || consent.Number <= r.Versions[s.ID]) {
+			return r
 		}
-		return nil
 	}
-	always := func(*Revocation) bool { return true }
-	var byOrigin []*Revocation
 	if len(idx.origins) > 0 {
-		byOrigin = idx.origins[Location(s.Origin)]
+		if r := firstFor(org, idx.origins[Location(s.Origin)]); r != nil {
+			return r
+		}
 	}
-	return cmp.Or(
-		first(idx.servers[s.ID], func(r *Revocation) bool {
-			return r.ServerID != "" || consent == nil || consent.Number <= r.Versions[s.ID]
-		}),
-		first(byOrigin, always),
-		first(idx.digests[s.Digest], always),
-		first(idx.signers[struct{}{}], func(r *Revocation) bool {
-			return slices.ContainsFunc(s.Signatures, func(signature card.Signature) bool {
-				return r.Signer.Matches(signature) && !signature.SignedAt.Before(r.Since)
-			})
-		}),
-	)
+	return idx.ofVersion(org, s)
+}
+
+// ofVersion finds a revocation of what a server is now: its digest or its signer.
+func (idx *revocations) ofVersion(org string, s *Server) *Revocation {
+	for _, r := range idx.signers[struct{}{}] {
+		if r.HoldsFor(org) && slices.ContainsFunc(s.Signatures, r.coversSignature) {
+			return r
+		}
+	}
+	return firstFor(org, idx.digests[s.Digest])
+}
+
+// ofMatches finds a revoked version among all the listings of an address. The
+// same server may be listed twice, and approving one listing must not hide what
+// the other shows to be running there.
+func (idx *revocations) ofMatches(org string, matches []match) *Revocation {
+	for _, m := range matches {
+		if r := idx.ofVersion(org, m.server); r != nil && m.endpoint != "" && !m.server.Delisted {
+			return r
+		}
+	}
+	return nil
+}
+
+func firstFor(org string, candidates []*Revocation) *Revocation {
+	for _, r := range candidates {
+		if r.HoldsFor(org) {
+			return r
+		}
+	}
+	return nil
 }

@@ -1,0 +1,122 @@
+package trust_test
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/trust"
+)
+
+const (
+	org      = "acme"
+	otherOrg = "globex"
+	origin   = "https://acme.example"
+	endpoint = origin + "/mcp"
+)
+
+var (
+	now     = time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC)
+	release = card.Signature{Status: card.Valid, SignedAt: now, Signer: card.Signer{Issuer: "https://ci.example", Subject: "release@acme.example"}}
+)
+
+// must unwraps the result of a set-up step that has no reason to fail.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// manifest is a card. Its zero value lists endpoint, with one scope and one tool.
+type manifest struct {
+	url, scopes, tools string // the last two are separated by spaces
+	// launch, a JSON member, replaces the endpoint.
+	launch    string
+	signature card.Signature
+}
+
+func (m manifest) server() card.Server {
+	var scopes, tools []string
+	for scope := range strings.FieldsSeq(cmp.Or(m.scopes, "read")) {
+		scopes = append(scopes, `"`+scope+`"`)
+	}
+	for tool := range strings.FieldsSeq(cmp.Or(m.tools, "search")) {
+		tools = append(tools, `{"name":"`+tool+`","inputSchema":{"type":"object"}}`)
+	}
+	text := fmt.Sprintf(`{"name":"issues","version":"1.0.0",%s,"auth":{"type":"oauth2","scopes":[%s]},"tools":[%s]}`,
+		cmp.Or(m.launch, `"remotes":[{"type":"streamable-http","url":"`+cmp.Or(m.url, endpoint)+`"}]`), strings.Join(scopes, ","), strings.Join(tools, ","))
+	const url = origin + "/.well-known/mcp.json"
+	listings := must(card.Read(url, url, []byte(text))).Listings
+	if m.signature.Status != "" {
+		listings[0] = listings[0].WithSignature(m.signature)
+	}
+	return card.Merge(listings)[0]
+}
+
+// listing is a server of origin, with the content that a registry would store beside it.
+type listing struct {
+	trust.Server
+	content, approved card.Server
+}
+
+func list(position int, m manifest) *listing {
+	l := &listing{Server: trust.Server{ID: fmt.Sprint("srv_", position), Position: int64(position), Origin: origin, SeenAt: now}}
+	return l.becomes(m)
+}
+
+func (l *listing) becomes(m manifest) *listing {
+	l.content = m.server()
+	l.Number++
+	l.State = trust.State{Summary: l.content.Summary(), Signatures: l.content.Signatures}
+	for _, e := range l.Endpoints {
+		if e.Pattern().Within(must(card.ParseAddress(origin))) {
+			l.Confirmed = append(l.Confirmed, e.Pattern().String())
+		}
+	}
+	for i := range l.Consents {
+		l.Consents[i].Compare(l.approved, l.content, &l.Server)
+	}
+	return l
+}
+
+func (l *listing) approve() *listing { return l.approveWith(trust.Terms{}) }
+
+func (l *listing) approveWith(terms trust.Terms) *listing {
+	approval := trust.Approval{Org: org, ServerID: l.ID, Number: l.Number, Digest: l.Digest, Terms: terms}
+	l.approved, l.Consents = l.content, []trust.Consent{{Approval: approval, Grant: trust.NewGrant(l.content)}}
+	return l
+}
+
+func (l *listing) with(edit func(*trust.Server)) *listing {
+	edit(&l.Server)
+	return l
+}
+
+func catalogOf(listings ...*listing) *trust.Catalog {
+	c := new(trust.Catalog)
+	for _, l := range listings {
+		server := l.Server
+		c.PutServer(&server)
+	}
+	return c
+}
+
+func byURL(url string) trust.Question         { return must(trust.ParseQuestion(url, "", "")) }
+func byPackage(purl string) trust.Question    { return must(trust.ParseQuestion("", purl, "")) }
+func byCommand(command string) trust.Question { return must(trust.ParseQuestion("", "", command)) }
+
+// expect compares a decision with its verdict and reason codes, as in "review stale".
+func expect(t *testing.T, d trust.Decision, want string) {
+	t.Helper()
+	got := string(d.Verdict)
+	for _, reason := range d.Reasons {
+		got += " " + reason.Code
+	}
+	if got != want {
+		t.Errorf("got %q, want %q: %v", got, want, d.Reasons)
+	}
+}
