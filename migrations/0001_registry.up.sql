@@ -179,6 +179,8 @@ DECLARE
 BEGIN
     FOREACH name IN ARRAY ARRAY['organizations', 'tokens', 'servers', 'revocations'] LOOP
         EXECUTE format('CREATE TRIGGER mark_changed BEFORE UPDATE ON %I FOR EACH ROW EXECUTE FUNCTION mark_changed()', name);
+        -- Replicas would never learn that a row is gone.
+        EXECUTE format('CREATE TRIGGER keep_rows BEFORE DELETE OR TRUNCATE ON %I EXECUTE FUNCTION refuse_rewrite()', name);
     END LOOP;
     FOREACH name IN ARRAY ARRAY['versions', 'blobs', 'version_documents', 'confirmed_addresses', 'approvals'] LOOP
         EXECUTE format('CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON %I EXECUTE FUNCTION refuse_rewrite()', name);

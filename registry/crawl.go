@@ -63,7 +63,7 @@ func (r *Registry) Crawl(ctx context.Context, actor Actor, originID string) (Rep
 		return Report{}, err
 	}
 	report, now := Report{Servers: []Server{}, Problems: result.problems}, r.now()
-	return report, r.view.read(now, func(s *state) error {
+	err = r.view.read(now, func(s *state) error {
 		for _, id := range result.serverIDs {
 			if server := s.catalog.Server(id); server != nil {
 				report.Servers = append(report.Servers, s.describe(server, actor.home(server), now))
@@ -71,6 +71,7 @@ func (r *Registry) Crawl(ctx context.Context, actor Actor, originID string) (Rep
 		}
 		return nil
 	})
+	return report, err
 }
 
 type crawlResult struct {

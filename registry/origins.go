@@ -77,16 +77,13 @@ type OriginHistory struct {
 	Crawls []CrawlRecord `json:"crawls"`
 }
 
-// historyLength is how many crawls of an origin are shown.
-const historyLength = 20
-
 // History returns an origin with what its latest crawls fetched and found.
 func (r *Registry) History(ctx context.Context, actor Actor, id string) (OriginHistory, error) {
 	origin, err := r.origin(ctx, actor, curate, id)
 	if err != nil {
 		return OriginHistory{}, err
 	}
-	reports, err := r.store.CrawlReports(ctx, id, historyLength)
+	reports, err := r.store.CrawlReports(ctx, id)
 	if err != nil {
 		return OriginHistory{}, err
 	}

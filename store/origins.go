@@ -120,12 +120,18 @@ func (q Queries) BeginVisit(ctx context.Context, id string) (Visit, error) {
 	return v, notFound(err)
 }
 
+// KeptCrawls is how many of an origin's latest crawl reports are kept.
+const KeptCrawls = 20
+
 // EndVisit stores the schedule and notes that a crawl leaves, and its report.
 // It does not write again the bodies in stored.
 func (t *Tx) EndVisit(v Visit, stored map[string][]byte, report []byte) {
 	t.batch.Queue("UPDATE origins SET crawled_at = $2, next_crawl_at = $3, failures = $4, slow = $5, memory = $6 WHERE id = $1",
 		v.ID, v.StartedAt, v.NextCrawlAt, v.Failures, v.Slow, v.Memory)
 	t.batch.Queue("INSERT INTO crawls (origin_id, started_at, report) VALUES ($1, $2, $3)", v.ID, v.StartedAt, report)
+	t.batch.Queue(`
+		DELETE FROM crawls WHERE origin_id = $1
+		AND started_at <= (SELECT started_at FROM crawls WHERE origin_id = $1 ORDER BY started_at DESC OFFSET $2 LIMIT 1)`, v.ID, KeptCrawls)
 	changed := len(stored) != len(v.Bodies)
 	for hash, body := range v.Bodies {
 		if _, ok := stored[hash]; !ok {
@@ -139,9 +145,9 @@ func (t *Tx) EndVisit(v Visit, stored map[string][]byte, report []byte) {
 }
 
 // CrawlReports returns the reports of an origin's latest crawls, newest first.
-func (q Queries) CrawlReports(ctx context.Context, originID string, limit int) ([][]byte, error) {
+func (q Queries) CrawlReports(ctx context.Context, originID string) ([][]byte, error) {
 	return collect(ctx, q, func(row pgx.Row) (report []byte, err error) {
 		err = row.Scan(&report)
 		return report, err
-	}, "SELECT report FROM crawls WHERE origin_id = $1 ORDER BY started_at DESC LIMIT $2", originID, limit)
+	}, "SELECT report FROM crawls WHERE origin_id = $1 ORDER BY started_at DESC", originID)
 }

@@ -118,11 +118,14 @@ func (t *Tx) change(sql string, args ...any) {
 // IsUnavailable reports whether an error means that the database cannot serve
 // now, so that the same request may succeed later.
 func IsUnavailable(err error) bool {
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return pgerrcode.IsConnectionException(refusal.Code) || pgerrcode.IsInsufficientResources(refusal.Code) ||
-			pgerrcode.IsOperatorIntervention(refusal.Code)
+	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok {
+		return true // whatever reason the server gave
 	}
-	_, refused := errors.AsType[*pgconn.ConnectError](err)
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		// A primary turns read-only when it is demoted in a failover.
+		return pgerrcode.IsConnectionException(refusal.Code) || pgerrcode.IsInsufficientResources(refusal.Code) ||
+			pgerrcode.IsOperatorIntervention(refusal.Code) || refusal.Code == pgerrcode.ReadOnlySQLTransaction
+	}
 	_, cut := errors.AsType[net.Error](err)
-	return refused || cut || errors.Is(err, io.ErrUnexpectedEOF) || pgconn.SafeToRetry(err)
+	return cut || errors.Is(err, io.ErrUnexpectedEOF) || pgconn.SafeToRetry(err)
 }

@@ -1,0 +1,124 @@
+package registry_test
+
+import (
+	"bytes"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/internal/testkit/registrytest"
+	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/store"
+	"github.com/carded-mcp/carded/trust"
+)
+
+func TestHistory(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t)
+	site, first := approved(r)
+	publish := func(what string, c registrytest.Card, versions int) {
+		t.Helper()
+		server := r.Publish(site, c)
+		if history := r.Versions(first.ID); server.ID != first.ID || len(history) != versions || history[0].Digest != server.Digest {
+			t.Fatalf("after %s: server %s with %v, want %s with %d versions", what, server.ID, history, first.ID, versions)
+		}
+	}
+
+	c := site.Card()
+	site.Put(registrytest.CardPath, append([]byte(`{"generatedAt":"2026-03-01T12:00:00Z",`), c.JSON()[1:]...))
+	r.Crawl(site.URL)
+	c.Description = "Now with a blurb."
+	publish("a timestamp and a blurb", c, 1)
+
+	c.Name = "com.acme/tickets"
+	publish("a rename", c, 2)
+	r.Expect(site.Endpoint, trust.Allow)
+
+	c.Endpoints = []string{site.URL + "/v2"}
+	publish("a move", c, 3)
+	r.Expect(site.Endpoint, trust.Deny, trust.ReasonUnknown)
+	r.Expect(c.Endpoints[0], trust.Review, trust.ReasonExpanded)
+
+	c.Endpoints = site.Card().Endpoints
+	publish("a move back", c, 4)
+	publish("a return to the start", site.Card(), 5)
+	if d := r.Expect(site.Endpoint, trust.Allow); d.Digest != first.Digest {
+		t.Error("the same surface has another digest")
+	}
+	if got := r.Text("/v1/servers/" + first.ID + "/versions/1/card"); got != string(site.Card().JSON()) {
+		t.Errorf("the stored document is %s", got)
+	}
+}
+
+func TestBadCardKeepsTheLastGoodVersion(t *testing.T) {
+	t.Parallel()
+	for code, body := range map[string][]byte{
+		card.ProblemInvalidJSON:  []byte(`{"name":`),
+		card.ProblemDuplicateKey: []byte(`{"name":"a","name":"b"}`),
+		card.ProblemTooDeep:      []byte(strings.Repeat(`{"a":`, 2000) + "1" + strings.Repeat("}", 2000)),
+		card.ProblemTooLarge:     append([]byte("{}"), bytes.Repeat([]byte(" "), card.MaxDocumentBytes)...),
+	} {
+		t.Run(code, func(t *testing.T) {
+			t.Parallel()
+			r := registrytest.Start(t)
+			site, server := approved(r)
+			site.Put(registrytest.CardPath, body)
+			report := r.Crawl(site.URL)
+			if !slices.ContainsFunc(report.Problems, func(p card.Problem) bool { return p.Code == code }) {
+				t.Errorf("problems = %v", report.Problems)
+			}
+			if d := r.Expect(site.Endpoint, trust.Allow); d.Digest != server.Digest {
+				t.Error("the version changed")
+			}
+
+			r.Advance(trust.DefaultMaxAge + time.Minute)
+			r.Crawl(site.URL)
+			r.Expect(site.Endpoint, trust.Review, trust.ReasonStale)
+			r.Publish(site, site.Card())
+			r.Expect(site.Endpoint, trust.Allow)
+		})
+	}
+}
+
+func TestScheduledCrawls(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t, func(c *registrytest.Config) {
+		c.Registry.CrawlWorkers, c.Registry.CrawlInterval = 1, 200*time.Millisecond
+	})
+	site := r.Site()
+	site.Serve(site.Card())
+	r.AddOrigin(site.URL)
+	registrytest.Eventually(t, "the first crawl", func() bool { return r.Decide(site.Endpoint).Verdict == trust.Review })
+	r.Approve(registrytest.Get[registry.Server](r.Client, "/v1/servers/"+r.Decide(site.Endpoint).ServerID))
+
+	site.Serve(grown(site))
+	registrytest.Eventually(t, "the next crawl", func() bool { return r.Decide(site.Endpoint).Has(trust.ReasonExpanded) })
+}
+
+func TestOnlyTheLatestCrawlsAreKept(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t)
+	site, server := approved(r)
+	for range store.KeptCrawls {
+		r.Crawl(site.URL)
+	}
+	if crawls := registrytest.Get[registry.OriginHistory](r.Client, "/v1/origins/"+server.OriginID).Crawls; len(crawls) != store.KeptCrawls {
+		t.Errorf("%d crawls are kept", len(crawls))
+	}
+}
+
+func TestOriginOfAnOrganisationIsItsOwn(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t)
+	owner, other, site := r.As(registry.Admin, "acme"), r.As(registry.Admin, "globex"), r.Site()
+	server := owner.Publish(site, site.Card())
+	owner.Expect(site.Endpoint, trust.Review)
+	other.Expect(site.Endpoint, trust.Deny, trust.ReasonUnknown)
+	for _, path := range []string{"/v1/servers/" + server.ID, "/v1/servers/" + server.ID + "/versions", "/v1/origins/" + server.OriginID} {
+		wantStatus(t, path, other.Status(http.MethodGet, path, nil), http.StatusNotFound)
+	}
+	wantStatus(t, "approval", tryApprove(other, server), http.StatusNotFound)
+}
