@@ -82,28 +82,39 @@ func (f *clientFlags) servers(ctx context.Context, query url.Values) (servers []
 
 // server finds a server by its id, one of its endpoints, or its exact name.
 func (f *clientFlags) server(ctx context.Context, reference string) (registry.Server, error) {
-	if !strings.HasPrefix(reference, "srv_") {
-		search, matches := reference, func(s registry.Server) bool { return strings.EqualFold(s.Name, reference) }
-		if pattern, err := card.ParsePattern(reference); err == nil {
-			search, matches = pattern.WithoutQuery(), func(s registry.Server) bool {
-				return slices.ContainsFunc(s.Endpoints, func(e card.Endpoint) bool { return e.Pattern().String() == pattern.String() })
-			}
-		}
-		candidates, err := f.servers(ctx, url.Values{"q": {search}})
-		if err != nil {
-			return registry.Server{}, err
-		}
-		var ids []string
-		for _, candidate := range candidates {
-			if matches(candidate) {
-				reference, ids = candidate.ID, append(ids, candidate.ID+" from "+candidate.Origin)
-			}
-		}
-		if len(ids) == 0 {
-			return registry.Server{}, errors.New("no server has that id, name or endpoint; `carded list` shows them")
-		} else if len(ids) > 1 {
-			return registry.Server{}, fmt.Errorf("several servers match, so name one by its id: %s", strings.Join(ids, ", "))
+	id, err := f.serverID(ctx, reference)
+	if err != nil {
+		return registry.Server{}, err
+	}
+	return get[registry.Server](ctx, f, "/v1/servers/"+url.PathEscape(id), url.Values{"org": {f.Org}})
+}
+
+// serverID refuses a reference that fits several servers: any site can take
+// another's name, or list its endpoint.
+func (f *clientFlags) serverID(ctx context.Context, reference string) (string, error) {
+	if strings.HasPrefix(reference, "srv_") {
+		return reference, nil
+	}
+	search, matches := reference, func(s registry.Server) bool { return strings.EqualFold(s.Name, reference) }
+	if pattern, err := card.ParsePattern(reference); err == nil {
+		search, matches = pattern.WithoutQuery(), func(s registry.Server) bool {
+			return slices.ContainsFunc(s.Endpoints, func(e card.Endpoint) bool { return e.Pattern().String() == pattern.String() })
 		}
 	}
-	return get[registry.Server](ctx, f, "/v1/servers/"+url.PathEscape(reference), url.Values{"org": {f.Org}})
+	servers, err := f.servers(ctx, url.Values{"q": {search}})
+	if err != nil {
+		return "", err
+	}
+	servers = slices.DeleteFunc(servers, func(s registry.Server) bool { return !matches(s) })
+	switch len(servers) {
+	case 0:
+		return "", errors.New("no server has that id, name or endpoint; `carded list` shows them")
+	case 1:
+		return servers[0].ID, nil
+	}
+	choices := make([]string, len(servers))
+	for i, server := range servers {
+		choices[i] = server.ID + " from " + server.Origin
+	}
+	return "", fmt.Errorf("several servers match, so name one by its id: %s", strings.Join(choices, ", "))
 }
