@@ -21,8 +21,10 @@ lint:
 	GOOS=darwin $(GO) vet ./...
 	GOOS=windows $(GO) vet ./...
 
-demo: postgres
-	$(GO) run ./internal/demo
+# Shows a server being approved, growing and being revoked, offline.
+demo: build postgres
+	$(GO) build -o bin/demo ./internal/demo
+	@bin/demo -carded bin/carded
 
 # Installs carded in $GOBIN, by default ~/go/bin.
 install:

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// tell follows one server from its registration to its revocation.
+func tell(ctx context.Context, s *stage) error {
+	n, issues, docs := &narrator{carded: s.carded}, s.issues, s.docs
+	n.release(docs, "2.3.0")
+	n.run(ctx, exitOK, "add", docs.URL)
+	n.run(ctx, exitOK, "approve", docs.name(), "--yes")
+
+	n.say("Acme's release workflow signs the card of its MCP server. Register the site.")
+	n.release(issues, "1.0.0")
+	n.show(ctx, exitOK, "add", issues.URL)
+
+	n.say("The signature is valid, but anyone can sign. A host that asks is told to wait.")
+	n.show(ctx, exitNo, "check", issues.endpoint())
+
+	n.say("Read-only access is fine. Approve exactly the version that was shown.")
+	n.show(ctx, exitOK, "approve", issues.name(), "--digest", n.digest(ctx, issues.name()))
+	n.show(ctx, exitOK, "check", issues.endpoint())
+
+	n.say("A patch release, signed as before, slips in a scope. Crawl now rather than in an hour.")
+	n.release(issues, "1.0.1")
+	n.show(ctx, exitOK, "add", issues.URL)
+
+	n.say("The server can do more than was approved, so it is held for review.")
+	n.show(ctx, exitNo, "check", issues.endpoint())
+
+	n.say("Nobody agreed to that. Revoke the server.")
+	n.show(ctx, exitOK, "revoke", issues.name(), "--reason", "asks for admin rights")
+	n.show(ctx, exitNo, "check", issues.endpoint())
+
+	n.say("A server that was approved earlier, and has not grown, is still allowed.")
+	n.show(ctx, exitOK, "list")
+
+	n.say("The registry is still running. In another terminal:")
+	if n.err == nil {
+		invite(s)
+	}
+	return n.err
+}
+
+// invite prints what a reader needs to carry on alone.
+func invite(s *stage) {
+	fmt.Printf(`
+  export CARDED_URL=%s CARDED_TOKEN=%s PATH=%s:"$PATH"
+
+  carded show %s
+  carded check %s --json
+  carded origins
+  carded revocations
+  curl "$CARDED_URL/v1/revocations.jws"
+  curl "$CARDED_URL/openapi.json"
+
+To let the server back in, carded lift its revocation and then carded approve it.
+Press Ctrl-C to stop the registry and delete its data.
+`, s.registry.URL, s.token, card.Command{filepath.Dir(s.carded.Path)}, s.issues.name(), s.docs.endpoint())
+}
