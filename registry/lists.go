@@ -44,18 +44,23 @@ var errInDoubt = errorf(Unavailable, "this replica cannot confirm that it is cur
 // SignedRevocations returns the revocation list of an organisation or, with an
 // empty org, the operator's, which is public.
 func (r *Registry) SignedRevocations(ctx context.Context, actor Actor, org string) (SignedList, error) {
+	if org != everyone {
+		if err := r.enter(actor, consult, org); err != nil {
+			return SignedList{}, err
+		}
+	}
+	// Even a list that is already signed waits for this: the host may just have
+	// had a newer one from another replica.
+	if err := r.catchUp(ctx); err != nil {
+		return SignedList{}, errors.Join(errInDoubt, err)
+	}
 	var revision int
 	err := r.view.read(r.now(), func(s *state) error {
-		if revision = s.revision; org == everyone {
-			return nil
-		}
-		return s.enter(actor, consult, org)
+		revision = s.revision
+		return nil
 	})
 	if err != nil {
 		return SignedList{}, err
-	}
-	if r.view.doubting.Load() {
-		return SignedList{}, errInDoubt
 	}
 
 	r.lists.mu.Lock()
@@ -63,7 +68,7 @@ func (r *Registry) SignedRevocations(ctx context.Context, actor Actor, org strin
 	if list, ok := r.lists.byOrg[org]; ok && list.revision >= revision && r.now().Sub(list.issuedAt) < r.config.ListLifetime/resignDivisor {
 		return list, nil
 	}
-	list, err := r.signRevocations(ctx, org)
+	list, err := r.signRevocations(org)
 	if err != nil {
 		return list, err
 	}
@@ -74,11 +79,8 @@ func (r *Registry) SignedRevocations(ctx context.Context, actor Actor, org strin
 	return list, nil
 }
 
-func (r *Registry) signRevocations(ctx context.Context, org string) (SignedList, error) {
+func (r *Registry) signRevocations(org string) (SignedList, error) {
 	list := SignedList{issuedAt: r.now()}
-	if err := r.catchUp(ctx); err != nil {
-		return list, errors.Join(errInDoubt, err)
-	}
 	claims := trust.Claims{
 		Issuer: r.config.Issuer, Audience: trust.Audience(org),
 		IssuedAt: list.issuedAt.Unix(), ExpiresAt: list.issuedAt.Add(r.config.ListLifetime).Unix(),

@@ -26,7 +26,7 @@ func (r *Registry) AddOrigin(ctx context.Context, actor Actor, url string) (orig
 	err = r.store.Write(ctx, func(tx *store.Tx) error {
 		var isNew bool
 		origin, isNew, err = tx.AddOrigin(ctx, store.NewOrigin{
-			ID: newID("ori"), URL: parsed.URL, Owner: actor.Org, Address: parsed.Address.String(), Location: parsed.Location(),
+			ID: newID("ori"), URL: parsed.URL, Owner: actor.Org, Address: parsed.String(), Location: parsed.Location(),
 			NextCrawlAt: r.now().Add(r.config.CrawlInterval),
 		})
 		if err != nil || !isNew {

@@ -144,3 +144,18 @@ func TestOnlyThePinnedKeyStarts(t *testing.T) {
 		t.Error("a second key was made")
 	}
 }
+
+func TestNoReplicaServesAnOlderList(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t)
+	replica := r.Replica()
+	replica.RevocationList("")
+	// A write without a notification is one that the replica has not heard of yet.
+	var sequence int64
+	if err := r.SQL().QueryRow(t.Context(), "UPDATE instance SET sequence_floor = sequence_floor + 1 RETURNING sequence_floor").Scan(&sequence); err != nil {
+		t.Fatal(err)
+	}
+	if got := replica.RevocationList("").Sequence; got != sequence {
+		t.Errorf("sequence = %d, want %d", got, sequence)
+	}
+}

@@ -70,8 +70,6 @@ type view struct {
 	state *state
 	// confirmed is when the last successful sync began.
 	confirmed atomic.Pointer[time.Time]
-	// doubting means that the last sync failed.
-	doubting atomic.Bool
 
 	syncing sync.Mutex
 	cursor  store.Cursor
@@ -110,9 +108,7 @@ func (v *view) sync(ctx context.Context) error {
 		return nil
 	}
 	number, began := v.begun.Add(1), v.now()
-	err := v.catchUp(ctx)
-	v.doubting.Store(err != nil)
-	if err != nil {
+	if err := v.catchUp(ctx); err != nil {
 		return fmt.Errorf("read changes: %w", err)
 	}
 	v.done = number

@@ -24,7 +24,7 @@ type Approval struct {
 	Note       string    `json:"note,omitempty"`
 }
 
-// AnyValue, among the values for a name, stands for all of them.
+// AnyValue stands for every value of a name.
 const AnyValue = "any"
 
 // Terms say how far an approval reaches beyond the listed addresses.

@@ -112,11 +112,11 @@ func byCommand(command string) trust.Question { return must(trust.ParseQuestion(
 // expect compares a decision with its verdict and reason codes, as in "review stale".
 func expect(t *testing.T, d trust.Decision, want string) {
 	t.Helper()
-	got := string(d.Verdict)
+	words := []string{string(d.Verdict)}
 	for _, reason := range d.Reasons {
-		got += " " + reason.Code
+		words = append(words, reason.Code)
 	}
-	if got != want {
+	if got := strings.Join(words, " "); got != want {
 		t.Errorf("got %q, want %q: %v", got, want, d.Reasons)
 	}
 }
