@@ -35,7 +35,7 @@ func ParseAddress(raw string) (Address, error) {
 	if len(raw) > MaxURLBytes {
 		return Address{}, errURLTooLong
 	}
-	raw, _, _ = strings.Cut(strings.TrimSpace(raw), "#")
+	raw, _, _ = strings.Cut(trimURL(raw), "#")
 	for i := range len(raw) {
 		if c := raw[i]; c < ' ' || c == 0x7f || c == '\\' {
 			return Address{}, errors.New("the URL has a control character or a backslash")
@@ -60,13 +60,17 @@ func ParseAddress(raw string) (Address, error) {
 		a.Port = ""
 	}
 	a.Query = canonicalQuery(query)
-	if len(a.Scheme)+len(a.Host)+len(a.Port)+len(a.Path)+len(a.Query)+len("://:?") > MaxURLBytes {
+	if len(a.Scheme)+len(a.Host)+len(a.Port)+len(a.Path)+len(a.Query)+len("://:/?") > MaxURLBytes {
 		return Address{}, errURLTooLong
 	}
 	return a, nil
 }
 
 var errURLTooLong = fmt.Errorf("the URL is longer than %d bytes", MaxURLBytes)
+
+// trimURL drops the white space that clients drop. They would escape any other,
+// such as a no-break space, and so ask for another path.
+func trimURL(raw string) string { return strings.Trim(raw, " \t\r\n") }
 
 func (a Address) String() string {
 	if a.Query != "" {
@@ -80,7 +84,7 @@ func (a Address) String() string {
 func RequestURL(canonical, written string) string {
 	end := strings.IndexByte(canonical+"?", '?')
 	hasPath := strings.Count(canonical[:end], "/") > len("//")
-	if written = strings.TrimSpace(written); hasPath && strings.HasSuffix(written[:strings.IndexAny(written+"?", "?#")], "/") {
+	if written = trimURL(written); hasPath && strings.HasSuffix(written[:strings.IndexAny(written+"?", "?#")], "/") {
 		return canonical[:end] + "/" + canonical[end:]
 	}
 	return canonical
@@ -226,13 +230,17 @@ func canonicalQuery(query string) string {
 	if query == "" {
 		return ""
 	}
-	parameters := strings.FieldsFunc(canonicalEscapes(query), func(r rune) bool { return r == '&' })
+	parameters := splitQuery(canonicalEscapes(query))
 	slices.SortStableFunc(parameters, func(a, b string) int {
 		nameA, _, _ := strings.Cut(a, "=")
 		nameB, _, _ := strings.Cut(b, "=")
 		return strings.Compare(nameA, nameB)
 	})
 	return strings.Join(parameters, "&")
+}
+
+func splitQuery(query string) []string {
+	return strings.FieldsFunc(query, func(r rune) bool { return r == '&' })
 }
 
 // canonicalEscapes decodes the escapes of unreserved characters, writes the

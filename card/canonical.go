@@ -108,7 +108,7 @@ func (v value) withSetsSorted() value {
 	for i, child := range v.children {
 		switch child.key {
 		case "default", "const", "example", "examples":
-		case "required", "enum", "type":
+		case "required", "enum", "type", "scopes":
 			if child.isArray() {
 				v.children[i].children = sortedItems(child.children)
 			} else {

@@ -4,11 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
-	"github.com/package-url/packageurl-go"
 )
 
 // MaxCommandBytes is the longest command line that is read.
@@ -40,101 +38,15 @@ func ParseCommand(text string) (Command, error) {
 // the same string.
 func (c Command) String() string { return shellquote.Join(c...) }
 
-// launcher is a program that downloads a package and runs it.
-type launcher struct {
-	verb        []string // the words that start it
-	packageType string
-	// packageFlags name the package, where the first argument otherwise does.
-	packageFlags []string
-	// valueFlags take the next argument.
-	valueFlags []string
-}
-
-var (
-	npmPackageFlags = []string{"-p", "--package"}
-	npmValueFlags   = []string{"--registry", "--cache", "--prefix", "--userconfig", "-c", "--call"}
-	uvValueFlags    = []string{"-p", "--python", "--with", "--index", "--index-url", "--extra-index-url", "--default-index", "--directory", "--env-file"}
-	imageValueFlags = []string{
-		"-e", "--env", "--env-file", "-v", "--volume", "--mount", "-p", "--publish", "--name", "--network",
-		"-u", "--user", "-w", "--workdir", "--entrypoint", "--platform", "--pull", "-l", "--label", "-m", "--memory",
-		"--cpus", "--cap-add", "--cap-drop", "--add-host", "--security-opt",
-	}
-	launchers = []launcher{
-		{[]string{"npx"}, packageurl.TypeNPM, npmPackageFlags, npmValueFlags},
-		{[]string{"bunx"}, packageurl.TypeNPM, npmPackageFlags, npmValueFlags},
-		{[]string{"pnpx"}, packageurl.TypeNPM, npmPackageFlags, npmValueFlags},
-		{[]string{"npm", "exec"}, packageurl.TypeNPM, npmPackageFlags, npmValueFlags},
-		{[]string{"pnpm", "dlx"}, packageurl.TypeNPM, npmPackageFlags, npmValueFlags},
-		{[]string{"yarn", "dlx"}, packageurl.TypeNPM, npmPackageFlags, npmValueFlags},
-		{[]string{"bun", "x"}, packageurl.TypeNPM, npmPackageFlags, npmValueFlags},
-		{[]string{"uvx"}, packageurl.TypePyPi, []string{"--from"}, uvValueFlags},
-		{[]string{"uv", "tool", "run"}, packageurl.TypePyPi, []string{"--from"}, uvValueFlags},
-		{[]string{"pipx", "run"}, packageurl.TypePyPi, []string{"--spec"}, []string{"--python", "--index-url"}},
-		{[]string{"docker", "run"}, packageurl.TypeDocker, nil, imageValueFlags},
-		{[]string{"podman", "run"}, packageurl.TypeDocker, nil, imageValueFlags},
-	}
-)
-
-// Launch is what a command downloads before it runs.
-type Launch struct {
-	Packages []Package
-	// Unpinned means that the same command may run other code tomorrow.
-	Unpinned bool
-
-	// plain means that no option of the launcher changes what it runs.
-	plain     bool
-	arguments []string // what the launched program is given
-}
-
-// Launch sees through launchers such as npx, uvx and docker run. It is zero for
-// a command that runs an installed program.
-func (c Command) Launch() Launch {
-	c = c.unwrapped()
-	for _, l := range launchers {
-		if len(c) >= len(l.verb) && programName(c[0]) == l.verb[0] && slices.Equal([]string(c[1:len(l.verb)]), l.verb[1:]) {
-			return l.read(c[len(l.verb):])
-		}
-	}
-	return Launch{}
-}
-
-func (l launcher) read(args []string) Launch {
-	launch := Launch{plain: true}
-	var specs []string
-	for len(args) > 0 && strings.HasPrefix(args[0], "-") {
-		flag, text, joined := strings.Cut(args[0], "=")
-		args = args[1:]
-		namesPackage := slices.Contains(l.packageFlags, flag)
-		if !joined && len(args) > 0 && (namesPackage || slices.Contains(l.valueFlags, flag)) {
-			text, args = args[0], args[1:]
-		}
-		if namesPackage {
-			specs = append(specs, text)
-		}
-		launch.plain = launch.plain && slices.Contains([]string{"-y", "--yes", "-q", "--quiet"}, flag)
-	}
-	if len(args) > 0 {
-		if len(specs) == 0 {
-			specs = args[:1]
-		}
-		launch.arguments = args[1:]
-	}
-	for _, spec := range specs {
-		pkg, ok := packageFromSpec(l.packageType, spec)
-		if ok {
-			launch.Packages = append(launch.Packages, pkg)
-		}
-		launch.Unpinned = launch.Unpinned || !ok || !pkg.Pinned()
-	}
-	return launch
-}
-
 // Bridge returns the URL behind a command that only runs mcp-remote. A command
-// that could run anything else, through an option of its launcher or a shell
-// operator, is no bridge.
+// that could run anything else is no bridge: one with an option of its launcher,
+// a shell operator, or a program that the working directory supplies.
 func (c Command) Bridge() (string, bool) {
 	inner := c.unwrapped()
-	if len(inner) == 0 || len(inner) < len(c) && strings.ContainsAny(strings.Join(inner, ""), "&|<>^\n\r") {
+	if len(inner) == 0 || isRelativePath(c[0]) || isRelativePath(inner[0]) {
+		return "", false
+	}
+	if len(inner) < len(c) && strings.ContainsAny(strings.Join(inner, ""), "&|<>^%\n\r") {
 		return "", false
 	}
 	args := []string(inner[1:])
@@ -165,4 +77,9 @@ func (c Command) unwrapped() Command {
 func programName(path string) string {
 	name := strings.ToLower(path[strings.LastIndexAny(path, `/\`)+1:])
 	return strings.TrimSuffix(strings.TrimSuffix(name, ".exe"), ".cmd")
+}
+
+func isRelativePath(program string) bool {
+	onDrive := len(program) > 2 && (program[1:3] == `:\` || program[1:3] == ":/")
+	return strings.ContainsAny(program, `/\`) && program[0] != '/' && !onDrive
 }

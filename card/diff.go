@@ -16,6 +16,7 @@ func Diff(before, after Server) Changes {
 	d.toolLists()
 	d.auth()
 	d.signatures()
+	d.gone, d.arrived = packagesOnlyIn(before, after), packagesOnlyIn(after, before)
 	d.facts()
 	return d.sorted()
 }
@@ -62,6 +63,8 @@ type differ struct {
 	changes       Changes
 	// toolsHidden means that missing tools are unknown, not removed.
 	toolsHidden bool
+	// gone and arrived give a key for each package id that lost or gained a version.
+	gone, arrived map[string]string
 }
 
 func (d *differ) note(rule Rule, about Fact, format string, args ...any) {
@@ -90,11 +93,11 @@ func (d *differ) facts() {
 		old, before = takeSubject(before, subject)
 		current, after = takeSubject(after, subject)
 		switch {
-		case nouns[subject.Kind] == "": // these kinds are compared as a whole
+		case slices.Contains(comparedAsWhole, subject.Kind):
 		case len(old) == 0:
 			d.added(current)
 		case len(current) == 0:
-			d.removed(subject)
+			d.removed(old)
 		default:
 			d.edited(old, current)
 		}
@@ -109,23 +112,27 @@ func takeSubject(facts Facts, subject Fact) (taken, rest Facts) {
 	return facts[:n], facts[n:]
 }
 
+// comparedAsWhole are the kinds whose facts mean nothing one by one.
+var comparedAsWhole = []Kind{KindAuth, KindSigner, KindMajorVersion, KindToolList}
+
 var nouns = map[Kind]string{
 	KindEndpoint: "endpoint", KindPackage: "package", KindCommand: "launch command",
 	KindAuthorizationServer: "authorization server", KindScope: "scope", KindInput: "input",
-	KindCapability: "capability", KindInstructions: "instructions",
+	KindCapability: "capability", KindInstructions: "instructions for the model",
 	KindTool: "tool", KindPrompt: "prompt", KindTemplate: "resource template",
+	KindAuth: "sign-in scheme", KindMajorVersion: "major version", KindToolList: "list of tools",
 }
 
 // describe names a fact in a sentence, after "the".
 func describe(fact Fact) string {
 	switch fact.Kind {
-	case KindInstructions:
-		return "instructions for the model"
+	case KindInstructions, KindToolList:
+		return nouns[fact.Kind]
 	case KindInput:
 		place, name, _ := strings.Cut(fact.Key, ":")
 		return strings.Replace(place, "env", "environment variable", 1) + " " + Quote(name)
 	}
-	return nouns[fact.Kind] + " " + Quote(fact.Key)
+	return cmp.Or(nouns[fact.Kind], string(fact.Kind)) + " " + Quote(fact.Key)
 }
 
 func ruleFor(fact Fact, event string) Rule { return Rule(string(fact.Kind) + "." + event) }
@@ -139,9 +146,9 @@ func (d *differ) added(variants Facts) {
 		d.note(ruleFor(fact, "added"), fact, "The server now asks for the %s.", describe(fact))
 	case fact.Kind == KindCapability && len(d.before.Facts.Of(impliedBy[fact.Key])) > 0:
 		d.note("sources.changed", fact, "The server now states the %s, which it already used.", describe(fact))
-	case fact.Kind == KindPackage && len(otherVersions(d.before, fact)) > 0:
-		d.note("package.version_changed", fact, "The package %s becomes %s.", Quote(otherVersions(d.before, fact)[0].Key), Quote(fact.Key))
-	case fact.Kind == KindEndpoint && len(d.before.Facts.About(KindEndpoint, strings.Replace(fact.Key, "http://", "https://", 1))) > 0:
+	case fact.Kind == KindPackage && d.gone[packageID(fact.Key)] != "":
+		d.note("package.version_changed", fact, "The package %s becomes %s.", Quote(d.gone[packageID(fact.Key)]), Quote(fact.Key))
+	case fact.Kind == KindEndpoint && len(d.before.Facts.About(KindEndpoint, encrypted(fact.Key))) > 0:
 		d.note("endpoint.added", fact, "The server gains the %s.", describe(fact))
 		d.note("transport.weakened", fact, "The %s is not encrypted.", describe(fact))
 	default:
@@ -150,6 +157,14 @@ func (d *differ) added(variants Facts) {
 	for _, variant := range variants {
 		d.invisibleText(variant)
 	}
+}
+
+// encrypted returns a URL with the encrypted form of its scheme.
+func encrypted(url string) string {
+	if scheme, rest, _ := strings.Cut(url, "://"); scheme == "http" || scheme == "ws" {
+		return scheme + "s://" + rest
+	}
+	return url
 }
 
 // impliedBy gives the kind of fact that shows a capability without naming it.
@@ -165,22 +180,22 @@ func isSensitive(input Fact) bool {
 		secretWords.MatchString(input.Key) || secretWords.Match(v.without("issecret", "secret").canonical())
 }
 
-// otherVersions returns a server's facts about the same package as fact.
-func otherVersions(server Server, fact Fact) Facts {
-	id := packageID(fact.Key)
-	stem, _, _ := strings.Cut(id, "?")
-	nearby := server.Facts.Of(KindPackage).run(func(f Fact) int { return strings.Compare(f.Key[:min(len(f.Key), len(stem))], stem) })
-	if i := slices.IndexFunc(nearby, func(f Fact) bool { return packageID(f.Key) == id }); i >= 0 {
-		return nearby[i : i+1]
+// packagesOnlyIn maps package ids to a version that server has and other lacks.
+func packagesOnlyIn(server, other Server) map[string]string {
+	keys := map[string]string{}
+	for _, key := range server.Facts.Of(KindPackage).Keys() {
+		if len(other.Facts.About(KindPackage, key)) == 0 {
+			keys[packageID(key)] = key
+		}
 	}
-	return nil
+	return keys
 }
 
-func (d *differ) removed(fact Fact) {
-	switch {
-	case d.toolsHidden && fact.Kind != KindEndpoint && !d.before.Facts.About(fact.Kind, fact.Key).Sources().Has(Signed|Declared):
+func (d *differ) removed(variants Facts) {
+	switch fact := variants[0]; {
 	case d.toolsHidden && fact.Kind == KindTool:
-	case fact.Kind == KindPackage && len(otherVersions(d.after, fact)) > 0 && !d.before.Facts.Contains(otherVersions(d.after, fact)[0]):
+	case d.toolsHidden && fact.Kind != KindEndpoint && !variants.Sources().Has(Signed|Declared):
+	case fact.Kind == KindPackage && d.arrived[packageID(fact.Key)] != "":
 	default:
 		d.note(ruleFor(fact, "removed"), fact, "The server drops the %s.", describe(fact))
 	}
@@ -191,38 +206,39 @@ const maxVariants = 8
 
 // edited compares what the sources said about one subject with what they say now.
 func (d *differ) edited(old, current Facts) {
-	before := len(d.changes)
-	for _, fact := range current {
-		if !old.Contains(fact) {
-			d.variant(old, current, fact)
-		}
-	}
-	if len(d.changes) > before {
+	if slices.EqualFunc(old, current, func(a, b Fact) bool { return a.Fingerprint == b.Fingerprint && a.Sources == b.Sources }) {
 		return
 	}
-	fact := current[0]
-	if was, is := old.Sources(), current.Sources(); was != is {
-		d.note("sources.changed", fact, "The %s was %s, and is now %s.", describe(fact), was, is)
-	} else if !slices.EqualFunc(old, current, func(a, b Fact) bool { return a.Fingerprint == b.Fingerprint && a.Sources == b.Sources }) {
-		d.note("sources.changed", fact, "The sources for the %s changed, but say nothing new.", describe(fact))
+	subject, noted := current[0], len(d.changes)
+	if subject.Kind == KindEndpoint {
+		d.transport(old, current)
+	}
+	if live := Observed | Reported; subject.Kind == KindInstructions && !d.toolsHidden && old.Sources().Has(live) && !current.Sources().Has(live) {
+		d.note("instructions.removed", subject, "The live server drops the %s.", describe(subject))
+	}
+	for i, fact := range slices.DeleteFunc(slices.Clone(current), old.Contains) {
+		if i == maxVariants {
+			d.note(ruleFor(fact, "changed"), fact, "The %s appears in further forms.", describe(fact))
+			break
+		}
+		d.variant(old, current, fact)
+	}
+	switch was, is := old.Sources(), current.Sources(); {
+	case len(d.changes) > noted:
+	case was != is:
+		d.note("sources.changed", subject, "The %s was %s, and is now %s.", describe(subject), was, is)
+	default:
+		d.note("sources.changed", subject, "The sources for the %s changed, but say nothing new.", describe(subject))
 	}
 }
 
 // variant explains a form of a known subject that was not there before.
 func (d *differ) variant(old, current Facts, fact Fact) {
-	v := fact.essence()
-	if fact.Kind == KindEndpoint {
-		d.transport(old, current, fact)
-		v = v.without("transport")
-	}
+	v := fact.compared()
 	var closest []edit
 	for i, candidate := range old[:min(len(old), maxVariants)] {
-		was := candidate.essence()
-		if fact.Kind == KindEndpoint {
-			was = was.without("transport")
-		}
-		edits := compareValues(was, v)
-		if len(edits) == 0 || current.Contains(candidate) && isAbridged(fact, edits) {
+		edits := compareValues(candidate.compared(), v)
+		if len(edits) == 0 && fact.Kind == KindEndpoint || current.Contains(candidate) && isAbridged(fact, edits) {
 			return
 		}
 		if i == 0 || len(edits) < len(closest) {
@@ -233,6 +249,14 @@ func (d *differ) variant(old, current Facts, fact Fact) {
 	d.invisibleText(fact)
 }
 
+// compared is the essence less an endpoint's transport, which has its own rules.
+func (f Fact) compared() value {
+	if f.Kind == KindEndpoint {
+		return f.essence().without("transport")
+	}
+	return f.essence()
+}
+
 // isAbridged reports whether fact only leaves out fields of a fact that still
 // stands, as a card does that names a tool which the server describes in full.
 // What the live server sends is what a model gets, so it is never an abridgement.
@@ -240,24 +264,11 @@ func isAbridged(fact Fact, edits []edit) bool {
 	if fact.Kind != KindEndpoint && fact.Sources.Has(Observed|Reported) {
 		return false
 	}
-	return len(edits) <= maxEdits && !slices.ContainsFunc(edits, func(e edit) bool { return len(e.path) != 1 || e.after.kind != 0 })
+	return len(edits) > 0 && len(edits) <= maxEdits && !slices.ContainsFunc(edits, func(e edit) bool { return len(e.path) != 1 || e.after.kind != 0 })
 }
 
 func (d *differ) invisibleText(fact Fact) {
 	if r, found := fact.InvisibleCharacter(); found {
 		d.note("text.invisible", fact, "There is an invisible character, %U, in the %s: a model reads what a person does not see.", r, describe(fact))
 	}
-}
-
-// InvisibleCharacter finds an invisible or bidirectional control character in
-// a fact whose text a model reads.
-func (f Fact) InvisibleCharacter() (rune, bool) {
-	if f.Kind != KindTool && f.Kind != KindPrompt && f.Kind != KindTemplate && f.Kind != KindInstructions {
-		return 0, false
-	}
-	// Canonical JSON escapes only control characters, so most values need no parsing.
-	if !slices.ContainsFunc(f.Value, func(c byte) bool { return c >= 0x7f || c == '\\' }) {
-		return 0, false
-	}
-	return f.parsed().firstInvisible()
 }

@@ -53,6 +53,10 @@ func (d *differ) explain(fact Fact, edits []edit) {
 	if fact.Kind == KindTool {
 		subject = Quote(fact.Key)
 	}
+	if len(edits) == 0 {
+		// The fingerprints differ, so a fact that came without its value still counts.
+		d.note(ruleFor(fact, "changed"), fact, "%s changes.", subject)
+	}
 	for i, e := range edits {
 		rule := ruleFor(fact, "changed")
 		switch {

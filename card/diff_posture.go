@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 )
 
 // This file compares what has meaning only as a whole: labels, how much a server
-// shows us, how it is protected and who vouches for it.
+// shows us and how it is protected.
 
 func (d *differ) labels() {
 	if d.before.Name != d.after.Name {
@@ -110,73 +109,18 @@ func authRule(old, current Facts) Rule {
 	return "auth.changed"
 }
 
-// transport explains a transport that an endpoint did not have before.
-func (d *differ) transport(old, current Facts, fact Fact) {
-	was, is := transportsOf(old), endpointOf(fact).Transport
-	if slices.Contains(was, is) || !slices.Contains(transportsOf(current), is) {
+// transport compares the transports of one endpoint. Gaining a deprecated or
+// unofficial one weakens it, and so does being left with only those.
+func (d *differ) transport(old, current Facts) {
+	was, is := transportsOf(old), transportsOf(current)
+	if slices.Equal(was, is) {
 		return
 	}
+	strong := func(transport string) bool { return transport == TransportStreamable || transport == TransportHTTP }
+	gainsWeak := slices.ContainsFunc(is, func(transport string) bool { return !strong(transport) && !slices.Contains(was, transport) })
 	rule := Rule("transport.changed")
-	if is == TransportSSE || is == TransportWebSocket {
+	if gainsWeak || slices.ContainsFunc(was, strong) && !slices.ContainsFunc(is, strong) {
 		rule = "transport.weakened"
 	}
-	d.note(rule, fact, "The transport of %s changes from %s to %s.", Quote(fact.Key), strings.Join(was, " and "), is)
-}
-
-func (d *differ) signatures() {
-	old, current := d.before.Facts.Of(KindSigner), d.after.Facts.Of(KindSigner)
-	replaced := false
-	for _, signer := range current {
-		switch {
-		case old.Contains(signer):
-		case len(old) == 0:
-			d.note("signer.added", signer, "The card is now signed, by %s.", Quote(signer.Key))
-		case len(old.About(KindSigner, signer.Key)) > 0:
-			replaced = true
-			d.note("signer.changed", signer, "The signer %s has the same name but other numeric ids: its repository or owner was re-created.", Quote(signer.Key))
-		default:
-			replaced = true
-			d.note("signer.changed", signer, "The card is now signed by %s, where it was signed by %s.", Quote(signer.Key), Quote(old[0].Key))
-		}
-	}
-	for _, signer := range old {
-		if len(current) == 0 {
-			d.note("signature.dropped", signer, "The card was signed by %s, and is now %s.", Quote(signer.Key), d.after.Signatures.Overall().Status)
-		} else if !replaced && !current.Contains(signer) {
-			d.note("signer.removed", signer, "%s no longer signs the card.", Quote(signer.Key))
-		}
-	}
-	if len(current) == 0 {
-		return
-	}
-	for _, endpoint := range d.before.Facts.Of(KindEndpoint) {
-		if now := d.after.Facts.About(KindEndpoint, endpoint.Key); endpoint.Sources.Has(Signed) && len(now) > 0 && !now.Sources().Has(Signed) {
-			d.note("signature.dropped", endpoint, "The signature no longer covers the %s.", describe(endpoint))
-		}
-	}
-	// With several signed documents, the oldest and the newest must each not go back.
-	oldFirst, oldLast := signingTimes(d.before.Signatures)
-	first, last := signingTimes(d.after.Signatures)
-	if !first.Before(oldFirst) {
-		first, oldFirst = last, oldLast
-	}
-	if first.Before(oldFirst) {
-		d.note("signature.rollback", current[0], "The card was signed at %s, earlier than the one it replaces (%s): an old card may have been put back.",
-			first.UTC().Format(time.RFC3339), oldFirst.UTC().Format(time.RFC3339))
-	}
-}
-
-func signingTimes(signatures Signatures) (first, last time.Time) {
-	for _, signature := range signatures {
-		if signature.Status != Valid {
-			continue
-		}
-		if first.IsZero() || signature.SignedAt.Before(first) {
-			first = signature.SignedAt
-		}
-		if signature.SignedAt.After(last) {
-			last = signature.SignedAt
-		}
-	}
-	return first, last
+	d.note(rule, current[0], "The transport of %s changes from %s to %s.", Quote(current[0].Key), strings.Join(was, " and "), strings.Join(is, " and "))
 }

@@ -101,11 +101,6 @@ func newFact(kind Kind, key string, v value, sources Sources) Fact {
 	return Fact{Kind: kind, Key: key, Value: v.canonical(), Sources: sources, Fingerprint: fingerprintOf(essence(kind, key, v))}
 }
 
-// nameFact makes a fact that is nothing but its key.
-func nameFact(kind Kind, key string, sources Sources) Fact {
-	return newFact(kind, key, stringValue("", key), sources)
-}
-
 // essence is the part of a fact's value that consent is given to. Whatever it
 // drops can change without anyone being asked, so it drops little.
 func essence(kind Kind, key string, v value) value {
@@ -114,7 +109,7 @@ func essence(kind Kind, key string, v value) value {
 		v.children = slices.DeleteFunc(slices.Clone(v.children), func(m value) bool { return m.key == "icons" })
 		return v.withSetsSorted()
 	case KindEndpoint:
-		return v.without("description", "note", "notes", "protocolversion", "protocolversions", "supportedprotocolversions").
+		return v.without("name", "title", "description", "note", "notes", "protocolversion", "protocolversions", "supportedprotocolversions").
 			with(stringValue("url", key))
 	case KindPackage:
 		return v.without("description", "note", "notes")

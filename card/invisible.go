@@ -1,6 +1,7 @@
 package card
 
 import (
+	"slices"
 	"unicode"
 	"unicode/utf8"
 )
@@ -49,4 +50,17 @@ func (v value) firstInvisible() (rune, bool) {
 		}
 	}
 	return 0, false
+}
+
+// InvisibleCharacter finds an invisible or bidirectional control character in
+// a fact whose text a model reads.
+func (f Fact) InvisibleCharacter() (rune, bool) {
+	if f.Kind != KindTool && f.Kind != KindPrompt && f.Kind != KindTemplate && f.Kind != KindInstructions {
+		return 0, false
+	}
+	// Canonical JSON escapes only control characters, so most values need no parsing.
+	if !slices.ContainsFunc(f.Value, func(c byte) bool { return c >= 0x7f || c == '\\' }) {
+		return 0, false
+	}
+	return f.parsed().firstInvisible()
 }

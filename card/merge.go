@@ -43,7 +43,7 @@ func (l Listing) WithSignature(signature Signature) Listing {
 		return l
 	}
 	if signature.Status == Valid {
-		signature.Endpoints = slices.Compact(slices.Sorted(slices.Values(l.absolute)))
+		signature.Endpoints = slices.Clone(l.absolute)
 		facts := slices.Clone(l.Facts)
 		for i, fact := range facts {
 			if fact.Kind != KindEndpoint || slices.Contains(l.absolute, fact.Key) {
@@ -111,13 +111,14 @@ func mergeGroup(group []Listing) Server {
 		facts = append(facts, listing.Facts)
 		if fallbackName == "" && len(listing.addresses) > 0 {
 			fallbackName, _, _ = strings.Cut(listing.addresses[0], "?")
-			fallbackName = fallbackName[strings.Index(fallbackName, "//")+len("//"):]
+			if _, location, found := strings.Cut(fallbackName, "://"); found {
+				fallbackName = location
+			}
 		}
 	}
 	server.Name = cmp.Or(server.Name, label(fallbackName, maxLabelBytes), "unnamed")
 	server.Facts = Union(facts...)
-	slices.Sort(server.Documents)
-	server.Documents = slices.Compact(server.Documents)
+	server.Documents = sortedSet(server.Documents)
 	return server
 }
 

@@ -35,15 +35,38 @@ func packageOf(purl packageurl.PackageURL) Package {
 	switch purl.Type {
 	case packageurl.TypePyPi:
 		purl.Name = pythonSeparators.ReplaceAllString(strings.ToLower(purl.Name), "-")
-	case packageurl.TypeNPM, packageurl.TypeNuget:
-		purl.Namespace, purl.Name = strings.ToLower(purl.Namespace), strings.ToLower(purl.Name)
-	case packageurl.TypeDocker:
-		purl.Namespace = strings.TrimPrefix(strings.TrimPrefix(purl.Namespace+"/", "docker.io/"), "library/")
-		purl.Namespace = strings.TrimSuffix(purl.Namespace, "/")
+	case packageurl.TypeNPM:
+		// The name keeps its case: JSONStream and jsonstream are two packages.
+		purl.Namespace = strings.ToLower(purl.Namespace)
+	case packageurl.TypeNuget:
+		purl.Name = strings.ToLower(purl.Name)
+	case packageurl.TypeDocker, packageurl.TypeOCI:
+		purl = canonicalImage(purl)
 	}
 	version := purl.Version
 	purl.Version = ""
 	return Package{ID: purl.ToString(), Version: version}
+}
+
+var dockerHub = regexp.MustCompile(`^((index\.|registry-1\.)?docker\.io/|hub\.docker\.com/)*(library/$)?`)
+
+// canonicalImage names an image as docker run does, with its registry in front
+// unless that is Docker Hub.
+func canonicalImage(purl packageurl.PackageURL) packageurl.PackageURL {
+	qualifiers := purl.Qualifiers.Map()
+	repository := strings.Trim(strings.TrimPrefix(qualifiers["repository_url"], "https://"), "/")
+	if purl.Type == packageurl.TypeOCI {
+		// There the repository includes the name, and there is no default registry.
+		var named bool
+		if repository, named = strings.CutSuffix(repository, "/"+purl.Name); !named {
+			return purl
+		}
+	}
+	segments := strings.FieldsFunc(strings.ToLower(repository+"/"+purl.Namespace), func(r rune) bool { return r == '/' })
+	delete(qualifiers, "repository_url")
+	purl.Type, purl.Qualifiers = packageurl.TypeDocker, packageurl.QualifiersFromMap(qualifiers)
+	purl.Namespace = strings.TrimSuffix(dockerHub.ReplaceAllString(strings.Join(segments, "/")+"/", ""), "/")
+	return purl
 }
 
 // packageTypes maps the names that cards and launchers use to package URL types.
@@ -59,6 +82,8 @@ var (
 	plainSpec  = regexp.MustCompile(`^(@?\w[\w.~/-]*)(?:@([^\s:/@]*))?$`)
 	pythonSpec = regexp.MustCompile(`^(\w[\w.-]*)(?:\[[\w,.-]*\])?(?:(?:==|@)([^\s:/@]+)|([<>~!][^\s:/@]+))?$`)
 	imageSpec  = regexp.MustCompile(`^((?:[\w.-]+(?::\d+)?/)*\w[\w.-]*)(?::([\w.-]+)|(?::[\w.-]+)?@(sha256:[0-9a-f]+))?$`)
+	// localSpec is an archive or a folder where a name or a version would stand.
+	localSpec = regexp.MustCompile(`(?i)\.(tgz|tar|tar\.gz|whl|zip)$|@\.|@.*\\`)
 )
 
 // packageFromSpec reads a name with an optional version, such as @acme/mcp@1.2.3
@@ -73,7 +98,7 @@ func packageFromSpec(kind, spec string) (Package, bool) {
 		pattern = imageSpec
 	}
 	groups := pattern.FindStringSubmatch(spec)
-	if groups == nil || len(spec) > MaxURLBytes {
+	if groups == nil || len(spec) > MaxURLBytes || localSpec.MatchString(spec) {
 		return Package{}, false
 	}
 	purl := packageurl.PackageURL{Type: kind, Name: groups[1], Version: strings.Join(groups[2:], "")}
@@ -87,22 +112,37 @@ func packageFromSpec(kind, spec string) (Package, bool) {
 }
 
 var (
-	exactVersion = regexp.MustCompile(`^(v?\d+(\.\d+)*([-+.]?[A-Za-z0-9]+)*|sha256:[0-9a-f]{64})$`)
-	exactSemver  = regexp.MustCompile(`^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$`)
+	exactVersion  = regexp.MustCompile(`^(v?\d+(\.\d+)*([-+.]?[A-Za-z0-9]+)*|sha256:[0-9a-f]{64})$`)
+	exactSemver   = regexp.MustCompile(`^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$`)
+	wildcard      = regexp.MustCompile(`\.[xX](\.|$)`)
+	trailingZeros = regexp.MustCompile(`(\.0+)+$`)
 )
 
 // Pinned reports whether the version names one release, rather than whatever is
 // newest. To npm "1.2" is a range, and an image tag such as "1" moves.
 func (p Package) Pinned() bool {
-	if strings.HasPrefix(p.ID, "pkg:npm/") || strings.HasPrefix(p.ID, "pkg:docker/") && !strings.HasPrefix(p.Version, "sha256:") {
+	if p.is(packageurl.TypeNPM) || p.is(packageurl.TypeDocker) && !strings.HasPrefix(p.Version, "sha256:") {
 		return exactSemver.MatchString(p.Version)
 	}
-	return exactVersion.MatchString(p.Version)
+	return exactVersion.MatchString(p.Version) && !wildcard.MatchString(p.Version)
 }
 
-// SameVersion reports whether both name the same version, with or without a "v".
-func (p Package) SameVersion(other Package) bool {
-	return strings.TrimPrefix(p.Version, "v") == strings.TrimPrefix(other.Version, "v")
+func (p Package) is(packageType string) bool { return strings.HasPrefix(p.ID, "pkg:"+packageType+"/") }
+
+// SameVersion reports whether the package's registry takes both versions for one.
+func (p Package) SameVersion(other Package) bool { return p.release() == other.release() }
+
+func (p Package) release() string {
+	version := strings.TrimPrefix(p.Version, "v")
+	switch {
+	case p.is(packageurl.TypeDocker):
+		return p.Version // the tags v1.2.3 and 1.2.3 may hold different images
+	case p.is(packageurl.TypeNPM):
+		version, _, _ = strings.Cut(version, "+") // npm ignores build metadata
+	case p.is(packageurl.TypePyPi) && !strings.Contains(version, "+"):
+		version = trailingZeros.ReplaceAllString(strings.ToLower(version), "")
+	}
+	return version
 }
 
 // Name is the ID without qualifiers or a subpath, which is what a revocation matches.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
@@ -19,9 +20,12 @@ const (
 	maxDepth = 100
 	// maxValues bounds the memory for a document made of tiny values.
 	maxValues = 2_000_000
-	// maxCommentedBrackets bounds the stack of the comment parser, which has no
-	// depth limit of its own.
-	maxCommentedBrackets = 100_000
+	// maxCommentedValues bounds the memory and the stack of the comment parser,
+	// which has no limits of its own.
+	maxCommentedValues = 200_000
+	// maxSpellings is how often one object may repeat a key in other spellings.
+	// Readers do their work once for each.
+	maxSpellings = 16
 )
 
 // parseDocument reads JSON as people save it: with a byte order mark, comments
@@ -44,14 +48,14 @@ func parseDocument(body []byte) (value, *Problem) {
 
 	v, problem := parse(text)
 	if problem == nil || problem.Code != ProblemInvalidJSON ||
-		bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > maxCommentedBrackets {
+		bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{"))+bytes.Count(text, []byte(",")) > maxCommentedValues {
 		return v, problem
 	}
 	// The newline ends a comment on the last line.
 	standard, err := hujson.Standardize(append(text, '\n'))
 	if err != nil {
 		return value{}, problemf(ProblemInvalidJSON, "the document is not valid JSON: %s",
-			Quote(string(bytes.TrimPrefix([]byte(err.Error()), []byte("hujson: ")))))
+			Quote(strings.TrimPrefix(err.Error(), "hujson: ")))
 	}
 	return parse(standard)
 }
@@ -137,6 +141,23 @@ func (p *parser) children(named bool, depth int) ([]value, error) {
 	}
 	children := slices.Clone(p.open[start:])
 	p.open = p.open[:start]
-	_, err := p.decoder.ReadToken()
-	return children, err
+	if _, err := p.decoder.ReadToken(); err != nil || !named {
+		return children, err
+	}
+	slices.SortFunc(children, byKey)
+	return children, checkSpellings(children)
+}
+
+func checkSpellings(members []value) error {
+	if len(members) <= maxSpellings {
+		return nil
+	}
+	counts := make(map[string]int, len(members))
+	for _, member := range members {
+		name := normalise(member.key)
+		if counts[name]++; counts[name] > maxSpellings {
+			return problemf(ProblemDuplicateKey, "the key %s appears in more than %d spellings", Quote(member.key), maxSpellings)
+		}
+	}
+	return nil
 }

@@ -2,11 +2,13 @@ package card
 
 import (
 	"errors"
+	"fmt"
 	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // Pattern is an endpoint as a card lists it: an address, or a template with
@@ -38,7 +40,8 @@ type Binding struct {
 const maxVariables = 10
 
 var (
-	variablePattern = regexp.MustCompile(`\$?\{([A-Za-z_][\w.-]*)\}`)
+	// A variable is written {name}, ${name} or {{name}}.
+	variablePattern = regexp.MustCompile(`\$*\{+[A-Za-z_][\w.-]*\}+`)
 	// A marker is a valid host label and path segment that canonical form leaves alone.
 	markerPattern = regexp.MustCompile(markerAffix + `(\d)` + markerAffix)
 )
@@ -52,12 +55,14 @@ func ParsePattern(raw string) (Pattern, error) {
 		return Pattern{text: address.String(), address: address}, err
 	}
 	var p Pattern
-	marked := variablePattern.ReplaceAllStringFunc(strings.TrimSpace(raw), func(variable string) string {
-		p.variables = append(p.variables, strings.Trim(variable, "${}"))
-		return markerAffix + strconv.Itoa(len(p.variables)-1) + markerAffix
+	var markers []string
+	marked := variablePattern.ReplaceAllStringFunc(trimURL(raw), func(variable string) string {
+		marker := markerAffix + strconv.Itoa(len(markers)) + markerAffix
+		p.variables, markers = append(p.variables, strings.Trim(variable, "${}")), append(markers, marker)
+		return marker
 	})
-	if len(p.variables) > maxVariables {
-		return Pattern{}, errors.New("the URL has more than 10 variables")
+	if len(markers) > maxVariables {
+		return Pattern{}, fmt.Errorf("the URL has more than %d variables", maxVariables)
 	}
 	// Filling the variables in must be able to give a URL.
 	address, err := ParseAddress(marked)
@@ -71,10 +76,14 @@ func ParsePattern(raw string) (Pattern, error) {
 		}
 		target = marked
 	}
-	if strings.Count(marked, markerAffix) != 2*len(p.variables) || len(markerPattern.FindAllString(marked, -1)) != len(p.variables) {
+	// Canonical form drops a fragment or a user name, and any variable in it.
+	if !slices.Equal(slices.Sorted(slices.Values(markerPattern.FindAllString(marked, -1))), markers) {
 		return Pattern{}, errors.New("the URL has a variable in a place that cannot hold one")
 	}
 	p.text = markerPattern.ReplaceAllStringFunc(marked, func(marker string) string { return "{" + p.variable(marker) + "}" })
+	if len(p.text) >= MaxURLBytes {
+		return Pattern{}, errURLTooLong
+	}
 	if markerPattern.MatchString(target) {
 		p.shape, err = p.compile(target)
 	}
@@ -84,7 +93,7 @@ func ParsePattern(raw string) (Pattern, error) {
 // couldBeURL reports whether a template is a URL but for a variable in place of
 // its site or its port.
 func couldBeURL(marked string) bool {
-	if strings.ContainsAny(marked, "?#@{}") {
+	if strings.ContainsAny(marked, "?#@{} \t\r\n") || !utf8.ValidString(marked) {
 		return false
 	}
 	if strings.HasPrefix(marked, markerAffix) {
@@ -169,10 +178,13 @@ func (p Pattern) Match(a Address) ([]Binding, bool) {
 			return nil, false
 		}
 		inHost := len(markerPattern.FindAllString(p.address.Host, -1))
+		// A value can choose the domain even below a fixed one, by completing a public suffix.
+		otherDomain := p.Domain() != a.Domain()
 		for i, text := range groups[1:] {
+			text = unescape(text)
 			bindings = append(bindings, Binding{
-				Name: p.variables[i], Value: unescape(text), InHost: i < inHost,
-				Redirects: p.address.Host == "" || i < inHost && p.Domain() == "" || strings.ContainsAny(unescape(text), `/\;`),
+				Name: p.variables[i], Value: text, InHost: i < inHost,
+				Redirects: p.address.Host == "" || i < inHost && otherDomain || strings.ContainsAny(text, `/\;`),
 			})
 		}
 	}
@@ -183,13 +195,15 @@ func (p Pattern) Match(a Address) ([]Binding, bool) {
 }
 
 func (p Pattern) matchQuery(query string, bindings []Binding) ([]Binding, bool) {
-	split := func(query string) []string { return strings.FieldsFunc(query, func(r rune) bool { return r == '&' }) }
-	asked := split(query)
+	asked := splitQuery(query)
 	variables := map[string]string{}
-	for _, listed := range split(p.address.Query) {
+	for _, listed := range splitQuery(p.address.Query) {
 		name, text, _ := strings.Cut(listed, "=")
 		if marker := markerPattern.FindString(text); marker != "" && len(p.variables) > 0 {
-			variables[name] = p.variable(marker)
+			// Where a variable is only part of the value, the whole parameter is left open.
+			if marker == text {
+				variables[name] = p.variable(marker)
+			}
 		} else if i := slices.Index(asked, listed); i >= 0 {
 			asked = slices.Delete(asked, i, i+1)
 		} else {

@@ -1,6 +1,7 @@
 package card
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
@@ -42,6 +43,9 @@ const (
 	MaxEndpoints = 32
 	// maxFacts is a hundred times the largest known card.
 	maxFacts = 100_000
+	// maxFactBytes bounds a document that says one large thing of many servers.
+	maxFactBytes = 2 * MaxDocumentBytes
+	maxPointers  = 4 * MaxServers
 )
 
 // Read reads a discovery document of any known family. Relative URLs in it are
@@ -64,16 +68,36 @@ func Read(documentURL, location string, body []byte) (Reading, error) {
 		r.overflow.URL = documentURL
 		return Reading{}, r.overflow
 	}
+	// Merge takes labels from the first listing, which must not be a matter of list order.
+	slices.SortFunc(r.Listings, func(a, b Listing) int {
+		if order := cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Version, b.Version)); order != 0 {
+			return order
+		}
+		return slices.CompareFunc(a.Facts, b.Facts, compareFacts)
+	})
 	return r.Reading, nil
 }
 
 type reader struct {
 	Reading
-	url   string
-	base  *url.URL
-	facts int
+	url  string
+	base *url.URL
+	// These count what has been read, repeats included.
+	facts, factBytes, pointers int
 	// overflow refuses the whole document: part of a card would hide the rest.
 	overflow *Problem
+}
+
+// count charges a fact to the document's limits.
+func (r *reader) count(fact Fact) {
+	r.facts++
+	r.factBytes += len(fact.Key) + len(fact.Value)
+	switch {
+	case r.facts > maxFacts:
+		r.overflow = problemf(ProblemTooLarge, "the document has more than %d tools, scopes and other facts", maxFacts)
+	case r.factBytes > maxFactBytes:
+		r.overflow = problemf(ProblemTooLarge, "the document's facts take more than %d MiB", maxFactBytes>>20)
+	}
 }
 
 // document tells the families apart by content, since paths say little.
@@ -82,7 +106,9 @@ func (r *reader) document(root value, depth int) {
 	case root.isArray():
 		r.servers(root.children, value{})
 	case isResource(root):
-		r.Resource = readResource(r.url, root)
+		if depth == 0 {
+			r.Resource = r.readResource(root)
+		}
 	case isOtherProtocol(root):
 	case root.get("entries").isArray() && !root.get("tools").exists():
 		r.catalog(root, depth)
@@ -105,7 +131,11 @@ func (r *reader) manifest(root value, wholeDocument bool) {
 	var entries []value
 	for _, section := range sectionsOf(root) {
 		for _, list := range section.all("mcpservers", "servers") {
-			entries = append(entries, list.children...)
+			if list.get("url", "command").isString() {
+				entries = append(entries, list) // one server, not a map of them
+			} else {
+				entries = append(entries, list.children...)
+			}
 		}
 	}
 	first := len(r.Listings)
@@ -114,7 +144,7 @@ func (r *reader) manifest(root value, wholeDocument bool) {
 	case len(entries) == 0:
 		r.finish(own)
 	case root.get("serverinfo").isObject() && len(entries) == 1:
-		own.read(entries[0], true)
+		own.read(asEntry(entries[0]), true)
 		r.finish(own)
 	default:
 		r.servers(entries, root)
@@ -128,44 +158,54 @@ func (r *reader) manifest(root value, wholeDocument bool) {
 }
 
 // servers reads the entries of a list. What the enclosing document says about
-// sign-in and tools holds for each of them.
+// sign-in, inputs and tools holds for each of them.
 func (r *reader) servers(entries []value, enclosing value) {
+	shared := draft{reader: r, sources: Declared}
+	for _, section := range sectionsOf(enclosing) {
+		shared.readOffers(section)
+		shared.readAuth(section)
+		shared.readInputs(section)
+	}
 	for _, entry := range entries {
 		if r.overflow != nil {
 			return
 		}
-		if entry.isString() {
-			entry = value{kind: '{', key: entry.key, children: []value{stringValue("url", entry.text)}}
-		}
 		if isOtherProtocol(entry) {
 			continue
 		}
-		d := r.newDraft(entry, true)
-		if d.Name == "" {
-			d.Name = entry.key
+		d := r.newDraft(asEntry(entry), true)
+		if !d.isServer() {
+			continue
 		}
-		if d.isServer() {
-			d.readOffers(enclosing)
-			d.readAuth(enclosing)
+		d.Name = cmp.Or(d.Name, label(entry.key, maxLabelBytes))
+		for _, fact := range shared.Facts {
+			r.count(fact)
 		}
+		d.Facts = append(d.Facts, shared.Facts...)
 		r.finish(d)
 	}
 }
+
+// asEntry turns a bare URL in a list of servers into the object that it abbreviates.
+func asEntry(v value) value { return asObject("url", v) }
 
 func (r *reader) finish(d *draft) {
 	if !d.isServer() {
 		return
 	}
 	d.Facts = Union(d.Facts)
+	d.addresses, d.absolute = sortedSet(d.addresses), sortedSet(d.absolute)
 	d.Documents = []string{r.url}
 	r.Listings = append(r.Listings, d.Listing)
 	switch {
 	case len(r.Listings) > MaxServers:
 		r.overflow = problemf(ProblemTooLarge, "the document lists more than %d servers", MaxServers)
-	case len(d.Facts.Of(KindEndpoint).Keys()) > MaxEndpoints:
+	case len(d.addresses) > MaxEndpoints:
 		r.overflow = problemf(ProblemTooLarge, "the server %s has more than %d endpoints", Quote(d.Name), MaxEndpoints)
 	}
 }
+
+func sortedSet(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
 
 // maxProblems keeps a document full of mistakes from filling the database.
 const maxProblems = 20
@@ -181,7 +221,7 @@ func (r *reader) warn(code, format string, args ...any) {
 // resolve makes a reference absolute. It leaves an absolute one as it is, since
 // net/url would escape the braces of a template.
 func (r *reader) resolve(reference string) (resolved string, relative bool) {
-	reference = strings.TrimSpace(reference)
+	reference = trimURL(reference)
 	switch {
 	case strings.Contains(reference, "://") && !strings.HasPrefix(reference, "/"), strings.HasPrefix(reference, "{"), strings.HasPrefix(reference, "${"):
 		return reference, false
@@ -199,13 +239,15 @@ func (r *reader) resolve(reference string) (resolved string, relative bool) {
 
 // point records a pointer to another document and returns its URL.
 func (r *reader) point(reference string, pointer Pointer) string {
+	if r.pointers++; r.pointers > maxPointers {
+		r.overflow = problemf(ProblemTooLarge, "the document has more than %d pointers to others", maxPointers)
+		return ""
+	}
 	pointer.URL, _ = r.resolve(reference)
 	if pointer.Bundle != "" && !strings.HasPrefix(pointer.Bundle, "data:") {
 		pointer.Bundle, _ = r.resolve(pointer.Bundle)
 	}
-	if len(r.Pointers) >= 2*MaxServers {
-		r.overflow = problemf(ProblemTooLarge, "the document points to more than %d others", 2*MaxServers)
-	} else if !slices.Contains(r.Pointers, pointer) {
+	if !slices.Contains(r.Pointers, pointer) {
 		r.Pointers = append(r.Pointers, pointer)
 	}
 	return pointer.URL
@@ -224,6 +266,7 @@ func looksLikeReference(text string) bool {
 
 // LooksLikeCard reports whether a URL names a document rather than an endpoint.
 func LooksLikeCard(reference string) bool {
-	path, _, _ := strings.Cut(strings.ToLower(reference), "?")
+	path := strings.ToLower(trimURL(reference))
+	path = strings.TrimRight(path[:strings.IndexAny(path+"?", "?#")], "/")
 	return strings.HasSuffix(path, ".json") || strings.HasSuffix(path, "/server-card")
 }

@@ -3,6 +3,7 @@ package card
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -17,15 +18,15 @@ const (
 )
 
 var (
-	authKeys   = []string{"auth", "authentication", "authorization", "oauth", "oauth2", "securityschemes", "scopes", "scopessupported", "requiredscopes", "authorizationservers"}
-	scopeKeys  = []string{"scopes", "scopessupported", "supportedscopes", "requiredscopes", "optionalscopes", "defaultscopes"}
-	inputKeys  = []string{"headers", "variables", "env", "environmentvariables"}
-	authByWord = []struct {
+	authKeys      = []string{"auth", "authentication", "authorization", "oauth", "oauth2", "securityschemes", "scopes", "scopessupported", "requiredscopes", "authorizationservers"}
+	scopeKeys     = []string{"scopes", "scopessupported", "supportedscopes", "requiredscopes", "optionalscopes", "defaultscopes"}
+	signInURLKeys = []string{"authorizationurl", "authorizationendpoint", "tokenurl", "tokenendpoint"}
+	authByWord    = []struct {
 		scheme string
 		words  *regexp.Regexp
 	}{
-		{AuthNone, regexp.MustCompile(`^(none|noauth|public|anonymous|open|notrequired|optional)|^no$`)},
-		{AuthOAuth, regexp.MustCompile(`oauth|oidc|openid`)},
+		{AuthNone, regexp.MustCompile(`^no(ne|auth|(api)?key|$)|^(public|open)(access|read|$)|anonymous|notrequired|optional`)},
+		{AuthOAuth, regexp.MustCompile(`(^|..)oauth|oidc|openid`)}, // but not "noauth"
 		{AuthBearer, regexp.MustCompile(`bearer|jwt|^token$`)},
 		{AuthAPIKey, regexp.MustCompile(`apikey|^header$|^key$`)},
 	}
@@ -40,15 +41,21 @@ func (d *draft) readAuth(section value) {
 
 func (d *draft) readAuthMember(member value) {
 	switch {
+	case !member.exists():
 	case member.is(scopeKeys...):
 		d.readScopes(member)
-	case member.is("authorizationserver", "authorizationservers"):
+	case member.is(signInURLKeys...):
+		// Credentials go there, so it counts even where no issuer is named.
+		if address, err := ParseAddress(member.str()); err == nil {
+			d.addAuthorizationServer(address.Site())
+		}
+	case member.is("authorizationserver", "authorizationservers", "issuer"):
 		for _, server := range member.items() {
 			d.addAuthorizationServer(cmp.Or(server.str(), server.get("issuer", "url").str()))
 		}
-	case member.is("oauth", "oauth2"):
-		if !member.isFalse() {
-			d.addName(KindAuth, AuthOAuth)
+	case member.is("oauth", "oauth2"), member.is("bearer", "apikey") && !member.isString():
+		if !member.isFalse() && !member.get("enabled").isFalse() {
+			d.addScheme(member.key)
 			d.readAuthObject(member)
 		}
 	case member.is("securityschemes"):
@@ -62,7 +69,7 @@ func (d *draft) readAuthMember(member value) {
 	default:
 		// Scopes may lie deeper, as in flows.authorizationCode.scopes.
 		for _, child := range member.children {
-			if len(child.children) > 0 || child.is(scopeKeys...) || child.is("authorizationserver") {
+			if len(child.children) > 0 || child.is(scopeKeys...) || child.is(signInURLKeys...) || child.is("authorizationserver", "issuer") {
 				d.readAuthMember(child)
 			}
 		}
@@ -85,9 +92,10 @@ func (d *draft) readScheme(v value) {
 			d.addScheme(name)
 		}
 		d.readAuthObject(v)
+		named := slices.ContainsFunc(d.Facts[before:], func(f Fact) bool { return f.Kind == KindAuth })
 		if required := v.get("required"); required.isFalse() || v.get("optional").isTrue() {
 			d.addName(KindAuth, AuthNone)
-		} else if required.isTrue() && len(Union(d.Facts[before:]).Of(KindAuth)) == 0 {
+		} else if required.isTrue() && !named {
 			d.addName(KindAuth, AuthOther)
 		}
 	}
@@ -116,7 +124,7 @@ const maxSchemeBytes = 24
 func (d *draft) addScheme(text string) {
 	word, named := normalise(text), false
 	for _, known := range authByWord {
-		if known.words.MatchString(word) && !(known.scheme == AuthNone && strings.HasPrefix(word, "openid")) {
+		if known.words.MatchString(word) {
 			d.addName(KindAuth, known.scheme)
 			named = true
 		}
@@ -132,21 +140,21 @@ func (d *draft) addScheme(text string) {
 
 // readScopes reads a list, a space-separated string, or a map to descriptions.
 func (d *draft) readScopes(v value) {
-	var names []string
-	for _, member := range v.members() {
-		if member.isArray() {
-			d.readScopes(member)
-		} else {
-			names = append(names, member.key)
-		}
-	}
 	if !v.isObject() {
 		for _, item := range v.items() {
-			names = append(names, strings.Fields(cmp.Or(item.text, item.get("name", "scope", "id").text))...)
+			for name := range strings.FieldsSeq(cmp.Or(item.text, item.get("name", "scope", "id").text)) {
+				d.addName(KindScope, name)
+			}
 		}
 	}
-	for _, name := range names {
-		d.addName(KindScope, name)
+	for _, member := range v.members() {
+		// Any other list may be a group of scopes or the tools of one, so both count.
+		if !member.isArray() || !member.is("required", "optional", "default", "supported", "available") {
+			d.addName(KindScope, member.key)
+		}
+		if member.isArray() {
+			d.readScopes(member)
+		}
 	}
 }
 
@@ -159,31 +167,4 @@ func (d *draft) addAuthorizationServer(url string) {
 	if url != "" {
 		d.addName(KindAuthorizationServer, url)
 	}
-}
-
-// readInputs reads the headers and variables that a server asks its user for.
-func (d *draft) readInputs(v value) {
-	for _, list := range v.all(inputKeys...) {
-		place := "env"
-		if list.is("headers") {
-			place = "header"
-		} else if list.is("variables") {
-			place = "variable"
-		}
-		for _, input := range list.children {
-			name := cmp.Or(input.key, input.str(), input.get("name").str())
-			if !input.isObject() {
-				input.key = "value"
-				input = objectValue(input)
-			}
-			d.addInput(place, name, input.without("name"))
-		}
-	}
-}
-
-func (d *draft) addInput(place, name string, v value) {
-	if place == "header" {
-		name = strings.ToLower(strings.TrimSpace(name))
-	}
-	d.add(KindInput, place+":"+name, v)
 }

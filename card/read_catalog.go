@@ -2,6 +2,7 @@ package card
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"golang.org/x/mod/semver"
@@ -17,11 +18,11 @@ func (r *reader) catalog(root value, depth int) {
 		r.warn(ProblemBadCatalog, "the catalog has specVersion %s, and only version 1 is understood", Quote(root.get("specversion").text))
 		return
 	}
-	for _, entry := range newestEntries(root.get("entries").children) {
-		mediaType := strings.ToLower(entry.get("type", "mediatype").str())
-		if !strings.Contains(mediaType, "mcp") && !strings.Contains(mediaType, "ai-catalog") {
-			continue
-		}
+	entries := slices.DeleteFunc(slices.Clone(root.get("entries").children), func(entry value) bool {
+		mediaType := strings.ToLower(entry.get("type").str() + " " + entry.get("mediatype").str())
+		return !strings.Contains(mediaType, "mcp") && !strings.Contains(mediaType, "ai-catalog")
+	})
+	for _, entry := range newestEntries(entries) {
 		id, url, data := entry.get("identifier").str(), entry.get("url").str(), entry.get("data")
 		switch {
 		case r.overflow != nil:
@@ -38,22 +39,21 @@ func (r *reader) catalog(root value, depth int) {
 	}
 }
 
-// newestEntries keeps the newest version of each identifier.
+// newestEntries drops the entries whose identifier also has a newer version.
 func newestEntries(entries []value) []value {
-	version := func(entry value) string { return "v" + strings.TrimPrefix(entry.get("version").text, "v") }
-	var kept []value
-	places := map[string]int{}
+	identify := func(entry value) (id, version string) {
+		return entry.get("identifier").str(), "v" + strings.TrimPrefix(label(entry.get("version").text, maxLabelBytes), "v")
+	}
+	newest := map[string]string{}
 	for _, entry := range entries {
-		id := entry.get("identifier").str()
-		i, seen := places[id]
-		if !seen || id == "" || version(entry) == version(kept[i]) {
-			places[id] = len(kept)
-			kept = append(kept, entry)
-		} else if cmp.Or(semver.Compare(version(entry), version(kept[i])), strings.Compare(version(entry), version(kept[i]))) > 0 {
-			kept[i] = entry
+		if id, version := identify(entry); cmp.Or(semver.Compare(version, newest[id]), strings.Compare(version, newest[id])) > 0 {
+			newest[id] = version
 		}
 	}
-	return kept
+	return slices.DeleteFunc(entries, func(entry value) bool {
+		id, version := identify(entry)
+		return id != "" && version != newest[id]
+	})
 }
 
 // attestation finds the Sigstore bundle that an entry's trust manifest names.

@@ -3,7 +3,6 @@ package card
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -24,9 +23,26 @@ var transportNames = map[string]string{
 
 func transportNamed(name string) string { return transportNames[normalise(name)] }
 
+// statedTransport returns the transport that an object gives its own URL.
 func statedTransport(v value) string {
-	return cmp.Or(transportNamed(v.get("transport").str()), transportNamed(v.get("transport").get("type").str()),
+	return cmp.Or(transportOfAll(v.get("transport", "transports").items()), transportNamed(v.get("transport").get("type").str()),
 		transportNamed(v.get("transporttype").str()), transportNamed(v.get("type").str()))
+}
+
+// transportOfAll returns what a list of transport names has in common, if anything.
+func transportOfAll(names []value) string {
+	var common string
+	for i, name := range names {
+		switch transport := transportNamed(name.str()); {
+		case i == 0 || transport == common:
+			common = transport
+		case isRemote(transport) && isRemote(common):
+			common = TransportHTTP
+		default:
+			return ""
+		}
+	}
+	return common
 }
 
 func isRemote(transport string) bool {
@@ -71,36 +87,44 @@ func (d *draft) readConnections(sections []value, listed bool) {
 		}
 	}
 
-	// A plain "url" is as often the homepage, so it needs more to go on.
-	found := len(d.addresses) > 0
+	d.readPlainURLs(sections, stated, listed)
+}
+
+// readPlainURLs reads the fields called "url". These are as often the homepage,
+// so they need more to go on: their shape, a stated transport, or their place.
+func (d *draft) readPlainURLs(sections []value, stated string, listed bool) {
+	found, pages := len(d.addresses) > 0, webPages(sections)
 	for _, section := range sections {
+		expected := isRemote(stated) || !d.launchable && (listed && section.key == "" || section.is("mcp", "server", "mcpserver"))
+		transport := statedTransport(section)
+		if transport == "" || !isRemote(transport) && isRemote(stated) {
+			transport = stated
+		}
+		if transport == TransportStdio {
+			transport = TransportHTTP
+		}
 		for _, member := range section.all("url") {
-			expected := isRemote(stated) || !d.launchable && (listed && section.key == "" || section.is("mcp", "server", "mcpserver"))
-			switch reference := member.str(); {
-			case isHomepage(sections, reference) && !(isRemote(stated) && endpointShaped.MatchString(reference)):
-			case endpointShaped.MatchString(reference), expected && (!found || listed):
-				transport := statedTransport(section)
-				if !isRemote(transport) && isRemote(stated) || transport == "" {
-					transport = stated
-				}
-				if transport == TransportStdio {
-					transport = TransportHTTP
-				}
+			reference := member.str()
+			switch shaped := endpointShaped.MatchString(reference); {
+			case pages[strings.TrimRight(reference, "/")] && (!shaped || !isRemote(stated)):
+			case shaped, expected && (!found || listed):
 				d.readTarget(reference, transport, value{})
-			case LooksLikeCard(reference) && listed:
+			case listed && LooksLikeCard(reference):
 				d.readTarget(reference, "", value{})
 			}
 		}
 	}
 }
 
-func isHomepage(sections []value, reference string) bool {
-	return slices.ContainsFunc(sections, func(section value) bool {
-		pages := section.all("homepage", "website", "websiteurl", "documentation", "documentationurl", "docs", "repository")
-		return slices.ContainsFunc(pages, func(page value) bool {
-			return strings.TrimRight(cmp.Or(page.str(), page.get("url").str()), "/") == strings.TrimRight(reference, "/")
-		})
-	})
+// webPages returns the URLs that a manifest gives as pages for people.
+func webPages(sections []value) map[string]bool {
+	pages := map[string]bool{}
+	for _, section := range sections {
+		for _, page := range section.all("homepage", "website", "websiteurl", "documentation", "documentationurl", "docs", "repository") {
+			pages[strings.TrimRight(cmp.Or(page.str(), page.get("url").str()), "/")] = true
+		}
+	}
+	return pages
 }
 
 func (d *draft) noteTransport(transport string) string {
@@ -110,10 +134,9 @@ func (d *draft) noteTransport(transport string) string {
 }
 
 // readConnection reads a URL, a connection object, a list of either, or a map
-// from transport names to either. With no implied transport, a URL counts only
-// if something says that it is an MCP endpoint.
+// from transport names or labels to either. With no implied transport, a URL
+// counts only if something says that it is an MCP endpoint.
 func (d *draft) readConnection(v value, implied string) {
-	targets := append(v.all("url", "uri", "href"), v.all(endpointKeyNames...)...)
 	switch {
 	case v.isArray():
 		for _, item := range v.children {
@@ -127,12 +150,13 @@ func (d *draft) readConnection(v value, implied string) {
 		transport := cmp.Or(d.noteTransport(statedTransport(v)), implied)
 		d.readLaunch(v)
 		before := len(d.addresses)
-		for _, target := range targets {
+		for _, target := range append(v.all("url", "uri", "href"), v.all(endpointKeyNames...)...) {
 			if transport != "" || endpointShaped.MatchString(target.str()) {
 				d.readTarget(target.str(), transport, v)
 			}
 		}
-		if len(d.addresses) > before || v.get("command").exists() {
+		// An object may describe the connection and leave its URL to the manifest.
+		if len(d.addresses) > before || v.get("command").exists() || transport != "" && transport != transportOther {
 			d.readInputs(v)
 			d.readAuth(v)
 			d.readOffers(v)
@@ -143,6 +167,8 @@ func (d *draft) readConnection(v value, implied string) {
 				d.readConnection(member, cmp.Or(implied, TransportHTTP))
 			} else if transport := transportNamed(member.key); transport != "" && transport != transportOther && !member.isFalse() {
 				d.readConnection(member, d.noteTransport(transport))
+			} else if transport == "" && statedTransport(member) != "" {
+				d.readConnection(member, "")
 			}
 		}
 	}
@@ -152,7 +178,7 @@ func (d *draft) readConnection(v value, implied string) {
 // stdio a command.
 func (d *draft) readTarget(text, transport string, connection value) {
 	switch {
-	case transport == transportOther || strings.TrimSpace(text) == "":
+	case transport == transportOther || strings.TrimSpace(text) == "" || d.reader.overflow != nil:
 	case transport == TransportStdio && !strings.Contains(text, "://"):
 		d.addCommand(text, nil)
 	case !looksLikeReference(text):
@@ -181,7 +207,7 @@ func (d *draft) addEndpoint(reference, transport string, connection value) {
 	}
 	// What the connection object says beyond these keys is read into other facts.
 	rest := connection.without(endpointKeyNames...).without("url", "uri", "href", "type", "transport", "transporttype").
-		without(inputKeys...).without(authKeys...).without("capabilities", "tools", "prompts", "instructions")
+		without(inputKeys...).without(authKeys...).without(offerKeys...)
 	d.add(KindEndpoint, key, rest.with(stringValue("url", RequestURL(key, written))).with(stringValue("transport", transport)))
 	d.addresses = append(d.addresses, key)
 	if !relative {

@@ -2,6 +2,7 @@ package card
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/package-url/packageurl-go"
@@ -11,8 +12,13 @@ import (
 func (d *draft) readLaunch(v value) {
 	for _, command := range v.all("command") {
 		var words []string
-		for _, word := range append(command.items(), v.get("args", "arguments").items()...) {
-			words = append(words, cmp.Or(word.text, word.get("value").text))
+		for _, word := range slices.Concat(command.items(), v.get("args", "arguments").items()) {
+			if word.get("type").str() == "named" {
+				words = append(words, word.get("name").text)
+			}
+			if !word.isObject() || word.get("value").exists() {
+				words = append(words, cmp.Or(word.text, word.get("value").text))
+			}
 		}
 		if len(words) > 0 && words[0] != "" {
 			d.addCommand(words[0], words[1:])
@@ -45,6 +51,7 @@ func (d *draft) readPackages(section value) {
 		for _, item := range list.items() {
 			d.readPackage(item)
 		}
+		d.readByRegistry(list)
 	}
 	for _, install := range section.all("install", "installation") {
 		if install.get("package").isString() {
@@ -52,12 +59,18 @@ func (d *draft) readPackages(section value) {
 		} else {
 			d.readLaunch(install)
 		}
-		for _, member := range install.members() {
-			// {"npm": "name"} names a package; {"pip": "pip install name"} is prose.
-			if kind := packageTypes[normalise(member.key)]; kind != "" {
-				if pkg, ok := packageFromSpec(kind, member.str()); ok {
-					d.addPackage(pkg, objectValue())
-				}
+		d.readByRegistry(install)
+	}
+}
+
+// readByRegistry reads a map such as {"npm": "name"}. One such as
+// {"pip": "pip install name"} is prose.
+func (d *draft) readByRegistry(v value) {
+	for _, member := range v.members() {
+		// These two are as often the version of a runtime.
+		if kind := packageTypes[normalise(member.key)]; kind != "" && !member.is("node", "python") {
+			if pkg, ok := packageFromSpec(kind, member.str()); ok {
+				d.addPackage(pkg, objectValue())
 			}
 		}
 	}

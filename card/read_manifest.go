@@ -109,25 +109,28 @@ func (d *draft) setVersion(version string) {
 // readPointers follows fields such as server_card and manifest_url.
 func (d *draft) readPointers(section value) {
 	for _, holder := range append(section.all("discovery", "links"), section) {
+		shared := bundleOf(holder)
 		for _, member := range holder.members() {
 			if !namesCard(member.key) {
 				continue
 			}
 			for _, target := range member.items() {
-				reference := cmp.Or(target.str(), target.get("url", "href").str())
-				bundle := cmp.Or(target.get(bundleKeys...).str(), holder.get(bundleKeys...).str())
-				if !looksLikeReference(bundle) {
-					bundle = ""
-				}
-				if looksLikeReference(reference) {
-					d.pointsTo = append(d.pointsTo, d.reader.point(reference, Pointer{Bundle: bundle}))
+				if reference := cmp.Or(target.str(), target.get("url", "href").str()); looksLikeReference(reference) {
+					d.pointsTo = append(d.pointsTo, d.reader.point(reference, Pointer{Bundle: cmp.Or(bundleOf(target), shared)}))
 				}
 			}
 		}
 	}
 }
 
-var bundleKeys = []string{"sigstorebundle", "sigstorebundleurl", "bundle", "bundleurl", "signature", "signatureurl"}
+// bundleOf returns where an object says that a card's Sigstore bundle is.
+func bundleOf(v value) string {
+	bundle := v.get("sigstorebundle", "sigstorebundleurl", "bundle", "bundleurl", "signature", "signatureurl").str()
+	if len(bundle) > MaxURLBytes || !looksLikeReference(bundle) {
+		return ""
+	}
+	return bundle
+}
 
 func namesCard(key string) bool {
 	name := strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(normalise(key), "mcp"), "url"), "uri")
@@ -137,11 +140,11 @@ func namesCard(key string) bool {
 }
 
 func (d *draft) add(kind Kind, key string, v value) {
-	if d.reader.facts++; d.reader.facts > maxFacts {
-		d.reader.overflow = problemf(ProblemTooLarge, "the document has more than %d tools, scopes and other facts", maxFacts)
-		return
+	if d.reader.overflow == nil {
+		fact := newFact(kind, key, v, d.sources)
+		d.reader.count(fact)
+		d.Facts = append(d.Facts, fact)
 	}
-	d.Facts = append(d.Facts, newFact(kind, key, v, d.sources))
 }
 
 func (d *draft) addName(kind Kind, key string) { d.add(kind, key, stringValue("", key)) }

@@ -2,8 +2,12 @@ package card
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 )
+
+// offerKeys are the members that readOffers reads.
+var offerKeys = []string{"instructions", "capabilities", "tools", "prompts", "resources", "resourcetemplates"}
 
 // readOffers reads what a server offers a model: instructions, tools, prompts,
 // resource templates and capabilities.
@@ -15,8 +19,9 @@ func (d *draft) readOffers(section value) {
 	}
 	for _, holder := range append(section.all("capabilities"), section) {
 		for _, tools := range holder.all("tools") {
-			if items, listed := namedItems(tools); listed {
-				d.addNamed(KindTool, items)
+			items, whole := namedItems(tools)
+			d.addNamed(KindTool, items)
+			if whole {
 				d.addName(KindToolList, "")
 			}
 		}
@@ -41,35 +46,33 @@ func (d *draft) readOffers(section value) {
 	}
 }
 
-// namedItems reads a list of tools or prompts. A count, a flag or the
-// placeholder ["dynamic"] is no list.
-func namedItems(v value) (items []value, listed bool) {
-	if v.isArray() {
-		for _, item := range v.children {
-			if item.isObject() || item.isString() && item.text != "dynamic" && item.text != "*" {
-				items = append(items, asObject("name", item))
-			}
-		}
-		return items, len(items) > 0 || len(v.children) == 0
+// namedItems reads a list of tools or prompts, and reports whether that is all
+// of them. A count or a flag is no list, and a placeholder leaves one open.
+func namedItems(v value) (items []value, whole bool) {
+	whole = true
+	addGroup := func(group value) {
+		more, all := namedItems(group)
+		items, whole = append(items, more...), whole && all
 	}
-	// An object holds groups, as in {"read": [...]}, or maps names to definitions.
-	for _, member := range v.members() {
-		switch {
-		case member.isArray() && !member.is("categories", "tags"):
-			group, _ := namedItems(member)
-			items = append(items, group...)
-		case member.isObject() && member.get("tools").exists():
-			group, _ := namedItems(member.get("tools"))
-			items = append(items, group...)
-		case member.isObject() && member.get("name").exists():
-			items = append(items, member)
-		case member.isObject():
-			items = append(items, member.with(stringValue("name", member.key)))
-		case strings.Contains(member.str(), " ") && !member.is("description", "note", "notes", "summary", "discovery"):
-			items = append(items, objectValue(stringValue("name", member.key), stringValue("description", member.text)))
+	// A list or a map may hold groups, as in {"read": [...]}, and a map may lead
+	// from names to definitions.
+	for _, child := range v.children {
+		switch group := child.get("tools"); {
+		case group.isArray() && (v.isObject() || nameOf(child) == ""), group.isObject() && v.isObject():
+			addGroup(group)
+		case v.isArray() && (child.text == "dynamic" || child.text == "*"):
+			whole = false
+		case v.isArray() && child.isString(), child.isObject() && (v.isArray() || child.get("name").exists()):
+			items = append(items, asObject("name", child))
+		case child.isObject():
+			items = append(items, child.with(stringValue("name", child.key)))
+		case child.isArray() && !child.is("categories", "tags"):
+			addGroup(child)
+		case strings.Contains(child.str(), " ") && !child.is("description", "note", "notes", "summary", "discovery"):
+			items = append(items, objectValue(stringValue("description", child.text), stringValue("name", child.key)))
 		}
 	}
-	return items, len(items) > 0
+	return items, whole && (len(items) > 0 || v.isArray() && len(v.children) == 0)
 }
 
 // asObject turns a bare name into the object that it abbreviates.
@@ -95,21 +98,41 @@ func nameOf(item value) string {
 // that true, {} and a place in a list all say the same.
 func (d *draft) readCapabilities(prefix string, capabilities value) {
 	for _, capability := range capabilities.children {
-		name := cmp.Or(capability.key, capability.str(), capability.get("name").str())
-		if name == "" || capabilities.isObject() && !capability.isTrue() && !capability.isObject() {
-			continue
-		}
-		d.addName(KindCapability, prefix+name)
 		if capabilities.isArray() {
-			continue
-		}
-		for _, flag := range capability.members() {
-			switch key := prefix + name + "." + flag.key; {
-			case flag.isTrue(), flag.isObject() && len(flag.children) == 0:
-				d.addName(KindCapability, key)
-			case flag.isObject() && !capability.is("tools", "prompts"):
-				d.add(KindCapability, key, flag)
+			if name := cmp.Or(capability.str(), capability.get("name").str()); name != "" {
+				d.addName(KindCapability, prefix+name)
 			}
+		} else if isOn(capability) {
+			d.addName(KindCapability, prefix+capability.key)
+			d.readFlags(prefix+capability.key+".", capability)
+		}
+	}
+}
+
+// isOn reports whether a value switches a capability on. Prose does not.
+func isOn(v value) bool {
+	return v.isTrue() || v.isObject() || slices.ContainsFunc(v.items(), func(item value) bool {
+		return item.isObject() || isWord(item.text) && !slices.Contains([]string{"0", "false", "no", "none"}, item.text)
+	})
+}
+
+func isWord(text string) bool { return text != "" && !strings.Contains(text, " ") }
+
+func (d *draft) readFlags(prefix string, capability value) {
+	// The items of these are facts of their own, or mere data.
+	holdsItems := capability.is("tools", "prompts") || capability.is("resources", "resourcetemplates") && capability.isArray()
+	for _, flag := range capability.children {
+		if d.reader.overflow != nil {
+			return
+		}
+		switch name := cmp.Or(flag.key, flag.str(), nameOf(flag)); {
+		case flag.isTrue(), flag.isObject() && len(flag.children) == 0:
+			d.addName(KindCapability, prefix+name)
+		case holdsItems:
+		case flag.isObject():
+			d.add(KindCapability, prefix+name, flag)
+		case capability.isArray() && isWord(name):
+			d.addName(KindCapability, prefix+name)
 		}
 	}
 }

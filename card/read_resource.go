@@ -10,16 +10,17 @@ type Resource struct {
 }
 
 func isResource(root value) bool {
-	return root.get("resource").isString() && !root.get("tools", "serverinfo", "remotes", "transport", "endpoint").exists()
+	return root.get("resource").isString() &&
+		!root.get("tools", "serverinfo", "remotes", "transport", "transports", "endpoint", "servers", "mcpservers").exists()
 }
 
-func readResource(url string, root value) *Resource {
-	d := draft{reader: &reader{url: url}, sources: Declared}
+func (r *reader) readResource(root value) *Resource {
+	d := draft{reader: r, sources: Declared}
 	d.readAuth(root)
 	if len(root.get("authorizationservers").items()) > 0 {
 		d.addName(KindAuth, AuthOAuth)
 	}
-	d.Facts, d.Documents = Union(d.Facts), []string{url}
+	d.Facts, d.Documents = Union(d.Facts), []string{r.url}
 	d.Name = label(cmp.Or(root.get("resourcename").str(), root.get("resource").str()), maxLabelBytes)
 	return &Resource{resource: root.get("resource").str(), listing: d.Listing}
 }

@@ -6,9 +6,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// value is a parsed JSON value. Numbers keep their digits, and members their
-// order. The zero value is a missing one, and every accessor works on it, so
-// readers can follow a path without checking each step.
+// value is a parsed JSON value. Numbers keep their digits. Parsing sorts the
+// members of objects, so that nothing read from them can depend on their order.
+// The zero value is a missing one, and every accessor works on it, so readers
+// can follow a path without checking each step.
 type value struct {
 	kind     jsontext.Kind
 	key      string  // the member's name, inside an object
@@ -63,17 +64,12 @@ func (v value) exact(name string) value {
 }
 
 // get returns the member for the first of the normalised names that has one.
-// Of two spellings the lesser wins, so the order of members never matters.
 func (v value) get(names ...string) value {
 	for _, name := range names {
-		var found value
 		for _, member := range v.members() {
-			if member.exists() && spells(member.key, name) && (!found.exists() || member.key < found.key) {
-				found = member
+			if member.exists() && spells(member.key, name) {
+				return member
 			}
-		}
-		if found.exists() {
-			return found
 		}
 	}
 	return value{}
