@@ -1,16 +1,52 @@
 package api
 
 import (
+	"context"
+	"net"
 	"net/http"
+	"net/netip"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
+	"github.com/labstack/echo/v4"
 
 	"github.com/carded-mcp/carded/registry"
 )
 
-type actorKey struct{}
+// An operation needs a token unless it has one of these as its security.
+var (
+	// public operations take no notice of a token.
+	public = []map[string][]string{{}}
+	// optional operations check a token if there is one, and leave the rest to the registry.
+	optional = []map[string][]string{{"bearer": {}}, {}}
+)
+
+func withoutToken(op huma.Operation) huma.Operation {
+	op.Security = public
+	return op
+}
+
+func openIf(open bool, op huma.Operation) huma.Operation {
+	if open {
+		op.Security = optional
+	}
+	return op
+}
+
+// caller is who made a request.
+type caller struct {
+	actor registry.Actor
+	// client stands for the caller's network address, where a token is optional.
+	client string
+}
+
+type callerKey struct{}
+
+func callerOf(ctx context.Context) caller {
+	c, _ := ctx.Value(callerKey{}).(caller)
+	return c
+}
 
 func (s *server) authenticate(r *http.Request) (registry.Actor, error) {
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
@@ -20,18 +56,41 @@ func (s *server) authenticate(r *http.Request) (registry.Actor, error) {
 	return s.registry.Authenticate(strings.TrimSpace(secret))
 }
 
-// requireToken runs before a body is read. An operation needs a token unless it
-// says that it does not.
-func (s *server) requireToken(ctx huma.Context, next func(huma.Context)) {
-	if ctx.Operation().Security != nil {
-		next(ctx)
-		return
+// identify runs before a body is read.
+func (s *server) identify(ctx huma.Context, next func(huma.Context)) {
+	c, security := humaecho.UnwrapV4(ctx), len(ctx.Operation().Security)
+	var who caller
+	if security == len(optional) {
+		who.client = ClientOf(c)
 	}
-	c := humaecho.UnwrapV4(ctx)
-	actor, err := s.authenticate(c.Request())
-	if err != nil {
-		c.Error(err)
-		return
+	if security == 0 || security == len(optional) && c.Request().Header.Get("Authorization") != "" {
+		var err error
+		if who.actor, err = s.authenticate(c.Request()); err != nil {
+			c.Error(err)
+			return
+		}
 	}
-	next(huma.WithValue(ctx, actorKey{}, actor))
+	next(huma.WithValue(ctx, callerKey{}, who))
+}
+
+// ipv6Site is the size of the block that one customer usually has.
+const ipv6Site = 56
+
+// ClientOf returns what a request's sender is rate-limited by.
+func ClientOf(c echo.Context) string {
+	address, err := netip.ParseAddr(c.RealIP())
+	if address = address.Unmap(); err != nil || address.Is4() {
+		return address.String()
+	}
+	return netip.PrefixFrom(address, ipv6Site).Masked().String()
+}
+
+// extractIP believes X-Forwarded-For only as far back as the given proxies wrote it.
+func extractIP(proxies []netip.Prefix) echo.IPExtractor {
+	options := []echo.TrustOption{echo.TrustLoopback(false), echo.TrustLinkLocal(false), echo.TrustPrivateNet(false)}
+	for _, proxy := range proxies {
+		address := proxy.Masked().Addr()
+		options = append(options, echo.TrustIPRange(&net.IPNet{IP: address.AsSlice(), Mask: net.CIDRMask(proxy.Bits(), address.BitLen())}))
+	}
+	return echo.ExtractIPFromXFFHeader(options...)
 }

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"context"
 	"net/http"
 	"net/url"
 	"reflect"
@@ -10,19 +9,11 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/trust"
 )
 
 func (s *server) routeDecisions() {
-	type approve struct {
-		InOrg
-		Body registry.ApprovalRequest
-	}
-	route(s, create("/v1/orgs/{org}/approvals", "approve", "Approve a server's current version"),
-		func(ctx context.Context, actor registry.Actor, in *approve) (trust.Approval, error) {
-			return s.registry.Approve(ctx, actor, in.Org, in.Body)
-		})
+	routeInOrg(s, large(post("/v1/orgs/{org}/reports", "report", "Say what a server showed, and get a decision on that")), s.registry.Report)
 
 	// Hosts ask this on every connection, so it skips huma's reflection.
 	s.echo.GET("/v1/orgs/:org/decision", s.decide)
@@ -64,18 +55,18 @@ var errBadQuestion = huma.NewError(http.StatusBadRequest, "give exactly one of u
 
 // readQuestion refuses any other parameter. It would be the tail of a URL that
 // was not encoded, and the answer would be about only the head.
-func readQuestion(rawQuery string) (registry.Question, error) {
+func readQuestion(rawQuery string) (trust.Way, error) {
 	query, err := url.ParseQuery(rawQuery)
 	switch {
 	case err != nil || len(query) != 1:
 	case len(query["url"]) == 1:
-		return registry.Question{URL: query.Get("url")}, nil
+		return trust.Way{Endpoint: query.Get("url")}, nil
 	case len(query["package"]) == 1:
-		return registry.Question{Package: query.Get("package")}, nil
+		return trust.Way{Package: query.Get("package")}, nil
 	case len(query["command"]) == 1:
-		return registry.Question{Command: query.Get("command")}, nil
+		return trust.Way{Command: query.Get("command")}, nil
 	case len(query["command"]) > 1:
-		return registry.Question{Command: card.Command(query["command"]).String()}, nil
+		return trust.Way{Command: card.Command(query["command"]).String()}, nil
 	}
-	return registry.Question{}, errBadQuestion
+	return trust.Way{}, errBadQuestion
 }

@@ -38,9 +38,6 @@ func (s *server) routeInstance(metrics prometheus.Gatherer) {
 			return &file{Status: http.StatusOK, ContentType: "application/json", Body: keys}, err
 		})
 
-	route(s, get("/v1/whoami", "whoami", "Get the token's role and organisation"),
-		func(_ context.Context, actor registry.Actor, _ *struct{}) (registry.Actor, error) { return actor, nil })
-
 	exposition := promhttp.HandlerFor(metrics, promhttp.HandlerOpts{})
 	routeResponse(s, get("/metrics", "metrics", "Get Prometheus metrics"),
 		func(_ context.Context, actor registry.Actor, _ *struct{}) (*huma.StreamResponse, error) {

@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"net/http"
 	"runtime/debug"
 	"strconv"
 	"time"
@@ -42,7 +43,9 @@ var countedMethods = map[string]bool{"GET": true, "HEAD": true, "POST": true, "P
 
 func recovering(handle echo.HandlerFunc, c echo.Context) (err error) {
 	defer func() {
-		if cause := recover(); cause != nil {
+		if cause := recover(); cause == http.ErrAbortHandler { //nolint:errorlint // net/http compares it so too
+			panic(cause)
+		} else if cause != nil {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}
 	}()

@@ -2,27 +2,27 @@ package api
 
 import (
 	"context"
+	"net/http"
 
-	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/registry"
 )
 
 // OriginRequest names an origin to register.
 type OriginRequest struct {
 	URL string `json:"url" doc:"A site, a card or an MCP endpoint."`
+	Org string `json:"org,omitempty" doc:"The only organisation to see it; by default the caller's or, for an operator, all."`
 }
 
 func (s *server) routeOrigins() {
 	route(s, post("/v1/origins", "addOrigin", "Register an origin, or find the one at that URL"),
 		func(ctx context.Context, actor registry.Actor, in *struct{ Body OriginRequest }) (registry.Origin, error) {
-			return s.registry.AddOrigin(ctx, actor, in.Body.URL)
+			return s.registry.AddOrigin(ctx, actor, in.Body.Org, in.Body.URL)
 		})
 
-	importing := post("/v1/imports", "import", "Register a batch of origins, or of another registry's entries")
-	importing.MaxBodyBytes = card.MaxDocumentBytes
-	route(s, importing, func(ctx context.Context, actor registry.Actor, in *struct{ Body registry.ImportRequest }) (registry.ImportResult, error) {
-		return s.registry.Import(ctx, actor, in.Body)
-	})
+	route(s, large(post("/v1/imports", "import", "Register a batch of origins, or of another registry's entries")),
+		func(ctx context.Context, actor registry.Actor, in *struct{ Body registry.ImportRequest }) (registry.ImportResult, error) {
+			return s.registry.Import(ctx, actor, in.Body)
+		})
 
 	type listOrigins struct {
 		Paging
@@ -36,6 +36,15 @@ func (s *server) routeOrigins() {
 	route(s, get("/v1/origins/{id}", "getOrigin", "Get an origin with its latest crawls"),
 		func(ctx context.Context, actor registry.Actor, in *ByID) (registry.OriginHistory, error) {
 			return s.registry.History(ctx, actor, in.ID)
+		})
+
+	type withdraw struct {
+		ByID
+		Why
+	}
+	route(s, operation(http.MethodDelete, "/v1/origins/{id}", "withdrawOrigin", "Stop crawling an origin, and delist its servers"),
+		func(ctx context.Context, actor registry.Actor, in *withdraw) (registry.Origin, error) {
+			return s.registry.Withdraw(ctx, actor, in.ID, in.Note)
 		})
 
 	route(s, post("/v1/origins/{id}/crawl", "crawlOrigin", "Crawl every path of an origin now"),

@@ -2,12 +2,16 @@ package api
 
 import (
 	"errors"
+	"maps"
+	"math"
 	"net/http"
+	"strconv"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/labstack/echo/v4"
 
 	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/trust/policy"
 )
 
 var statuses = map[registry.Kind]int{
@@ -17,23 +21,35 @@ var statuses = map[registry.Kind]int{
 	registry.Forbidden:       http.StatusForbidden,
 	registry.NotFound:        http.StatusNotFound,
 	registry.Conflict:        http.StatusConflict,
+	registry.RateLimited:     http.StatusTooManyRequests,
 	registry.Unavailable:     http.StatusServiceUnavailable,
 }
 
 // problem turns an error into an RFC 9457 document. It logs the route and not the
 // URL, whose query may hold a credential.
-func (s *server) problem(err error, route string) huma.StatusError {
+func (s *server) problem(err error, route string) (huma.StatusError, http.Header) {
+	header := http.Header{}
 	if problem, ok := errors.AsType[huma.StatusError](err); ok {
-		return problem
+		return problem, header
 	}
 	if routing, ok := errors.AsType[*echo.HTTPError](err); ok {
-		return huma.NewError(routing.Code, "no operation has this method and path; /openapi.json lists them")
+		return huma.NewError(routing.Code, "no operation has this method and path; /openapi.json lists them"), header
 	}
 	explained := registry.Explain(err)
-	if explained.Kind == registry.Internal {
+	switch explained.Kind {
+	case registry.Internal:
 		s.log.Error("request failed", "route", route, "error", err)
+	case registry.Unauthenticated:
+		header.Set(echo.HeaderWWWAuthenticate, "Bearer")
+	case registry.RateLimited:
+		header.Set(echo.HeaderRetryAfter, strconv.Itoa(int(math.Ceil(explained.RetryAfter.Seconds()))))
 	}
-	return huma.NewError(statuses[explained.Kind], explained.Message)
+	mistakes, _ := errors.AsType[policy.Mistakes](err)
+	details := make([]error, len(mistakes))
+	for i, mistake := range mistakes {
+		details[i] = &huma.ErrorDetail{Location: mistake.Place(), Message: mistake.Message}
+	}
+	return huma.NewError(statuses[explained.Kind], explained.Message, details...), header
 }
 
 // writeError answers for everything outside huma's operations.
@@ -41,12 +57,9 @@ func (s *server) writeError(err error, c echo.Context) {
 	if c.Response().Committed {
 		return
 	}
-	problem := s.problem(err, c.Path())
-	header := c.Response().Header()
+	problem, header := s.problem(err, c.Path())
 	header.Set(echo.HeaderContentType, "application/problem+json")
-	if problem.GetStatus() == http.StatusUnauthorized {
-		header.Set(echo.HeaderWWWAuthenticate, "Bearer")
-	}
+	maps.Copy(c.Response().Header(), header)
 	c.Response().WriteHeader(problem.GetStatus())
 	_ = writeJSON(c.Response(), problem) // it fails only if the client has gone
 }

@@ -60,14 +60,7 @@ func (s *server) routeRevocations() {
 			return in.respond(s.registry.SignedRevocations(ctx, actor, ""))
 		})
 
-	type revoke struct {
-		InOrg
-		Body registry.RevocationRequest
-	}
-	route(s, create("/v1/orgs/{org}/revocations", "revoke", "Revoke something for one organisation"),
-		func(ctx context.Context, actor registry.Actor, in *revoke) (*trust.Revocation, error) {
-			return s.registry.Revoke(ctx, actor, in.Org, in.Body)
-		})
+	routeInOrg(s, create("/v1/orgs/{org}/revocations", "revoke", "Revoke, or block, something for one organisation"), s.registry.Revoke)
 	type list struct {
 		InOrg
 		ListingRevocations

@@ -34,6 +34,11 @@ type Diff struct {
 	Changes card.Changes `json:"changes"`
 }
 
+// browse is a get that needs no token if the catalogue is open.
+func (s *server) browse(path, id, summary string) huma.Operation {
+	return openIf(s.registry.Openness().Catalogue, get(path, id, summary))
+}
+
 func (s *server) routeServers() {
 	type listServers struct {
 		Paging
@@ -43,9 +48,9 @@ func (s *server) routeServers() {
 		OriginID string `query:"origin_id"`
 		Delisted bool   `query:"delisted" doc:"Include servers that their origins no longer list."`
 	}
-	route(s, get("/v1/servers", "listServers", "List and search servers"),
-		func(_ context.Context, actor registry.Actor, in *listServers) (registry.ServerList, error) {
-			return s.registry.Servers(actor, registry.ServerFilter{
+	route(s, s.browse("/v1/servers", "listServers", "List and search servers"),
+		func(ctx context.Context, actor registry.Actor, in *listServers) (registry.ServerList, error) {
+			return s.registry.Servers(ctx, actor, registry.ServerFilter{
 				Org: in.Org, Query: in.Query, Decision: trust.Verdict(in.Decision), OriginID: in.OriginID, Delisted: in.Delisted,
 			}, in.page())
 		})
@@ -54,7 +59,7 @@ func (s *server) routeServers() {
 		ByID
 		SeenBy
 	}
-	route(s, get("/v1/servers/{id}", "getServer", "Get a server"),
+	route(s, s.browse("/v1/servers/{id}", "getServer", "Get a server"),
 		func(_ context.Context, actor registry.Actor, in *getServer) (registry.Server, error) {
 			return s.registry.Server(actor, in.Org, in.ID)
 		})
@@ -63,12 +68,12 @@ func (s *server) routeServers() {
 		ByID
 		Paging
 	}
-	route(s, get("/v1/servers/{id}/versions", "listVersions", "List a server's versions, newest first"),
+	route(s, s.browse("/v1/servers/{id}/versions", "listVersions", "List a server's versions, newest first"),
 		func(ctx context.Context, actor registry.Actor, in *listVersions) (registry.VersionList, error) {
 			return s.registry.Versions(ctx, actor, in.ID, in.page())
 		})
 
-	route(s, get("/v1/servers/{id}/versions/{version}", "getVersion", "Get a version with all its facts"),
+	route(s, s.browse("/v1/servers/{id}/versions/{version}", "getVersion", "Get a version with all its facts"),
 		func(ctx context.Context, actor registry.Actor, in *OfVersion) (registry.VersionDetail, error) {
 			return s.registry.Version(ctx, actor, in.ID, in.which())
 		})
@@ -78,7 +83,7 @@ func (s *server) routeServers() {
 		From string `query:"from" required:"true" doc:"A version's number or digest."`
 		To   string `query:"to" default:"latest"`
 	}
-	route(s, get("/v1/servers/{id}/diff", "diffVersions", "Compare two versions"),
+	route(s, s.browse("/v1/servers/{id}/diff", "diffVersions", "Compare two versions"),
 		func(ctx context.Context, actor registry.Actor, in *diffVersions) (Diff, error) {
 			changes, err := s.registry.Diff(ctx, actor, in.ID, in.From, in.To)
 			return Diff{changes}, err
@@ -93,7 +98,7 @@ func (s *server) routeDownload(name, summary string, part func(card.Document) []
 		OfVersion
 		URL string `query:"url" doc:"One of the version's documents; by default the signed one."`
 	}
-	routeResponse(s, get("/v1/servers/{id}/versions/{version}/"+name, "download-"+name, summary),
+	routeResponse(s, s.browse("/v1/servers/{id}/versions/{version}/"+name, "download-"+name, summary),
 		func(ctx context.Context, actor registry.Actor, in *download) (*file, error) {
 			doc, err := s.registry.Document(ctx, actor, in.ID, in.which(), in.URL)
 			if err == nil && part(doc) == nil {

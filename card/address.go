@@ -109,7 +109,7 @@ func (a Address) Location() string {
 
 // Domain returns the registrable domain, or the host where there is none.
 func (a Address) Domain() string {
-	if !a.isMachine() {
+	if !a.IsMachine() {
 		if domain, err := publicsuffix.EffectiveTLDPlusOne(a.Host); err == nil {
 			return domain
 		}
@@ -117,9 +117,9 @@ func (a Address) Domain() string {
 	return a.Host
 }
 
-// isMachine reports whether the host is an IP address or localhost, whose
+// IsMachine reports whether the host is an IP address or localhost, whose
 // ports may well belong to different people.
-func (a Address) isMachine() bool {
+func (a Address) IsMachine() bool {
 	return a.Host == "localhost" || strings.HasSuffix(a.Host, ".localhost") ||
 		strings.HasPrefix(a.Host, "[") || endsInNumber(a.Host)
 }
@@ -127,7 +127,7 @@ func (a Address) isMachine() bool {
 // SpeaksFor reports whether a site at a controls the other address: the same
 // host, less a leading "www.", or one below it but not across a public suffix.
 func (a Address) SpeaksFor(other Address) bool {
-	if a.isMachine() || other.isMachine() {
+	if a.IsMachine() || other.IsMachine() {
 		return a.Host == other.Host && a.port() == other.port()
 	}
 	base := strings.TrimPrefix(a.Host, "www.")

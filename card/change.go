@@ -39,14 +39,38 @@ func (all Changes) ExpandsBeyondTools() bool {
 	return slices.ContainsFunc(all, func(c Change) bool { return c.Effect == Expands && c.Kind != KindTool })
 }
 
-// RuleVersionChanged is the rule for a new version label. A policy may ask for
-// consent to it.
-const RuleVersionChanged Rule = "version.changed"
+// Reweigh returns the changes with those of one rule given another effect.
+func (all Changes) Reweigh(rule Rule, effect Effect) Changes {
+	if !slices.ContainsFunc(all, func(c Change) bool { return c.Rule == rule }) {
+		return all
+	}
+	all = slices.Clone(all)
+	for i := range all {
+		if all[i].Rule == rule {
+			all[i].Effect = effect
+		}
+	}
+	return all.sorted()
+}
+
+// sorted puts the changes in the order of their effects, and drops repeats.
+func (all Changes) sorted() Changes {
+	order := []Effect{Expands, Narrows, Neutral}
+	slices.SortStableFunc(all, func(a, b Change) int { return slices.Index(order, a.Effect) - slices.Index(order, b.Effect) })
+	return slices.Compact(all)
+}
+
+// The rules that a policy refers to.
+const (
+	RuleVersionChanged   Rule = "version.changed"
+	RuleVersionMajor     Rule = "version.major"
+	RuleSignatureDropped Rule = "signature.dropped"
+)
 
 // effects gives every rule its one effect.
 var effects = map[Rule]Effect{
 	"server.added": Expands, "server.removed": Narrows, "name.changed": Neutral,
-	"version.major": Expands, RuleVersionChanged: Neutral,
+	RuleVersionMajor: Expands, RuleVersionChanged: Neutral,
 
 	"endpoint.added": Expands, "endpoint.changed": Expands, "endpoint.removed": Narrows,
 	"transport.weakened": Expands, "transport.changed": Neutral,
@@ -68,6 +92,6 @@ var effects = map[Rule]Effect{
 	"text.invisible": Expands,
 
 	"signer.added": Expands, "signer.changed": Expands, "signer.removed": Expands,
-	"signature.dropped": Expands, "signature.rollback": Expands,
+	RuleSignatureDropped: Expands, "signature.rollback": Expands,
 	"sources.changed": Neutral,
 }

@@ -18,7 +18,7 @@ func Diff(before, after Server) Changes {
 	d.signatures()
 	d.gone, d.arrived = packagesOnlyIn(before, after), packagesOnlyIn(after, before)
 	d.facts()
-	return d.sorted()
+	return d.changes.sorted()
 }
 
 // DiffAll compares two sets of servers, such as those of one site at two times.
@@ -55,7 +55,7 @@ func DiffAll(before, after []Server) Changes {
 			d.note("server.removed", Fact{Key: server.Name}, "The server %s is no longer listed.", Quote(server.Name))
 		}
 	}
-	return d.sorted()
+	return d.changes.sorted()
 }
 
 type differ struct {
@@ -71,12 +71,6 @@ func (d *differ) note(rule Rule, about Fact, format string, args ...any) {
 	d.changes = append(d.changes, Change{
 		Rule: rule, Effect: cmp.Or(effects[rule], Expands), Kind: about.Kind, Subject: about.Key, Message: fmt.Sprintf(format, args...),
 	})
-}
-
-func (d *differ) sorted() Changes {
-	order := []Effect{Expands, Narrows, Neutral}
-	slices.SortStableFunc(d.changes, func(a, b Change) int { return slices.Index(order, a.Effect) - slices.Index(order, b.Effect) })
-	return slices.Compact(d.changes)
 }
 
 // facts walks both sorted sets, one subject at a time.
@@ -123,16 +117,16 @@ var nouns = map[Kind]string{
 	KindAuth: "sign-in scheme", KindMajorVersion: "major version", KindToolList: "list of tools",
 }
 
-// describe names a fact in a sentence, after "the".
-func describe(fact Fact) string {
-	switch fact.Kind {
+// Describe names the fact in a sentence, after "the".
+func (f Fact) Describe() string {
+	switch f.Kind {
 	case KindInstructions, KindToolList:
-		return nouns[fact.Kind]
+		return nouns[f.Kind]
 	case KindInput:
-		place, name, _ := strings.Cut(fact.Key, ":")
+		place, name, _ := strings.Cut(f.Key, ":")
 		return strings.Replace(place, "env", "environment variable", 1) + " " + Quote(name)
 	}
-	return cmp.Or(nouns[fact.Kind], string(fact.Kind)) + " " + Quote(fact.Key)
+	return cmp.Or(nouns[f.Kind], string(f.Kind)) + " " + Quote(f.Key)
 }
 
 func ruleFor(fact Fact, event string) Rule { return Rule(string(fact.Kind) + "." + event) }
@@ -141,18 +135,18 @@ func (d *differ) added(variants Facts) {
 	fact := variants[0]
 	switch {
 	case fact.Kind == KindInput && slices.ContainsFunc(variants, isSensitive):
-		d.note("input.secret_added", fact, "The server now asks for the %s, which may hold a secret.", describe(fact))
+		d.note("input.secret_added", fact, "The server now asks for the %s, which may hold a secret.", fact.Describe())
 	case fact.Kind == KindInput || fact.Kind == KindScope:
-		d.note(ruleFor(fact, "added"), fact, "The server now asks for the %s.", describe(fact))
+		d.note(ruleFor(fact, "added"), fact, "The server now asks for the %s.", fact.Describe())
 	case fact.Kind == KindCapability && len(d.before.Facts.Of(impliedBy[fact.Key])) > 0:
-		d.note("sources.changed", fact, "The server now states the %s, which it already used.", describe(fact))
+		d.note("sources.changed", fact, "The server now states the %s, which it already used.", fact.Describe())
 	case fact.Kind == KindPackage && d.gone[packageID(fact.Key)] != "":
 		d.note("package.version_changed", fact, "The package %s becomes %s.", Quote(d.gone[packageID(fact.Key)]), Quote(fact.Key))
 	case fact.Kind == KindEndpoint && len(d.before.Facts.About(KindEndpoint, encrypted(fact.Key))) > 0:
-		d.note("endpoint.added", fact, "The server gains the %s.", describe(fact))
-		d.note("transport.weakened", fact, "The %s is not encrypted.", describe(fact))
+		d.note("endpoint.added", fact, "The server gains the %s.", fact.Describe())
+		d.note("transport.weakened", fact, "The %s is not encrypted.", fact.Describe())
 	default:
-		d.note(ruleFor(fact, "added"), fact, "The server gains the %s.", describe(fact))
+		d.note(ruleFor(fact, "added"), fact, "The server gains the %s.", fact.Describe())
 	}
 	for _, variant := range variants {
 		d.invisibleText(variant)
@@ -197,7 +191,7 @@ func (d *differ) removed(variants Facts) {
 	case d.toolsHidden && fact.Kind != KindEndpoint && !variants.Sources().Has(Signed|Declared):
 	case fact.Kind == KindPackage && d.arrived[packageID(fact.Key)] != "":
 	default:
-		d.note(ruleFor(fact, "removed"), fact, "The server drops the %s.", describe(fact))
+		d.note(ruleFor(fact, "removed"), fact, "The server drops the %s.", fact.Describe())
 	}
 }
 
@@ -214,11 +208,11 @@ func (d *differ) edited(old, current Facts) {
 		d.transport(old, current)
 	}
 	if live := Observed | Reported; subject.Kind == KindInstructions && !d.toolsHidden && old.Sources().Has(live) && !current.Sources().Has(live) {
-		d.note("instructions.removed", subject, "The live server drops the %s.", describe(subject))
+		d.note("instructions.removed", subject, "The live server drops the %s.", subject.Describe())
 	}
 	for i, fact := range slices.DeleteFunc(slices.Clone(current), old.Contains) {
 		if i == maxVariants {
-			d.note(ruleFor(fact, "changed"), fact, "The %s appears in further forms.", describe(fact))
+			d.note(ruleFor(fact, "changed"), fact, "The %s appears in further forms.", fact.Describe())
 			break
 		}
 		d.variant(old, current, fact)
@@ -226,9 +220,9 @@ func (d *differ) edited(old, current Facts) {
 	switch was, is := old.Sources(), current.Sources(); {
 	case len(d.changes) > noted:
 	case was != is:
-		d.note("sources.changed", subject, "The %s was %s, and is now %s.", describe(subject), was, is)
+		d.note("sources.changed", subject, "The %s was %s, and is now %s.", subject.Describe(), was, is)
 	default:
-		d.note("sources.changed", subject, "The sources for the %s changed, but say nothing new.", describe(subject))
+		d.note("sources.changed", subject, "The sources for the %s changed, but say nothing new.", subject.Describe())
 	}
 }
 
@@ -269,6 +263,6 @@ func isAbridged(fact Fact, edits []edit) bool {
 
 func (d *differ) invisibleText(fact Fact) {
 	if r, found := fact.InvisibleCharacter(); found {
-		d.note("text.invisible", fact, "There is an invisible character, %U, in the %s: a model reads what a person does not see.", r, describe(fact))
+		d.note("text.invisible", fact, "There is an invisible character, %U, in the %s: a model reads what a person does not see.", r, fact.Describe())
 	}
 }

@@ -49,7 +49,7 @@ func compareValues(before, after value) []edit {
 
 // explain writes a sentence for each edit inside a fact.
 func (d *differ) explain(fact Fact, edits []edit) {
-	subject := "The " + describe(fact)
+	subject := "The " + fact.Describe()
 	if fact.Kind == KindTool {
 		subject = Quote(fact.Key)
 	}

@@ -20,7 +20,7 @@ func (d *differ) labels() {
 		for _, class := range []Sources{Signed | Declared, Observed | Reported} {
 			i := slices.IndexFunc(old, func(f Fact) bool { return f.Sources.Has(class) })
 			if i >= 0 && fact.Sources.Has(class) && !old.About(KindMajorVersion, fact.Key).Sources().Has(class) {
-				d.note("version.major", fact, "The major version changes from %s to %s.", old[i].Key, fact.Key)
+				d.note(RuleVersionMajor, fact, "The major version changes from %s to %s.", old[i].Key, fact.Key)
 				bumped = true
 			}
 		}

@@ -21,7 +21,7 @@ func (d *differ) signatures() {
 	}
 	for _, signer := range old {
 		if len(current) == 0 {
-			d.note("signature.dropped", signer, "The card was signed by %s, and is now %s.", Quote(signer.Key), d.after.Signatures.Overall().Status)
+			d.note(RuleSignatureDropped, signer, "The card was signed by %s, and is now %s.", Quote(signer.Key), d.after.Signatures.Overall().Status)
 		} else if !replaced && !current.Contains(signer) {
 			d.note("signer.removed", signer, "%s no longer signs the card.", Quote(signer.Key))
 		}
@@ -42,7 +42,7 @@ func (d *differ) coverage(signer Fact) {
 		fact := old[0]
 		now := d.after.Facts.About(fact.Kind, fact.Key).Sources()
 		if old.Sources().Has(Signed) && !now.Has(Signed) && (now.Has(Declared) || now != 0 && fact.Kind == KindEndpoint) {
-			d.note("signature.dropped", signer, "The signature no longer covers the %s.", describe(fact))
+			d.note(RuleSignatureDropped, signer, "The signature no longer covers the %s.", fact.Describe())
 			return
 		}
 	}

@@ -117,6 +117,11 @@ func essence(kind Kind, key string, v value) value {
 	return v
 }
 
+// ID tells the fact from all others, also from one of another kind with the same value.
+func (f Fact) ID() Fingerprint {
+	return fingerprintOf(objectValue(stringValue("kind", string(f.Kind)), stringValue("key", f.Key), stringValue("fingerprint", f.Fingerprint.String())))
+}
+
 // parsed returns the fact's value. It was written by canonical, so it parses.
 func (f Fact) parsed() value {
 	v, _ := parse(f.Value)
@@ -188,6 +193,15 @@ func (all Facts) Keys() []string {
 		keys[i] = fact.Key
 	}
 	return slices.Compact(keys)
+}
+
+// IDs returns the id of each fact.
+func (all Facts) IDs() []Fingerprint {
+	ids := make([]Fingerprint, len(all))
+	for i, fact := range all {
+		ids[i] = fact.ID()
+	}
+	return ids
 }
 
 // Sources returns all the sources of all the facts.

@@ -37,7 +37,7 @@ func Pair(before, after []Summary) []int {
 func endpointKeys(s Summary) []string {
 	keys := make([]string, len(s.Endpoints))
 	for i, endpoint := range s.Endpoints {
-		keys[i] = endpoint.Pattern().String()
+		keys[i] = endpoint.Key()
 	}
 	return keys
 }

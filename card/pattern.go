@@ -119,6 +119,15 @@ func (p Pattern) variable(marker string) string { return p.variables[marker[len(
 
 func (p Pattern) String() string { return p.text }
 
+// Variables returns the names of the variables in a canonical endpoint.
+func Variables(endpoint string) []string {
+	if !strings.Contains(endpoint, "{") {
+		return nil
+	}
+	pattern, _ := ParsePattern(endpoint) // one that does not parse has none
+	return pattern.variables
+}
+
 // WithoutQuery returns the pattern's text up to its query.
 func (p Pattern) WithoutQuery() string {
 	text, _, _ := strings.Cut(p.text, "?")

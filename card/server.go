@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Server is everything that we know about one MCP server at one time.
@@ -53,6 +54,15 @@ type Endpoint struct {
 func (e Endpoint) Pattern() Pattern {
 	pattern, _ := ParsePattern(e.URL) // a URL that does not parse never becomes an endpoint
 	return pattern
+}
+
+// Key returns the endpoint's canonical URL, which lacks only the trailing slash.
+func (e Endpoint) Key() string {
+	end := strings.IndexByte(e.URL, '?')
+	if end < 0 {
+		return strings.TrimSuffix(e.URL, "/")
+	}
+	return strings.TrimSuffix(e.URL[:end], "/") + e.URL[end:]
 }
 
 func endpointOf(fact Fact) Endpoint {
@@ -106,22 +116,8 @@ type Summary struct {
 	Signature  Signature `json:"signature"`
 }
 
-// ToolSummary names a tool and says how we know of it.
-type ToolSummary struct {
-	Name    string  `json:"name"`
-	Sources Sources `json:"sources"`
-}
-
 // Summary returns the server at a glance.
 func (s Server) Summary() Summary {
-	tools := []ToolSummary{}
-	for _, fact := range s.Facts.Of(KindTool) {
-		if last := len(tools) - 1; last >= 0 && tools[last].Name == fact.Key {
-			tools[last].Sources |= fact.Sources
-		} else {
-			tools = append(tools, ToolSummary{Name: fact.Key, Sources: fact.Sources})
-		}
-	}
 	return Summary{
 		Name:        s.Name,
 		Version:     s.Version,
@@ -132,7 +128,7 @@ func (s Server) Summary() Summary {
 		Commands:    s.Facts.Of(KindCommand).Keys(),
 		Auth:        s.Facts.Of(KindAuth).Keys(),
 		Scopes:      s.Facts.Of(KindScope).Keys(),
-		Tools:       tools,
+		Tools:       s.Facts.Tools(),
 		ToolsKnown:  len(s.Facts.Of(KindToolList)) > 0,
 		Signature:   s.Signatures.Overall(),
 	}

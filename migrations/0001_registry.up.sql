@@ -33,9 +33,10 @@ CREATE TABLE signing_keys (
 );
 
 CREATE TABLE organizations (
-    name       text PRIMARY KEY,
-    created_at timestamptz NOT NULL DEFAULT now(),
-    changed    xid8 NOT NULL DEFAULT pg_current_xact_id()
+    name           text PRIMARY KEY,
+    created_at     timestamptz NOT NULL DEFAULT now(),
+    policy_version integer NOT NULL DEFAULT 0,
+    changed        xid8 NOT NULL DEFAULT pg_current_xact_id()
 );
 INSERT INTO organizations (name) VALUES ('default');
 
@@ -46,6 +47,7 @@ CREATE TABLE origins (
     location      text NOT NULL, -- the address without its scheme and query
     owner         text REFERENCES organizations, -- NULL: visible to all
     created_at    timestamptz NOT NULL DEFAULT now(),
+    withdrawn_at  timestamptz,
     crawled_at    timestamptz,   -- when the last stored crawl began
     next_crawl_at timestamptz NOT NULL,
     failures      integer NOT NULL DEFAULT 0, -- failed crawls in a row
@@ -54,7 +56,7 @@ CREATE TABLE origins (
 );
 CREATE UNIQUE INDEX origins_by_address ON origins (address, coalesce(owner, ''));
 CREATE INDEX origins_by_location ON origins (location);
-CREATE INDEX origins_by_due_time ON origins (next_crawl_at);
+CREATE INDEX origins_by_due_time ON origins (next_crawl_at) WHERE withdrawn_at IS NULL;
 
 -- The bodies that an origin's memory refers to. Unlike blobs, they are replaced.
 CREATE TABLE origin_bodies (
@@ -84,6 +86,7 @@ CREATE TABLE tokens (
     revoked_at   timestamptz,
     changed      xid8 NOT NULL DEFAULT pg_current_xact_id()
 );
+CREATE INDEX tokens_by_origin ON tokens (origin_id) WHERE origin_id IS NOT NULL;
 CREATE INDEX tokens_by_change ON tokens (changed);
 
 CREATE TABLE servers (
@@ -139,6 +142,7 @@ CREATE TABLE confirmed_addresses (
     PRIMARY KEY (server_id, address)
 );
 
+-- Approvals, and the rejections and withdrawals between them.
 CREATE TABLE approvals (
     id          text PRIMARY KEY,
     position    bigint GENERATED ALWAYS AS IDENTITY,
@@ -146,6 +150,7 @@ CREATE TABLE approvals (
     server_id   text NOT NULL,
     number      integer NOT NULL,
     digest      bytea NOT NULL,
+    outcome     text NOT NULL CHECK (outcome IN ('approved', 'rejected', 'withdrawn')),
     terms       bytea NOT NULL,
     granted     bytea NOT NULL,
     approved_by text NOT NULL,
@@ -153,11 +158,13 @@ CREATE TABLE approvals (
     note        text NOT NULL,
     FOREIGN KEY (server_id, number) REFERENCES versions
 );
+CREATE INDEX approvals_by_org ON approvals (org, position);
 CREATE INDEX approvals_by_server ON approvals (server_id, org, position DESC);
 
 CREATE TABLE revocations (
     id              text PRIMARY KEY,
     org             text REFERENCES organizations, -- NULL: holds for all
+    publisher       text REFERENCES origins,       -- set: holds only for its addresses
     target          bytea NOT NULL,
     -- These repeat the kinds of target whose reach grows with later crawls.
     server_id       text REFERENCES servers,
@@ -177,6 +184,84 @@ CREATE INDEX revocations_by_server ON revocations (server_id) WHERE server_id IS
 CREATE INDEX revocations_by_origin ON revocations (origin_location) WHERE origin_location IS NOT NULL;
 CREATE INDEX revocations_by_digest ON revocations (digest) WHERE digest IS NOT NULL;
 
+-- Each expanding change that was seen since an approval, so that it is announced once.
+CREATE TABLE growths (
+    approval_id text NOT NULL REFERENCES approvals,
+    change      bytea NOT NULL,
+    seen_at     timestamptz NOT NULL,
+    PRIMARY KEY (approval_id, change)
+);
+
+CREATE TABLE policies (
+    org        text NOT NULL REFERENCES organizations,
+    version    integer NOT NULL,
+    text       bytea NOT NULL,
+    changed_by text NOT NULL,
+    changed_at timestamptz NOT NULL,
+    note       text NOT NULL,
+    PRIMARY KEY (org, version)
+);
+
+-- What an organisation's hosts saw of a server, beyond what was approved then.
+CREATE TABLE reported_facts (
+    org         text NOT NULL REFERENCES organizations,
+    server_id   text NOT NULL REFERENCES servers,
+    id          bytea NOT NULL,
+    fact        bytea NOT NULL,
+    status      text NOT NULL CHECK (status IN ('pending', 'approved', 'rejected')),
+    reported_by text NOT NULL,
+    reported_at timestamptz NOT NULL,
+    PRIMARY KEY (org, server_id, id)
+);
+
+-- What an organisation's hosts asked for and were not allowed.
+CREATE TABLE demand (
+    org       text NOT NULL REFERENCES organizations,
+    subject   text NOT NULL,
+    count     bigint NOT NULL,
+    last_at   timestamptz NOT NULL,
+    dismissed boolean NOT NULL DEFAULT false,
+    PRIMARY KEY (org, subject)
+);
+
+CREATE TABLE audit (
+    id       text PRIMARY KEY,
+    position bigint GENERATED ALWAYS AS IDENTITY UNIQUE,
+    at       timestamptz NOT NULL,
+    org      text REFERENCES organizations, -- NULL: an act on the instance
+    actor    text NOT NULL,
+    token_id text NOT NULL,
+    action   text NOT NULL,
+    subject  text NOT NULL,
+    note     text NOT NULL,
+    detail   bytea
+);
+CREATE INDEX audit_by_org ON audit (org, position);
+CREATE INDEX audit_by_subject ON audit (subject, position);
+
+CREATE TABLE webhooks (
+    id         text PRIMARY KEY,
+    org        text NOT NULL REFERENCES organizations,
+    url        text NOT NULL,
+    site       text NOT NULL,
+    format     text NOT NULL,
+    events     text[] NOT NULL,
+    secret     text NOT NULL,
+    created_at timestamptz NOT NULL
+);
+
+CREATE TABLE deliveries (
+    id         text PRIMARY KEY,
+    position   bigint GENERATED ALWAYS AS IDENTITY,
+    webhook_id text NOT NULL REFERENCES webhooks ON DELETE CASCADE,
+    event      text NOT NULL,
+    payload    bytea NOT NULL,
+    created_at timestamptz NOT NULL,
+    status     text NOT NULL CHECK (status IN ('pending', 'delivered', 'failed')),
+    attempts   bytea
+);
+CREATE INDEX deliveries_by_webhook ON deliveries (webhook_id, position);
+
 DO $$
 DECLARE
     name text;
@@ -186,7 +271,7 @@ BEGIN
         -- Replicas would never learn that a row is gone.
         EXECUTE format('CREATE TRIGGER keep_rows BEFORE DELETE OR TRUNCATE ON %I EXECUTE FUNCTION refuse_rewrite()', name);
     END LOOP;
-    FOREACH name IN ARRAY ARRAY['versions', 'blobs', 'version_documents', 'confirmed_addresses', 'approvals'] LOOP
+    FOREACH name IN ARRAY ARRAY['versions', 'blobs', 'version_documents', 'confirmed_addresses', 'approvals', 'policies', 'audit'] LOOP
         EXECUTE format('CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON %I EXECUTE FUNCTION refuse_rewrite()', name);
     END LOOP;
 END $$;

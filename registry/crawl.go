@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/crawler"
@@ -34,13 +34,18 @@ type CrawlRecord struct {
 // errOvertaken means that another crawl was stored while this one ran.
 var errOvertaken = errorf(Conflict, "another crawl of this origin overtook this one; try again")
 
+var errWithdrawn = errorf(Conflict, "the origin has been withdrawn; adding it again takes it up")
+
 // crawlAttempts is how often a requested crawl is made again when overtaken.
 const crawlAttempts = 5
 
 // Crawl crawls every path of an origin now. The report has the servers that the
 // origin lists, in their last known state where something went wrong.
 func (r *Registry) Crawl(ctx context.Context, actor Actor, originID string) (Report, error) {
-	if _, err := r.origin(ctx, actor, curate, originID); err != nil {
+	if _, err := r.origin(ctx, actor, originID); err != nil {
+		return Report{}, err
+	}
+	if err := r.throttlePublisher(actor); err != nil {
 		return Report{}, err
 	}
 	// The crawl may take the place of a scheduled one, so it outlives a caller who hangs up.
@@ -81,6 +86,9 @@ type crawlResult struct {
 
 // crawl makes one crawl and stores it in one transaction.
 func (r *Registry) crawl(ctx context.Context, visit store.Visit, thorough bool) (result crawlResult, err error) {
+	if !visit.WithdrawnAt.IsZero() {
+		return result, errWithdrawn
+	}
 	job := crawler.Job{Now: r.now(), Thorough: thorough}
 	if job.Origin, err = crawler.ParseOrigin(visit.URL); err != nil {
 		return result, err
@@ -98,14 +106,14 @@ func (r *Registry) crawl(ctx context.Context, visit store.Visit, thorough bool) 
 	if err := ctx.Err(); err != nil {
 		return result, err // we stopped, so the failures are not the origin's
 	}
-	memory, err := json.Marshal(report.Memory, jsontext.AllowInvalidUTF8(true))
+	memory, err := marshal(report.Memory)
 	if err != nil {
 		return result, err
 	}
-	record, err := json.Marshal(CrawlRecord{
+	entry, err := marshal(CrawlRecord{
 		StartedAt: visit.StartedAt, DurationMS: took.Milliseconds(), Failed: report.Failed,
 		Servers: len(report.Servers), Fetches: report.Fetches, Problems: report.Problems,
-	}, jsontext.AllowInvalidUTF8(true))
+	})
 	if err != nil {
 		return result, err
 	}
@@ -116,15 +124,18 @@ func (r *Registry) crawl(ctx context.Context, visit store.Visit, thorough bool) 
 		if err != nil {
 			return err
 		}
+		if !origin.WithdrawnAt.IsZero() {
+			return errWithdrawn
+		}
 		if !origin.CrawledAt.Equal(visit.CrawledAt) {
 			// What this crawl kept from memory may be older than what is stored now.
 			return errOvertaken
 		}
-		if result.serverIDs, err = storeServers(ctx, tx, origin, report); err != nil {
+		if result.serverIDs, err = r.storeServers(ctx, tx, origin, report); err != nil {
 			return err
 		}
 		next := store.Visit{Origin: r.reschedule(origin, report, took), StartedAt: visit.StartedAt, Memory: memory, Bodies: report.Memory.Bodies}
-		tx.EndVisit(next, visit.Bodies, record)
+		tx.EndVisit(next, visit.Bodies, entry)
 		return nil
 	})
 	if err == nil {
@@ -135,11 +146,14 @@ func (r *Registry) crawl(ctx context.Context, visit store.Visit, thorough bool) 
 
 // storeServers brings an origin's servers in line with a report, and returns
 // the ids of those in it.
-func storeServers(ctx context.Context, tx *store.Tx, origin Origin, report crawler.Report) ([]string, error) {
-	known, err := tx.OriginServers(ctx, origin.ID)
+func (r *Registry) storeServers(ctx context.Context, tx *store.Tx, origin Origin, report crawler.Report) ([]string, error) {
+	known, err := tx.LockOriginServers(ctx, origin.ID)
 	if err != nil {
 		return nil, err
 	}
+	// A server that is still listed has the first claim to a name or address.
+	rank := map[bool]int{true: 1}
+	slices.SortStableFunc(known, func(a, b *trust.Server) int { return rank[a.Delisted] - rank[b.Delisted] })
 	before := make([]card.Summary, len(known))
 	for i, server := range known {
 		before[i] = server.Summary
@@ -150,7 +164,7 @@ func storeServers(ctx context.Context, tx *store.Tx, origin Origin, report crawl
 	}
 
 	var ids []string
-	rec := recorder{tx: tx}
+	rec := recorder{registry: r, tx: tx}
 	for i, match := range card.Pair(before, after) {
 		old := &trust.Server{ID: newID("srv"), OriginID: origin.ID, Owner: origin.Owner}
 		if match >= 0 {
@@ -164,6 +178,5 @@ func storeServers(ctx context.Context, tx *store.Tx, origin Origin, report crawl
 			rec.delist(unlisted)
 		}
 	}
-	rec.finish(report.Documents)
-	return ids, nil
+	return ids, rec.finish(ctx, report.Documents)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/carded-mcp/carded/store"
@@ -21,6 +22,7 @@ const (
 	Forbidden
 	NotFound
 	Conflict
+	RateLimited
 	Unavailable
 )
 
@@ -28,15 +30,17 @@ const (
 type Error struct {
 	Kind    Kind
 	Message string
+	// RetryAfter is set for RateLimited.
+	RetryAfter time.Duration
 }
 
 func (e *Error) Error() string { return e.Message }
 
 func errorf(kind Kind, format string, args ...any) error {
-	return &Error{kind, fmt.Sprintf(format, args...)}
+	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
 }
 
-func invalid(err error) error { return &Error{Invalid, err.Error()} }
+func invalid(err error) error { return &Error{Kind: Invalid, Message: err.Error()} }
 
 // Explain returns what the caller may be told about any error of a use case.
 func Explain(err error) *Error {
@@ -44,12 +48,12 @@ func Explain(err error) *Error {
 		return known
 	}
 	if store.IsUnavailable(err) {
-		return &Error{Unavailable, "the database is unavailable"}
+		return &Error{Kind: Unavailable, Message: "the database is unavailable"}
 	}
 	if errors.Is(err, context.Canceled) {
-		return &Error{Unavailable, "the request was cut short"}
+		return &Error{Kind: Unavailable, Message: "the request was cut short"}
 	}
-	return &Error{Internal, "something went wrong; the registry's log has the cause"}
+	return &Error{Kind: Internal, Message: "something went wrong; the registry's log has the cause"}
 }
 
 // missing turns the store's "not found" into a refusal about a kind of thing.

@@ -1,8 +1,8 @@
 package registry
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,6 +18,7 @@ const MaxImportBatch = 1000
 
 // ImportRequest is a batch of origins, or of another registry's entries.
 type ImportRequest struct {
+	Org     string            `json:"org,omitempty" doc:"The only organisation to see them; by default the caller's or, for an operator, all."`
 	URLs    []string          `json:"urls,omitempty" doc:"Sites, cards or endpoints to register."`
 	Source  string            `json:"source,omitempty" doc:"The URL of the registry that the entries come from."`
 	Entries []json.RawMessage `json:"entries,omitempty" doc:"Items of its /v0.1/servers, as it gave them."`
@@ -60,7 +61,8 @@ type Rejection struct {
 // nothing. Its endpoints become origins, which are then asked themselves. What
 // cannot be asked, a package or a template, is kept as an unconfirmed listing.
 func (r *Registry) Import(ctx context.Context, actor Actor, request ImportRequest) (result ImportResult, err error) {
-	if err := r.enter(actor, curate, actor.Org); err != nil {
+	owner := cmp.Or(request.Org, actor.Org)
+	if err := r.enter(actor, curate, owner); err != nil {
 		return result, err
 	}
 	if len(request.URLs)+len(request.Entries) > MaxImportBatch {
@@ -85,13 +87,13 @@ func (r *Registry) Import(ctx context.Context, actor Actor, request ImportReques
 		result = ImportResult{Rejected: batch.rejected}
 		origins := make([]store.NewOrigin, len(batch.origins))
 		for i, origin := range batch.origins {
-			origins[i] = newOrigin(origin, actor.Org, r.now())
+			origins[i] = newOrigin(origin, owner, r.now())
 		}
 		if result.OriginsAdded, err = tx.AddOrigins(ctx, origins); err != nil {
 			return err
 		}
 		result.OriginsKnown = len(origins) - result.OriginsAdded
-		stored, err := storeListings(ctx, tx, actor.Org, batch.source, batch.listings, r.now())
+		stored, err := r.storeListings(ctx, tx, owner, batch.source, batch.listings)
 		for _, s := range stored {
 			switch s.before.Number {
 			case 0:
@@ -102,7 +104,10 @@ func (r *Registry) Import(ctx context.Context, actor Actor, request ImportReques
 				result.ListingsChanged++
 			}
 		}
-		return err
+		if err != nil || result.OriginsAdded+result.ListingsAdded+result.ListingsChanged == 0 {
+			return err
+		}
+		return record(r, tx, actor, act{org: owner, action: "origin.imported", subject: batch.source}, result.ImportCounts)
 	})
 	return result, err
 }
@@ -147,15 +152,15 @@ func (b *importBatch) addEntry(raw json.RawMessage) error {
 	if latest := entry.Meta.Official.IsLatest; latest != nil && !*latest {
 		return nil
 	}
-	url := fmt.Sprintf("%s#%x", b.source, sha256.Sum256(entry.Server))
-	reading, err := card.Read(url, b.source, entry.Server)
+	document := listedDocument(b.source, entry.Server)
+	reading, err := card.Read(document.URL, b.source, entry.Server)
 	if err != nil {
 		return err
 	}
 	if len(reading.Listings) != 1 {
 		return errors.New("the entry does not describe one MCP server")
 	}
-	l := listing{Server: card.Merge(reading.Listings)[0], document: card.Document{URL: url, Body: entry.Server}}
+	l := listing{Server: card.Merge(reading.Listings)[0], document: document}
 	l.withdrawn = entry.Meta.Official.Status == "deleted"
 
 	var crawlable []string

@@ -54,13 +54,13 @@ func (r *Registry) newJobQueue() (*river.Client[pgx.Tx], error) {
 		CompletedJobRetentionPeriod: time.Hour,
 		FetchCooldown:               10 * time.Millisecond,
 	}
-	if workers := r.config.CrawlWorkers; workers > 0 {
-		config.Workers = river.NewWorkers()
-		river.AddWorker(config.Workers, river.WorkFunc(r.runCrawlJob))
-		config.Queues = map[string]river.QueueConfig{
-			queueHealthy: {MaxWorkers: workers},
-			queueFirst:   {MaxWorkers: workers},
-			queueSlow:    {MaxWorkers: workers},
+	config.Workers = river.NewWorkers()
+	river.AddWorker(config.Workers, river.WorkFunc(r.runCrawlJob))
+	river.AddWorker(config.Workers, &deliveryWorker{registry: r})
+	config.Queues = map[string]river.QueueConfig{queueAlerts: {MaxWorkers: alertWorkers}}
+	if r.config.CrawlWorkers > 0 {
+		for _, queue := range []string{queueHealthy, queueFirst, queueSlow} {
+			config.Queues[queue] = river.QueueConfig{MaxWorkers: r.config.CrawlWorkers}
 		}
 	}
 	return river.NewClient(riverpgxv5.New(r.store.Pool()), config)
@@ -79,7 +79,7 @@ func (r *Registry) runCrawlJob(ctx context.Context, job *river.Job[crawlJob]) er
 		}
 		return err
 	})
-	if errors.Is(err, errOvertaken) {
+	if errors.Is(err, errOvertaken) || errors.Is(err, errWithdrawn) {
 		return nil
 	}
 	return err

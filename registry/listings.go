@@ -2,48 +2,15 @@ package registry
 
 import (
 	"context"
-	"time"
+	"crypto/sha256"
+	"fmt"
+	"slices"
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/crawler"
 	"github.com/carded-mcp/carded/store"
 	"github.com/carded-mcp/carded/trust"
 )
-
-// recorder stores what was found about servers, with a new version for each
-// whose surface changed.
-type recorder struct {
-	tx       *store.Tx
-	versions []store.NewVersion
-}
-
-// record returns the server as it now stands. A new server is one with no number.
-func (r *recorder) record(old *trust.Server, found crawler.Server, summary card.Summary) *trust.Server {
-	server := *old
-	server.State = trust.State{Summary: summary, Signatures: found.Signatures, Confirmed: found.Confirmed}
-	server.SeenAt, server.Delisted = found.SeenAt, false
-	if server.Digest != old.Digest {
-		server.Number++
-		r.versions = append(r.versions, store.NewVersion{ServerID: server.ID, Number: server.Number, Digest: server.Digest, Content: found.Server})
-	}
-	if old.Delisted || !server.Equal(old.State) {
-		r.tx.PutServer(&server)
-	} else {
-		r.tx.MarkSeen(server.ID, server.SeenAt)
-	}
-	return &server
-}
-
-func (r *recorder) delist(server *trust.Server) {
-	if !server.Delisted {
-		server.Delisted = true
-		r.tx.PutServer(server)
-	}
-}
-
-func (r *recorder) finish(documents map[string]card.Document) {
-	r.tx.AddVersions(r.versions, documents)
-}
 
 // listing is a server that no origin stands behind. Nothing about it is
 // confirmed, so it affects an organisation's decisions only once approved there.
@@ -53,11 +20,16 @@ type listing struct {
 	withdrawn bool
 }
 
+// listedDocument gives what a source said a URL of its own, since it came from none.
+func listedDocument(source string, body []byte) card.Document {
+	return card.Document{URL: fmt.Sprintf("%s#%x", source, sha256.Sum256(body)), Body: body}
+}
+
 // storedListing is a listing's server before and after it was stored.
 type storedListing struct{ before, after *trust.Server }
 
 // storeListings stores listings from one source, in which a name identifies each.
-func storeListings(ctx context.Context, tx *store.Tx, owner, source string, listings []listing, now time.Time) ([]storedListing, error) {
+func (r *Registry) storeListings(ctx context.Context, tx *store.Tx, owner, source string, listings []listing) ([]storedListing, error) {
 	names := make([]string, len(listings))
 	for i, l := range listings {
 		names[i] = l.Name
@@ -66,9 +38,12 @@ func storeListings(ctx context.Context, tx *store.Tx, owner, source string, list
 	if err != nil {
 		return nil, err
 	}
-	rec, documents := recorder{tx: tx}, map[string]card.Document{}
+	rec, documents := recorder{registry: r, tx: tx}, map[string]card.Document{}
 	var stored []storedListing
-	for _, l := range listings {
+	for i, l := range listings {
+		if slices.Contains(names[i+1:], l.Name) {
+			continue // the last word on a name counts
+		}
 		old := known[l.Name]
 		if l.withdrawn {
 			if old != nil {
@@ -79,9 +54,8 @@ func storeListings(ctx context.Context, tx *store.Tx, owner, source string, list
 		if old == nil {
 			old = &trust.Server{ID: newID("srv"), Source: source, Owner: owner}
 		}
-		known[l.Name] = rec.record(old, crawler.Server{Server: l.Server, SeenAt: now}, l.Summary())
+		known[l.Name] = rec.record(old, crawler.Server{Server: l.Server, SeenAt: r.now()}, l.Summary())
 		stored, documents[l.document.URL] = append(stored, storedListing{old, known[l.Name]}), l.document
 	}
-	rec.finish(documents)
-	return stored, nil
+	return stored, rec.finish(ctx, documents)
 }

@@ -14,10 +14,11 @@ import (
 
 // metrics never carry a label that names an organisation, origin or server.
 type metrics struct {
-	crawls        map[string]prometheus.Counter
-	crawlSeconds  prometheus.Histogram
-	verifications map[card.SignatureStatus]prometheus.Counter
-	decisions     map[trust.Verdict]prometheus.Counter
+	crawls               map[string]prometheus.Counter
+	crawlSeconds         prometheus.Histogram
+	verifications        map[card.SignatureStatus]prometheus.Counter
+	decisions, monitored map[trust.Verdict]prometheus.Counter
+	deliveries           map[string]prometheus.Counter
 }
 
 func newMetrics(registerer prometheus.Registerer, v *view) *metrics {
@@ -37,6 +38,8 @@ func newMetrics(registerer prometheus.Registerer, v *view) *metrics {
 		}),
 		verifications: counters(factory, "carded_verifications_total", "Sigstore bundles verified, by status.", "status", card.Valid, card.Invalid, card.Unverifiable),
 		decisions:     counters(factory, "carded_decisions_total", "Decisions given, by verdict.", "decision", trust.Allow, trust.Review, trust.Deny),
+		monitored:     counters(factory, "carded_monitored_decisions_total", "Allows that only monitor mode gave, by what they would be.", "would_be", trust.Review, trust.Deny),
+		deliveries:    counters(factory, "carded_webhook_attempts_total", "Attempts to deliver an alert, by outcome.", "outcome", "ok", "failed"),
 	}
 }
 
@@ -60,6 +63,17 @@ func (m *metrics) crawled(report crawler.Report, took time.Duration) {
 	}
 	m.crawls[outcome].Inc()
 	m.crawlSeconds.Observe(took.Seconds())
+}
+
+func (m *metrics) decided(d trust.Decision) {
+	m.decisions[d.Verdict].Inc()
+	if d.WouldBe != "" {
+		m.monitored[d.WouldBe].Inc()
+	}
+}
+
+func (m *metrics) delivered(ok bool) {
+	m.deliveries[map[bool]string{true: "ok", false: "failed"}[ok]].Inc()
 }
 
 type countingVerifier struct {

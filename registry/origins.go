@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -13,11 +14,12 @@ import (
 // Origin is a registered site or endpoint.
 type Origin = store.Origin
 
-// AddOrigin registers a site, card or endpoint and queues its first crawl. An
-// operator's origin is visible to all, and an admin's to that organisation
-// alone. Adding one again returns the same origin.
-func (r *Registry) AddOrigin(ctx context.Context, actor Actor, url string) (origin Origin, err error) {
-	if err := r.enter(actor, curate, actor.Org); err != nil {
+// AddOrigin registers a site, card or endpoint and queues its first crawl. Only
+// its owner sees it: by default the actor's organisation or, for an operator,
+// everyone. Adding one again returns the same origin.
+func (r *Registry) AddOrigin(ctx context.Context, actor Actor, owner, url string) (origin Origin, err error) {
+	owner = cmp.Or(owner, actor.Org)
+	if err := r.enter(actor, curate, owner); err != nil {
 		return origin, err
 	}
 	parsed, err := crawler.ParseOrigin(url)
@@ -25,21 +27,26 @@ func (r *Registry) AddOrigin(ctx context.Context, actor Actor, url string) (orig
 		return origin, invalid(err)
 	}
 	err = r.store.Write(ctx, func(tx *store.Tx) error {
-		origin, err = r.register(ctx, tx, parsed, actor.Org)
+		origin, err = r.register(ctx, tx, actor, parsed, owner)
 		return err
 	})
 	return origin, err
 }
 
 // register returns the origin that an owner sees at an address, after adding it
-// and queueing its crawl if there is none.
-func (r *Registry) register(ctx context.Context, tx *store.Tx, parsed crawler.Origin, owner string) (Origin, error) {
+// and queueing its crawl if there is none or it was withdrawn.
+func (r *Registry) register(ctx context.Context, tx *store.Tx, actor Actor, parsed crawler.Origin, owner string) (Origin, error) {
 	added, err := tx.AddOrigins(ctx, []store.NewOrigin{newOrigin(parsed, owner, r.now().Add(r.config.CrawlInterval))})
 	if err != nil {
 		return Origin{}, err
 	}
 	origin, err := tx.OriginAt(ctx, parsed.Address.String(), owner)
-	if err != nil || added == 0 {
+	if err != nil || added == 0 && origin.WithdrawnAt.IsZero() {
+		return origin, err
+	}
+	origin.WithdrawnAt = time.Time{}
+	tx.SetWithdrawn(origin.ID, origin.WithdrawnAt)
+	if err := record(r, tx, actor, act{org: owner, action: "origin.added", subject: origin.ID}, origin); err != nil {
 		return origin, err
 	}
 	return origin, r.queueCrawls(ctx, tx, origin)
@@ -49,19 +56,48 @@ func newOrigin(o crawler.Origin, owner string, due time.Time) store.NewOrigin {
 	return store.NewOrigin{ID: newID("ori"), URL: o.URL, Owner: owner, Address: o.Address.String(), Location: o.Location(), NextCrawlAt: due}
 }
 
-// origin returns an origin on which the actor has a permission.
-func (r *Registry) origin(ctx context.Context, actor Actor, p permission, id string) (Origin, error) {
-	if err := r.enter(actor, p, actor.Org); err != nil {
+// origin returns an origin that the actor maintains.
+func (r *Registry) origin(ctx context.Context, actor Actor, id string) (Origin, error) {
+	if err := r.enter(actor, maintain, actor.Org); err != nil {
 		return Origin{}, err
 	}
 	if !isID("ori", id) {
 		return Origin{}, noSuch("origin")
 	}
 	origin, err := r.store.Origin(ctx, id)
-	if err == nil && !actor.sees(origin.Owner) {
+	if err == nil && !actor.maintains(origin) {
 		return Origin{}, noSuch("origin")
 	}
 	return origin, missing(err, "origin")
+}
+
+// Withdraw stops crawling an origin and delists its servers. Its history and the
+// revocations about it stay.
+func (r *Registry) Withdraw(ctx context.Context, actor Actor, id, note string) (Origin, error) {
+	origin, err := r.origin(ctx, actor, id)
+	if err == nil {
+		err = cmp.Or(actor.mayWithdraw(origin), checkNote("note", note, false), r.throttlePublisher(actor))
+	}
+	if err != nil {
+		return Origin{}, err
+	}
+	err = r.write(ctx, func(tx *store.Tx) error {
+		if origin, err = tx.LockOrigin(ctx, id); err != nil || !origin.WithdrawnAt.IsZero() {
+			return err
+		}
+		servers, err := tx.LockOriginServers(ctx, id)
+		if err != nil {
+			return err
+		}
+		rec := recorder{registry: r, tx: tx}
+		for _, server := range servers {
+			rec.delist(server)
+		}
+		origin.WithdrawnAt = r.now()
+		tx.SetWithdrawn(id, origin.WithdrawnAt)
+		return record(r, tx, actor, act{origin.Owner, "origin.withdrawn", id, note}, origin)
+	})
+	return origin, err
 }
 
 // OriginList is a page of origins.
@@ -75,8 +111,8 @@ func (r *Registry) Origins(ctx context.Context, actor Actor, failing bool, page 
 	if err := r.enter(actor, curate, actor.Org); err != nil {
 		return list, err
 	}
-	if page.Cursor != "" && !isID("ori", page.Cursor) {
-		return list, errBadCursor
+	if err := page.checkCursor("ori"); err != nil {
+		return list, err
 	}
 	origins, err := r.store.Origins(ctx, store.OriginFilter{VisibleTo: actor.Org, Failing: failing, After: page.Cursor, Limit: page.size() + 1})
 	list.Origins, list.NextCursor = trim(origins, page, func(o Origin) string { return o.ID })
@@ -91,7 +127,7 @@ type OriginHistory struct {
 
 // History returns an origin with what its latest crawls fetched and found.
 func (r *Registry) History(ctx context.Context, actor Actor, id string) (OriginHistory, error) {
-	origin, err := r.origin(ctx, actor, curate, id)
+	origin, err := r.origin(ctx, actor, id)
 	if err != nil {
 		return OriginHistory{}, err
 	}

@@ -1,5 +1,7 @@
 package registry
 
+import "strconv"
+
 // Page selects a part of a list.
 type Page struct {
 	// Cursor is the NextCursor of the page before, or empty for the first.
@@ -22,6 +24,26 @@ func (p Page) size() int {
 }
 
 var errBadCursor = errorf(Invalid, "the cursor is not one that this list gave")
+
+// checkCursor checks a cursor that is the id of the last item.
+func (p Page) checkCursor(prefix string) error {
+	if p.Cursor != "" && !isID(prefix, p.Cursor) {
+		return errBadCursor
+	}
+	return nil
+}
+
+// number reads a cursor that is a number, or returns that of the first page.
+func (p Page) number(first int) (int, error) {
+	if p.Cursor == "" {
+		return first, nil
+	}
+	number, err := strconv.ParseUint(p.Cursor, 10, 31)
+	if err != nil {
+		return 0, errBadCursor
+	}
+	return int(number), nil
+}
 
 // trim cuts a list that was read one item past its page, and returns the cursor
 // for the rest.

@@ -43,6 +43,11 @@ type Config struct {
 	// ListLifetime is how long a signed list is valid; by default an hour.
 	ListLifetime time.Duration
 
+	// Open says what needs no token.
+	Open Openness
+	// DNS lets publishers prove control by a TXT record. Without it only a file does.
+	DNS crawler.TXTResolver
+
 	Logger  *slog.Logger
 	Metrics prometheus.Registerer
 	Now     func() time.Time
@@ -60,6 +65,8 @@ type Registry struct {
 	key     trust.Key
 	lists   signedLists
 	turns   turns
+	usage   usage
+	limits  limits
 
 	// background ends when the registry stops.
 	background context.Context
@@ -76,7 +83,8 @@ func Start(ctx context.Context, config Config) (*Registry, error) {
 	if r.now == nil {
 		r.now = time.Now
 	}
-	r.view = &view{store: r.store, now: r.now, log: r.log}
+	r.view = &view{store: r.store, now: r.now, log: r.log, open: config.Open}
+	r.limits = newLimits()
 	r.metrics = newMetrics(config.Metrics, r.view)
 	r.config.Crawler.Verifier = countingVerifier{config.Crawler.Verifier, r.metrics}
 
@@ -94,12 +102,13 @@ func Start(ctx context.Context, config Config) (*Registry, error) {
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	r.background, r.stop = background, stop
 	r.running.Go(func() { r.view.follow(background) })
+	r.running.Go(func() { r.keepUsage(background) })
+	if err := r.jobs.Start(background); err != nil {
+		r.Stop()
+		return nil, err
+	}
+	r.running.Go(func() { <-r.jobs.Stopped() })
 	if config.CrawlWorkers > 0 {
-		if err := r.jobs.Start(background); err != nil {
-			r.Stop()
-			return nil, err
-		}
-		r.running.Go(func() { <-r.jobs.Stopped() })
 		r.running.Go(func() { r.schedule(background) })
 	}
 	return r, nil
@@ -123,6 +132,11 @@ func (r *Registry) write(ctx context.Context, do func(*store.Tx) error) error {
 	if err := r.store.Write(ctx, do); err != nil {
 		return err
 	}
+	return r.loadWrite(ctx)
+}
+
+// loadWrite brings the view up to a write that has committed.
+func (r *Registry) loadWrite(ctx context.Context) error {
 	if err := r.catchUp(ctx); err != nil {
 		return errors.Join(errorf(Unavailable, "the change is stored, but this replica has not loaded it yet"), err)
 	}

@@ -19,32 +19,55 @@ type RevocationRequest struct {
 
 // Revoke denies a target for one organisation or, with an empty org, for all.
 func (r *Registry) Revoke(ctx context.Context, actor Actor, org string, request RevocationRequest) (*trust.Revocation, error) {
-	if err := r.enter(actor, curate, org); err != nil {
-		return nil, err
-	}
-	if err := checkNote("reason", request.Reason, true); err != nil {
+	if err := cmp.Or(r.enter(actor, maintain, org), checkNote("reason", request.Reason, true), r.throttlePublisher(actor)); err != nil {
 		return nil, err
 	}
 	target, err := r.resolveTarget(ctx, actor, org, request.Target)
 	if err != nil {
 		return nil, err
 	}
-	revocation := trust.Revocation{ID: newID("rev"), Org: org, Target: target, Reason: request.Reason, RevokedAt: r.now()}
-	if err := r.write(ctx, func(tx *store.Tx) error { return tx.AddRevocation(ctx, revocation, actor.Name) }); err != nil {
+	reach, err := r.reachOf(ctx, actor, target)
+	if err = cmp.Or(err, actor.mayRevoke(target, reach)); err != nil {
+		return nil, err
+	}
+	revocation := trust.Revocation{ID: newID("rev"), Org: org, Publisher: actor.OriginID, Target: target, Reason: request.Reason, RevokedAt: r.now()}
+	err = r.write(ctx, func(tx *store.Tx) error {
+		if err := r.announceRevocation(ctx, tx, &revocation); err != nil {
+			return err
+		}
+		if err := tx.AddRevocation(ctx, revocation, actor.Name); err != nil {
+			return err
+		}
+		return record(r, tx, actor, act{org, "revocation.added", revocation.ID, request.Reason}, revocation)
+	})
+	if err != nil {
 		return nil, err
 	}
 	return r.revocation(org, revocation.ID)
 }
 
+// announceRevocation alerts the organisations that a revocation holds for. Anyone
+// can be a publisher, so a publisher's goes only to those who approved its servers.
+func (r *Registry) announceRevocation(ctx context.Context, tx *store.Tx, revocation *trust.Revocation) (err error) {
+	orgs := []string{revocation.Org}
+	if revocation.Publisher != "" {
+		orgs, err = tx.OrgsApproving(ctx, revocation.Publisher)
+	}
+	for i := 0; i < len(orgs) && err == nil; i++ {
+		err = r.alert(ctx, tx, orgs[i], EventRevoked, Alert{Message: revocation.Explanation().Message, Revocation: revocation})
+	}
+	return err
+}
+
 // resolveTarget checks that a target's ids exist, and puts it in canonical form.
 func (r *Registry) resolveTarget(ctx context.Context, actor Actor, org string, target trust.Target) (trust.Target, error) {
 	if target.ServerID != "" {
-		if _, err := r.server(actor, curate, org, target.ServerID); err != nil {
+		if _, err := r.server(actor, maintain, org, target.ServerID); err != nil {
 			return target, err
 		}
 	}
 	if isID("ori", target.Origin) {
-		origin, err := r.origin(ctx, actor, curate, target.Origin)
+		origin, err := r.origin(ctx, actor, target.Origin)
 		if err != nil {
 			return target, err
 		}
@@ -76,20 +99,22 @@ func (r *Registry) revocation(org, id string) (found *trust.Revocation, err erro
 
 // Lift ends a revocation, and records who did so and why.
 func (r *Registry) Lift(ctx context.Context, actor Actor, org, id, reason string) (*trust.Revocation, error) {
-	if err := r.enter(actor, curate, org); err != nil {
-		return nil, err
-	}
-	if err := checkNote("reason", reason, true); err != nil {
+	if err := cmp.Or(r.enter(actor, maintain, org), checkNote("reason", reason, true), r.throttlePublisher(actor)); err != nil {
 		return nil, err
 	}
 	revocation, err := r.revocation(org, id)
 	if err != nil {
 		return nil, err
 	}
-	if err := actor.authorize(curate, revocation.Org); err != nil {
+	if err := actor.mayLift(revocation); err != nil {
 		return nil, err
 	}
-	err = r.write(ctx, func(tx *store.Tx) error { return tx.LiftRevocation(ctx, id, actor.Name, reason) })
+	err = r.write(ctx, func(tx *store.Tx) error {
+		if err := tx.LiftRevocation(ctx, id, actor.Name, reason); err != nil {
+			return err
+		}
+		return record(r, tx, actor, act{revocation.Org, "revocation.lifted", id, reason}, revocation.Target)
+	})
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, errorf(Conflict, "the revocation has been lifted already")
 	} else if err != nil {

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -22,10 +23,10 @@ type Server struct {
 	SeenAt    time.Time `json:"seen_at" doc:"When the oldest of the server's sources last answered."`
 	Delisted  bool      `json:"delisted,omitzero"`
 	// Decision, Reasons and Changes are about the server as a whole.
-	Decision       trust.Verdict    `json:"decision,omitempty"`
-	Reasons        []trust.Reason   `json:"reasons,omitempty"`
-	ApprovedDigest card.Fingerprint `json:"approved_digest,omitzero"`
-	Changes        card.Changes     `json:"changes,omitempty" doc:"What changed since the approval. Lists leave it out."`
+	Decision trust.Verdict   `json:"decision,omitempty"`
+	Reasons  []trust.Reason  `json:"reasons,omitempty"`
+	Approval *trust.Approval `json:"approval,omitempty" doc:"The organisation's latest approval."`
+	Changes  card.Changes    `json:"changes,omitempty" doc:"What changed since the approval. Lists leave it out."`
 }
 
 // ReportOf presents a crawl that no registry has stored, so its servers have no ids.
@@ -37,22 +38,30 @@ func ReportOf(crawl crawler.Report) Report {
 	return report
 }
 
+// describe presents a server with an organisation's decision on it, or with none.
 func (s *state) describe(server *trust.Server, org string, now time.Time) Server {
-	standing := s.catalog.Standing(org, server, now)
 	described := Server{
 		ID: server.ID, OriginID: server.OriginID, Origin: server.Origin, Source: server.Source, Summary: server.Summary,
 		Confirmed: server.Confirmed, SeenAt: server.SeenAt, Delisted: server.Delisted,
-		Decision: standing.Verdict, Reasons: standing.Reasons,
 	}
-	if consent := server.Consent(org); consent != nil {
-		described.ApprovedDigest, described.Changes = consent.Digest, consent.Changes
+	if org != everyone {
+		standing := s.catalog.Standing(org, server, now)
+		described.Decision, described.Reasons, described.Changes = standing.Verdict, standing.Reasons, standing.Changes
+		if consent := server.Consent(org); consent != nil {
+			described.Approval = &consent.Approval
+		}
 	}
 	return described
 }
 
 // home returns the organisation whose decision on a server the actor sees unless
 // it names another.
-func (a Actor) home(server *trust.Server) string { return cmp.Or(a.Org, server.Owner, DefaultOrg) }
+func (a Actor) home(server *trust.Server) string {
+	if !a.seesDecisions() {
+		return everyone
+	}
+	return cmp.Or(a.Org, server.Owner, DefaultOrg)
+}
 
 // server returns a server that the actor may see and, if given, the organisation too.
 func (s *state) server(actor Actor, p permission, org, id string) (*trust.Server, error) {
@@ -74,11 +83,19 @@ func (r *Registry) server(actor Actor, p permission, org, id string) (server *tr
 	return server, err
 }
 
+// orgServer is [Registry.server] for a use case that only an organisation has.
+func (r *Registry) orgServer(actor Actor, p permission, org, id string) (*trust.Server, error) {
+	if err := r.enterOrg(actor, p, org); err != nil {
+		return nil, err
+	}
+	return r.server(actor, p, org, id)
+}
+
 // Server returns one server. An empty org means the actor's own.
 func (r *Registry) Server(actor Actor, org, id string) (described Server, err error) {
 	now := r.now()
 	err = r.view.read(now, func(s *state) error {
-		server, err := s.server(actor, consult, org, id)
+		server, err := s.server(actor, browse, org, id)
 		if err == nil {
 			described = s.describe(server, cmp.Or(org, actor.home(server)), now)
 		}
@@ -105,39 +122,41 @@ type ServerList struct {
 }
 
 // Servers lists servers, oldest first.
-func (r *Registry) Servers(actor Actor, filter ServerFilter, page Page) (list ServerList, err error) {
-	org, query, now := cmp.Or(filter.Org, actor.Org), strings.ToLower(strings.TrimSpace(filter.Query)), r.now()
-	list.Servers = []Server{}
+func (r *Registry) Servers(ctx context.Context, actor Actor, filter ServerFilter, page Page) (list ServerList, err error) {
+	org, now := cmp.Or(filter.Org, actor.Org), r.now()
+	filter.Query = strings.ToLower(strings.TrimSpace(filter.Query))
+	var after int64
 	err = r.view.read(now, func(s *state) error {
-		if err := s.enter(actor, consult, org); err != nil {
+		if err := s.enter(actor, browse, org); err != nil || page.Cursor == "" {
 			return err
 		}
 		// The cursor is a server's id, since positions would count those of others.
-		var after int64
-		if page.Cursor != "" {
-			last := s.catalog.Server(page.Cursor)
-			if last == nil || !actor.sees(last.Owner) {
-				return errBadCursor
-			}
-			after = last.Position
+		last := s.catalog.Server(page.Cursor)
+		if last == nil || !actor.sees(last.Owner) {
+			return errBadCursor
 		}
-		for server := range s.catalog.Servers(after) {
-			if org != everyone && !server.VisibleTo(org) || server.Delisted && !filter.Delisted ||
-				filter.OriginID != "" && server.OriginID != filter.OriginID || query != "" && !mentions(server, query) {
-				continue
-			}
+		after = last.Position
+		return nil
+	})
+	if err != nil {
+		return list, err
+	}
+	err = r.view.scan(ctx, now, after, func(s *state, server *trust.Server) bool {
+		if actor.sees(server.Owner) && (org == everyone || server.VisibleTo(org)) && filter.selects(server) {
 			described := s.describe(server, cmp.Or(org, actor.home(server)), now)
 			if described.Changes = nil; filter.Decision == "" || described.Decision == filter.Decision {
 				list.Servers = append(list.Servers, described)
 			}
-			if len(list.Servers) > page.size() {
-				break
-			}
 		}
-		return nil
+		return len(list.Servers) <= page.size()
 	})
 	list.Servers, list.NextCursor = trim(list.Servers, page, func(s Server) string { return s.ID })
 	return list, err
+}
+
+// selects applies all of the filter that is the same for every organisation.
+func (f ServerFilter) selects(s *trust.Server) bool {
+	return (f.Delisted || !s.Delisted) && (f.OriginID == "" || s.OriginID == f.OriginID) && (f.Query == "" || mentions(s, f.Query))
 }
 
 // mentions reports whether a lower-case query occurs in what people know a server by.

@@ -20,16 +20,14 @@ type VersionList struct {
 
 // Versions lists a server's history.
 func (r *Registry) Versions(ctx context.Context, actor Actor, serverID string, page Page) (list VersionList, err error) {
-	if _, err := r.server(actor, consult, everyone, serverID); err != nil {
+	if _, err := r.server(actor, browse, everyone, serverID); err != nil {
 		return list, err
 	}
-	below := int64(math.MaxInt32)
-	if page.Cursor != "" {
-		if below, err = strconv.ParseInt(page.Cursor, 10, 32); err != nil {
-			return list, errBadCursor
-		}
+	below, err := page.number(math.MaxInt32)
+	if err != nil {
+		return list, err
 	}
-	versions, err := r.store.Versions(ctx, serverID, int(below), page.size()+1)
+	versions, err := r.store.Versions(ctx, serverID, below, page.size()+1)
 	list.Versions, list.NextCursor = trim(versions, page, func(v Version) string { return strconv.Itoa(v.Number) })
 	return list, err
 }
@@ -58,7 +56,7 @@ func (r *Registry) Version(ctx context.Context, actor Actor, serverID, which str
 }
 
 func (r *Registry) versionNumber(ctx context.Context, actor Actor, serverID, which string) (int, error) {
-	server, err := r.server(actor, consult, everyone, serverID)
+	server, err := r.server(actor, browse, everyone, serverID)
 	if err != nil {
 		return 0, err
 	}

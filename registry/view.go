@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -27,7 +28,10 @@ const (
 // state is the part of the database that is kept in memory.
 type state struct {
 	catalog       trust.Catalog
-	organizations map[string]bool
+	open          Openness
+	organizations map[string]*Organization
+	// published holds the origins that a publisher has submitted.
+	published     map[string]bool
 	tokens        map[string]*store.Token
 	tokensByHash  map[[sha256.Size]byte]*store.Token
 	sequenceFloor int64
@@ -36,14 +40,18 @@ type state struct {
 }
 
 func (s *state) apply(changes store.Changes) {
-	for _, name := range changes.Organizations {
-		s.organizations[name] = true
+	for _, org := range changes.Organizations {
+		s.organizations[org.Name] = &org
+		s.catalog.SetPolicy(org.Name, compilePolicy(org))
 	}
 	for _, token := range changes.Tokens {
 		if old := s.tokens[token.ID]; old != nil {
 			delete(s.tokensByHash, old.Hash)
 		}
 		s.tokens[token.ID], s.tokensByHash[token.Hash] = &token, &token
+		if token.OriginID != "" {
+			s.published[token.OriginID] = true
+		}
 	}
 	for _, server := range changes.Servers {
 		s.catalog.PutServer(server)
@@ -65,6 +73,7 @@ type view struct {
 	store *store.Store
 	now   func() time.Time
 	log   *slog.Logger
+	open  Openness
 
 	mu    sync.RWMutex
 	state *state
@@ -96,6 +105,35 @@ func (v *view) read(now time.Time, do func(*state) error) error {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
 	return do(v.state)
+}
+
+// policy returns an organisation's policy as this replica last saw it.
+func (v *view) policy(org string) *trust.Policy {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	return v.state.catalog.Policy(org)
+}
+
+// scanStep is how many servers a scan visits before it lets a sync in. A sync
+// that waits holds up every decision behind it.
+const scanStep = 256
+
+// scan calls visit with each server after a position, until that returns false.
+func (v *view) scan(ctx context.Context, now time.Time, after int64, visit func(*state, *trust.Server) bool) (err error) {
+	for more := true; more && err == nil; err = cmp.Or(err, ctx.Err()) {
+		more = false
+		err = v.read(now, func(s *state) error {
+			visited := 0
+			for server := range s.catalog.Servers(after) {
+				if more = visited == scanStep; more || !visit(s, server) {
+					break
+				}
+				after, visited = server.Position, visited+1
+			}
+			return nil
+		})
+	}
+	return err
 }
 
 // sync returns once the state holds every write that committed before the call.
@@ -142,7 +180,10 @@ func (v *view) reload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fresh := &state{organizations: map[string]bool{}, tokens: map[string]*store.Token{}, tokensByHash: map[[sha256.Size]byte]*store.Token{}}
+	fresh := &state{
+		open: v.open, organizations: map[string]*Organization{}, published: map[string]bool{},
+		tokens: map[string]*store.Token{}, tokensByHash: map[[sha256.Size]byte]*store.Token{},
+	}
 	if v.state != nil {
 		fresh.revision = v.state.revision + 1
 	}

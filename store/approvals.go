@@ -1,17 +1,24 @@
 package store
 
 import (
+	"context"
+	"math"
+	"time"
+
 	"github.com/jackc/pgx/v5"
 
+	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/trust"
 )
 
-// AddApproval stores an approval of a server that the transaction has locked.
+// AddApproval stores an approval, a withdrawal or a rejection of a server that
+// the transaction has locked.
 func (t *Tx) AddApproval(a trust.Approval, grant trust.Grant) {
 	t.change(`
-		INSERT INTO approvals (id, org, server_id, number, digest, terms, granted, approved_by, approved_at, note)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-		a.ID, a.Org, a.ServerID, a.Number, a.Digest[:], jsonOf(&a.Terms), jsonOf(&grant), a.ApprovedBy, a.ApprovedAt, a.Note)
+		INSERT INTO approvals (id, org, server_id, number, digest, outcome, terms, granted, approved_by, approved_at, note)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
+		a.ID, a.Org, a.ServerID, a.Number, a.Digest[:], a.Outcome, jsonOf(&a.Terms), jsonOf(&grant), a.ApprovedBy, a.ApprovedAt, a.Note)
+	t.change("DELETE FROM demand WHERE org = $1 AND subject = $2", a.Org, a.ServerID)
 	t.touchServer(a.ServerID)
 }
 
@@ -20,10 +27,88 @@ func (t *Tx) touchServer(id string) {
 	t.change("UPDATE servers SET changed = DEFAULT WHERE id = $1", id)
 }
 
-const consentColumns = "a.id, a.org, a.server_id, a.number, a.digest, a.terms, a.granted, a.approved_by, a.approved_at, a.note"
+const approvalColumns = "a.id, a.org, a.server_id, a.number, a.digest, a.outcome, a.terms, a.approved_by, a.approved_at, a.note"
 
-func scanConsent(row pgx.Row) (c trust.Consent, err error) {
-	err = row.Scan(&c.ID, &c.Org, &c.ServerID, &c.Number, digestColumn{&c.Digest}, jsonOf(&c.Terms), jsonOf(&c.Grant),
-		&c.ApprovedBy, &c.ApprovedAt, &c.Note)
-	return c, err
+func approvalTargets(a *trust.Approval) []any {
+	return []any{&a.ID, &a.Org, &a.ServerID, &a.Number, digestColumn{&a.Digest}, &a.Outcome, jsonOf(&a.Terms), &a.ApprovedBy, &a.ApprovedAt, &a.Note}
+}
+
+// ApprovalFilter selects a page of an organisation's approvals, newest first.
+type ApprovalFilter struct {
+	Org, ServerID string
+	// At leaves out what was recorded later. Before is the id to go on from.
+	At     time.Time
+	Before string
+	// Binding leaves out rejections, which change no approval.
+	Binding bool
+	Limit   int
+}
+
+// Approvals returns a page of approvals, withdrawals and rejections.
+func (q Queries) Approvals(ctx context.Context, f ApprovalFilter) ([]trust.Approval, error) {
+	return collect(ctx, q, func(row pgx.Row) (a trust.Approval, err error) {
+		err = row.Scan(approvalTargets(&a)...)
+		return a, err
+	}, `
+		SELECT `+approvalColumns+` FROM approvals a
+		WHERE org = $1 AND ($2 = '' OR server_id = $2) AND approved_at <= coalesce($3, approved_at) AND NOT ($4 AND outcome = 'rejected')
+			AND position < coalesce((SELECT position FROM approvals WHERE id = $5 AND org = $1), $6)
+		ORDER BY position DESC LIMIT $7`,
+		planEachTime, f.Org, f.ServerID, orNull(f.At), f.Binding, f.Before, int64(math.MaxInt64), f.Limit)
+}
+
+// attachReviews gives servers their consents, not yet compared, and rejections.
+// The condition selects the same servers, as s.
+func (q Queries) attachReviews(ctx context.Context, servers []*trust.Server, condition string, args ...any) error {
+	if len(servers) == 0 {
+		return nil
+	}
+	// For each server and organisation: the last rejection, and the last other record.
+	records, err := collect(ctx, q, func(row pgx.Row) (c trust.Consent, err error) {
+		err = row.Scan(append(approvalTargets(&c.Approval), jsonOf(&c.Grant), nullableTime{&c.GrownAt})...)
+		return c, err
+	}, `
+		SELECT `+approvalColumns+`, a.granted, (SELECT min(seen_at) FROM growths WHERE approval_id = a.id)
+		FROM (
+			SELECT DISTINCT ON (a.server_id, a.org, a.outcome = 'rejected') a.*
+			FROM servers s JOIN approvals a ON a.server_id = s.id WHERE `+condition+`
+			ORDER BY a.server_id, a.org, a.outcome = 'rejected', a.position DESC
+		) a ORDER BY a.position`, args...)
+	if err != nil {
+		return err
+	}
+	byID := make(map[string]*trust.Server, len(servers))
+	for _, server := range servers {
+		server.Consents, server.Rejections = nil, nil
+		byID[server.ID] = server
+	}
+	for _, record := range records {
+		byID[record.ServerID].AddReview(record)
+	}
+	return nil
+}
+
+// AttachReviews gives servers that the transaction has locked their consents,
+// not yet compared, and their rejections.
+func (t *Tx) AttachReviews(ctx context.Context, servers ...*trust.Server) error {
+	ids := make([]string, len(servers))
+	for i, server := range servers {
+		ids[i] = server.ID
+	}
+	return t.attachReviews(ctx, servers, "s.id = ANY($1)", ids)
+}
+
+// NoteGrowth records the expanding changes since an approval, by their hashes,
+// and reports whether any of them is new.
+func (t *Tx) NoteGrowth(ctx context.Context, approvalID string, changes []card.Fingerprint, at time.Time) (bool, error) {
+	tag, err := t.db.Exec(ctx, "INSERT INTO growths SELECT $1, unnest($2::bytea[]), $3 ON CONFLICT DO NOTHING", approvalID, asBytes(changes), at)
+	return tag.RowsAffected() > 0, err
+}
+
+func asBytes(fingerprints []card.Fingerprint) [][]byte {
+	all := make([][]byte, len(fingerprints))
+	for i := range fingerprints {
+		all[i] = fingerprints[i][:]
+	}
+	return all
 }

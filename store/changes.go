@@ -32,7 +32,7 @@ var ErrNewHistory = errors.New("the database was restarted or restored")
 type Changes struct {
 	Cursor        Cursor
 	SequenceFloor int64
-	Organizations []string
+	Organizations []Organization
 	Tokens        []Token
 	// Servers come with their consents, each compared with the current version.
 	Servers     []*trust.Server
@@ -75,7 +75,7 @@ func (s *Store) Changes(ctx context.Context, since Cursor) (c Changes, err error
 }
 
 func (c *Changes) read(ctx context.Context, q Queries, window []any) (err error) {
-	if c.Organizations, err = collect(ctx, q, scanString, "SELECT name FROM organizations WHERE "+changed("changed"), window...); err != nil {
+	if c.Organizations, err = collect(ctx, q, scanOrganization, selectOrganizations+"WHERE "+changed("o.changed"), window...); err != nil {
 		return err
 	}
 	if c.Tokens, err = collect(ctx, q, scanToken, selectTokens+"WHERE "+changed("changed"), window...); err != nil {
@@ -99,23 +99,15 @@ func (c *Changes) read(ctx context.Context, q Queries, window []any) (err error)
 }
 
 func (c *Changes) readConsents(ctx context.Context, q Queries, window []any) error {
-	if len(c.Servers) == 0 {
-		return nil
-	}
-	consents, err := collect(ctx, q, scanConsent, `
-		SELECT DISTINCT ON (a.server_id, a.org) `+consentColumns+`
-		FROM servers s JOIN approvals a ON a.server_id = s.id WHERE `+changed("s.changed")+`
-		ORDER BY a.server_id, a.org, a.position DESC`, window...)
-	if err != nil {
+	if err := q.attachReviews(ctx, c.Servers, changed("s.changed"), window...); err != nil {
 		return err
 	}
-	byID := make(map[string]*trust.Server, len(c.Servers))
 	for _, server := range c.Servers {
-		byID[server.ID] = server
-	}
-	for _, consent := range consents {
-		server := byID[consent.ServerID]
-		if !consent.IsCurrent(server) {
+		for i := range server.Consents {
+			consent := &server.Consents[i]
+			if consent.IsCurrent(server) {
+				continue
+			}
 			_, approved, err := q.Version(ctx, server.ID, consent.Number)
 			if err != nil {
 				return err
@@ -126,7 +118,6 @@ func (c *Changes) readConsents(ctx context.Context, q Queries, window []any) err
 			}
 			consent.Compare(approved, current, server)
 		}
-		server.Consents = append(server.Consents, consent)
 	}
 	return nil
 }

@@ -14,8 +14,10 @@ type Origin struct {
 	ID  string `json:"id"`
 	URL string `json:"url"`
 	// Owner is the only organisation that may see the origin, or empty for all.
-	Owner       string    `json:"owner,omitempty"`
-	CreatedAt   time.Time `json:"created_at"`
+	Owner     string    `json:"owner,omitempty"`
+	CreatedAt time.Time `json:"created_at"`
+	// WithdrawnAt is set while the origin is not crawled and lists nothing.
+	WithdrawnAt time.Time `json:"withdrawn_at,omitzero"`
 	CrawledAt   time.Time `json:"crawled_at,omitzero"`
 	NextCrawlAt time.Time `json:"next_crawl_at"`
 	// Failures counts the failed crawls in a row.
@@ -24,10 +26,10 @@ type Origin struct {
 	Slow bool `json:"-"`
 }
 
-const originColumns = "id, url, coalesce(owner, ''), created_at, crawled_at, next_crawl_at, failures, slow"
+const originColumns = "id, url, coalesce(owner, ''), created_at, withdrawn_at, crawled_at, next_crawl_at, failures, slow"
 
 func (o *Origin) columns() []any {
-	return []any{&o.ID, &o.URL, &o.Owner, &o.CreatedAt, nullableTime{&o.CrawledAt}, &o.NextCrawlAt, &o.Failures, &o.Slow}
+	return []any{&o.ID, &o.URL, &o.Owner, &o.CreatedAt, nullableTime{&o.WithdrawnAt}, nullableTime{&o.CrawledAt}, &o.NextCrawlAt, &o.Failures, &o.Slow}
 }
 
 func scanOrigin(row pgx.Row) (o Origin, err error) {
@@ -51,7 +53,7 @@ func (t *Tx) AddOrigins(ctx context.Context, origins []NewOrigin) (int, error) {
 		INSERT INTO origins (id, address, url, location, owner, next_crawl_at)
 		SELECT "ID", "Address", "URL", "Location", nullif("Owner", ''), "NextCrawlAt"
 		FROM json_to_recordset($1) AS o("ID" text, "Address" text, "URL" text, "Location" text, "Owner" text, "NextCrawlAt" timestamptz)
-		WHERE NOT EXISTS (SELECT FROM origins WHERE address = "Address" AND owner IS NULL)
+		WHERE NOT EXISTS (SELECT FROM origins WHERE address = "Address" AND owner IS NULL AND withdrawn_at IS NULL)
 		ORDER BY "Address" ON CONFLICT DO NOTHING`, origins)
 	return int(tag.RowsAffected()), err
 }
@@ -71,6 +73,11 @@ func (q Queries) Origin(ctx context.Context, id string) (Origin, error) {
 // LockOrigin returns an origin, and makes other crawls of it wait for the commit.
 func (t *Tx) LockOrigin(ctx context.Context, id string) (Origin, error) {
 	return scanOrigin(t.db.QueryRow(ctx, "SELECT "+originColumns+" FROM origins WHERE id = $1 FOR NO KEY UPDATE", id))
+}
+
+// SetWithdrawn withdraws an origin at a time or, with the zero time, takes it up again.
+func (t *Tx) SetWithdrawn(id string, at time.Time) {
+	t.batch.Queue("UPDATE origins SET withdrawn_at = $2 WHERE id = $1", id, orNull(at))
 }
 
 // OriginFilter selects a page of origins, in the order of their ids.
@@ -95,7 +102,8 @@ func (q Queries) Origins(ctx context.Context, f OriginFilter) ([]Origin, error) 
 func (t *Tx) ClaimDueOrigins(ctx context.Context, now, retryAt time.Time, limit int) ([]Origin, error) {
 	return collect(ctx, t.Queries, scanOrigin, `
 		UPDATE origins SET next_crawl_at = $2
-		WHERE id IN (SELECT id FROM origins WHERE next_crawl_at <= $1 ORDER BY next_crawl_at LIMIT $3 FOR NO KEY UPDATE SKIP LOCKED)
+		WHERE id IN (SELECT id FROM origins WHERE next_crawl_at <= $1 AND withdrawn_at IS NULL
+			ORDER BY next_crawl_at LIMIT $3 FOR NO KEY UPDATE SKIP LOCKED)
 		RETURNING `+originColumns, now, retryAt, limit)
 }
 

@@ -23,9 +23,10 @@ func (t *Tx) AddRevocation(ctx context.Context, r trust.Revocation, by string) e
 		digest = r.Digest[:]
 	}
 	t.change(`
-		INSERT INTO revocations (id, org, target, server_id, origin_location, digest, reason, revoked_by, revoked_at, sequence)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-		r.ID, orNull(r.Org), jsonOf(&r.Target), orNull(r.ServerID), orNull(trust.Location(r.Origin)), digest, r.Reason, by, r.RevokedAt, sequence)
+		INSERT INTO revocations (id, org, target, server_id, origin_location, digest, reason, revoked_by, revoked_at, sequence, publisher)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
+		r.ID, orNull(r.Org), jsonOf(&r.Target), orNull(r.ServerID), orNull(trust.Location(r.Origin)), digest, r.Reason, by, r.RevokedAt, sequence,
+		orNull(r.Publisher))
 	return err
 }
 
@@ -43,9 +44,10 @@ func (t *Tx) LiftRevocation(ctx context.Context, id, by, reason string) error {
 
 // selectRevocations reads revocations with their reach. That grows with later
 // crawls, and the time of each addition raises the sequence. An organisation's
-// own revocation reaches only through servers that it may see.
+// own revocation reaches only through servers that it may see, and a publisher's
+// only through its own.
 const selectRevocations = `
-	SELECT r.id, coalesce(r.org, ''), r.target, r.reason, r.revoked_at, r.lifted_at, reach.addresses, history.versions,
+	SELECT r.id, coalesce(r.org, ''), coalesce(r.publisher, ''), r.target, r.reason, r.revoked_at, r.lifted_at, reach.addresses, history.versions,
 		greatest(r.sequence, milliseconds(reach.latest), milliseconds(history.latest))
 	FROM revocations r
 	LEFT JOIN LATERAL (
@@ -53,7 +55,8 @@ const selectRevocations = `
 		FROM confirmed_addresses a
 		WHERE a.server_id = ANY (r.server_id || ARRAY(
 			SELECT s.id FROM origins o JOIN servers s ON s.origin_id = o.id
-			WHERE o.location = r.origin_location AND (r.org IS NULL OR o.owner IS NULL OR o.owner = r.org)))
+			WHERE o.location = r.origin_location AND (r.org IS NULL OR o.owner IS NULL OR o.owner = r.org)
+				AND o.id = coalesce(r.publisher, o.id)))
 			AND (r.server_id IS NOT NULL OR r.origin_location IS NOT NULL)
 	) reach ON true
 	LEFT JOIN LATERAL (
@@ -62,12 +65,13 @@ const selectRevocations = `
 			SELECT v.server_id, max(v.number) AS number, max(v.created_at) AS created_at
 			FROM versions v JOIN servers s ON s.id = v.server_id
 			WHERE v.digest = r.digest AND (r.org IS NULL OR s.owner IS NULL OR s.owner = r.org)
+				AND (r.publisher IS NULL OR s.origin_id = r.publisher)
 			GROUP BY v.server_id ORDER BY v.server_id
 		) last
 	) history ON true `
 
 func scanRevocation(row pgx.Row) (*trust.Revocation, error) {
 	r := new(trust.Revocation)
-	err := row.Scan(&r.ID, &r.Org, jsonOf(&r.Target), &r.Reason, &r.RevokedAt, nullableTime{&r.LiftedAt}, &r.Addresses, &r.Versions, &r.Sequence)
+	err := row.Scan(&r.ID, &r.Org, &r.Publisher, jsonOf(&r.Target), &r.Reason, &r.RevokedAt, nullableTime{&r.LiftedAt}, &r.Addresses, &r.Versions, &r.Sequence)
 	return r, err
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -20,16 +21,35 @@ func scanServer(row pgx.Row) (*trust.Server, error) {
 	return s, notFound(err)
 }
 
-// OriginServers returns all that an origin ever listed, without their consents:
-// those still listed first, and then by age.
-func (q Queries) OriginServers(ctx context.Context, originID string) ([]*trust.Server, error) {
-	return collect(ctx, q, scanServer, selectServers+"WHERE s.origin_id = $1 ORDER BY s.delisted, s.position", originID)
+// locking ends a query for servers. Every transaction takes them in the same
+// order, so none can deadlock.
+const locking = " ORDER BY s.position FOR NO KEY UPDATE OF s"
+
+// LockOriginServers returns all that an origin ever listed, oldest first and
+// without their reviews, and keeps others from changing them until the commit.
+func (t *Tx) LockOriginServers(ctx context.Context, originID string) ([]*trust.Server, error) {
+	return collect(ctx, t.Queries, scanServer, selectServers+"WHERE s.origin_id = $1"+locking, originID)
 }
 
-// LockServer returns a server, without its consents, and keeps crawls from
-// changing it until the commit.
-func (t *Tx) LockServer(ctx context.Context, id string) (*trust.Server, error) {
-	return scanServer(t.db.QueryRow(ctx, selectServers+"WHERE s.id = $1 FOR NO KEY UPDATE OF s", id))
+// LockServers does the same for servers by their ids.
+func (t *Tx) LockServers(ctx context.Context, ids ...string) ([]*trust.Server, error) {
+	return collect(ctx, t.Queries, scanServer, selectServers+"WHERE s.id = ANY($1)"+locking, ids)
+}
+
+// OriginReach returns the ids of an origin's servers, every address that was ever
+// confirmed for them, and whether any of them ever had a digest.
+func (q Queries) OriginReach(ctx context.Context, originID string, digest card.Fingerprint) (ids, addresses []string, had bool, err error) {
+	err = q.db.QueryRow(ctx, `
+		WITH s AS (SELECT id FROM servers WHERE origin_id = $1)
+		SELECT ARRAY(SELECT id FROM s), ARRAY(SELECT address FROM s JOIN confirmed_addresses ON server_id = s.id),
+			EXISTS (SELECT FROM s JOIN versions ON server_id = s.id WHERE digest = $2)`, originID, digest[:]).Scan(&ids, &addresses, &had)
+	return ids, addresses, had, err
+}
+
+// OrgsApproving returns the organisations that ever approved one of an origin's servers.
+func (q Queries) OrgsApproving(ctx context.Context, originID string) ([]string, error) {
+	return collect(ctx, q, scanString, `
+		SELECT DISTINCT a.org FROM servers s JOIN approvals a ON a.server_id = s.id WHERE s.origin_id = $1 AND a.outcome = 'approved'`, originID)
 }
 
 // LockListings returns, by name, those of the named servers that a source has
@@ -42,7 +62,7 @@ func (t *Tx) LockListings(ctx context.Context, owner, source string, names []str
 	for i, name := range names {
 		keys[i] = []byte(name)
 	}
-	servers, err := collect(ctx, t.Queries, scanServer, selectServers+"WHERE s.name = ANY($3) AND s.source = $2 AND coalesce(s.owner, '') = $1", owner, source, keys)
+	servers, err := collect(ctx, t.Queries, scanServer, selectServers+"WHERE s.name = ANY($3) AND s.source = $2 AND coalesce(s.owner, '') = $1"+locking, owner, source, keys)
 	byName := make(map[string]*trust.Server, len(servers))
 	for _, server := range servers {
 		byName[server.Name] = server

@@ -23,6 +23,11 @@ type Token struct {
 	RevokedAt  time.Time `json:"revoked_at,omitzero"`
 }
 
+// InForce reports whether the token is neither revoked nor expired.
+func (t *Token) InForce(now time.Time) bool {
+	return t.RevokedAt.IsZero() && (t.ExpiresAt.IsZero() || now.Before(t.ExpiresAt))
+}
+
 const selectTokens = `
 	SELECT id, hash, name, role, coalesce(org, ''), coalesce(origin_id, ''), created_at, expires_at, last_used_at, revoked_at FROM tokens `
 
@@ -35,14 +40,36 @@ func scanToken(row pgx.Row) (t Token, err error) {
 }
 
 // PutToken stores a token. If its id is taken, that token gets the new hash and
-// counts as unrevoked. A hash that is already stored changes nothing, so a
-// revoked token stays revoked.
-func (t *Tx) PutToken(token Token) {
-	t.change(`
+// counts as unrevoked. It reports false, and changes nothing, for a hash that is
+// already stored, so a revoked token stays revoked.
+func (t *Tx) PutToken(ctx context.Context, token Token) (bool, error) {
+	t.announce = true
+	tag, err := t.db.Exec(ctx, `
 		INSERT INTO tokens (id, hash, name, role, org, origin_id, created_at, expires_at)
 		SELECT $1, $2, $3, $4, $5, $6, $7, $8 WHERE NOT EXISTS (SELECT FROM tokens WHERE hash = $2)
 		ON CONFLICT (id) DO UPDATE SET hash = $2, revoked_at = NULL`,
 		token.ID, token.Hash[:], token.Name, token.Role, orNull(token.Org), orNull(token.OriginID), token.CreatedAt, orNull(token.ExpiresAt))
+	return tag.RowsAffected() > 0, err
+}
+
+// RevokeToken ends a token.
+func (t *Tx) RevokeToken(id string, at time.Time) {
+	t.change("UPDATE tokens SET revoked_at = $2 WHERE id = $1 AND revoked_at IS NULL", id, at)
+}
+
+// MarkUsed records when a token was last used.
+func (t *Tx) MarkUsed(id string, at time.Time) {
+	t.batch.Queue("UPDATE tokens SET last_used_at = greatest(last_used_at, $2) WHERE id = $1", id, at)
+}
+
+// Tokens returns an organisation's tokens or, for "", all, newest first.
+func (q Queries) Tokens(ctx context.Context, org string) ([]Token, error) {
+	return collect(ctx, q, scanToken, selectTokens+"WHERE $1 IN (org, '') ORDER BY created_at DESC, id", org)
+}
+
+// PublisherTokens returns an origin's unrevoked tokens.
+func (q Queries) PublisherTokens(ctx context.Context, originID string) ([]Token, error) {
+	return collect(ctx, q, scanToken, selectTokens+"WHERE origin_id = $1 AND revoked_at IS NULL", originID)
 }
 
 // HasTokens reports whether any token was ever made.

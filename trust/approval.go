@@ -10,14 +10,28 @@ import (
 	"github.com/carded-mcp/carded/card"
 )
 
-// Approval is an organisation's consent to exactly one version of a server.
+// Outcome is what came of a review.
+type Outcome string
+
+// The outcomes.
+const (
+	Approved Outcome = "approved"
+	// Rejected turns a version down, and leaves an earlier approval as it is.
+	Rejected Outcome = "rejected"
+	// Withdrawn ends an earlier approval.
+	Withdrawn Outcome = "withdrawn"
+)
+
+// Approval is an organisation's consent to exactly one version of a server or,
+// by its outcome, the refusal of that.
 type Approval struct {
 	ID       string `json:"id"`
 	Org      string `json:"org"`
 	ServerID string `json:"server_id"`
 	// Number and Digest identify the version.
-	Number int              `json:"number"`
-	Digest card.Fingerprint `json:"digest"`
+	Number  int              `json:"number"`
+	Digest  card.Fingerprint `json:"digest"`
+	Outcome Outcome          `json:"outcome" enum:"approved,rejected,withdrawn"`
 	Terms
 	ApprovedBy string    `json:"approved_by,omitempty"`
 	ApprovedAt time.Time `json:"approved_at"`
@@ -27,19 +41,28 @@ type Approval struct {
 // AnyValue stands for every value of a name.
 const AnyValue = "any"
 
-// Terms say how far an approval reaches beyond the listed addresses.
+// Terms say how far an approval reaches.
 type Terms struct {
 	// Values lists what each template variable or unlisted query parameter may be.
 	Values map[string][]string `json:"values,omitempty" doc:"What each template variable or unlisted query parameter may be. The value \"any\" allows all, but never chooses the domain."`
 	// AllowUnpinned accepts a package whose code can change without notice.
 	AllowUnpinned bool `json:"allow_unpinned,omitzero" doc:"Accept a package that is not pinned to one version."`
+	// Tools, if it is not nil, names the only tools that may be used.
+	Tools     []string  `json:"tools,omitzero" doc:"Approve only these tools. Only a host that reads allowed_tools, such as the guard, can hold to that."`
+	ExpiresAt time.Time `json:"expires_at,omitzero" doc:"When the server needs a review again."`
 }
 
 // maxValues bounds the work of one decision.
 const maxValues = 1000
 
+// Expired reports whether the approval's time has run out.
+func (t Terms) Expired(now time.Time) bool { return !t.ExpiresAt.IsZero() && !now.Before(t.ExpiresAt) }
+
 // Check reports what is wrong with the terms.
-func (t Terms) Check() error {
+func (t Terms) Check(now time.Time) error {
+	if t.Expired(now) {
+		return errors.New("expires_at must be in the future")
+	}
 	total := 0
 	for name, values := range t.Values {
 		if name == "" || len(values) == 0 {
@@ -63,34 +86,14 @@ func (t Terms) permits(binding card.Binding) bool {
 	})
 }
 
-// Grant is what an approved version holds, in the form that decisions look up.
-type Grant struct {
-	// Endpoints, Packages and Commands are the sorted keys of those facts.
-	Endpoints []string `json:"endpoints,omitempty"`
-	Packages  []string `json:"packages,omitempty"`
-	Commands  []string `json:"commands,omitempty"`
-	Tools     Tools    `json:"tools,omitempty"`
-	// Signatures are as they stood, for a rollback is measured from them.
-	Signatures card.Signatures `json:"signatures,omitempty"`
-}
-
-// NewGrant returns what approving a server grants.
-func NewGrant(server card.Server) Grant {
-	return Grant{
-		Endpoints:  server.Facts.Of(card.KindEndpoint).Keys(),
-		Packages:   server.Facts.Of(card.KindPackage).Keys(),
-		Commands:   server.Facts.Of(card.KindCommand).Keys(),
-		Tools:      toolsOf(server.Facts.Of(card.KindTool)),
-		Signatures: server.Signatures,
-	}
-}
-
 // Consent is the latest approval of a server, held against its current version.
 type Consent struct {
 	Approval
 	Grant Grant `json:"grant"`
 	// Changes lead from the approved version to the current one.
 	Changes card.Changes `json:"changes,omitempty"`
+	// GrownAt is when the server first outgrew this approval, if it ever did.
+	GrownAt time.Time `json:"grown_at,omitzero"`
 }
 
 // IsCurrent reports whether the approved version and the server's are alike in

@@ -20,7 +20,30 @@ type Catalog struct {
 	packages  multimap[string, *Server]
 	commands  multimap[string, *Server]
 
-	revoked revocations
+	revoked  revocations
+	policies map[string]*Policy
+	revision uint64
+}
+
+var defaultPolicy Policy
+
+// Policy returns an organisation's policy.
+func (c *Catalog) Policy(org string) *Policy { return cmp.Or(c.policies[org], &defaultPolicy) }
+
+// SetPolicy replaces an organisation's policy.
+func (c *Catalog) SetPolicy(org string, policy *Policy) {
+	if c.policies == nil {
+		c.policies = map[string]*Policy{}
+	}
+	c.policies[org] = policy
+}
+
+// WithPolicy returns a catalog for asking how one organisation would fare under
+// another policy. It shares all else with c, so it is for reading only.
+func (c *Catalog) WithPolicy(org string, policy *Policy) *Catalog {
+	trial := *c
+	trial.policies = map[string]*Policy{org: policy}
+	return &trial
 }
 
 // PutServer adds a server, or replaces the one with its id.
@@ -28,6 +51,8 @@ func (c *Catalog) PutServer(s *Server) {
 	if c.byID == nil {
 		c.byID = map[string]*Server{}
 	}
+	c.revision++
+	s.revision = c.revision
 	i := c.search(s.Position)
 	if old := c.byID[s.ID]; old != nil {
 		c.index(old, false)

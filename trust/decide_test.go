@@ -50,7 +50,7 @@ func TestDecisionOrder(t *testing.T) {
 			}
 			d := c.Decide(org, byURL(endpoint), now)
 			expect(t, d, tt.want)
-			var want trust.Tools
+			var want trust.Definitions
 			if tt.tools {
 				want = trust.NewGrant(manifest{}.server()).Tools
 			}

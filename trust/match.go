@@ -11,12 +11,14 @@ import (
 type match struct {
 	server  *Server
 	consent *Consent // nil if the organisation never approved the server
-	// endpoint is the canonical endpoint that matched, or empty for a local server.
-	endpoint string
+	// Either endpoint or launch, a package or command, is the listed key that matched.
+	endpoint, launch string
 	// granted means that the approved version had this very listing.
 	granted bool
 	// objection is why the approval does not stretch to the question, if it does not.
 	objection Reason
+	// report is what a host saw, if the question came with that.
+	report *report
 }
 
 // rank says how well a listing speaks for an address. An approved listing
@@ -43,7 +45,7 @@ func (c *Catalog) matches(all []match, org string, q Question) []match {
 	case q.command != "":
 		for _, s := range c.commands[q.command] {
 			if consent := s.Consent(org); consent != nil && contains(consent.Grant.Commands, q.command) {
-				all = append(all, matchLocal(s, consent, q.unpinned, contains(s.Commands, q.command)))
+				all = append(all, matchLocal(s, consent, q.command, q.unpinned))
 			}
 		}
 	case len(q.packages) == 1:
@@ -72,10 +74,10 @@ func matchEndpoint(org string, s *Server, pattern *card.Pattern, address card.Ad
 	return m, ok
 }
 
-func matchLocal(s *Server, consent *Consent, unpinned, stillListed bool) match {
-	m := match{server: s, consent: consent, granted: true}
+func matchLocal(s *Server, consent *Consent, launch string, unpinned bool) match {
+	m := match{server: s, consent: consent, launch: launch, granted: true}
 	switch {
-	case !stillListed:
+	case !contains(s.Packages, launch) && !contains(s.Commands, launch):
 		m.objection = Reason{ReasonDelisted, "The server no longer lists this way of running it."}
 	case unpinned && !consent.AllowUnpinned:
 		m.objection = Reason{ReasonUnpinned, "The package is not pinned to one version, and the approval does not accept that."}
@@ -90,7 +92,7 @@ func appendPackageMatches(all []match, s *Server, consent *Consent, asked card.P
 			continue
 		}
 		pinned := approved.Pinned() && asked.Pinned()
-		m := matchLocal(s, consent, !pinned, contains(s.Packages, purl))
+		m := matchLocal(s, consent, purl, !pinned)
 		if pinned && !approved.SameVersion(asked) {
 			m.objection = Reason{ReasonNotApproved, fmt.Sprintf("The approved version of the package is %s.", card.Quote(approved.Version))}
 		}

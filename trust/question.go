@@ -12,9 +12,9 @@ import (
 type Question struct {
 	address card.Address
 	// packages are the one that was asked for, or those that a command downloads.
-	packages []card.Package
-	command  string
-	unpinned bool
+	packages         []card.Package
+	command, program string
+	unpinned         bool
 }
 
 // ParseQuestion reads a question from its three forms, of which exactly one
@@ -48,7 +48,7 @@ func AboutCommand(argv card.Command) (Question, error) {
 		}
 		return Question{address: address, packages: launch.Packages}, nil
 	}
-	return Question{command: argv.String(), packages: launch.Packages, unpinned: launch.Unpinned}, nil
+	return Question{command: argv.String(), program: programOf(argv), packages: launch.Packages, unpinned: launch.Unpinned}, nil
 }
 
 func (q Question) isRemote() bool { return q.address.Host != "" }

@@ -3,6 +3,7 @@ package trust
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/carded-mcp/carded/card"
@@ -86,6 +87,9 @@ type Revocation struct {
 	ID string `json:"id"`
 	// Org is the only organisation that it holds for, or empty for all.
 	Org string `json:"org,omitempty"`
+	// Publisher is the origin whose publisher made the revocation. It then holds
+	// only for the confirmed addresses of that origin.
+	Publisher string `json:"publisher,omitempty"`
 	Target
 	Reason    string    `json:"reason"`
 	RevokedAt time.Time `json:"revoked_at"`
@@ -104,10 +108,16 @@ type Revocation struct {
 // HoldsFor reports whether the revocation concerns an organisation.
 func (r *Revocation) HoldsFor(org string) bool { return r.Org == "" || r.Org == org }
 
+// reaches reports whether the revocation may touch a listing that it names.
+func (r *Revocation) reaches(org string, m match) bool {
+	return r.HoldsFor(org) && (r.Publisher == "" || r.Publisher == m.server.OriginID && slices.Contains(m.server.Confirmed, m.endpoint))
+}
+
 func (r *Revocation) coversSignature(s card.Signature) bool {
 	return r.Signer.Matches(s) && !s.SignedAt.Before(r.Since)
 }
 
-func (r *Revocation) reason() Reason {
-	return Reason{ReasonRevoked, fmt.Sprintf("The %s is revoked: %s", r.Target, r.Reason)}
+// Explanation is the reason that a decision gives for the revocation.
+func (r *Revocation) Explanation() Reason {
+	return Reason{ReasonRevoked, fmt.Sprintf("The %s is revoked: %s", card.Printable(r.String()), card.Printable(r.Reason))}
 }

@@ -91,29 +91,30 @@ func (idx *revocations) ofQuestion(org string, q Question) *Revocation {
 	return nil
 }
 
-// ofServer finds a revocation of a server, its origin, its version or its signer.
-func (idx *revocations) ofServer(org string, s *Server, consent *Consent) *Revocation {
+// ofServer finds a revocation of a listing's server, origin, version or signer.
+func (idx *revocations) ofServer(org string, m match) *Revocation {
+	s := m.server
 	for _, r := range idx.servers[s.ID] {
-		if r.HoldsFor(org) && (r.ServerID != "" || consent == nil || consent.Number <= r.Versions[s.ID]) {
+		if r.reaches(org, m) && (r.ServerID != "" || m.consent == nil || m.consent.Number <= r.Versions[s.ID]) {
 			return r
 		}
 	}
 	if len(idx.origins) > 0 {
-		if r := firstFor(org, idx.origins[Location(s.Origin)]); r != nil {
+		if r := firstToReach(org, m, idx.origins[Location(s.Origin)]); r != nil {
 			return r
 		}
 	}
-	return idx.ofVersion(org, s)
+	return idx.ofVersion(org, m)
 }
 
 // ofVersion finds a revocation of what a server is now: its digest or its signer.
-func (idx *revocations) ofVersion(org string, s *Server) *Revocation {
+func (idx *revocations) ofVersion(org string, m match) *Revocation {
 	for _, r := range idx.signers[struct{}{}] {
-		if r.HoldsFor(org) && slices.ContainsFunc(s.Signatures, r.coversSignature) {
+		if r.reaches(org, m) && slices.ContainsFunc(m.server.Signatures, r.coversSignature) {
 			return r
 		}
 	}
-	return firstFor(org, idx.digests[s.Digest])
+	return firstToReach(org, m, idx.digests[m.server.Digest])
 }
 
 // ofMatches finds a revoked version among all the listings of an address. The
@@ -121,16 +122,16 @@ func (idx *revocations) ofVersion(org string, s *Server) *Revocation {
 // the other shows to be running there.
 func (idx *revocations) ofMatches(org string, matches []match) *Revocation {
 	for _, m := range matches {
-		if r := idx.ofVersion(org, m.server); r != nil && m.endpoint != "" && !m.server.Delisted {
+		if r := idx.ofVersion(org, m); r != nil && m.endpoint != "" && !m.server.Delisted {
 			return r
 		}
 	}
 	return nil
 }
 
-func firstFor(org string, candidates []*Revocation) *Revocation {
+func firstToReach(org string, m match, candidates []*Revocation) *Revocation {
 	for _, r := range candidates {
-		if r.HoldsFor(org) {
+		if r.reaches(org, m) {
 			return r
 		}
 	}

@@ -29,6 +29,18 @@ type Server struct {
 	Delisted bool `json:"delisted,omitzero"`
 	// Consents holds the latest approval of each organisation that gave one.
 	Consents []Consent `json:"consents,omitempty"`
+	// Rejections holds each organisation's latest refusal, unless it approved later.
+	Rejections []Rejection `json:"rejections,omitempty"`
+
+	// revision is set by the catalog, and differs for each server that it is given.
+	revision uint64
+}
+
+// Rejection is an organisation's refusal of one version of a server.
+type Rejection struct {
+	Org    string           `json:"org"`
+	Digest card.Fingerprint `json:"digest"`
+	Note   string           `json:"note"`
 }
 
 // State is what the latest crawl says about a server.
@@ -37,6 +49,26 @@ type State struct {
 	Signatures card.Signatures `json:"signatures,omitempty"`
 	// Confirmed are the canonical endpoints that the origin may speak for.
 	Confirmed []string `json:"confirmed,omitempty"`
+	// SignedLaunches are the packages and commands that a signature covers.
+	SignedLaunches []string `json:"signed_launches,omitempty"`
+}
+
+// NewState returns the state of a server with the given summary and confirmed endpoints.
+func NewState(server card.Server, summary card.Summary, confirmed []string) State {
+	state := State{Summary: summary, Signatures: server.Signatures, Confirmed: confirmed}
+	for _, fact := range slices.Concat(server.Facts.Of(card.KindPackage), server.Facts.Of(card.KindCommand)) {
+		if fact.Sources.Has(card.Signed) {
+			state.SignedLaunches = append(state.SignedLaunches, fact.Key)
+		}
+	}
+	return state
+}
+
+// SignsOwnAddress reports whether a valid signature covers a confirmed endpoint.
+func (s State) SignsOwnAddress() bool {
+	return slices.ContainsFunc(s.Signatures, func(signature card.Signature) bool {
+		return slices.ContainsFunc(signature.Endpoints, func(endpoint string) bool { return slices.Contains(s.Confirmed, endpoint) })
+	})
 }
 
 // Equal reports whether two states say the same.
@@ -54,4 +86,44 @@ func (s *Server) Consent(org string) *Consent {
 		return &s.Consents[i]
 	}
 	return nil
+}
+
+// Rejection returns an organisation's refusal of the current version, or nil.
+func (s *Server) Rejection(org string) *Rejection {
+	if i := slices.IndexFunc(s.Rejections, func(r Rejection) bool { return r.Org == org && r.Digest == s.Digest }); i >= 0 {
+		return &s.Rejections[i]
+	}
+	return nil
+}
+
+// TurnedDown reports whether an organisation's last word on the server, about
+// whichever version, was a refusal.
+func (s *Server) TurnedDown(org string) bool {
+	return slices.ContainsFunc(s.Rejections, func(r Rejection) bool { return r.Org == org })
+}
+
+// AddReview applies an approval, rejection or withdrawal that is later than those
+// applied before.
+func (s *Server) AddReview(review Consent) {
+	if consent := s.Consent(review.Org); review.Outcome == Rejected && consent != nil && consent.Digest == review.Digest {
+		return // it was about reported facts alone
+	}
+	s.Rejections = slices.DeleteFunc(s.Rejections, func(r Rejection) bool { return r.Org == review.Org })
+	if review.Outcome != Rejected {
+		s.Consents = slices.DeleteFunc(s.Consents, func(c Consent) bool { return c.Org == review.Org })
+	}
+	if review.Outcome == Approved {
+		s.Consents = append(s.Consents, review)
+	} else {
+		s.Rejections = append(s.Rejections, Rejection{review.Org, review.Digest, review.Note})
+	}
+}
+
+// WithConsent returns a copy of the server as it would be with one more approval.
+func (s *Server) WithConsent(consent Consent) *Server {
+	approved := *s
+	approved.Consents, approved.Rejections, approved.revision = slices.Clone(s.Consents), slices.Clone(s.Rejections), 0
+	consent.Outcome = Approved
+	approved.AddReview(consent)
+	return &approved
 }

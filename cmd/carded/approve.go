@@ -36,7 +36,7 @@ func (c *approveCmd) Run(ctx context.Context, out *printer) error {
 	if err != nil {
 		return err
 	}
-	approval, err := post[trust.Approval](ctx, &c.clientFlags, path, registry.ApprovalRequest{ServerID: server.ID, Digest: server.Digest, Terms: terms, Note: c.Note})
+	approval, err := post[trust.Approval](ctx, &c.clientFlags, path, registry.ApprovalRequest{Shown: registry.Shown{ServerID: server.ID, Digest: server.Digest}, Terms: terms, Note: c.Note})
 	if err != nil {
 		return err
 	}

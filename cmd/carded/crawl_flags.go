@@ -2,6 +2,7 @@ package main
 
 import (
 	"log/slog"
+	"net"
 
 	"github.com/carded-mcp/carded/crawler"
 	"github.com/carded-mcp/carded/crawler/fetch"
@@ -30,4 +31,12 @@ func (f *crawlFlags) crawler(cache string, offline bool, log *slog.Logger) (craw
 		return crawler.Crawler{}, err
 	}
 	return crawler.New(fetch.New(fetch.Config{Networks: f.CrawlNetworks, RootCAs: authorities}), verifier), nil
+}
+
+// resolver is nil when only loopback may be reached, for then no name is looked up.
+func (f *crawlFlags) resolver() crawler.TXTResolver {
+	if f.CrawlNetworks.LoopbackOnly() {
+		return nil
+	}
+	return net.DefaultResolver
 }

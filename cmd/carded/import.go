@@ -73,6 +73,7 @@ func (c *importCmd) Run(ctx context.Context, out *printer) error {
 
 // send imports one batch. place says where an item of it stood in the source.
 func (imp *importer) send(ctx context.Context, batch registry.ImportRequest, place func(index int) string) error {
+	batch.Org = imp.flags.Org
 	result, err := retry(ctx, func() (registry.ImportResult, error) {
 		return post[registry.ImportResult](ctx, imp.flags, "/v1/imports", batch)
 	})

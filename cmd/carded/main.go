@@ -28,12 +28,16 @@ type commands struct {
 	Add         addCmd         `cmd:"" group:"Curate" help:"Register an origin and crawl it now."`
 	Import      importCmd      `cmd:"" group:"Curate" help:"Register the origins in a file, or in another registry."`
 	Origins     originsCmd     `cmd:"" group:"Curate" help:"List origins, or show one with its latest crawls."`
+	Crawl       crawlCmd       `cmd:"" group:"Curate" help:"Crawl an origin now."`
+	Withdraw    withdrawCmd    `cmd:"" group:"Curate" help:"Stop crawling an origin, and delist its servers."`
 	List        listCmd        `cmd:"" group:"Curate" help:"List and search servers."`
 	Show        showCmd        `cmd:"" group:"Curate" help:"Show a server, its decision and what changed since its approval."`
 	Approve     approveCmd     `cmd:"" group:"Curate" help:"Approve a server as it is now."`
 	Revoke      revokeCmd      `cmd:"" group:"Curate" help:"Revoke an endpoint, origin, server, version, package or signer."`
 	Revocations revocationsCmd `cmd:"" group:"Curate" help:"List revocations."`
 	Lift        liftCmd        `cmd:"" group:"Curate" help:"Lift a revocation."`
+
+	Submit submitCmd `cmd:"" group:"For publishers" help:"Prove that an origin is yours, list it, and get a token for it."`
 
 	Check checkCmd `cmd:"" group:"For hosts" help:"Ask whether a host may connect, and exit 0 only on allow."`
 

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -19,11 +20,11 @@ type addCmd struct {
 }
 
 func (c *addCmd) Run(ctx context.Context, out *printer) error {
-	origin, err := post[registry.Origin](ctx, &c.clientFlags, "/v1/origins", api.OriginRequest{URL: c.Origin})
+	origin, err := post[registry.Origin](ctx, &c.clientFlags, "/v1/origins", api.OriginRequest{URL: c.Origin, Org: c.Org})
 	if err != nil {
 		return err
 	}
-	report, err := call[registry.Report](ctx, &c.clientFlags, apiclient.Request{Method: http.MethodPost, Path: "/v1/origins/" + origin.ID + "/crawl"})
+	report, err := c.crawl(ctx, origin.ID)
 	if err != nil {
 		return err
 	}
@@ -85,4 +86,55 @@ func (c *originsCmd) history(ctx context.Context, out *printer) error {
 			out.table(rows)
 		}
 	})
+}
+
+type crawlCmd struct {
+	OriginID string `arg:"" optional:"" name:"origin" help:"An origin's id. A publisher's token needs none."`
+	clientFlags
+}
+
+func (c *crawlCmd) Run(ctx context.Context, out *printer) error {
+	id, err := c.originID(ctx, c.OriginID)
+	if err != nil {
+		return err
+	}
+	report, err := c.crawl(ctx, id)
+	if err != nil {
+		return err
+	}
+	return out.result(c.jsonFlag, report, func() { out.report(report) })
+}
+
+type withdrawCmd struct {
+	OriginID string `arg:"" name:"origin" help:"The origin's id."`
+	Note     string `help:"Why, for the record."`
+	clientFlags
+}
+
+func (c *withdrawCmd) Run(ctx context.Context, out *printer) error {
+	origin, err := call[registry.Origin](ctx, &c.clientFlags, apiclient.Request{
+		Method: http.MethodDelete, Path: "/v1/origins/" + url.PathEscape(c.OriginID), Query: url.Values{"note": {c.Note}},
+	})
+	if err != nil {
+		return err
+	}
+	return out.result(c.jsonFlag, origin, func() {
+		out.linef("Withdrew %s. It is no longer crawled, and its servers are no longer allowed.", origin.URL)
+	})
+}
+
+// originID returns the origin that was named, or else the publisher's own.
+func (f *clientFlags) originID(ctx context.Context, named string) (string, error) {
+	if named != "" {
+		return named, nil
+	}
+	actor, err := get[registry.Actor](ctx, f, "/v1/whoami", nil)
+	if err == nil && actor.OriginID == "" {
+		err = errors.New("name an origin by its id; `carded origins` lists them")
+	}
+	return actor.OriginID, err
+}
+
+func (f *clientFlags) crawl(ctx context.Context, originID string) (registry.Report, error) {
+	return call[registry.Report](ctx, f, apiclient.Request{Method: http.MethodPost, Path: "/v1/origins/" + url.PathEscape(originID) + "/crawl"})
 }

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"path/filepath"
 	"time"
@@ -22,10 +23,13 @@ import (
 )
 
 type serveCmd struct {
-	Listen       string   `default:"127.0.0.1:8420" placeholder:"ADDRESS" help:"Where to listen (default: ${default})."`
-	PublicURL    *url.URL `name:"public-url" placeholder:"URL" help:"The URL at which hosts reach the registry, if that is not where it listens."`
-	AllowedHosts []string `placeholder:"NAME" help:"Further host names to answer to."`
-	CORSOrigins  []string `name:"cors-origins" placeholder:"URL" help:"Sites whose pages may call the API."`
+	Listen          string         `default:"127.0.0.1:8420" placeholder:"ADDRESS" help:"Where to listen (default: ${default})."`
+	PublicURL       *url.URL       `name:"public-url" placeholder:"URL" help:"The URL at which hosts reach the registry, if that is not where it listens."`
+	AllowedHosts    []string       `placeholder:"NAME" help:"Further host names to answer to."`
+	CORSOrigins     []string       `name:"cors-origins" placeholder:"URL" help:"Sites whose pages may call the API."`
+	TrustedProxies  []netip.Prefix `placeholder:"CIDR" help:"Proxies whose X-Forwarded-For is believed."`
+	OpenCatalogue   bool           `help:"Let anyone read the servers that all organisations can see."`
+	OpenSubmissions bool           `help:"Let anyone submit an origin that they control, at a limited rate."`
 
 	DataDir       string `default:"${data_dir}" type:"path" placeholder:"DIR" help:"Where the private PostgreSQL and the signing key live (default: ${default})."`
 	DatabaseURL   string `name:"database-url" placeholder:"URL" help:"Use this PostgreSQL instead of a private one."`
@@ -101,6 +105,7 @@ func (c *serveCmd) Run(ctx context.Context, out *printer) error {
 	reg, err := registry.Start(ctx, registry.Config{
 		Store: db, Crawler: crawler, KeyFile: cmp.Or(c.SigningKey, filepath.Join(c.DataDir, "signing-key.pem")), Issuer: site.String(),
 		CrawlInterval: c.CrawlInterval, CrawlWorkers: c.CrawlWorkers, ListLifetime: c.ListLifetime, Logger: log, Metrics: metrics,
+		Open: registry.Openness{Catalogue: c.OpenCatalogue, Submissions: c.OpenSubmissions}, DNS: c.resolver(),
 	})
 	if err != nil {
 		return err
@@ -121,7 +126,7 @@ func (c *serveCmd) Run(ctx context.Context, out *printer) error {
 	}
 	return serveHTTP(ctx, listener, log, api.New(api.Config{
 		Registry: reg, Logger: log, Metrics: metrics, Version: version(),
-		Hosts: append(c.AllowedHosts, site.Hostname()), CORSOrigins: c.CORSOrigins,
+		Hosts: append(c.AllowedHosts, site.Hostname()), CORSOrigins: c.CORSOrigins, TrustedProxies: c.TrustedProxies,
 	}))
 }
 

@@ -67,7 +67,7 @@ func (c *showCmd) Run(ctx context.Context, out *printer) error {
 	var rows [][]string
 	for _, version := range history.Versions {
 		row := []string{"  " + strconv.Itoa(version.Number), timestamp(version.CreatedAt), version.Digest.Short(), version.Label}
-		if version.Digest == server.ApprovedDigest {
+		if server.Approval != nil && version.Number == server.Approval.Number {
 			row = append(row, "approved")
 		}
 		rows = append(rows, row)

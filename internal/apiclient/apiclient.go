@@ -50,7 +50,9 @@ type Error struct {
 func (e *Error) Error() string {
 	text := cmp.Or(e.Detail, fmt.Sprintf("the registry answered %d %s", e.Status, http.StatusText(e.Status)))
 	for _, detail := range e.Errors {
-		text += "; " + strings.TrimSpace(detail.Location+" "+detail.Message)
+		if !strings.Contains(e.Detail, detail.Message) {
+			text += "; " + strings.TrimSpace(detail.Location+" "+detail.Message)
+		}
 	}
 	return text
 }

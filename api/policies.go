@@ -1,0 +1,60 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/trust/policy"
+)
+
+// takesPolicy gives an operation a body that is a policy's text, whatever its
+// content type says.
+func takesPolicy(op huma.Operation) huma.Operation {
+	text := &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString}}
+	op.RequestBody = &huma.RequestBody{Description: "A policy in YAML or JSON.", Content: map[string]*huma.MediaType{"application/yaml": text}}
+	op.MaxBodyBytes, op.SkipValidateBody = 2*policy.MaxBytes, true
+	return op
+}
+
+func (s *server) routePolicies() {
+	type set struct {
+		InOrg
+		Note     string `query:"note" doc:"Why, for the audit trail."`
+		Replaces int    `query:"replaces" default:"-1" doc:"Refuse unless this is still the current version."`
+		RawBody  []byte `contentType:"application/yaml"`
+	}
+	route(s, takesPolicy(operation(http.MethodPut, "/v1/orgs/{org}/policy", "setPolicy", "Put a policy in force")),
+		func(ctx context.Context, actor registry.Actor, in *set) (registry.PolicyVersion, error) {
+			change := registry.PolicyChange{Text: in.RawBody, Note: in.Note}
+			if in.Replaces >= 0 {
+				change.Replaces = &in.Replaces
+			}
+			return s.registry.SetPolicy(ctx, actor, in.Org, change)
+		})
+
+	type draft struct {
+		InOrg
+		RawBody []byte `contentType:"application/yaml"`
+	}
+	route(s, takesPolicy(post("/v1/orgs/{org}/policy/dry-run", "dryRunPolicy", "See which decisions a draft would change")),
+		func(ctx context.Context, actor registry.Actor, in *draft) (registry.DryRun, error) {
+			return s.registry.DryRunPolicy(ctx, actor, in.Org, in.RawBody)
+		})
+
+	route(s, get("/v1/orgs/{org}/policy", "getPolicy", "Get the policy in force"),
+		func(ctx context.Context, actor registry.Actor, in *InOrg) (registry.PolicyVersion, error) {
+			return s.registry.Policy(ctx, actor, in.Org)
+		})
+
+	type versions struct {
+		InOrg
+		Paging
+	}
+	route(s, get("/v1/orgs/{org}/policy/versions", "listPolicies", "List every policy that was in force, newest first"),
+		func(ctx context.Context, actor registry.Actor, in *versions) (registry.PolicyList, error) {
+			return s.registry.Policies(ctx, actor, in.Org, in.page())
+		})
+}

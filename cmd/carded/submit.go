@@ -1,0 +1,142 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/carded-mcp/carded/api"
+	"github.com/carded-mcp/carded/crawler"
+	"github.com/carded-mcp/carded/internal/apiclient"
+	"github.com/carded-mcp/carded/internal/textfile"
+	"github.com/carded-mcp/carded/registry"
+)
+
+type submitCmd struct {
+	Origin string `arg:"" help:"Your site, card or endpoint. Run this once to get a proof to publish, and again when it is live."`
+	clientFlags
+}
+
+// submission is what submit prints: the proof to publish or, after that, the token.
+type submission struct {
+	Verified  bool   `json:"verified"`
+	Proof     string `json:"proof,omitempty"`
+	FileURL   string `json:"file_url,omitempty"`
+	DNSRecord string `json:"dns_record,omitempty"`
+	// Problem says why a proof that was asked for earlier was not found.
+	Problem  string `json:"problem,omitempty"`
+	OriginID string `json:"origin_id,omitempty"`
+	Token    string `json:"token,omitempty"`
+	registry.Report
+}
+
+func (c *submitCmd) Run(ctx context.Context, out *printer) error {
+	path, err := c.challengePath()
+	if err != nil {
+		return err
+	}
+	var challenge registry.Challenge
+	var result submission
+	switch saved, err := textfile.Read(path, maxChallengeBytes); {
+	case errors.Is(err, fs.ErrNotExist):
+		challenge, err = c.begin(ctx, path)
+		if err != nil {
+			return err
+		}
+	case err != nil:
+		return err
+	default:
+		if err := json.Unmarshal(saved, &challenge); err != nil {
+			return fmt.Errorf("%s is damaged, so remove it and start again: %w", path, err)
+		}
+		if result, err = c.verify(ctx, challenge); err != nil {
+			return err
+		}
+	}
+
+	if !result.Verified {
+		result.Proof, result.FileURL, result.DNSRecord = challenge.Proof, challenge.FileURL, challenge.DNSRecord
+		return cmp.Or(out.result(c.jsonFlag, result, func() { result.askForProof(out) }), error(exitStatus(exitNo)))
+	}
+	if err := out.result(c.jsonFlag, result, func() { result.welcome(out, c.URL) }); err != nil {
+		return err
+	}
+	return os.Remove(path)
+}
+
+const maxChallengeBytes = 64 << 10
+
+// challengePath is where the challenge waits while its proof is being published.
+// It holds the token, so it stays out of the web root.
+func (c *submitCmd) challengePath() (string, error) {
+	origin, err := crawler.ParseOrigin(c.Origin)
+	if err != nil {
+		return "", err
+	}
+	dir, err := os.UserConfigDir()
+	name := fmt.Sprintf("%x.json", sha256.Sum256([]byte(strings.TrimRight(c.URL, "/")+" "+origin.Address.String())))
+	return filepath.Join(dir, "carded", "submissions", name), err
+}
+
+func (c *submitCmd) begin(ctx context.Context, path string) (registry.Challenge, error) {
+	challenge, err := post[registry.Challenge](ctx, &c.clientFlags, "/v1/submissions", api.SubmissionRequest{URL: c.Origin})
+	if err != nil {
+		return challenge, err
+	}
+	saved, err := json.Marshal(challenge)
+	if err = cmp.Or(err, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
+		return challenge, err
+	}
+	return challenge, textfile.Write(path, saved, 0o600)
+}
+
+func (c *submitCmd) verify(ctx context.Context, challenge registry.Challenge) (submission, error) {
+	origin, err := post[registry.Origin](ctx, &c.clientFlags, "/v1/submissions/verify", api.VerificationRequest{URL: challenge.URL, Token: challenge.Token})
+	if refusal, ok := errors.AsType[*apiclient.Error](err); ok && refusal.Status == http.StatusForbidden {
+		return submission{Problem: refusal.Detail}, nil
+	} else if err != nil {
+		return submission{}, err
+	}
+	publisher := c.clientFlags
+	publisher.Token = challenge.Token
+	report, err := publisher.crawl(ctx, origin.ID)
+	return submission{Verified: true, OriginID: origin.ID, Token: challenge.Token, Report: report}, err
+}
+
+func (s submission) askForProof(out *printer) {
+	if s.Problem != "" {
+		out.linef("Not yet: %s.", s.Problem)
+		out.linef("")
+	}
+	out.linef("To prove that the origin is yours, publish this line:")
+	out.linef("")
+	out.linef("  %s", s.Proof)
+	out.linef("")
+	out.linef("in the file %s", s.FileURL)
+	if s.DNSRecord != "" {
+		out.linef("or as a TXT record of %s", s.DNSRecord)
+	}
+	out.linef("and then run this command again.")
+}
+
+func (s submission) welcome(out *printer, registryURL string) {
+	out.report(s.Report)
+	out.linef("")
+	out.linef("The origin is listed. This token can crawl, revoke and withdraw it, and is not shown again:")
+	out.linef("")
+	out.linef("  export CARDED_ORIGIN_ID=%s CARDED_TOKEN=%s", s.OriginID, s.Token)
+	for _, server := range s.Servers {
+		out.linef("")
+		out.linef("A badge for %s:", server.Name)
+		out.linef("  ![carded](%s/v1/servers/%s/badge.svg)", strings.TrimRight(registryURL, "/"), server.ID)
+	}
+}

@@ -1,0 +1,59 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// AuditEntry records one act: who did what to which thing, when and why.
+type AuditEntry struct {
+	ID string    `json:"id"`
+	At time.Time `json:"at"`
+	// Org is empty for an act on the instance.
+	Org     string `json:"org,omitempty"`
+	Actor   string `json:"actor"`
+	TokenID string `json:"token_id,omitempty"`
+	Action  string `json:"action"`
+	// Subject is the id or name of what was acted on.
+	Subject string          `json:"subject"`
+	Note    string          `json:"note,omitempty"`
+	Detail  json.RawMessage `json:"detail,omitempty"`
+}
+
+// Audit appends to the audit trail, in the transaction of the act itself.
+func (t *Tx) Audit(e AuditEntry) {
+	t.batch.Queue("INSERT INTO audit (id, at, org, actor, token_id, action, subject, note, detail) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+		e.ID, e.At, orNull(e.Org), e.Actor, e.TokenID, e.Action, e.Subject, e.Note, []byte(e.Detail))
+}
+
+// AuditFilter selects entries. Its zero value selects all.
+type AuditFilter struct {
+	// Org also selects the revocations that hold for every organisation.
+	Org string
+	// Action is a whole action, or the part before its dot.
+	Action         string
+	Actor, Subject string
+	Since, Until   time.Time
+}
+
+// AuditEntries returns the entries before the one with an id, newest first.
+func (q Queries) AuditEntries(ctx context.Context, f AuditFilter, before string, limit int) ([]AuditEntry, error) {
+	return collect(ctx, q, func(row pgx.Row) (e AuditEntry, err error) {
+		err = row.Scan(&e.ID, &e.At, &e.Org, &e.Actor, &e.TokenID, &e.Action, &e.Subject, &e.Note, (*[]byte)(&e.Detail))
+		return e, err
+	}, `
+		SELECT id, at, coalesce(org, ''), actor, token_id, action, subject, note, detail FROM audit
+		WHERE ($1 = '' OR org = $1 OR org IS NULL AND action LIKE 'revocation.%')
+			AND ($2 = '' OR $2 IN (action, split_part(action, '.', 1))) AND ($3 = '' OR actor = $3) AND ($4 = '' OR subject = $4)
+			AND ($5::timestamptz IS NULL OR at >= $5) AND ($6::timestamptz IS NULL OR at < $6)
+			AND ($7 = '' OR position < (SELECT position FROM audit WHERE id = $7))
+		ORDER BY position DESC LIMIT $8`,
+		planEachTime, f.Org, f.Action, f.Actor, f.Subject, orNull(f.Since), orNull(f.Until), before, limit)
+}
+
+// planEachTime, as a query's first argument, has it planned for its arguments.
+// A plan kept for all of them could use no index for an optional filter.
+const planEachTime = pgx.QueryExecModeCacheDescribe

@@ -1,0 +1,87 @@
+package trust
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// Definitions is a set of tools, prompts or templates, sorted by name. A name has several
+// fingerprints where a card and its server describe it differently. In
+// JSON it is an object from names to lists of fingerprints.
+type Definitions []Definition
+
+// Definition identifies one form of a tool, prompt or template.
+type Definition struct {
+	Name        string
+	Fingerprint card.Fingerprint
+}
+
+func definitionOf(fact card.Fact) Definition { return Definition{fact.Key, fact.Fingerprint} }
+
+// from returns the definitions from the first that could have a name.
+func (all Definitions) from(name string) Definitions {
+	i, _ := slices.BinarySearchFunc(all, name, func(d Definition, name string) int { return strings.Compare(d.Name, name) })
+	return all[i:]
+}
+
+// Names reports whether the set has any definition of that name.
+func (all Definitions) Names(name string) bool {
+	rest := all.from(name)
+	return len(rest) > 0 && rest[0].Name == name
+}
+
+// Contains reports whether the set has this very definition.
+func (all Definitions) Contains(wanted Definition) bool {
+	for _, definition := range all.from(wanted.Name) {
+		if definition.Name != wanted.Name || definition == wanted {
+			return definition == wanted
+		}
+	}
+	return false
+}
+
+// MarshalJSON implements [json.Marshaler].
+func (all Definitions) MarshalJSON() ([]byte, error) { return all.appendJSON(nil), nil }
+
+func (all Definitions) appendJSON(out []byte) []byte {
+	out = append(out, '{')
+	for i, definition := range all {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		if i == 0 || all[i-1].Name != definition.Name {
+			out = append(appendString(out, definition.Name), ':', '[')
+		}
+		out = append(definition.Fingerprint.Append(append(out, '"')), '"')
+		if i == len(all)-1 || all[i+1].Name != definition.Name {
+			out = append(out, ']')
+		}
+	}
+	return append(out, '}')
+}
+
+func appendString(out []byte, text string) []byte {
+	out, _ = jsontext.AppendQuote(out, text) // its only error is invalid UTF-8, which it replaces
+	return out
+}
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (all *Definitions) UnmarshalJSON(data []byte) error {
+	var byName map[string][]card.Fingerprint
+	if err := json.Unmarshal(data, &byName); err != nil {
+		return err
+	}
+	*all = make(Definitions, 0, len(byName))
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		for _, fingerprint := range byName[name] {
+			*all = append(*all, Definition{name, fingerprint})
+		}
+	}
+	return nil
+}

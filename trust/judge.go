@@ -1,0 +1,114 @@
+package trust
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+var (
+	approved     = []Reason{{ReasonApproved, "The server is approved, and has not grown since."}}
+	toolsUnknown = Reason{ReasonToolsUnknown, "No source shows the server's tools, so changes to them go unseen."}
+	someTools    = Reason{ReasonSomeTools, "The approval covers only the tools in allowed_tools."}
+)
+
+// judge applies the rules in their order to one listing. The first step that
+// denies ends it.
+func (c *Catalog) judge(org string, m match, now time.Time) Decision {
+	s, policy := m.server, c.Policy(org)
+	d := Decision{Verdict: Deny, ServerID: s.ID, Digest: s.Digest}
+	if m.consent != nil {
+		d.Changes = policy.Changes(m.consent, s)
+	}
+	if r := c.revoked.ofServer(org, m); r != nil {
+		d.Reasons = []Reason{r.Explanation()}
+		return d
+	}
+	if s.Signature.Status == card.Invalid {
+		d.Reasons = []Reason{{ReasonInvalidSignature, "The card's signature is invalid: " + card.Printable(s.Signature.Problem)}}
+		return d
+	}
+	subject := m.subject()
+	denials, doubts := policy.objections(m, subject)
+	if len(denials) > 0 {
+		d.Reasons = denials
+		return d
+	}
+
+	d.Verdict, d.Reasons = Review, append(m.doubts(policy, d.Changes, now), doubts...)
+	if len(d.Reasons) == 0 {
+		d.Verdict, d.Reasons, d.Allowed = Allow, approved, m.consent.Grant.Allowed
+	} else if m.granted && len(d.Reasons) == 1 && d.Reasons[0].Code == ReasonExpanded && !d.Changes.ExpandsBeyondTools() {
+		d.Allowed = m.consent.Grant.Allowed
+	}
+	if m.report != nil && len(m.report.changes) > 0 {
+		d.addReport(m.report)
+	}
+
+	note := func(reason Reason) { d.Reasons = append(slices.Clip(d.Reasons), reason) }
+	if rejection := s.Rejection(org); rejection != nil && d.Verdict == Review {
+		note(Reason{ReasonRejected, "An admin rejected this version: " + rejection.Note})
+	}
+	if m.consent != nil && m.consent.Tools != nil {
+		note(someTools)
+	}
+	if !subject.ToolsShown() {
+		note(toolsUnknown)
+	}
+	return d
+}
+
+// addReport holds a decision for what a host saw, and leaves allowed what was.
+func (d *Decision) addReport(r *report) {
+	if d.Verdict == Allow {
+		d.Verdict, d.Reasons = Review, nil
+	}
+	d.Reasons = append(d.Reasons, Reason{ReasonReported, "The server showed more than was approved. " + r.changes[0].Message})
+	d.Changes = slices.Concat(r.changes, d.Changes)
+}
+
+// objections returns why the policy denies a listing, and why it asks for a review.
+func (p *Policy) objections(m match, subject Subject) (denials, doubts []Reason) {
+	denials = p.Require.failures(m)
+	if p.Rules != nil {
+		for _, finding := range p.Rules.Evaluate(subject) {
+			if finding.Verdict == Review {
+				doubts = append(doubts, finding.Reason)
+			} else {
+				denials = append(denials, finding.Reason)
+			}
+		}
+	}
+	return denials, doubts
+}
+
+// doubts returns every reason to have a person look at the listing.
+func (m match) doubts(policy *Policy, changes card.Changes, now time.Time) []Reason {
+	var reasons []Reason
+	switch {
+	case m.consent == nil:
+		reasons = append(reasons, Reason{ReasonNotApproved, "This organisation has not approved the server."})
+	case changes.Expands():
+		reasons = append(reasons, Reason{ReasonExpanded, "The server has grown since it was approved. " + changes[0].Message})
+	case !m.granted:
+		reasons = append(reasons, Reason{ReasonNotApproved, "The approval does not cover this address."})
+	}
+	if m.consent != nil && m.consent.Expired(now) {
+		reasons = append(reasons, Reason{ReasonExpired, fmt.Sprintf("The approval expired at %s.", timestamp(m.consent.ExpiresAt))})
+	}
+	if m.objection.Code != "" {
+		reasons = append(reasons, m.objection)
+	}
+	switch s := m.server; {
+	case s.Delisted:
+		reasons = append(reasons, Reason{ReasonDelisted, "The server is no longer listed where we found it."})
+	case s.Source != "" && m.endpoint == "": // a package or command, which nobody crawls
+	case now.Sub(s.SeenAt) > policy.maxAge():
+		reasons = append(reasons, Reason{ReasonStale, fmt.Sprintf("The server was last seen whole at %s.", timestamp(s.SeenAt))})
+	}
+	return reasons
+}
+
+func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

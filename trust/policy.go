@@ -1,0 +1,61 @@
+package trust
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// DefaultMaxAge is how long facts count without being seen again.
+const DefaultMaxAge = 72 * time.Hour
+
+// Policy is an organisation's rules. Its zero value is the default, which asks
+// only for approval. Package policy reads one from YAML or JSON.
+type Policy struct {
+	// Monitor turns every answer but a revocation into Allow, and says what it
+	// would have been.
+	Monitor bool         `json:"monitor,omitzero"`
+	Require Requirements `json:"require,omitzero"`
+	// MaxAge is by default [DefaultMaxAge].
+	MaxAge Seconds `json:"max_age,omitzero"`
+	// Grace is how long exports keep a server whose only growth is in its tools.
+	Grace Seconds `json:"grace,omitzero"`
+	// ConsentFor is the smallest bump of a version label that needs consent.
+	ConsentFor Bump `json:"consent_for,omitzero"`
+	// AutoApprove selects the signers whose word is as good as an admin's.
+	AutoApprove []SignerPattern `json:"-"`
+	// Rules are the policy's expressions, or nil.
+	Rules Rules `json:"-"`
+}
+
+// Seconds is a length of time that reads the same in every language's JSON.
+type Seconds int64
+
+// Duration converts s.
+func (s Seconds) Duration() time.Duration { return time.Duration(s) * time.Second }
+
+func (p *Policy) maxAge() time.Duration { return cmp.Or(p.MaxAge.Duration(), DefaultMaxAge) }
+
+// Rules judge a server by what a policy's expressions say. They must be safe for
+// concurrent use.
+type Rules interface {
+	Evaluate(Subject) []Finding
+}
+
+// Subject is a server as one organisation knows it.
+type Subject struct {
+	*Server
+	// Reported are tools that the organisation's hosts saw, beside the server's own.
+	Reported []card.ToolSummary
+	// Revision is the same for two subjects of one server and organisation only if
+	// they are alike, so results may be kept under it. Zero means: do not keep them.
+	Revision uint64
+}
+
+// Finding is a rule that holds against a server.
+type Finding struct {
+	// Verdict is Deny or Review.
+	Verdict Verdict `json:"decision"`
+	Reason
+}

@@ -1,0 +1,70 @@
+package trust
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// DecideOnReport answers a host that says what a server showed it: its tools,
+// prompts, templates and instructions. It also returns those of the facts that
+// the approval does not hold. A report bears on this one answer and no other.
+func (c *Catalog) DecideOnReport(org string, q Question, seen card.Facts, now time.Time) (Decision, card.Facts) {
+	decision, m := c.decide(org, q, now)
+	if m.server == nil || decision.Has(ReasonRevoked) {
+		return c.Policy(org).soften(decision), nil
+	}
+	var grant Grant
+	if m.consent != nil {
+		grant = m.consent.Grant
+	}
+	unseen := grant.Unseen(seen)
+	m.report = &report{tools: seen.Tools()}
+	for _, fact := range unseen {
+		if m.consent != nil {
+			m.report.changes = append(m.report.changes, grant.describe(fact))
+		}
+	}
+	return c.Policy(org).soften(c.judge(org, m, now)), unseen
+}
+
+// report is what a host saw, held against an approval.
+type report struct {
+	tools   []card.ToolSummary
+	changes card.Changes
+}
+
+// describe says what is new about a fact, from fingerprints alone.
+func (g *Grant) describe(fact card.Fact) card.Change {
+	known := map[card.Kind]bool{
+		card.KindTool:         g.AllowedTools.Names(fact.Key) || g.Withheld.Names(fact.Key),
+		card.KindPrompt:       g.AllowedPrompts.Names(fact.Key),
+		card.KindTemplate:     g.AllowedTemplates.Names(fact.Key),
+		card.KindInstructions: len(g.AllowedInstructions) > 0,
+	}[fact.Kind]
+	event, how := "added", "that the approval does not have"
+	if known {
+		event, how = "changed", "in a form that the approval does not have"
+	}
+	return card.Change{
+		Rule: card.Rule(string(fact.Kind) + "." + event), Effect: card.Expands, Kind: fact.Kind, Subject: fact.Key,
+		Message: fmt.Sprintf("A host saw the %s %s.", fact.Describe(), how),
+	}
+}
+
+// subject returns the server with the reported tools that count for a match.
+func (m match) subject() Subject {
+	subject := Subject{Server: m.server, Revision: m.server.revision}
+	if m.consent != nil {
+		subject.Reported = m.consent.Grant.Reported
+	}
+	if m.report != nil {
+		subject.Reported, subject.Revision = slices.Concat(subject.Reported, m.report.tools), 0
+	}
+	return subject
+}
+
+// ToolsShown reports whether any source, a host included, has shown the tools.
+func (s Subject) ToolsShown() bool { return s.ToolsKnown || len(s.Reported) > 0 }

@@ -1,0 +1,89 @@
+package trust
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// Requirements are what a server must meet before anyone's approval counts.
+type Requirements struct {
+	// Signers are those of whom one must have signed the very address asked about.
+	Signers    []SignerPattern `json:"signers,omitempty"`
+	Transports []string        `json:"transports,omitempty"`
+	// ForbidScopes are patterns in which * stands for any text.
+	ForbidScopes []string `json:"forbid_scopes,omitempty"`
+}
+
+// failures returns a reason for each requirement that a listing does not meet.
+func (r *Requirements) failures(m match) []Reason {
+	var reasons []Reason
+	if len(r.Signers) > 0 {
+		if message := r.signerFailure(m); message != "" {
+			reasons = append(reasons, Reason{ReasonSignerRequired, message})
+		}
+	}
+	if len(r.Transports) > 0 {
+		if transport := r.forbiddenTransport(m); transport != "" {
+			reasons = append(reasons, Reason{ReasonTransportForbidden,
+				fmt.Sprintf("The transport is %s, and the policy allows only %s.", transport, strings.Join(r.Transports, " and "))})
+		}
+	}
+	for _, pattern := range r.ForbidScopes {
+		forbidden := func(scope string) bool { return wildcard(strings.ToLower(pattern), strings.ToLower(scope)) }
+		if i := slices.IndexFunc(m.server.Scopes, forbidden); i >= 0 {
+			reasons = append(reasons, Reason{ReasonScopeForbidden, fmt.Sprintf("The policy forbids the scope %s.", card.Quote(m.server.Scopes[i]))})
+		}
+	}
+	return reasons
+}
+
+func matchesAny(patterns []SignerPattern, signature card.Signature) bool {
+	return slices.ContainsFunc(patterns, func(p SignerPattern) bool { return p.Matches(signature) })
+}
+
+func (r *Requirements) signerFailure(m match) string {
+	s := m.server
+	var trusted, strangers, covered bool
+	for _, signature := range s.Signatures {
+		if matchesAny(r.Signers, signature) {
+			trusted = true
+			covered = covered || slices.Contains(signature.Endpoints, m.endpoint)
+		} else if signature.Status == card.Valid {
+			strangers = true
+		}
+	}
+	if m.endpoint == "" {
+		// We know that a launch was signed, but not by which of several signers.
+		covered = !strangers && (m.launch == "" || slices.Contains(s.SignedLaunches, m.launch))
+	}
+	switch {
+	case trusted && covered:
+		return ""
+	case trusted:
+		return "The card has a required signer, but the signature does not cover this address."
+	case strangers:
+		return fmt.Sprintf("The card is signed by %s, whom the policy does not name.", card.Quote(s.Signature.Signer.String()))
+	}
+	return fmt.Sprintf("The policy requires a signer, and the card is %s.", s.Signature.Status)
+}
+
+// forbiddenTransport returns a transport of the listing that is not allowed.
+func (r *Requirements) forbiddenTransport(m match) string {
+	allowed := func(transport string) bool { return slices.Contains(r.Transports, transport) }
+	if m.launch != "" && !allowed(card.TransportStdio) {
+		return card.TransportStdio
+	}
+	for _, endpoint := range m.server.Endpoints {
+		switch {
+		case endpoint.Key() != m.endpoint || allowed(endpoint.Transport):
+		case endpoint.Transport != card.TransportHTTP:
+			return endpoint.Transport
+		case !allowed(card.TransportStreamable) || !allowed(card.TransportSSE):
+			return "HTTP of an unknown flavour"
+		}
+	}
+	return ""
+}
