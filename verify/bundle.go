@@ -3,7 +3,6 @@ package verify
 import (
 	"bytes"
 	"crypto"
-	"encoding/base64"
 	"errors"
 	"fmt"
 
@@ -12,10 +11,14 @@ import (
 	sigstore "github.com/sigstore/sigstore-go/pkg/verify"
 )
 
-// MaxBundleSize is the size in bytes of the largest bundle that is read; a larger
-// one is Invalid. A signature takes under 20 kB, and the rest is room for an
-// attestation's predicate.
+// MaxBundleSize is the size in bytes of the largest bundle file that is read; a
+// larger one is Invalid. A signature takes under 20 kB, and the rest is room for
+// an attestation's predicate.
 const MaxBundleSize = 1 << 20
+
+// maxBundles bounds the work that one file can cause. It is above the 30 that
+// "gh attestation download" saves by default.
+const maxBundles = 32
 
 // messageHashes are the digests that a message signature may state.
 var messageHashes = map[protocommon.HashAlgorithm]crypto.Hash{
@@ -31,13 +34,22 @@ type signedBundle struct {
 	artifact sigstore.ArtifactPolicyOption
 }
 
-// parseBundle makes the checks that need no trust root.
-func parseBundle(data []byte, artifact Artifact) (*signedBundle, error) {
-	if len(data) > MaxBundleSize {
+// splitBundles returns the bundles in a file, of which there is at least one.
+func splitBundles(file []byte) ([][]byte, error) {
+	if len(file) > MaxBundleSize {
 		return nil, fmt.Errorf("the bundle is larger than %d bytes", MaxBundleSize)
 	}
+	bundles := splitJSONLines(toUTF8(file))
+	if len(bundles) > maxBundles {
+		return nil, fmt.Errorf("the file holds more than %d bundles", maxBundles)
+	}
+	return bundles, nil
+}
+
+// parseBundle makes the checks that need no trust root.
+func parseBundle(data []byte, artifact Artifact) (*signedBundle, error) {
 	var b bundle.Bundle
-	if err := b.UnmarshalJSON(toUTF8(data)); err != nil {
+	if err := b.UnmarshalJSON(data); err != nil {
 		return nil, fmt.Errorf("the file is not a Sigstore bundle: %w", err)
 	}
 	binding, err := bind(&b, artifact)
@@ -79,5 +91,5 @@ func (b *signedBundle) signedWithKey() bool {
 
 // hintsAt reports whether the bundle names key the way that cosign does.
 func (b *signedBundle) hintsAt(key publicKey) bool {
-	return b.GetVerificationMaterial().GetPublicKey().GetHint() == base64.StdEncoding.EncodeToString(key.digest[:])
+	return b.GetVerificationMaterial().GetPublicKey().GetHint() == key.hint()
 }

@@ -2,8 +2,10 @@ package verify
 
 import (
 	"bytes"
+	"crypto"
 	"crypto/sha256"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/hex"
 	"encoding/pem"
 	"errors"
@@ -32,6 +34,10 @@ func parseKey(data []byte) (publicKey, error) {
 	if err != nil {
 		return publicKey{}, fmt.Errorf("not a PEM public key: %w", err)
 	}
+	return newPublicKey(key)
+}
+
+func newPublicKey(key crypto.PublicKey) (publicKey, error) {
 	der, err := x509.MarshalPKIXPublicKey(key)
 	if err != nil {
 		return publicKey{}, err
@@ -49,6 +55,11 @@ func parseKey(data []byte) (publicKey, error) {
 
 func (k *publicKey) fingerprint() string {
 	return DigestPrefix + hex.EncodeToString(k.digest[:])
+}
+
+// hint is how cosign names the key in a bundle.
+func (k *publicKey) hint() string {
+	return base64.StdEncoding.EncodeToString(k.digest[:])
 }
 
 // materialFor offers this key and no other, whatever b hints at, so the key that

@@ -27,6 +27,7 @@ type mirror struct {
 	key                  signature.Signer // of every role
 	rootVersion, version int64
 	files                map[string][]byte
+	signingConfig        []byte           // if set, published with each trust root
 	fault                http.HandlerFunc // if set, answers every request
 	requests             int
 	now                  time.Time
@@ -124,11 +125,15 @@ func (m *mirror) publish(trustedRoot []byte) {
 	expires := time.Now().Add(time.Hour)
 	targets, snapshot, timestamp := metadata.Targets(expires), metadata.Snapshot(expires), metadata.Timestamp(expires)
 	targets.Signed.Version, snapshot.Signed.Version, timestamp.Signed.Version = m.version, m.version, m.version
-	targets.Signed.Targets["trusted_root.json"] = must(metadata.TargetFile().FromBytes("trusted_root.json", trustedRoot))
+	for name, content := range map[string][]byte{"trusted_root.json": trustedRoot, "signing_config.v0.2.json": m.signingConfig} {
+		if content != nil {
+			targets.Signed.Targets[name] = must(metadata.TargetFile().FromBytes(name, content))
+			m.files[fmt.Sprintf("/targets/%x.%s", sha256.Sum256(content), name)] = content
+		}
+	}
 	snapshot.Signed.Meta["targets.json"] = metadata.MetaFile(m.version)
 	timestamp.Signed.Meta["snapshot.json"] = metadata.MetaFile(m.version)
 
-	m.files[fmt.Sprintf("/targets/%x.trusted_root.json", sha256.Sum256(trustedRoot))] = trustedRoot
 	m.files[fmt.Sprintf("/%d.targets.json", m.version)] = signed(targets, m.key)
 	m.files[fmt.Sprintf("/%d.snapshot.json", m.version)] = signed(snapshot, m.key)
 	m.files["/timestamp.json"] = signed(timestamp, m.key)

@@ -129,9 +129,7 @@ func (p *publicRoot) refresh(ctx context.Context) {
 }
 
 func (p *publicRoot) fetch(ctx context.Context) (*trustRoot, error) {
-	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
-	defer cancel()
-	data, err := p.repository.trustedRoot(ctx)
+	data, err := p.repository.download(ctx, trustedRootName)
 	if err != nil {
 		return nil, err
 	}

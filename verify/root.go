@@ -32,6 +32,24 @@ type trustRoot struct {
 	digest   [sha256.Size]byte // of the JSON
 }
 
+// loadRoots reads files that each hold one root, or several as JSON Lines.
+func loadRoots(paths []string) (fixedRoots, error) {
+	files, err := loadFiles("trusted root", paths, parseRoots)
+	return slices.Concat(files...), err
+}
+
+func parseRoots(data []byte) (fixedRoots, error) {
+	var roots fixedRoots
+	for _, line := range splitJSONLines(data) {
+		parsed, err := parseRoot(line)
+		if err != nil {
+			return nil, err
+		}
+		roots = append(roots, parsed)
+	}
+	return roots, nil
+}
+
 func parseRoot(data []byte) (*trustRoot, error) {
 	material, err := root.NewTrustedRootFromJSON(data)
 	if err != nil {

@@ -18,10 +18,13 @@ import (
 	"github.com/theupdateframework/go-tuf/v2/metadata/updater"
 )
 
-// trustedRootName is the TUF target that holds Sigstore's trust root.
-const trustedRootName = "trusted_root.json"
+// The TUF targets that hold Sigstore's trust root and its list of services.
+const (
+	trustedRootName   = "trusted_root.json"
+	signingConfigName = "signing_config.v0.2.json"
+)
 
-// A tufRepository downloads the trust root by The Update Framework. It uses
+// A tufRepository downloads those targets by The Update Framework. It uses
 // go-tuf directly because sigstore-go's client starts from the built-in anchor
 // every time, and so forgets which of the repository's keys were retired.
 type tufRepository struct {
@@ -51,8 +54,10 @@ func newTUFRepository(cfg Config, logger *slog.Logger) *tufRepository {
 	return r
 }
 
-// trustedRoot updates the metadata and returns the target that it vouches for.
-func (r *tufRepository) trustedRoot(ctx context.Context) ([]byte, error) {
+// download updates the metadata and returns a target that it vouches for.
+func (r *tufRepository) download(ctx context.Context, name string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
 	up, err := r.newUpdater(ctx, r.dir)
 	if err != nil && r.dir != "" {
 		r.logger.WarnContext(ctx, "fetching the Sigstore root without the TUF cache", "error", err)
@@ -64,7 +69,7 @@ func (r *tufRepository) trustedRoot(ctx context.Context) ([]byte, error) {
 	if err := up.Refresh(); err != nil {
 		return nil, err
 	}
-	target, err := up.GetTargetInfo(trustedRootName)
+	target, err := up.GetTargetInfo(name)
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,5 @@
-// Package verify checks Sigstore bundles and reports who signed.
+// Package verify checks Sigstore bundles and reports who signed. It also makes
+// them: see [Instance].
 //
 // A valid signature is genuine, not trusted: anyone can get a Sigstore
 // certificate. [Verifier.Verify] therefore accepts every identity and records
@@ -7,6 +8,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -24,10 +26,11 @@ import (
 // Config says what a Verifier trusts. The zero value trusts the public Sigstore
 // instance and keeps its root in memory.
 type Config struct {
-	// RootFiles are trusted_root.json files. They replace the public root, so the
-	// network is never used and only KeyFiles matters besides. Each root verifies
-	// on its own: one with transparency logs demands a log entry, and one with
-	// certificate transparency logs demands an SCT, whatever the others allow.
+	// RootFiles each hold a trusted_root.json, or several as JSON Lines. They
+	// replace the public root, so the network is never used and only KeyFiles
+	// matters besides. Each root verifies on its own: one with transparency logs
+	// demands a log entry, and one with certificate transparency logs demands an
+	// SCT, whatever the others allow.
 	RootFiles []string
 	// KeyFiles each hold one PEM public key. A bundle signed with such a key
 	// needs no certificate, but a root must still vouch for its time.
@@ -68,35 +71,29 @@ func New(cfg Config) (*Verifier, error) {
 	if len(cfg.RootFiles) == 0 {
 		return &Verifier{source: newPublicRoot(cfg), keys: keys}, nil
 	}
-	roots, err := loadFiles("trusted root", cfg.RootFiles, parseRoot)
+	roots, err := loadRoots(cfg.RootFiles)
 	if err != nil {
 		return nil, err
 	}
-	return &Verifier{source: fixedRoots(roots), keys: keys}, nil
+	return &Verifier{source: roots, keys: keys}, nil
 }
 
 // Verify checks that bundle signs exactly the bytes of document, by a message
-// signature or by an in-toto attestation with their SHA-256 as a subject.
+// signature or by an in-toto attestation with their SHA-256 as a subject. Of
+// several bundles in JSON Lines, the valid one that was signed last counts.
 //
 // The status is Valid, Invalid, or Unverifiable when no root or no fitting key is
 // at hand. Both arguments may be hostile. The context limits only the wait for
 // the public root, so its end never makes a bundle Invalid. Endpoints is left
 // for the caller, who can read the document.
 func (v *Verifier) Verify(ctx context.Context, document, bundle []byte) card.Signature {
-	return v.verify(ctx, Document(document), bundle)
+	return v.verifyFile(ctx, Document(document), bundle, func(card.Signer) error { return nil })
 }
 
 // VerifyFrom is like Verify, but a genuine signature by anyone other than the
 // expected signer is Invalid.
 func (v *Verifier) VerifyFrom(ctx context.Context, want Expected, artifact Artifact, bundle []byte) card.Signature {
-	sig := v.verify(ctx, artifact, bundle)
-	if sig.Status != card.Valid {
-		return sig
-	}
-	if err := want.check(sig.Signer); err != nil {
-		return rejected(err)
-	}
-	return sig
+	return v.verifyFile(ctx, artifact, bundle, want.check)
 }
 
 // Generation returns a hash of the roots and keys now in use. It is the same
@@ -123,9 +120,41 @@ func (v *Verifier) Generation(ctx context.Context) string {
 
 // rulesVersion is part of every generation. Raise it with any change to what is
 // accepted or recorded, so that verdicts kept under the old rules lapse.
-const rulesVersion = "1"
+const rulesVersion = "2"
 
-func (v *Verifier) verify(ctx context.Context, artifact Artifact, data []byte) (sig card.Signature) {
+// verifyFile returns the verdict on the best of a file's bundles. The others
+// cannot count against it, since whoever serves the file could leave them out.
+func (v *Verifier) verifyFile(ctx context.Context, artifact Artifact, file []byte, accept func(card.Signer) error) card.Signature {
+	bundles, err := splitBundles(file)
+	if err != nil {
+		return rejected(err)
+	}
+	var verdicts []card.Signature
+	for _, data := range bundles {
+		sig := v.verifyBundle(ctx, artifact, data)
+		if sig.Status == card.Valid {
+			if err := accept(sig.Signer); err != nil {
+				sig = rejected(err)
+			}
+		}
+		verdicts = append(verdicts, sig)
+	}
+	return slices.MaxFunc(verdicts, compareVerdicts)
+}
+
+// compareVerdicts orders verdicts from worst to best. Valid ones go by time and
+// then by subject, so the order of a file's lines does not choose the signer.
+func compareVerdicts(a, b card.Signature) int {
+	order := []card.SignatureStatus{card.Invalid, card.Unverifiable, card.Valid}
+	return cmp.Or(
+		cmp.Compare(slices.Index(order, a.Status), slices.Index(order, b.Status)),
+		a.SignedAt.Compare(b.SignedAt),
+		cmp.Compare(a.Subject, b.Subject),
+		cmp.Compare(a.Key, b.Key),
+	)
+}
+
+func (v *Verifier) verifyBundle(ctx context.Context, artifact Artifact, data []byte) (sig card.Signature) {
 	// Bundles come from strangers and pass through many third-party parsers. One
 	// that trips a parser must not stop the process.
 	defer func() {

@@ -1,9 +1,11 @@
 package sigstoretest
 
 import (
+	"crypto"
 	"crypto/rand"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/pem"
 )
 
 // A credential is a key and, unless it signs as a bare key, its certificate.
@@ -22,19 +24,23 @@ func newCredential(template *x509.Certificate, parent *credential) (*credential,
 	if parent == nil {
 		parent = &credential{key: key, cert: template}
 	}
-	return parent.certify(template, key)
-}
-
-func (c *credential) certify(template *x509.Certificate, key *Key) (*credential, error) {
-	der, err := x509.CreateCertificate(rand.Reader, template, c.cert, key.private.Public(), c.key.private)
-	if err != nil {
-		return nil, err
-	}
-	cert, err := x509.ParseCertificate(der)
+	cert, err := parent.certify(template, key.private.Public())
 	if err != nil {
 		return nil, err
 	}
 	return &credential{key: key, cert: cert}, nil
+}
+
+func (c *credential) certify(template *x509.Certificate, key crypto.PublicKey) (*x509.Certificate, error) {
+	der, err := x509.CreateCertificate(rand.Reader, template, c.cert, key, c.key.private)
+	if err != nil {
+		return nil, err
+	}
+	return x509.ParseCertificate(der)
+}
+
+func certificatePEM(cert *x509.Certificate) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Raw})
 }
 
 func authorityTemplate(name string, usages ...x509.ExtKeyUsage) *x509.Certificate {

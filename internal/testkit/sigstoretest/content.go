@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
+	"strings"
 
 	protobundle "github.com/sigstore/protobuf-specs/gen/pb-go/bundle/v1"
 	protocommon "github.com/sigstore/protobuf-specs/gen/pb-go/common/v1"
@@ -12,7 +13,7 @@ import (
 )
 
 // The JSON below is written out because a log signs its entries in canonical
-// form: sorted keys and no spaces. Only hex and base64 are filled in.
+// form: sorted keys and no spaces. Only digits and base64 are filled in.
 const (
 	hashedRekordBody = `{"apiVersion":"` + entryVersion + `","kind":"hashedrekord","spec":{` +
 		`"data":{"hash":{"algorithm":"sha256","value":"%x"}},` +
@@ -21,9 +22,9 @@ const (
 		`"envelopeHash":{"algorithm":"sha256","value":"%x"},` +
 		`"payloadHash":{"algorithm":"sha256","value":"%x"},` +
 		`"signatures":[{"signature":"%s","verifier":"%s"}]}}`
-	inTotoStatement = `{"_type":"https://in-toto.io/Statement/v1",` +
-		`"subject":[{"name":"document","digest":{"sha256":"%x"}}],` +
+	inTotoStatement = `{"_type":"https://in-toto.io/Statement/v1","subject":[%s],` +
 		`"predicateType":"https://sigstore.dev/cosign/sign/v1","predicate":{}}`
+	inTotoSubject     = `{"name":"document-%d","digest":{"sha256":"%x"}}`
 	inTotoPayloadType = "application/vnd.in-toto+json"
 )
 
@@ -58,7 +59,15 @@ func messageSignature(document []byte, signer *credential) (*signed, error) {
 }
 
 func attestation(document []byte, signer *credential) (*signed, error) {
-	statement := fmt.Appendf(nil, inTotoStatement, sha256.Sum256(document))
+	return attestAll([][]byte{document}, signer)
+}
+
+func attestAll(documents [][]byte, signer *credential) (*signed, error) {
+	var subjects []string
+	for i, document := range documents {
+		subjects = append(subjects, fmt.Sprintf(inTotoSubject, i, sha256.Sum256(document)))
+	}
+	statement := fmt.Appendf(nil, inTotoStatement, strings.Join(subjects, ","))
 	signature, err := signer.key.sign(fmt.Appendf(nil, "DSSEv1 %d %s %d %s",
 		len(inTotoPayloadType), inTotoPayloadType, len(statement), statement))
 	if err != nil {

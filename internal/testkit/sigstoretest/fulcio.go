@@ -1,6 +1,7 @@
 package sigstoretest
 
 import (
+	"crypto"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/asn1"
@@ -32,26 +33,26 @@ func newCertificateAuthority() (*certificateAuthority, error) {
 	return &certificateAuthority{root: root, intermediate: intermediate}, nil
 }
 
-// issue returns a fresh key with a short-lived certificate for id.
-func (in *Instance) issue(id Identity, at time.Time) (*credential, error) {
+// issue returns a short-lived certificate that binds key to id.
+func (in *Instance) issue(key crypto.PublicKey, id Identity, at time.Time) (*x509.Certificate, error) {
 	template, err := leafTemplate(id, at)
 	if err != nil {
 		return nil, err
 	}
 	issuer := in.ca.intermediate
-	leaf, err := newCredential(template, issuer)
+	leaf, err := issuer.certify(template, key)
 	if err != nil || !in.has(CertificateLog) {
 		return leaf, err
 	}
 	// The log signs the certificate as it is without the SCT, which then goes
 	// into an otherwise identical one.
-	sct, err := sctExtension(in.ctKey, leaf.cert, issuer.key, at)
+	sct, err := sctExtension(in.ctKey, leaf, issuer.key, at)
 	if err != nil {
 		return nil, err
 	}
-	template.SerialNumber = leaf.cert.SerialNumber
+	template.SerialNumber = leaf.SerialNumber
 	template.ExtraExtensions = append(template.ExtraExtensions, sct)
-	return issuer.certify(template, leaf.key)
+	return issuer.certify(template, key)
 }
 
 func leafTemplate(id Identity, at time.Time) (*x509.Certificate, error) {

@@ -2,7 +2,8 @@
 //
 // It issues real v0.3 bundles, which any Sigstore client accepts under the
 // instance's own trust root and under no other. Unlike a real instance it
-// certifies whatever identity and time it is asked to.
+// certifies whatever identity and time it is asked to. [Instance.Serve] puts it
+// on loopback, for clients that do their own signing.
 package sigstoretest
 
 import (

@@ -35,6 +35,15 @@ func (k *Key) PublicPEM() []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: k.der})
 }
 
+// PrivatePEM returns the content of the private key's file, in PKCS #8.
+func (k *Key) PrivatePEM() []byte {
+	der, err := x509.MarshalPKCS8PrivateKey(k.private)
+	if err != nil {
+		panic(err) // only for an unknown curve
+	}
+	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})
+}
+
 // Fingerprint returns the name under which the key is recorded as a signer.
 func (k *Key) Fingerprint() string {
 	return "sha256:" + hex.EncodeToString(k.id[:])

@@ -2,7 +2,6 @@ package sigstoretest
 
 import (
 	"encoding/base64"
-	"encoding/pem"
 	"fmt"
 	"time"
 
@@ -25,6 +24,13 @@ func (in *Instance) Attest(document []byte, id Identity, at time.Time) ([]byte, 
 	return in.keyless(attestation, document, id, at)
 }
 
+// AttestAll is like Attest, with one subject for each document, as GitHub's
+// attest action makes for several files.
+func (in *Instance) AttestAll(documents [][]byte, id Identity, at time.Time) ([]byte, error) {
+	all := func(_ []byte, signer *credential) (*signed, error) { return attestAll(documents, signer) }
+	return in.keyless(all, nil, id, at)
+}
+
 // SignWithKey is like Sign, with a long-lived key in place of a certificate.
 func (in *Instance) SignWithKey(document []byte, key *Key, at time.Time) ([]byte, error) {
 	return in.bundle(messageSignature, document, &credential{key: key}, at)
@@ -36,11 +42,15 @@ func (in *Instance) AttestWithKey(document []byte, key *Key, at time.Time) ([]by
 }
 
 func (in *Instance) keyless(sign format, document []byte, id Identity, at time.Time) ([]byte, error) {
-	signer, err := in.issue(id, at)
+	key, err := NewKey()
+	if err != nil {
+		return nil, err
+	}
+	cert, err := in.issue(key.private.Public(), id, at)
 	if err != nil {
 		return nil, fmt.Errorf("issue certificate: %w", err)
 	}
-	return in.bundle(sign, document, signer, at)
+	return in.bundle(sign, document, &credential{key: key, cert: cert}, at)
 }
 
 func (in *Instance) bundle(sign format, document []byte, signer *credential, at time.Time) ([]byte, error) {
@@ -86,5 +96,5 @@ func (c *credential) publicPEM() []byte {
 	if c.cert == nil {
 		return c.key.PublicPEM()
 	}
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.cert.Raw})
+	return certificatePEM(c.cert)
 }

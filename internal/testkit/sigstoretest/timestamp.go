@@ -48,11 +48,17 @@ func newTimestampAuthority() (*timestampAuthority, error) {
 // stamp returns a response that says that signature existed at the given time.
 func (a *timestampAuthority) stamp(signature []byte, at time.Time) ([]byte, error) {
 	digest := sha256.Sum256(signature)
+	return a.answer(&timestamp.Request{HashAlgorithm: crypto.SHA256, HashedMessage: digest[:]}, at)
+}
+
+func (a *timestampAuthority) answer(req *timestamp.Request, at time.Time) ([]byte, error) {
 	token := timestamp.Timestamp{
-		HashAlgorithm: crypto.SHA256,
-		HashedMessage: digest[:],
-		Time:          at.UTC(),
-		Policy:        oidSigstorePolicy,
+		HashAlgorithm:     req.HashAlgorithm,
+		HashedMessage:     req.HashedMessage,
+		Nonce:             req.Nonce,
+		AddTSACertificate: req.Certificates,
+		Time:              at.UTC(),
+		Policy:            oidSigstorePolicy,
 	}
 	return token.CreateResponseWithOpts(a.leaf.cert, a.leaf.key.private, crypto.SHA256)
 }
