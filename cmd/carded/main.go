@@ -36,6 +36,8 @@ type commands struct {
 
 	Check checkCmd `cmd:"" group:"For hosts" help:"Ask whether a host may connect, and exit 0 only on allow."`
 
+	Sign signCmd `cmd:"" group:"For publishers" help:"Sign a card with Sigstore."`
+
 	Version kong.VersionFlag `env:"-" help:"Print the version."`
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/crawler"
 	"github.com/carded-mcp/carded/verify"
 )
 
@@ -40,12 +41,8 @@ func (c *verifyCmd) Run(ctx context.Context, out *printer) error {
 	if err != nil {
 		return fmt.Errorf("read bundle: %w", err)
 	}
-	cfg := verify.Config{
-		RootFiles: c.TrustedRoot,
-		CacheDir:  cacheDir(),
-		Offline:   c.Offline,
-		Logger:    slog.New(slog.NewTextHandler(out.err, &slog.HandlerOptions{Level: slog.LevelWarn})),
-	}
+	cfg := sigstoreConfig(c.TrustedRoot, out)
+	cfg.Offline = c.Offline
 	if want.Key {
 		cfg.KeyFiles = []string{c.Key}
 	}
@@ -62,6 +59,15 @@ func (c *verifyCmd) Run(ctx context.Context, out *printer) error {
 		return exitStatus(exitNo)
 	}
 	return nil
+}
+
+// sigstoreConfig trusts the given roots, or with none the public one.
+func sigstoreConfig(rootFiles []string, out *printer) verify.Config {
+	return verify.Config{
+		RootFiles: rootFiles,
+		CacheDir:  cacheDir(),
+		Logger:    slog.New(slog.NewTextHandler(out.err, &slog.HandlerOptions{Level: slog.LevelWarn})),
+	}
 }
 
 func (c *verifyCmd) expected() (verify.Expected, error) {
@@ -88,7 +94,7 @@ func (c *verifyCmd) artifact() (verify.Artifact, error) {
 
 // readBundle stops one byte past the limit, which is enough to be refused.
 func (c *verifyCmd) readBundle() ([]byte, error) {
-	f, err := os.Open(cmp.Or(c.Bundle, c.File+".sigstore.json"))
+	f, err := os.Open(cmp.Or(c.Bundle, c.File+crawler.BundleSuffix))
 	if err != nil {
 		return nil, err
 	}
@@ -102,6 +108,10 @@ func (c *verifyCmd) print(out *printer, sig card.Signature) {
 		return
 	}
 	out.linef("Verified %s", c.File)
+	printSignerDetails(out, sig)
+}
+
+func printSignerDetails(out *printer, sig card.Signature) {
 	for _, detail := range []struct{ label, value string }{
 		{"Signer", sig.String()},
 		{"Repository", sig.Repository},
