@@ -23,8 +23,8 @@ type ListingRevocations struct {
 	Lifted bool `query:"lifted" doc:"Include the lifted ones."`
 }
 
-// Lifting is the parameters of the end of a revocation.
-type Lifting struct {
+// LiftingRevocation is the parameters of the end of a revocation.
+type LiftingRevocation struct {
 	ByID
 	Body LiftRequest
 }
@@ -52,7 +52,7 @@ func (s *server) routeRevocations() {
 			return s.registry.Revocations(actor, "", in.Lifted, in.page())
 		})
 	route(s, post("/v1/revocations/{id}/lift", "liftForAll", "Lift a revocation that holds for every organisation"),
-		func(ctx context.Context, actor registry.Actor, in *Lifting) (*trust.Revocation, error) {
+		func(ctx context.Context, actor registry.Actor, in *LiftingRevocation) (*trust.Revocation, error) {
 			return s.registry.Lift(ctx, actor, "", in.ID, in.Body.Reason)
 		})
 	routeResponse(s, withoutToken(get("/v1/revocations.jws", "signedRevocationsForAll", "Get the signed list of those revocations")),

@@ -44,7 +44,7 @@ func TestWhereSourcesDisagreeBothFactsStand(t *testing.T) {
 	check(t, "facts about a", len(s.Facts.About(card.KindTool, "a")), 1)
 	check(t, "facts about b", len(s.Facts.About(card.KindTool, "b")), 2)
 	both := card.Declared | card.Observed
-	check(t, "tools", s.Summary().Tools, []card.ToolSummary{{Name: "a", Sources: both}, {Name: "b", Sources: both}})
+	check(t, "tools", s.Summary().Tools, []card.ToolSummary{{Name: "a", Sources: both, Annotated: true}, {Name: "b", Sources: both, Annotated: true}})
 }
 
 func TestWithSignature(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 )
 
 func tryApprove(c registrytest.Client, s registry.Server) int {
-	return c.Status(http.MethodPost, c.OrgPath("/approvals"), registry.ApprovalRequest{ServerID: s.ID, Digest: s.Digest})
+	return c.Status(http.MethodPost, c.OrgPath("/approvals"), registry.ApprovalRequest{Shown: registry.Shown{ServerID: s.ID, Digest: s.Digest}})
 }
 
 func TestApprovalIsTheBaseline(t *testing.T) {

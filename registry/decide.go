@@ -51,7 +51,7 @@ const (
 // Report answers a host that says what a server showed it. What is new in that
 // joins the organisation's queue, and changes no other answer until an admin
 // approves it.
-func (r *Registry) Report(ctx context.Context, actor Actor, org string, report trust.Report) (trust.Decision, error) {
+func (r *Registry) Report(ctx context.Context, actor Actor, org string, report trust.HostReport) (trust.Decision, error) {
 	if err := r.enterOrg(actor, consult, org); err != nil {
 		return trust.Decision{}, err
 	}

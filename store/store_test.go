@@ -52,8 +52,12 @@ func TestChangesMissNothingWhenCommitsCross(t *testing.T) {
 		t.Helper()
 		changes, err := db.Changes(t.Context(), cursor)
 		check(t, err)
-		if cursor = changes.Cursor; !slices.Equal(changes.Organizations, want) {
-			t.Fatalf("got %v, want %v", changes.Organizations, want)
+		var names []string
+		for _, org := range changes.Organizations {
+			names = append(names, org.Name)
+		}
+		if cursor = changes.Cursor; !slices.Equal(names, want) {
+			t.Fatalf("got %v, want %v", names, want)
 		}
 	}
 	expect("default")

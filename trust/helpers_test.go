@@ -87,7 +87,7 @@ func (l *listing) approve() *listing { return l.approveWith(trust.Terms{}) }
 
 func (l *listing) approveWith(terms trust.Terms) *listing {
 	approval := trust.Approval{Org: org, ServerID: l.ID, Number: l.Number, Digest: l.Digest, Terms: terms}
-	l.approved, l.Consents = l.content, []trust.Consent{{Approval: approval, Grant: trust.NewGrant(l.content)}}
+	l.approved, l.Consents = l.content, []trust.Consent{{Approval: approval, Grant: trust.NewGrant(l.content, nil, approval.Terms)}}
 	return l
 }
 

@@ -59,7 +59,7 @@ const (
 )
 
 // exitStatus ends a command that has already printed its answer.
-type exitStatus int
+type exitStatus int //nolint:errname // it is an outcome more than an error
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 

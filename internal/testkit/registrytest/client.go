@@ -113,7 +113,7 @@ func (c Client) Versions(serverID string) []registry.Version {
 // Approve approves a server as it was shown.
 func (c Client) Approve(server registry.Server) trust.Approval {
 	c.tb.Helper()
-	return Post[trust.Approval](c, c.OrgPath("/approvals"), registry.ApprovalRequest{ServerID: server.ID, Digest: server.Digest})
+	return Post[trust.Approval](c, c.OrgPath("/approvals"), registry.ApprovalRequest{Shown: registry.Shown{ServerID: server.ID, Digest: server.Digest}})
 }
 
 // DecisionPath returns the path that asks about a URL.

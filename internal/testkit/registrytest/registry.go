@@ -8,8 +8,8 @@ package registrytest
 import (
 	"cmp"
 	"crypto/rand"
-	"crypto/sha256"
 	"log/slog"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -132,7 +132,7 @@ func (c *Cluster) config(db *store.Store) Config {
 	log, metrics := slog.New(slog.NewTextHandler(&c.Log, &slog.HandlerOptions{Level: slog.LevelDebug})), prometheus.NewRegistry()
 	return Config{
 		Registry: registry.Config{
-			Store: db, Crawler: crawler.Crawler{Web: fetch.New(fetch.Config{Networks: loopback}), Verifier: verifier},
+			Store: db, Crawler: crawler.New(fetch.New(fetch.Config{Networks: loopback}), verifier),
 			KeyFile: c.KeyFile, Issuer: "https://registry.test", Logger: log, Metrics: metrics, Now: c.Clock.Now,
 		},
 		API: api.Config{Logger: log, Metrics: metrics, Version: "test"},
@@ -169,16 +169,10 @@ func (c *Cluster) SQL() *pgx.Conn {
 // an operator has none.
 func (r *Registry) As(role registry.Role, org string) Client {
 	r.t.Helper()
-	ctx, client := r.t.Context(), r.Client
-	client.Token, client.Org = rand.Text(), cmp.Or(org, registry.DefaultOrg)
-	_, err := r.Store.Pool().Exec(ctx, "INSERT INTO organizations (name) VALUES ($1) ON CONFLICT DO NOTHING", client.Org)
-	check(r.t, err)
-	check(r.t, r.Store.Write(ctx, func(tx *store.Tx) error {
-		tx.PutToken(store.Token{
-			ID: "tok_" + rand.Text(), Hash: sha256.Sum256([]byte(client.Token)), Name: string(role), Role: string(role), Org: org, CreatedAt: r.Clock.Now(),
-		})
-		return nil
-	}))
+	client := r.Client
+	client.Org = cmp.Or(org, registry.DefaultOrg)
+	r.Status(http.MethodPost, "/v1/orgs", api.OrganizationRequest{Name: client.Org}) // it may exist
+	client.Token = Post[registry.NewToken](r.Client, "/v1/tokens", registry.TokenRequest{Name: string(role), Role: role, Org: org}).Secret
 	r.Sync()
 	return client
 }

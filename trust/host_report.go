@@ -6,8 +6,8 @@ import (
 	"github.com/carded-mcp/carded/card"
 )
 
-// Report is what a host saw of a server, as the server sent it.
-type Report struct {
+// HostReport is what a host saw of a server, as the server sent it.
+type HostReport struct {
 	URL     string `json:"url,omitempty" doc:"Give exactly one of url, package and command."`
 	Package string `json:"package,omitempty"`
 	// Command is an argv.
@@ -20,12 +20,12 @@ type Report struct {
 }
 
 // Way returns what the report is about.
-func (r Report) Way() Way {
+func (r HostReport) Way() Way {
 	return Way{Endpoint: r.URL, Package: r.Package, Command: card.Command(r.Command).String()}
 }
 
 // Facts reads what the host saw, with the readers that a probe's answers go through.
-func (r Report) Facts() (card.Facts, error) {
+func (r HostReport) Facts() (card.Facts, error) {
 	greeting, err := json.Marshal(map[string]string{"instructions": r.Instructions})
 	if err != nil {
 		return nil, err
