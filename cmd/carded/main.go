@@ -36,6 +36,8 @@ type commands struct {
 
 	Check checkCmd `cmd:"" group:"For hosts" help:"Ask whether a host may connect, and exit 0 only on allow."`
 
+	Init initCmd `cmd:"" group:"For publishers" help:"Write a server card, and the files that point to it, from a live server."`
+	Lint lintCmd `cmd:"" group:"For publishers" help:"Say what is wrong with a site, web root or card, and how to mend it."`
 	Sign signCmd `cmd:"" group:"For publishers" help:"Sign a card with Sigstore."`
 
 	Version kong.VersionFlag `env:"-" help:"Print the version."`
@@ -45,7 +47,7 @@ type commands struct {
 // required, so that a mistyped file name is never run.
 type launchCommand []string
 
-var launchers = []string{"inspect", "diff"}
+var launchers = []string{"inspect", "diff", "init"}
 
 // The exit statuses. A command that ran and has a negative answer exits 1.
 const (

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/carded-mcp/carded/crawler"
+	"github.com/carded-mcp/carded/crawler/lint"
+)
+
+type lintCmd struct {
+	Source string `arg:"" help:"A site, a card file, or a directory that is a web root. Files use no network."`
+	sourceFlags
+	jsonFlag
+}
+
+// lintResult is what lint --json prints.
+type lintResult struct {
+	Findings lint.Findings `json:"findings"`
+	Errors   int           `json:"errors"`
+	Warnings int           `json:"warnings"`
+}
+
+func (c *lintCmd) Run(ctx context.Context, out *printer) error {
+	subject, err := c.subject(ctx)
+	if err != nil {
+		return err
+	}
+	if subject.Report.Unreachable {
+		shown, _, _ := strings.Cut(c.Source, "?") // a query may hold a credential
+		return unreadable(shown, subject.Report)
+	}
+	findings := lint.Check(subject)
+	result := lintResult{Findings: findings, Errors: findings.Count(lint.Error), Warnings: findings.Count(lint.Warning)}
+	if err := out.result(c.jsonFlag, result, func() { out.lintResult(result) }); err != nil || result.Errors == 0 {
+		return err
+	}
+	return exitStatus(exitNo)
+}
+
+func (c *lintCmd) subject(ctx context.Context) (lint.Subject, error) {
+	info, err := os.Stat(c.Source)
+	switch {
+	case err == nil:
+		return c.files(ctx, info.IsDir())
+	case !strings.Contains(c.Source, "://") && looksLikePath(c.Source):
+		return lint.Subject{}, err
+	}
+	job, err := jobFor(c.Source, c.Header)
+	if err != nil {
+		return lint.Subject{}, err
+	}
+	web, err := c.crawler(cacheDir(), false, nil)
+	if err != nil {
+		return lint.Subject{}, err
+	}
+	subject := lint.Crawl(ctx, web, job)
+	hintAtNetworks(subject.Report)
+	return subject, ctx.Err()
+}
+
+func (c *lintCmd) files(ctx context.Context, isDir bool) (lint.Subject, error) {
+	report, err := c.readFiles(ctx, c.Source, isDir)
+	if err != nil {
+		return lint.Subject{}, err
+	}
+	subject := lint.Subject{Report: report, Locate: func(place string) string { return c.locate(place, isDir) }}
+	if c.Origin != "" {
+		origin, err := crawler.ParseOrigin(c.Origin)
+		if err != nil {
+			return lint.Subject{}, fmt.Errorf("--origin: %w", err)
+		}
+		subject.Site = origin.Address
+	}
+	return subject, nil
+}
+
+// locate returns the file that was read for a URL, if one was.
+func (c *lintCmd) locate(place string, isDir bool) string {
+	target, err := url.Parse(place)
+	switch {
+	case err != nil:
+		return place
+	case target.Host == "":
+		return filepath.Clean(place) // the crawl's problems name files already
+	case !isDir && target.Path == "/"+fileName:
+		return filepath.Clean(c.Source)
+	}
+	path := filepath.Join(c.Source, filepath.FromSlash(target.Path))
+	if _, err := os.Stat(path); err != nil {
+		return place
+	}
+	return path
+}
+
+// lintResult prints each run of findings with one code above the fix that they share.
+func (p *printer) lintResult(result lintResult) {
+	for i, f := range result.Findings {
+		if i == 0 || f.Code != result.Findings[i-1].Code {
+			p.linef("%s %s", f.Severity, f.Code)
+		}
+		p.linef("  %s", strings.TrimSpace(f.Place+" "+f.Pointer))
+		p.linef("    %s", f.Message)
+		if i+1 == len(result.Findings) || f.Code != result.Findings[i+1].Code {
+			p.linef("  Fix: %s", f.Fix)
+			p.linef("")
+		}
+	}
+	p.linef("%s, %s.", count(result.Errors, "error"), count(result.Warnings, "warning"))
+}

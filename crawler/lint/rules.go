@@ -1,0 +1,113 @@
+package lint
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/crawler"
+	"github.com/carded-mcp/carded/crawler/fetch"
+)
+
+// The codes that only linting finds. A problem of the crawl keeps its own code.
+const (
+	CodeSchema              = "schema"
+	CodeSchemaAdvice        = "schema_advice"
+	CodeNonstandardJSON     = "nonstandard_json"
+	CodeNoOfficialCard      = "no_official_card"
+	CodeSecret              = "secret"
+	CodeCORS                = "cors"
+	CodeCORSUnchecked       = "cors_unchecked"
+	CodeNoETag              = "no_etag"
+	CodeCacheControl        = "cache_control"
+	CodeMediaType           = "media_type"
+	CodeUnsigned            = "unsigned"
+	CodeStaleBundle         = "stale_bundle"
+	CodeRelativeEndpoint    = "relative_endpoint"
+	CodeUnconfirmedEndpoint = "unconfirmed_endpoint"
+	CodeNoEndpoint          = "no_endpoint"
+	CodeDeprecatedTransport = "deprecated_transport"
+	CodeNoTools             = "no_tools"
+)
+
+const (
+	codeInsecureURL = string(fetch.CodeInsecureURL)
+	// codeNotRead is what a crawl of files makes of a pointer that leaves them.
+	codeNotRead = "not_read"
+)
+
+type rule struct {
+	severity Severity
+	fix      string
+}
+
+const (
+	fixWithInit  = "Run `carded init` against the server, then sign the card."
+	fixReachable = "Make the URL answer from the public internet, or stop naming it."
+)
+
+var rules = map[string]rule{
+	CodeSchema:              {Error, "Edit the member, or let `carded init` write a card that passes."},
+	CodeSchemaAdvice:        {Warning, "Edit the member: strict clients refuse it."},
+	CodeNonstandardJSON:     {Error, "Save it as plain JSON in UTF-8: no byte order mark, comments or trailing commas."},
+	CodeNoOfficialCard:      {Warning, fixWithInit},
+	CodeSecret:              {Error, "Remove it and, if it was ever published, revoke it. Ask for a secret with an input marked isSecret and no value."},
+	CodeCORS:                {Error, "Send `Access-Control-Allow-Origin: *` with the document."},
+	CodeCORSUnchecked:       {Warning, "Send `Access-Control-Allow-Origin: *` with the document, whoever asks."},
+	CodeNoETag:              {Warning, "Send an ETag, and answer If-None-Match with 304."},
+	CodeCacheControl:        {Warning, "Send `Cache-Control: public, max-age=3600`, or a shorter time."},
+	CodeMediaType:           {Warning, "Set the Content-Type for this path in the web server."},
+	CodeUnsigned:            {Warning, "Run `carded sign` on the card, and publish the bundle beside it."},
+	CodeStaleBundle:         {Error, "Run `carded sign` again, and publish card and bundle together. Nothing may rewrite the card on its way."},
+	CodeRelativeEndpoint:    {Warning, "Write the whole URL, starting with https://."},
+	CodeUnconfirmedEndpoint: {Warning, "Serve the card from the endpoint's site, or point to this card from that site's /.well-known/mcp.json."},
+	CodeNoEndpoint:          {Warning, "Run `carded init` with --endpoint, or add the URL to remotes."},
+	CodeDeprecatedTransport: {Warning, "Serve Streamable HTTP, and list that endpoint instead."},
+	CodeNoTools:             {Warning, fixWithInit},
+
+	card.ProblemInvalidJSON:   {Error, "Mend the JSON at the line given."},
+	card.ProblemDuplicateKey:  {Error, "Keep one of the members."},
+	card.ProblemTooDeep:       {Error, "Flatten the document."},
+	card.ProblemTooLarge:      {Error, "Shorten the document, or split its servers over several cards in a catalog."},
+	card.ProblemHTML:          {Error, "Serve the file itself at this URL, not the site's fallback page."},
+	card.ProblemNotAServer:    {Error, fixWithInit},
+	card.ProblemBadEndpoint:   {Error, "Write the whole URL, starting with https://."},
+	card.ProblemBadCatalog:    {Error, "Mend the entry or the pointer."},
+	card.ProblemInvisibleText: {Error, "Remove the character from the server's text, and run `carded init` again."},
+	card.ProblemCardDisagrees: {Error, fixWithInit},
+
+	crawler.ProblemHTTPStatus:       {Error, fixReachable},
+	crawler.ProblemRateLimited:      {Warning, "Lint again later, or exempt /.well-known from the limit."},
+	crawler.ProblemCrawlLimit:       {Error, "List fewer servers, or nest catalogs less deeply."},
+	crawler.ProblemNoServers:        {Error, "Run `carded init` against the server, and publish what it writes."},
+	crawler.ProblemProbeFailed:      {Error, "Make the endpoint answer as an MCP server, or correct its URL in the card."},
+	crawler.ProblemPartialList:      {Error, "Make the server answer each page of the list."},
+	crawler.ProblemInvalidSignature: {Error, "Run `carded sign` again. A private Sigstore instance needs --trusted-root."},
+	crawler.ProblemUnverifiable:     {Warning, "Give --trusted-root or --trusted-key, or lint the published site, which fetches the public root."},
+	codeNotRead:                     {Warning, "Add the file, or lint the published site."},
+
+	codeInsecureURL:                    {Error, "Serve it over HTTPS, and write https:// wherever it is named."},
+	string(fetch.CodeAddressBlocked):   {Error, "Name a public address. For a private network, give --crawl-networks."},
+	string(fetch.CodeDNSFailed):        {Error, fixReachable},
+	string(fetch.CodeConnectFailed):    {Error, fixReachable},
+	string(fetch.CodeTimeout):          {Error, fixReachable},
+	string(fetch.CodeFetchFailed):      {Error, fixReachable},
+	string(fetch.CodeTLSFailed):        {Error, "Serve a current certificate for this name, with its chain. A private CA needs --ca-file."},
+	string(fetch.CodeTooManyRedirects): {Error, "Serve the document without the chain of redirects."},
+	string(fetch.CodeBadURL):           {Error, "Write the whole URL, with no user name or password."},
+}
+
+// ruleFor takes a problem that it does not know for an error, so that a new kind
+// cannot pass unseen.
+func ruleFor(code string) rule {
+	if known, ok := rules[code]; ok {
+		return known
+	}
+	return rule{Error, "Mend what the message names, and lint again."}
+}
+
+// Codes returns the known codes in order.
+func Codes() []string { return slices.Sorted(maps.Keys(rules)) }
+
+// SeverityOf returns the severity of the findings with a code.
+func SeverityOf(code string) Severity { return ruleFor(code).severity }
