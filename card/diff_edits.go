@@ -92,18 +92,7 @@ func (e edit) inTool() (Rule, string) {
 }
 
 func (e edit) inSchema(noun string) (Rule, string) {
-	// The path alternates between keywords and, after "properties", names.
-	var name string
-	rest := e.path[1:]
-	for {
-		if len(rest) >= 2 && rest[0] == "properties" {
-			name, rest = strings.TrimPrefix(name+"."+rest[1], "."), rest[2:]
-		} else if len(rest) >= 3 && rest[0] == "items" && rest[1] == "properties" {
-			name, rest = name+"[]", rest[1:]
-		} else {
-			break
-		}
-	}
+	name, rest := propertyAt(e.path[1:])
 	rule := Rule("tool.schema_changed")
 	if len(rest) == 1 && (rest[0] == "description" || rest[0] == "title") {
 		rule = "tool.description_changed"
@@ -115,6 +104,21 @@ func (e edit) inSchema(noun string) (Rule, string) {
 		return rule, e.verb() + " the " + noun + " " + Quote(name)
 	}
 	return rule, e.verb() + " the " + Quote(strings.Join(rest, ".")) + " of the " + noun + " " + Quote(name) + e.values()
+}
+
+// propertyAt splits a path inside a schema into the property that it leads to,
+// such as rows[].id, and the keywords below that.
+func propertyAt(path []string) (name string, rest []string) {
+	for {
+		switch {
+		case len(path) >= 2 && path[0] == "properties":
+			name, path = strings.TrimPrefix(name+"."+path[1], "."), path[2:]
+		case len(path) >= 3 && path[0] == "items" && path[1] == "properties":
+			name, path = name+"[]", path[1:]
+		default:
+			return name, path
+		}
+	}
 }
 
 func (e edit) verb() string {

@@ -23,7 +23,8 @@ func ParsePackage(text string) (Package, error) {
 	}
 	// People leave the @ of an npm scope unescaped.
 	purl, err := packageurl.FromString(strings.Replace(strings.TrimSpace(text), "/@", "/%40", 1))
-	if err != nil {
+	// An escaped slash would give a name a second spelling.
+	if err != nil || strings.Contains(purl.Name, "/") && purl.Type != packageurl.TypeGeneric {
 		return Package{}, errors.New("the package is not a package URL such as pkg:npm/name@1.2.3")
 	}
 	return packageOf(purl), nil

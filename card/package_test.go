@@ -32,7 +32,7 @@ func TestParsePackage(t *testing.T) {
 		check(t, tt.raw, pkg.String(), tt.want)
 		check(t, tt.raw+" is pinned", pkg.Pinned(), tt.pinned)
 	}
-	for _, raw := range []string{"", "acme@1.2.3", "pkg:npm/", "pkg:npm/" + strings.Repeat("a", card.MaxURLBytes)} {
+	for _, raw := range []string{"", "acme@1.2.3", "pkg:npm/", "pkg:npm/%40acme%2Fmcp", "pkg:npm/" + strings.Repeat("a", card.MaxURLBytes)} {
 		if pkg, err := card.ParsePackage(raw); err == nil {
 			t.Errorf("ParsePackage(%q) = %s, want an error", raw, pkg)
 		}

@@ -3,7 +3,7 @@ package card
 import "fmt"
 
 // Problem is something wrong with a site or a document. The code is stable.
-type Problem struct {
+type Problem struct { //nolint:errname // it is first a line of a report, and only then an error
 	Code    string `json:"code"`
 	Message string `json:"message"`
 	// URL is the document or endpoint that has the problem.
