@@ -266,3 +266,5 @@ func (d *differ) invisibleText(fact Fact) {
 		d.note("text.invisible", fact, "There is an invisible character, %U, in the %s: a model reads what a person does not see.", r, fact.Describe())
 	}
 }
+
+func describe(f Fact) string { return f.Describe() }

@@ -37,7 +37,7 @@ func (s Server) Notices() []Problem {
 	}
 	for _, fact := range s.Facts {
 		if r, found := fact.InvisibleCharacter(); found && len(notices) < maxProblems {
-			note(ProblemInvisibleText, "there is an invisible character, %U, in the %s", r, fact.Describe())
+			note(ProblemInvisibleText, "there is an invisible character, %U, in the %s", r, describe(fact))
 		}
 	}
 	return notices
