@@ -1,3 +1,4 @@
+//nolint:staticcheck // it does not know the embed option of this JSON package
 package author
 
 import (
@@ -45,7 +46,7 @@ type pointer struct {
 	Endpoint        string         `json:"endpoint,omitempty"`
 	Transport       string         `json:"transport,omitempty"`
 	ProtocolVersion string         `json:"protocolVersion,omitempty"`
-	Auth            auth           `json:"auth,omitempty"`
+	Auth            auth           `json:"auth,omitzero"`
 	ServerCard      string         `json:"serverCard"`
 	Generator       string         `json:"generator"`
 	Rest            jsontext.Value `json:",embed"`

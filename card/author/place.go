@@ -93,6 +93,9 @@ func (d *draft) noteOnPlace(o card.Observation) {
 	if o.Endpoint == "" && d.remote.URL != "" {
 		d.notef("A server on stdio shows no sign-in, so the card states no scheme and no scopes.")
 	}
+	if IsLocal(o.Endpoint) && !IsLocal(d.remote.URL) {
+		d.notef("The card states the local server's sign-in, which must be that of %s too.", d.remote.URL)
+	}
 	if strings.Contains(o.Endpoint, "?") && !strings.Contains(d.remote.URL, "?") {
 		d.notef("The URL's query may be a credential, so the card leaves it out.")
 	}

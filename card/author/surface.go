@@ -15,7 +15,7 @@ import (
 type surface struct {
 	Instructions jsontext.Value `json:"instructions,omitzero"`
 	Capabilities members        `json:"capabilities,omitempty"`
-	Auth         auth           `json:"auth,omitempty"`
+	Auth         auth           `json:"auth,omitzero"`
 	// Tools is written even when empty: no tools is not the same as unknown tools.
 	Tools     []jsontext.Value `json:"tools"`
 	Prompts   []jsontext.Value `json:"prompts,omitempty"`
@@ -27,6 +27,9 @@ type auth struct {
 	Scopes               []string `json:"scopes,omitempty"`
 	AuthorizationServers []string `json:"authorizationServers,omitempty"`
 }
+
+// IsZero leaves the member out where nothing is known of sign-in.
+func (a auth) IsZero() bool { return len(a.Schemes)+len(a.Scopes)+len(a.AuthorizationServers) == 0 }
 
 // members is a JSON object whose values are kept as they came.
 type members map[string]jsontext.Value

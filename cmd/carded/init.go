@@ -8,7 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/card/author"
@@ -27,6 +30,15 @@ type initCmd struct {
 	Header        []string `short:"H" sep:"none" placeholder:"'NAME: VALUE'" help:"A header for the live server, such as Authorization. Never written. Repeatable."`
 	Force         bool     `env:"-" help:"Replace files that cannot be read, or that carded init did not write."`
 	crawlFlags
+}
+
+// BeforeReset keeps "init --version 1.2.0" from printing carded's own version and
+// succeeding with nothing written. That flag belongs to the program as a whole.
+func (c *initCmd) BeforeReset(parsed *kong.Context) error {
+	if slices.ContainsFunc(parsed.Path, func(step *kong.Path) bool { return step.Flag != nil && step.Flag.Name == "version" }) {
+		return errors.New("the card's version is set with --server-version")
+	}
+	return nil
 }
 
 func (c *initCmd) Run(ctx context.Context, out *printer, command launchCommand) error {

@@ -18,6 +18,9 @@ import (
 	"github.com/carded-mcp/carded/internal/mcpwire"
 )
 
+// observedSuffix ends the URL under which a report keeps an endpoint's answers.
+const observedSuffix = "#observed"
+
 func observeCommand(ctx context.Context, command launchCommand, stderr io.Writer) (author.Live, error) {
 	ctx, cancel := context.WithTimeout(ctx, crawler.MaxDuration)
 	defer cancel()
@@ -43,7 +46,14 @@ func (c *initCmd) observeURL(ctx context.Context, out *printer) (author.Live, er
 		return author.Live{}, err
 	}
 	web.Web = metadataOnly{web.Web}
-	live, err := observeLive(ctx, web, job)
+	warned := map[string]bool{}
+	warn := func(problem card.Problem) {
+		if !warned[problem.Message] {
+			warned[problem.Message] = true
+			out.warnf("warning: %s", problem.Message)
+		}
+	}
+	live, err := observeLive(ctx, web, job, warn)
 	if err != nil || !live.Tools.Whole || len(job.Header) == 0 && job.Origin.Query == "" {
 		return live, err
 	}
@@ -52,14 +62,15 @@ func (c *initCmd) observeURL(ctx context.Context, out *printer) (author.Live, er
 	if job, err = jobFor(bare, nil); err != nil {
 		return author.Live{}, err
 	}
-	stranger, err := observeLive(ctx, web, job)
-	if errors.Is(err, errMetadataDown) {
+	stranger, err := observeLive(ctx, web, job, warn)
+	switch {
+	case errors.Is(err, errMetadataDown):
 		return author.Live{}, err
-	} else if err != nil {
+	case err != nil:
 		// Some servers answer a stranger with 403 or 404. Their metadata still counts.
 		out.warnf("warning: asked without credentials, the server does not say how to sign in: %v", err)
 		stranger.SignIn = slices.DeleteFunc(live.SignIn, func(f card.Fact) bool { return f.Kind == card.KindAuth && f.Key == card.AuthNone })
-	} else if stranger.Tools.Whole && len(stranger.Tools.Items) != len(live.Tools.Items) {
+	case stranger.Tools.Whole && len(stranger.Tools.Items) != len(live.Tools.Items):
 		out.warnf("warning: without credentials the server shows %s, so crawlers will find that the card disagrees with it", count(len(stranger.Tools.Items), "tool"))
 	}
 	live.SignIn = stranger.SignIn
@@ -67,7 +78,7 @@ func (c *initCmd) observeURL(ctx context.Context, out *printer) (author.Live, er
 }
 
 // observeLive crawls one endpoint, and takes the server's own JSON from the report.
-func observeLive(ctx context.Context, web crawler.Crawler, job crawler.Job) (author.Live, error) {
+func observeLive(ctx context.Context, web crawler.Crawler, job crawler.Job, warn func(card.Problem)) (author.Live, error) {
 	report := web.Crawl(ctx, job)
 	if err := ctx.Err(); err != nil {
 		return author.Live{}, err
@@ -83,7 +94,7 @@ func observeLive(ctx context.Context, web crawler.Crawler, job crawler.Job) (aut
 
 	live := author.Live{SignIn: report.Servers[0].Facts}
 	for url, doc := range report.Documents {
-		if strings.HasSuffix(url, "#observed") {
+		if strings.HasSuffix(url, observedSuffix) {
 			if err := json.Unmarshal(doc.Body, &live.Observation); err != nil {
 				return author.Live{}, err
 			}
@@ -97,6 +108,9 @@ func observeLive(ctx context.Context, web crawler.Crawler, job crawler.Job) (aut
 		return author.Live{}, fmt.Errorf("%w: %s", author.ErrPartial, strings.Join(causes, "; "))
 	case live.Challenge != nil && !hasMetadata && slices.ContainsFunc(report.Fetches, failedForNow):
 		return author.Live{}, errMetadataDown
+	}
+	for _, problem := range report.Problems {
+		warn(problem)
 	}
 	return live, nil
 }

@@ -30,7 +30,7 @@ func (c *lintCmd) Run(ctx context.Context, out *printer) error {
 	if err != nil {
 		return err
 	}
-	if subject.Report.Unreachable {
+	if subject.Unchecked() {
 		shown, _, _ := strings.Cut(c.Source, "?") // a query may hold a credential
 		return unreadable(shown, subject.Report)
 	}
@@ -68,7 +68,7 @@ func (c *lintCmd) files(ctx context.Context, isDir bool) (lint.Subject, error) {
 	if err != nil {
 		return lint.Subject{}, err
 	}
-	subject := lint.Subject{Report: report, Locate: func(place string) string { return c.locate(place, isDir) }}
+	subject := lint.Subject{Report: report}
 	if c.Origin != "" {
 		origin, err := crawler.ParseOrigin(c.Origin)
 		if err != nil {
@@ -76,17 +76,21 @@ func (c *lintCmd) files(ctx context.Context, isDir bool) (lint.Subject, error) {
 		}
 		subject.Site = origin.Address
 	}
+	subject.Locate = func(place string) string { return c.locate(place, subject.Site.Host, isDir) }
 	return subject, nil
 }
 
-// locate returns the file that was read for a URL, if one was.
-func (c *lintCmd) locate(place string, isDir bool) string {
+// locate returns the file that was read for a URL, if one was. Without a host,
+// the files stand for any.
+func (c *lintCmd) locate(place, host string, isDir bool) string {
 	target, err := url.Parse(place)
 	switch {
 	case err != nil:
 		return place
 	case target.Host == "":
 		return filepath.Clean(place) // the crawl's problems name files already
+	case host != "" && target.Hostname() != strings.Trim(host, "[]"):
+		return place
 	case !isDir && target.Path == "/"+fileName:
 		return filepath.Clean(c.Source)
 	}

@@ -65,11 +65,12 @@ const maxPerDocument = 20
 
 // Check returns all that is wrong with a subject. It never returns nil.
 func Check(subject Subject) Findings {
-	c := &checker{Subject: subject, findings: Findings{}, counts: map[[2]string]int{}}
+	c := &checker{Subject: subject, findings: Findings{}, counts: map[tally]int{}}
 	c.documents = documentsOf(subject)
 	for _, doc := range c.documents {
 		c.checkSecrets(doc)
 		c.checkFormat(doc)
+		c.checkHTTPS(doc)
 		c.checkServing(doc)
 		c.checkRelativeEndpoints(doc)
 	}
@@ -92,14 +93,16 @@ type checker struct {
 	Subject
 	documents []document
 	findings  Findings
-	// counts are the findings so far, by code and URL.
-	counts map[[2]string]int
+	counts    map[tally]int
 	// secrets are those found so far. Other findings may quote them unawares.
 	secrets []string
 }
 
+// tally names the findings that count against one maxPerDocument.
+type tally struct{ code, url string }
+
 func (c *checker) report(code, url, pointer, format string, args ...any) {
-	if c.counts[[2]string{code, url}]++; c.counts[[2]string{code, url}] > maxPerDocument {
+	if c.counts[tally{code, url}]++; c.counts[tally{code, url}] > maxPerDocument {
 		return
 	}
 	if c.Locate != nil {

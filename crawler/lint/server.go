@@ -2,10 +2,8 @@ package lint
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/card/author"
 	"github.com/carded-mcp/carded/crawler"
 )
 
@@ -44,10 +42,7 @@ func (c *checker) checkEndpoints(server crawler.Server, url string) {
 	for _, endpoint := range server.Endpoints() {
 		pattern := endpoint.Pattern()
 		shown := card.Quote(pattern.WithoutQuery())
-		scheme, _, _ := strings.Cut(endpoint.URL, "://")
-		// Plain HTTP is for a site that is being tried out on one machine.
-		trial := author.IsLocal(endpoint.URL) && (c.Site.Host == "" || author.IsLocal(c.Site.Site()))
-		if (scheme == "http" || scheme == "ws") && !trial {
+		if c.isInsecure(endpoint.URL) {
 			c.report(codeInsecureURL, url, "", "the endpoint %s is not encrypted", shown)
 		}
 		if endpoint.Transport == card.TransportSSE {

@@ -42,6 +42,19 @@ func (c *checker) checkServing(doc document) {
 	}
 }
 
+// checkHTTPS matters for files. On the web, the crawl refuses such a URL itself.
+func (c *checker) checkHTTPS(doc document) {
+	if c.isInsecure(doc.url) {
+		c.report(codeInsecureURL, doc.url, "", "the document is served or pointed to over plain HTTP, which crawlers refuse")
+	}
+}
+
+// isInsecure lets plain HTTP pass only for a site that is tried out on one machine.
+func (c *checker) isInsecure(url string) bool {
+	trial := author.IsLocal(url) && (c.Site.Host == "" || author.IsLocal(c.Site.Site()))
+	return !trial && (strings.HasPrefix(url, "http://") || strings.HasPrefix(url, "ws://"))
+}
+
 func (c *checker) checkCORS(url string, header http.Header) {
 	switch allowed := strings.Join(header.Values("Access-Control-Allow-Origin"), ", "); {
 	case allowed == "*":
