@@ -82,7 +82,7 @@ var rules = map[string]rule{
 	crawler.ProblemNoServers:        {Error, "Run `carded init` against the server, and publish what it writes."},
 	crawler.ProblemProbeFailed:      {Error, "Make the endpoint answer as an MCP server, or correct its URL in the card."},
 	crawler.ProblemPartialList:      {Error, "Make the server answer each page of the list."},
-	crawler.ProblemForeignResource:  {Error, "Set the metadata's resource to the endpoint's URL."},
+	"foreign_resource":              {Error, "Set the metadata's resource to the endpoint's URL."},
 	crawler.ProblemInvalidSignature: {Error, "Run `carded sign` again. A private Sigstore instance needs --trusted-root."},
 	crawler.ProblemUnverifiable:     {Warning, "Give --trusted-root or --trusted-key, or lint the published site, which fetches the public root."},
 	codeNotRead:                     {Warning, "Add the file, or lint the published site."},
