@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"bytes"
 	"context"
 	"crypto/ed25519"
 	"crypto/x509"
@@ -11,16 +12,31 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/carded-mcp/carded/internal/textfile"
 	"github.com/carded-mcp/carded/store"
 	"github.com/carded-mcp/carded/trust"
 )
 
-// loadSigningKey reads the key that signs lists, or creates it for a new
-// database. Hosts pin that key, so it refuses to go on with any other.
-func loadSigningKey(ctx context.Context, db *store.Store, path string) (key trust.Key, err error) {
-	err = db.Write(ctx, func(tx *store.Tx) error {
+// keyring holds the private keys in a replica's key file, oldest first.
+type keyring []trust.Key
+
+func (ring keyring) find(id string) (trust.Key, bool) {
+	for _, key := range ring {
+		if key.Public().KeyID == id {
+			return key, true
+		}
+	}
+	return trust.Key{}, false
+}
+
+// loadKeys reads the keys that sign lists. It creates the first for a new
+// database, and starts a rotation if the file has gained one. Hosts pin the keys,
+// so it refuses to go on without any that is, or will be, in use.
+func (r *Registry) loadKeys(ctx context.Context) error {
+	path := r.config.KeyFile
+	return r.store.Write(ctx, func(tx *store.Tx) error {
 		if err := tx.LockInstance(ctx); err != nil {
 			return err
 		}
@@ -28,57 +44,122 @@ func loadSigningKey(ctx context.Context, db *store.Store, path string) (key trus
 		if err != nil {
 			return err
 		}
-		private, err := readKey(path)
-		if errors.Is(err, fs.ErrNotExist) && len(known) == 0 {
-			private, err = createKey(path)
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			if len(known) > 0 {
+				return fmt.Errorf("this database has a signing key, and %s does not hold it: pass the registry's key with --signing-key", path)
+			}
+			if _, err := appendKey(path, nil); err != nil {
+				return fmt.Errorf("create the signing key: %w", err)
+			}
 		}
-		if errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("this database has a signing key, and %s does not hold it: pass the registry's key with --signing-key", path)
-		} else if err != nil {
+		if r.keys, _, err = readKeys(path); err != nil {
 			return fmt.Errorf("signing key %s: %w", path, err)
 		}
-		if key, err = trust.NewKey(private); err != nil {
+		for _, needed := range known[activeKey(known, r.now()):] {
+			if _, held := r.keys.find(needed.ID); !held {
+				return fmt.Errorf("%s is not this database's signing key, %s: all replicas must share one file, which --signing-key names", path, needed.ID)
+			}
+		}
+		return r.recordNewestKey(tx, known)
+	})
+}
+
+func (r *Registry) recordNewestKey(tx *store.Tx, known []store.SigningKey) (err error) {
+	newest := r.keys[len(r.keys)-1].Public()
+	if slices.ContainsFunc(known, func(k store.SigningKey) bool { return k.ID == newest.KeyID }) {
+		return nil
+	}
+	key := store.SigningKey{ID: newest.KeyID, ActiveFrom: r.now()}
+	key.Public, _ = newest.Key.(ed25519.PublicKey)
+	if len(known) > 0 {
+		previous, _ := r.keys.find(known[len(known)-1].ID)
+		key.ActiveFrom = key.ActiveFrom.Add(r.config.KeyOverlap)
+		if key.Succession, err = previous.Endorse(newest); err != nil {
 			return err
 		}
-		public := ed25519.PublicKey(private[ed25519.SeedSize:])
-		if len(known) == 0 {
-			tx.AddSigningKey(key.Public().KeyID, public)
-		} else if !slices.ContainsFunc(known, func(k ed25519.PublicKey) bool { return k.Equal(public) }) {
-			return fmt.Errorf("%s is not this database's signing key: all replicas must share one, which --signing-key names", path)
-		}
-		return nil
-	})
-	return key, err
+	}
+	tx.AddSigningKey(key)
+	return record(r, tx, Actor{Name: "start-up"}, act{action: "key.added", subject: key.ID}, key)
 }
 
-func readKey(path string) (ed25519.PrivateKey, error) {
-	text, err := textfile.Read(path, maxKeyBytes)
-	if err != nil {
-		return nil, err
+// activeKey returns the index of the key that signs at a time.
+func activeKey(keys []store.SigningKey, at time.Time) (active int) {
+	for i, key := range keys {
+		if !key.ActiveFrom.After(at) {
+			active = i
+		}
 	}
-	if block, _ := pem.Decode(text); block != nil {
+	return active
+}
+
+// signingKey returns the key that signs now.
+func (r *Registry) signingKey(s *state, now time.Time) (trust.Key, error) {
+	key, held := r.keys.find(s.keys[activeKey(s.keys, now)].ID)
+	if !held {
+		return key, errorf(Unavailable, "this replica lacks the current signing key, and must be restarted with the new key file")
+	}
+	return key, nil
+}
+
+// PublicKeys returns the keys that hosts pin, with the chain that leads to them.
+func (r *Registry) PublicKeys() (set trust.KeySet) {
+	keys := r.view.signingKeys()
+	for i, key := range keys {
+		if i >= activeKey(keys, r.now().Add(-r.config.ListLifetime)) {
+			set.Keys = append(set.Keys, trust.PublicKey(key.Public))
+		}
+		if key.Succession != "" {
+			set.Successions = append(set.Successions, key.Succession)
+		}
+	}
+	return set
+}
+
+// AddKey appends a new key to a key file, and returns its id. The next replica to
+// start with that file begins the rotation.
+func AddKey(path string) (id string, err error) {
+	_, text, err := readKeys(path)
+	if err != nil {
+		return "", err
+	}
+	return appendKey(path, append(bytes.TrimSpace(text), '\n'))
+}
+
+const maxKeyFileBytes = 64 << 10
+
+func readKeys(path string) (ring keyring, text []byte, err error) {
+	if text, err = textfile.Read(path, maxKeyFileBytes); err != nil {
+		return nil, nil, err
+	}
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 		parsed, _ := x509.ParsePKCS8PrivateKey(block.Bytes)
-		if private, ok := parsed.(ed25519.PrivateKey); ok {
-			return private, nil
+		private, ok := parsed.(ed25519.PrivateKey)
+		if !ok {
+			return nil, nil, errNotAKey
 		}
+		ring = append(ring, trust.NewKey(private))
 	}
-	return nil, errors.New("want an Ed25519 private key in PEM, as `openssl genpkey -algorithm ed25519` writes it")
+	if len(ring) == 0 {
+		return nil, nil, errNotAKey
+	}
+	return ring, text, nil
 }
 
-const maxKeyBytes = 64 << 10
+var errNotAKey = errors.New("want an Ed25519 private key in PEM, as `openssl genpkey -algorithm ed25519` writes it")
 
-// createKey writes a new key whole or not at all, readable by its owner alone.
-func createKey(path string) (ed25519.PrivateKey, error) {
-	_, private, err := ed25519.GenerateKey(nil)
+// appendKey writes a file of the earlier keys and a new one, whole or not at all,
+// readable by its owner alone.
+func appendKey(path string, earlier []byte) (id string, err error) {
+	public, private, err := ed25519.GenerateKey(nil)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	der, err := x509.MarshalPKCS8PrivateKey(private)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
+		return "", err
 	}
-	return private, textfile.Write(path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), 0o600)
+	return trust.PublicKey(public).KeyID, textfile.Write(path, slices.Concat(earlier, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})), 0o600)
 }

@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-jose/go-jose/v4"
-
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -19,25 +17,24 @@ type SignedList struct {
 	JWS []byte
 	// Tag changes whenever JWS does.
 	Tag string
+}
 
-	revision int
+// listSlot keeps the last list of one kind and audience, so that serving it again
+// costs no signature.
+type listSlot struct {
+	mu sync.Mutex
+	SignedList
+	revision int64
 	issuedAt time.Time
 }
 
-// signedLists keeps the last list of each audience, so that serving one costs no
-// signature.
-type signedLists struct {
-	mu    sync.Mutex
-	byOrg map[string]SignedList
+type listKey struct {
+	allowlist bool
+	org       string
 }
 
 // resignDivisor makes every list that is served good for most of its lifetime.
 const resignDivisor = 12
-
-// PublicKeys returns the keys that hosts pin.
-func (r *Registry) PublicKeys() jose.JSONWebKeySet {
-	return jose.JSONWebKeySet{Keys: []jose.JSONWebKey{r.key.Public()}}
-}
 
 var errInDoubt = errorf(Unavailable, "this replica cannot confirm that it is current, so it will not vouch for a list")
 
@@ -49,53 +46,76 @@ func (r *Registry) SignedRevocations(ctx context.Context, actor Actor, org strin
 			return SignedList{}, err
 		}
 	}
+	return r.signed(ctx, listKey{org: org}, func(claims trust.Claims, now time.Time) (trust.List, error) {
+		var revocations []*trust.Revocation
+		err := r.view.read(now, func(s *state) error {
+			claims.Sequence, revocations = s.sequenceFloor, s.catalog.Revocations(org)
+			return nil
+		})
+		return trust.NewRevocationList(claims, revocations), err
+	})
+}
+
+// SignedAllowlist returns an organisation's approvals and policy, from which
+// hosts decide by themselves.
+func (r *Registry) SignedAllowlist(ctx context.Context, actor Actor, org string) (SignedList, error) {
+	if err := r.enterOrg(actor, consult, org); err != nil {
+		return SignedList{}, err
+	}
+	return r.signed(ctx, listKey{true, org}, func(claims trust.Claims, now time.Time) (trust.List, error) {
+		var list *trust.Allowlist
+		// The sequence is read first, so the servers are at least as new as it says.
+		err := r.view.read(now, func(s *state) error {
+			claims.Sequence = s.allowlistMark(org).sequence
+			list = s.catalog.NewAllowlist(org, claims)
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		return list, r.view.scan(ctx, now, 0, func(s *state, server *trust.Server) bool {
+			s.catalog.Offer(list, org, server)
+			return true
+		})
+	})
+}
+
+// signed returns the current list of a kind, and builds and signs one if need be.
+func (r *Registry) signed(ctx context.Context, key listKey, build func(trust.Claims, time.Time) (trust.List, error)) (SignedList, error) {
 	// Even a list that is already signed waits for this: the host may just have
 	// had a newer one from another replica.
 	if err := r.catchUp(ctx); err != nil {
 		return SignedList{}, errors.Join(errInDoubt, err)
 	}
-	var revision int
-	err := r.view.read(r.now(), func(s *state) error {
-		revision = s.revision
-		return nil
+	stored, _ := r.lists.LoadOrStore(key, new(listSlot))
+	slot, _ := stored.(*listSlot)
+	slot.mu.Lock()
+	defer slot.mu.Unlock()
+
+	now := r.now()
+	var revision int64
+	var signer trust.Key
+	err := r.view.read(now, func(s *state) (err error) {
+		if revision = s.revocationMark(key.org).revision; key.allowlist {
+			revision = s.allowlistMark(key.org).revision
+		}
+		signer, err = r.signingKey(s, now)
+		return err
 	})
+	if err != nil || slot.revision == revision && now.Sub(slot.issuedAt) < r.config.ListLifetime/resignDivisor {
+		return slot.SignedList, err
+	}
+	list, err := build(trust.Claims{
+		Issuer: r.config.Issuer, Audience: trust.Audience(key.org), IssuedAt: now.Unix(), ExpiresAt: now.Add(r.config.ListLifetime).Unix(),
+	}, now)
 	if err != nil {
 		return SignedList{}, err
 	}
-
-	r.lists.mu.Lock()
-	defer r.lists.mu.Unlock()
-	if list, ok := r.lists.byOrg[org]; ok && list.revision >= revision && r.now().Sub(list.issuedAt) < r.config.ListLifetime/resignDivisor {
-		return list, nil
-	}
-	list, err := r.signRevocations(org)
+	compact, err := signer.Sign(list)
 	if err != nil {
-		return list, err
+		return SignedList{}, err
 	}
-	if r.lists.byOrg == nil {
-		r.lists.byOrg = map[string]SignedList{}
-	}
-	r.lists.byOrg[org] = list
-	return list, nil
-}
-
-func (r *Registry) signRevocations(org string) (SignedList, error) {
-	list := SignedList{issuedAt: r.now()}
-	claims := trust.Claims{
-		Issuer: r.config.Issuer, Audience: trust.Audience(org),
-		IssuedAt: list.issuedAt.Unix(), ExpiresAt: list.issuedAt.Add(r.config.ListLifetime).Unix(),
-	}
-	var revocations []*trust.Revocation
-	err := r.view.read(list.issuedAt, func(s *state) error {
-		list.revision, claims.Sequence, revocations = s.revision, s.sequenceFloor, s.catalog.Revocations(org)
-		return nil
-	})
-	if err != nil {
-		return list, err
-	}
-	signed, err := r.key.Sign(trust.NewRevocationList(claims, revocations))
-	list.JWS = []byte(signed)
-	hash := sha256.Sum256(list.JWS)
-	list.Tag = hex.EncodeToString(hash[:16])
-	return list, err
+	hash := sha256.Sum256([]byte(compact))
+	slot.SignedList, slot.revision, slot.issuedAt = SignedList{[]byte(compact), hex.EncodeToString(hash[:16])}, revision, now
+	return slot.SignedList, nil
 }

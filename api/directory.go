@@ -1,0 +1,173 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/trust/directory"
+)
+
+// basePathRoute is where hosts that send no token read what an organisation
+// allows. Its key is the credential, so any site's pages may call it.
+const basePathRoute = "/r/:key/*"
+
+const (
+	defaultDirectoryPage = 30
+	maxDirectoryPage     = 100
+)
+
+func (s *server) routeDirectory() {
+	route(s, post("/v1/orgs/{org}/base-path", "rotateBasePath", "Turn on the secret base path for the MCP Registry API v0.1, or replace it"),
+		func(ctx context.Context, actor registry.Actor, in *InOrg) (registry.BasePath, error) {
+			return s.registry.SetBasePath(ctx, actor, in.Org, true)
+		})
+	route(s, operation(http.MethodDelete, "/v1/orgs/{org}/base-path", "disableBasePath", "Turn the base path off"),
+		func(ctx context.Context, actor registry.Actor, in *InOrg) (registry.BasePath, error) {
+			return s.registry.SetBasePath(ctx, actor, in.Org, false)
+		})
+	s.echo.Any(basePathRoute, s.serveDirectory)
+}
+
+var (
+	anyOrigin      = []string{"*"}
+	readMethods    = []string{"GET, OPTIONS"}
+	commonHeaders  = []string{"Authorization, Content-Type"}
+	errNoSuchRoute = &registry.Error{Kind: registry.NotFound, Message: "not found"}
+
+	buffers = sync.Pool{New: func() any { return new([]byte) }}
+)
+
+// serveDirectory answers in the registry API's own form, errors too. It never says
+// 401 or 403, at which some hosts block every server.
+func (s *server) serveDirectory(c echo.Context) error {
+	header := c.Response().Header()
+	header["Access-Control-Allow-Origin"], header["Access-Control-Allow-Methods"], header["Access-Control-Allow-Headers"] = anyOrigin, readMethods, commonHeaders
+	if c.Request().Method == http.MethodOptions {
+		return c.NoContent(http.StatusNoContent)
+	}
+	buffer, _ := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	body, err := s.readDirectory(c, (*buffer)[:0])
+	if err != nil {
+		problem, _ := s.problem(err, basePathRoute)
+		return c.JSON(problem.GetStatus(), map[string]string{"error": problem.Error()})
+	}
+	*buffer = body
+	return sendJSON(c, body)
+}
+
+// sendJSON gives the length, without which a large body would go in chunks.
+func sendJSON(c echo.Context, body []byte) error {
+	header := c.Response().Header()
+	header[echo.HeaderContentType], header[echo.HeaderContentLength] = jsonType, []string{strconv.Itoa(len(body))}
+	_, _ = c.Response().Write(body) // it fails only if the client has gone
+	return nil
+}
+
+func (s *server) readDirectory(c echo.Context, out []byte) ([]byte, error) {
+	r := c.Request()
+	actor, err := s.registry.ByBaseKey(c.Param("key"))
+	if err != nil {
+		return nil, err
+	}
+	// The decoded path is used, since proxies may decode the slash in a name anyway.
+	_, rest, _ := strings.Cut(r.URL.Path[len("/r/"):], "/")
+	rest, isServers := strings.CutPrefix(strings.TrimSuffix(rest, "/"), "v0.1/servers")
+	switch {
+	case !isServers || r.Method != http.MethodGet && r.Method != http.MethodHead:
+		return nil, errNoSuchRoute
+	case rest == "":
+		return s.listDirectory(actor, r.URL.Query(), out)
+	}
+	// What remains is /{namespace}/{name}/versions, and perhaps /{version}.
+	parts := strings.SplitN(rest, "/", 5)
+	if len(parts) < 4 || parts[0] != "" || parts[3] != "versions" {
+		return nil, errNoSuchRoute
+	}
+	name := rest[1 : len(parts[1])+len(parts[2])+2]
+	if len(parts) == 4 {
+		entry, err := s.registry.DirectoryEntry(actor, name, "")
+		if err != nil {
+			return nil, err
+		}
+		return directory.AppendPage(out, []directory.Entry{entry}, ""), nil
+	}
+	entry, err := s.registry.DirectoryEntry(actor, name, exactVersion(parts[4]))
+	if err != nil {
+		return nil, err
+	}
+	return entry.Append(out), nil
+}
+
+// exactVersion is empty for "latest", since only one version is ever listed.
+func exactVersion(version string) string {
+	if version == "latest" {
+		return ""
+	}
+	return version
+}
+
+func (s *server) listDirectory(actor registry.Actor, parameters url.Values, out []byte) ([]byte, error) {
+	// The cursor carries the filters, because VS Code drops them after page one.
+	var carried url.Values
+	if cursor := parameters.Get("cursor"); cursor != "" {
+		decoded, _ := base64.RawURLEncoding.DecodeString(cursor) // then it has no "after"
+		if carried, _ = url.ParseQuery(string(decoded)); carried.Get("after") == "" {
+			return nil, badParameter("cursor is not one that this list gave")
+		}
+	}
+	filters := url.Values{}
+	for _, name := range [...]string{"search", "version", "updated_since", "include_deleted"} {
+		if value := cmp.Or(parameters.Get(name), carried.Get(name)); value != "" {
+			filters.Set(name, value)
+		}
+	}
+	query, err := directoryQuery(filters, parameters.Get("limit"))
+	if err != nil {
+		return nil, err
+	}
+	query.After = carried.Get("after")
+	entries, more, err := s.registry.Directory(actor, query)
+	var next string
+	if more {
+		filters.Set("after", entries[len(entries)-1].Server.ID)
+		next = base64.RawURLEncoding.EncodeToString([]byte(filters.Encode()))
+	}
+	return directory.AppendPage(out, entries, next), err
+}
+
+func badParameter(message string) error { return &registry.Error{Kind: registry.Invalid, Message: message} }
+
+func directoryQuery(filters url.Values, limit string) (q registry.DirectoryQuery, err error) {
+	q = registry.DirectoryQuery{Search: filters.Get("search"), Version: exactVersion(filters.Get("version")), Limit: defaultDirectoryPage}
+	if limit != "" {
+		if q.Limit, err = strconv.Atoi(limit); err != nil || q.Limit < 1 || q.Limit > maxDirectoryPage {
+			return q, badParameter("limit must be a number from 1 to 100")
+		}
+	}
+	since := filters.Get("updated_since")
+	if q.Deleted, err = strconv.ParseBool(cmp.Or(filters.Get("include_deleted"), strconv.FormatBool(since != ""))); err != nil {
+		return q, badParameter("include_deleted must be true or false")
+	}
+	if since == "" {
+		return q, nil
+	}
+	// A plus sign that was not escaped arrives as a space.
+	if q.UpdatedSince, err = time.Parse(time.RFC3339, strings.ReplaceAll(since, " ", "+")); err != nil {
+		return q, badParameter("updated_since must be an RFC 3339 time")
+	}
+	if !q.Deleted {
+		return q, badParameter("updated_since always includes deleted servers")
+	}
+	return q, nil
+}

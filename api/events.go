@@ -1,0 +1,71 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
+
+	"github.com/carded-mcp/carded/registry"
+)
+
+const (
+	// heartbeat keeps proxies from closing a quiet stream, and lets a host tell
+	// that from a dead one.
+	heartbeat = 15 * time.Second
+	// readerPatience is how long a reader may refuse to take more before it is dropped.
+	readerPatience = 10 * time.Second
+)
+
+func (s *server) routeEvents() {
+	type follow struct {
+		InOrg
+		LastEventID string `header:"Last-Event-ID" doc:"Resume after this event, on any replica."`
+	}
+	op := get("/v1/orgs/{org}/events", "followEvents", "Follow revocations and list changes as server-sent events")
+	op.Responses = map[string]*huma.Response{"200": {Description: "The stream.", Content: map[string]*huma.MediaType{"text/event-stream": {}}}}
+	routeResponse(s, op, func(ctx context.Context, actor registry.Actor, in *follow) (*huma.StreamResponse, error) {
+		stream, err := s.registry.OpenStream(ctx, actor, in.Org, in.LastEventID)
+		return &huma.StreamResponse{Body: func(response huma.Context) {
+			s.sendEvents(ctx, humaecho.UnwrapV4(response).Response(), stream)
+		}}, err
+	})
+}
+
+// sendEvents returns when the stream or its reader ends. Either way the host
+// connects again, and learns the reason from that.
+func (s *server) sendEvents(ctx context.Context, w http.ResponseWriter, stream *registry.Stream) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("X-Accel-Buffering", "no")
+	control := http.NewResponseController(w)
+	var out bytes.Buffer
+	for {
+		events, err := stream.Next(ctx, s.heartbeat)
+		if err != nil {
+			return
+		}
+		if out.Reset(); len(events) == 0 {
+			out.WriteString(": heartbeat\n\n")
+		}
+		for _, event := range events {
+			fmt.Fprintf(&out, "id: %s\nevent: %s\ndata: ", event.ID, event.Type)
+			if event.Revocation != nil {
+				err = errors.Join(err, writeJSON(&out, event.Revocation))
+			} else {
+				err = errors.Join(err, writeJSON(&out, event.Lists))
+			}
+			out.WriteString("\n\n")
+		}
+		if err != nil || control.SetWriteDeadline(time.Now().Add(s.readerPatience)) != nil {
+			return
+		}
+		if _, err := w.Write(out.Bytes()); err != nil || control.Flush() != nil {
+			return
+		}
+	}
+}

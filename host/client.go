@@ -1,0 +1,118 @@
+// Package host lets an MCP host ask a carded registry whether it may connect to
+// a server.
+//
+// A [Client] asks the registry each time. A [Mirror] decides in microseconds from
+// the registry's signed lists, hears of revocations as they happen, and goes on
+// deciding through an outage until those lists expire. Both give the answers of
+// package trust, which is the code that the registry runs.
+package host
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"sync/atomic"
+	"time"
+
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/internal/apiclient"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// Config says which registry to ask, and as whom. Only URL and Token are needed.
+type Config struct {
+	URL   string
+	Token string
+	// Org is by default the token's organisation.
+	Org string
+
+	// Keys are the ids of the registry's signing keys, as its key set shows them.
+	// A [Mirror] trusts these and their successors. With none, it trusts the keys
+	// that it first sees, and pins those in CacheDir.
+	Keys []string
+	// CacheDir is where a [Mirror] keeps its lists, so that it can start offline.
+	// With none it keeps nothing.
+	CacheDir string
+
+	HTTP   *http.Client
+	Logger *slog.Logger
+	Now    func() time.Time
+}
+
+// Remote names a server by its URL.
+func Remote(url string) trust.Way { return trust.Way{Endpoint: url} }
+
+// Package names a server by its package URL, such as pkg:npm/name@1.2.3.
+func Package(purl string) trust.Way { return trust.Way{Package: purl} }
+
+// Command names a server by the exact argv that starts it.
+func Command(argv ...string) trust.Way { return trust.Way{Command: card.Command(argv).String()} }
+
+// Client asks the registry. It is safe for concurrent use.
+type Client struct {
+	api apiclient.Client
+	// org is empty until it is known.
+	org atomic.Value
+}
+
+// NewClient returns a client. It makes no request yet.
+func NewClient(config Config) *Client {
+	c := &Client{api: apiclient.Client{URL: config.URL, Token: config.Token, HTTP: config.HTTP}}
+	c.org.Store(config.Org)
+	return c
+}
+
+// Org returns the organisation that the client asks for.
+func (c *Client) Org(ctx context.Context) (string, error) {
+	if org, _ := c.org.Load().(string); org != "" {
+		return org, nil
+	}
+	var token struct {
+		Org string `json:"org"`
+	}
+	if err := c.api.Call(ctx, apiclient.Request{Method: http.MethodGet, Path: "/v1/whoami"}, &token); err != nil {
+		return "", err
+	}
+	org := cmp.Or(token.Org, trust.DefaultOrg)
+	c.org.Store(org)
+	return org, nil
+}
+
+// Decide asks whether the host may connect. With an error the decision is Deny.
+func (c *Client) Decide(ctx context.Context, way trust.Way) (trust.Decision, error) {
+	return c.ask(ctx, apiclient.Request{
+		Method: http.MethodGet, Path: "/decision", Query: url.Values{"url": {way.Endpoint}, "package": {way.Package}, "command": {way.Command}},
+	})
+}
+
+// Report tells the registry what a server showed, and returns the decision on
+// that. Whatever is new in it goes to the organisation's admins.
+func (c *Client) Report(ctx context.Context, report trust.HostReport) (trust.Decision, error) {
+	return c.ask(ctx, apiclient.Request{Method: http.MethodPost, Path: "/reports", Body: report})
+}
+
+func (c *Client) ask(ctx context.Context, request apiclient.Request) (decision trust.Decision, err error) {
+	org, err := c.Org(ctx)
+	if err == nil {
+		request.Path = apiclient.OrgPath(org, request.Path)
+		err = c.api.Call(ctx, request, &decision)
+	}
+	if err != nil {
+		return refusal(ReasonUnavailable, "The registry gave no decision."), err
+	}
+	return decision, nil
+}
+
+// The codes of the reasons that only a host can have.
+const (
+	// ReasonUnavailable means that there was nothing current to decide from.
+	ReasonUnavailable = "registry_unavailable"
+	// ReasonBadQuestion means that the URL, package or command could not be read.
+	ReasonBadQuestion = "bad_question"
+)
+
+func refusal(code, message string) trust.Decision {
+	return trust.Decision{Verdict: trust.Deny, Reasons: []trust.Reason{{Code: code, Message: message}}}
+}

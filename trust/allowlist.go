@@ -1,0 +1,73 @@
+package trust
+
+import (
+	"maps"
+	"slices"
+)
+
+// Allowlist holds all that a host needs, beside the revocation list, to decide
+// for one organisation as the registry does.
+type Allowlist struct {
+	Claims
+	Policy Policy `json:"policy"`
+	// Servers are those that the organisation approved, with the fingerprints in
+	// each approval, and any other whose current version is revoked.
+	Servers []*Server `json:"servers"`
+	// Findings are, by server id, what the policy's rules say, since hosts run no CEL.
+	Findings map[string][]Finding `json:"findings,omitempty"`
+}
+
+func (*Allowlist) listType() string { return "carded-allowlist+jwt" }
+
+// NewAllowlist starts an organisation's allowlist, to which each server is then offered.
+func (c *Catalog) NewAllowlist(org string, claims Claims) *Allowlist {
+	return &Allowlist{Claims: claims, Policy: *c.Policy(org), Findings: map[string][]Finding{}}
+}
+
+// Offer adds a server to an organisation's allowlist if it belongs there. The
+// list gets nothing of what other organisations think of the server.
+func (c *Catalog) Offer(list *Allowlist, org string, s *Server) {
+	m := match{server: s, consent: s.Consent(org)}
+	revokedAt := func(endpoint string) bool { return c.revoked.ofVersion(org, match{server: s, endpoint: endpoint}) != nil }
+	if !s.VisibleTo(org) || m.consent == nil && !slices.ContainsFunc(s.Confirmed, revokedAt) {
+		return
+	}
+	listed := *s
+	// Only the order of positions matters, and gaps would count others' servers.
+	listed.Position, listed.Description, listed.Consents, listed.Rejections = int64(len(list.Servers)+1), "", nil, nil
+	if m.consent != nil {
+		consent := *m.consent
+		consent.ApprovedBy, consent.Note = "", ""
+		listed.Consents = []Consent{consent}
+	}
+	if rejection := s.Rejection(org); rejection != nil {
+		listed.Rejections = []Rejection{*rejection}
+	}
+	list.Servers = append(list.Servers, &listed)
+	if list.Policy.Rules != nil {
+		if findings := list.Policy.Rules.Evaluate(m.subject()); len(findings) > 0 {
+			list.Findings[s.ID] = findings
+		}
+	}
+}
+
+// Catalog returns what decides for the organisation by a verified list and the
+// revocations in force. It knows no server that was never approved, so it says
+// Deny of those where the registry says Review.
+func (list *Allowlist) Catalog(org string, revocations []*Revocation) *Catalog {
+	var c Catalog
+	policy := list.Policy
+	policy.Rules = recordedFindings(maps.Clone(list.Findings))
+	c.SetPolicy(org, &policy)
+	for _, s := range list.Servers {
+		c.PutServer(new(*s))
+	}
+	for _, r := range revocations {
+		c.PutRevocation(r)
+	}
+	return &c
+}
+
+type recordedFindings map[string][]Finding
+
+func (found recordedFindings) Evaluate(s Subject) []Finding { return found[s.ID] }

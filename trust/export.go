@@ -1,0 +1,91 @@
+package trust
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// Export is the ways of reaching a server that a host which enforces nothing but
+// a list may be given.
+type Export struct {
+	// Name has the form namespace/name, and is unique in the organisation.
+	Name   string
+	Server *Server
+	// Endpoints have no variables: a template comes once for each approved value.
+	Endpoints []card.Endpoint
+	Packages  []string
+	Commands  []string
+}
+
+// IsEmpty reports whether nothing of the server may be exported.
+func (e Export) IsEmpty() bool { return len(e.Endpoints)+len(e.Packages)+len(e.Commands) == 0 }
+
+// Export returns what may be exported of a server in an organisation's roster:
+// what is allowed when the policy is enforced and, during its grace, what only
+// new tools hold back. A list cannot keep a host to some of a server's tools, so
+// an approval of only some exports nothing.
+func (c *Catalog) Export(org, name string, s *Server, now time.Time) Export {
+	export := Export{Name: name, Server: s}
+	consent := s.Consent(org)
+	if consent == nil || consent.Tools != nil {
+		return export
+	}
+	inGrace := now.Before(consent.GrownAt.Add(c.Policy(org).Grace.Duration())) && !s.TurnedDown(org)
+	// Each way is asked about as a host would, so that no other listing is overlooked.
+	exportable := func(way Way) bool {
+		q, err := way.Question()
+		if err != nil {
+			return false
+		}
+		d, m := c.decide(org, q, now)
+		return m.server == s && (d.Verdict == Allow || inGrace && d.onlyToolsGrew())
+	}
+	for _, listed := range s.Endpoints {
+		for _, url := range consent.expand(listed.URL) {
+			if exportable(Way{Endpoint: url}) {
+				export.Endpoints = append(export.Endpoints, card.Endpoint{URL: url, Transport: listed.Transport})
+			}
+		}
+	}
+	for _, purl := range s.Packages {
+		if exportable(Way{Package: purl}) {
+			export.Packages = append(export.Packages, purl)
+		}
+	}
+	for _, command := range s.Commands {
+		if exportable(Way{Command: command}) {
+			export.Commands = append(export.Commands, command)
+		}
+	}
+	return export
+}
+
+func (d Decision) onlyToolsGrew() bool {
+	return d.Verdict == Review && !d.Changes.ExpandsBeyondTools() &&
+		!slices.ContainsFunc(d.Reasons, func(r Reason) bool { return r.Code != ReasonExpanded && r.Code != ReasonToolsUnknown })
+}
+
+// maxExpansions bounds what one template becomes.
+const maxExpansions = 1000
+
+// expand fills a template in with each of the approved values. "any" gives
+// nothing, because a list could only say that with a wildcard.
+func (t Terms) expand(url string) []string {
+	urls := []string{url}
+	for _, name := range card.Variables(url) {
+		var filled []string
+		for _, value := range t.Values[name] {
+			for i := 0; i < len(urls) && value != AnyValue && len(filled) < maxExpansions; i++ {
+				filled = append(filled, strings.ReplaceAll(urls[i], "{"+name+"}", value))
+			}
+		}
+		urls = filled
+	}
+	if len(urls) > 1 {
+		slices.Sort(urls)
+	}
+	return slices.Compact(urls)
+}

@@ -1,0 +1,158 @@
+package trust
+
+import (
+	"cmp"
+	"iter"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// roster is the servers that one organisation has approved, or once had, under
+// the names by which exports list them.
+type roster struct {
+	members []member // by position
+	byName  multimap[string, *Server]
+}
+
+type member struct {
+	// trigrams lets a search pass over most names without reading them.
+	trigrams trigrams
+	name     string
+	server   *Server
+}
+
+// enrol adds a server to, or removes it from, the rosters that it belongs in.
+func (c *Catalog) enrol(s *Server, present bool) {
+	for _, consent := range s.Consents {
+		c.roster(consent.Org).set(s, consent.Grant.Name, present)
+	}
+	for _, rejection := range s.Rejections {
+		if rejection.Withdrawn {
+			c.roster(rejection.Org).set(s, s.Name, present)
+		}
+	}
+}
+
+func (c *Catalog) roster(org string) *roster {
+	if c.rosters == nil {
+		c.rosters = map[string]*roster{}
+	}
+	if c.rosters[org] == nil {
+		c.rosters[org] = new(roster)
+	}
+	return c.rosters[org]
+}
+
+func (r *roster) search(position int64) (int, bool) {
+	return slices.BinarySearchFunc(r.members, position, func(m member, p int64) int { return cmp.Compare(m.server.Position, p) })
+}
+
+// set keeps a server's place when it is removed: it is always put back, since no
+// server leaves a roster.
+func (r *roster) set(s *Server, approvedName string, present bool) {
+	i, found := r.search(s.Position)
+	if !present {
+		r.byName.set(r.members[i].name, s, false)
+		return
+	}
+	if !found {
+		r.members = slices.Insert(r.members, i, member{})
+	}
+	name := registryName(approvedName, s)
+	r.members[i] = member{trigramsOf(strings.ToLower(name)), name, s}
+	r.byName.set(name, s, true)
+}
+
+const maxRegistryName = 180
+
+var (
+	validRegistryName = regexp.MustCompile(`^[a-zA-Z0-9.-]+/[a-zA-Z0-9._-]+$`)
+	notInRegistryName = regexp.MustCompile(`[^a-z0-9.]+`)
+)
+
+// registryName gives a name the form namespace/name. It starts from the name that
+// was approved, so that a server cannot take another's by renaming itself.
+func registryName(name string, s *Server) string {
+	if len(name) <= maxRegistryName && validRegistryName.MatchString(name) && strings.Trim(name[strings.IndexByte(name, '/'):], "/.") != "" {
+		return name
+	}
+	slug := func(text, fallback string) string {
+		text = notInRegistryName.ReplaceAllString(strings.ToLower(text), "-")
+		return cmp.Or(strings.Trim(text[:min(len(text), maxRegistryName/2)], "-."), fallback)
+	}
+	origin, _ := card.ParseAddress(s.Origin) // a server without an origin is local
+	labels := strings.Split(strings.TrimPrefix(origin.Host, "www."), ".")
+	if !origin.IsMachine() {
+		slices.Reverse(labels)
+	}
+	return slug(strings.Join(labels, "."), "local") + "/" + slug(name, "server")
+}
+
+// suffixLength is how much of its id sets a server apart from a namesake.
+const suffixLength = 8
+
+// uniqueName leaves a name to the oldest approved server that has it.
+func (r *roster) uniqueName(org, name string, s *Server) string {
+	for _, other := range r.byName[name] {
+		mine, theirs := s.Consent(org) != nil, other.Consent(org) != nil
+		if theirs && !mine || theirs == mine && other.Position < s.Position {
+			return name + "--" + s.ID[max(len(s.ID)-suffixLength, 0):]
+		}
+	}
+	return name
+}
+
+// Roster yields the servers after a position that an organisation has approved,
+// or once had, each with a name of the form namespace/name that no other has.
+// It yields only those whose names hold the query, in any letter case.
+func (c *Catalog) Roster(org string, after int64, query string) iter.Seq2[string, *Server] {
+	return func(yield func(string, *Server) bool) {
+		r := c.rosters[org]
+		if r == nil {
+			return
+		}
+		query := strings.ToLower(query)
+		stem, _, _ := strings.Cut(query, "--")
+		wanted := trigramsOf(stem)
+		start, _ := r.search(after + 1)
+		for i := start; i < len(r.members); i++ {
+			if m := &r.members[i]; m.trigrams.hold(wanted) {
+				if name := r.uniqueName(org, m.name, m.server); card.ContainsFold(name, query) && !yield(name, m.server) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Named returns the server that has a name in an organisation's roster, or nil.
+func (c *Catalog) Named(org, name string) *Server {
+	r := c.rosters[org]
+	if r == nil {
+		return nil
+	}
+	for _, stem := range [...]string{name, name[:max(len(name)-len("--")-suffixLength, 0)]} {
+		for _, s := range r.byName[stem] {
+			if r.uniqueName(org, stem, s) == name {
+				return s
+			}
+		}
+	}
+	return nil
+}
+
+// trigrams is a Bloom filter of the three-byte runs in a text.
+type trigrams [2]uint64
+
+func trigramsOf(text string) (t trigrams) {
+	for i := 0; i+3 <= len(text); i++ {
+		bit := (uint32(text[i])<<16 | uint32(text[i+1])<<8 | uint32(text[i+2])) * 0x9e3779b1 >> 25
+		t[bit>>6] |= 1 << (bit & 63)
+	}
+	return t
+}
+
+func (t trigrams) hold(part trigrams) bool { return part[0]&^t[0]|part[1]&^t[1] == 0 }
