@@ -5,6 +5,7 @@
 package api
 
 import (
+	"cmp"
 	"io"
 	"log/slog"
 	"net/netip"
@@ -37,6 +38,8 @@ type Config struct {
 	CORSOrigins []string
 	// TrustedProxies are those whose X-Forwarded-For is believed.
 	TrustedProxies []netip.Prefix
+	// Heartbeat and ReaderPatience replace the defaults for event streams.
+	Heartbeat, ReaderPatience time.Duration
 }
 
 // maxBodyBytes is far above any request that is not a document.
@@ -50,11 +53,14 @@ type server struct {
 	log      *slog.Logger
 	echo     *echo.Echo
 	huma     huma.API
+
+	heartbeat, readerPatience time.Duration
 }
 
 // New returns the API's router.
 func New(config Config) *echo.Echo {
 	s := &server{registry: config.Registry, log: config.Logger, echo: echo.New()}
+	s.heartbeat, s.readerPatience = cmp.Or(config.Heartbeat, heartbeat), cmp.Or(config.ReaderPatience, readerPatience)
 	s.echo.HTTPErrorHandler, s.echo.IPExtractor = s.writeError, extractIP(config.TrustedProxies)
 	s.echo.Use(s.observe(config.Metrics), checkSite(config.Hosts, config.CORSOrigins))
 	s.huma = humaecho.NewV4(s.echo, describe(config.Version))
@@ -65,6 +71,9 @@ func New(config Config) *echo.Echo {
 	s.routeServers()
 	s.routeDecisions()
 	s.routeRevocations()
+	s.routeAllowlist()
+	s.routeEvents()
+	s.routeDirectory()
 	s.routeReviews()
 	s.routePolicies()
 	s.routeAccess()

@@ -146,7 +146,9 @@ func (s *server) listDirectory(actor registry.Actor, parameters url.Values, out 
 	return directory.AppendPage(out, entries, next), err
 }
 
-func badParameter(message string) error { return &registry.Error{Kind: registry.Invalid, Message: message} }
+func badParameter(message string) error {
+	return &registry.Error{Kind: registry.Invalid, Message: message}
+}
 
 func directoryQuery(filters url.Values, limit string) (q registry.DirectoryQuery, err error) {
 	q = registry.DirectoryQuery{Search: filters.Get("search"), Version: exactVersion(filters.Get("version")), Limit: defaultDirectoryPage}

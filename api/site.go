@@ -33,7 +33,7 @@ func checkSite(hosts, origins []string) echo.MiddlewareFunc {
 				return huma.NewError(http.StatusForbidden, "this registry does not answer to that Host; its operator can add it with --allowed-hosts")
 			}
 			origin := r.Header.Get("Origin")
-			if _, authority, _ := strings.Cut(origin, "://"); origin == "" || strings.EqualFold(authority, r.Host) {
+			if _, authority, _ := strings.Cut(origin, "://"); origin == "" || c.Path() == basePathRoute || strings.EqualFold(authority, r.Host) {
 				return next(c)
 			}
 			if !known(origins, origin) {

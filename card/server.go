@@ -107,10 +107,12 @@ type Summary struct {
 	// Packages are package URLs.
 	Packages []string `json:"packages"`
 	// Commands are command lines, quoted for a POSIX shell.
-	Commands []string      `json:"commands"`
-	Auth     []string      `json:"auth"`
-	Scopes   []string      `json:"scopes"`
-	Tools    []ToolSummary `json:"tools"`
+	Commands []string `json:"commands"`
+	Auth     []string `json:"auth"`
+	Scopes   []string `json:"scopes"`
+	// Inputs are what a user is asked for, as header:NAME, env:NAME or variable:NAME.
+	Inputs []string      `json:"inputs,omitempty"`
+	Tools  []ToolSummary `json:"tools"`
 	// ToolsKnown is false when no source shows a whole tool list.
 	ToolsKnown bool      `json:"tools_known"`
 	Signature  Signature `json:"signature"`
@@ -128,6 +130,7 @@ func (s Server) Summary() Summary {
 		Commands:    s.Facts.Of(KindCommand).Keys(),
 		Auth:        s.Facts.Of(KindAuth).Keys(),
 		Scopes:      s.Facts.Of(KindScope).Keys(),
+		Inputs:      s.Facts.Of(KindInput).Keys(),
 		Tools:       s.Facts.Tools(),
 		ToolsKnown:  len(s.Facts.Of(KindToolList)) > 0,
 		Signature:   s.Signatures.Overall(),

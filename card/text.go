@@ -54,3 +54,18 @@ func Quote(text string) string {
 	}
 	return "`" + Printable(text) + "`"
 }
+
+// ContainsFold reports whether text holds a query that is in lower case, whatever
+// the case of the text. It allocates only for text that is not ASCII.
+func ContainsFold(text, query string) bool {
+	for i := range len(text) {
+		c := text[i]
+		if c >= utf8.RuneSelf {
+			return strings.Contains(strings.ToLower(text), query)
+		}
+		if query != "" && c|0x20 == query[0]|0x20 && len(text)-i >= len(query) && strings.EqualFold(text[i:i+len(query)], query) {
+			return true
+		}
+	}
+	return query == ""
+}

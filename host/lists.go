@@ -39,15 +39,11 @@ type signedList struct {
 	Sequence int64 `json:"sequence"`
 }
 
-// open verifies a list, and raises the sequence that later ones must reach.
-func (l *lists) open(signed *signedList, list trust.List, now time.Time) error {
-	want := trust.Expectation{Org: l.Org, Sequence: signed.Sequence, Now: now}
+// open verifies a list that is to replace the one held.
+func (l *lists) open(served, held signedList, list trust.List, now time.Time) error {
+	want := trust.Expectation{Org: l.Org, Sequence: held.Sequence, Now: now}
 	want.Keys.Keys = l.Keys.Follow(l.Pins)
-	claims, err := trust.Open(signed.JWS, want, list)
-	if err == nil {
-		signed.Sequence = claims.Sequence
-	}
-	return err
+	return trust.Open(served.JWS, want, list)
 }
 
 // retireKeys pins only the keys that signed the lists in hand.
@@ -57,14 +53,14 @@ func (l *lists) retireKeys() {
 
 // takeAllowlist replaces the allowlist, unless the new one is refused.
 func (l *lists) takeAllowlist(served signedList, now time.Time) error {
-	served.Sequence = l.Allowlist.Sequence
 	list := new(trust.Allowlist)
-	if err := l.open(&served, list, now); err != nil {
+	if err := l.open(served, l.Allowlist, list, now); err != nil {
 		return err
 	}
 	if l.allowlist != nil && list.Sequence == l.allowlist.Sequence && list.IssuedAt < l.allowlist.IssuedAt {
 		return nil // another replica's copy of what we have
 	}
+	served.Sequence = list.Sequence
 	l.Allowlist, l.allowlist = served, list
 	return nil
 }
@@ -72,9 +68,8 @@ func (l *lists) takeAllowlist(served signedList, now time.Time) error {
 // takeRevocations replaces the revocation list, unless the new one is refused. A
 // revocation stays in force until a list records its lifting.
 func (l *lists) takeRevocations(served signedList, now time.Time) error {
-	served.Sequence = l.Revocations.Sequence
 	list := new(trust.RevocationList)
-	if err := l.open(&served, list, now); err != nil {
+	if err := l.open(served, l.Revocations, list, now); err != nil {
 		return err
 	}
 	kept := map[string]*trust.Revocation{}
@@ -87,6 +82,7 @@ func (l *lists) takeRevocations(served signedList, now time.Time) error {
 	for _, lifting := range list.Lifted {
 		delete(kept, lifting.ID)
 	}
+	served.Sequence = list.Sequence
 	l.Revocations, l.revocations = served, list
 	l.Kept = slices.SortedFunc(maps.Values(kept), func(a, b *trust.Revocation) int { return cmp.Compare(a.ID, b.ID) })
 	return nil

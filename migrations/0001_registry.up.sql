@@ -17,6 +17,9 @@ END $$;
 CREATE FUNCTION milliseconds(at timestamptz) RETURNS bigint LANGUAGE sql STABLE
     AS $$ SELECT (extract(epoch FROM at) * 1000)::bigint $$;
 
+CREATE FUNCTION next_sequence(last bigint) RETURNS bigint LANGUAGE sql
+    AS $$ SELECT greatest(last, milliseconds(clock_timestamp())) + 1 $$;
+
 -- Sequence numbers of signed lists follow the clock, so that they do not fall
 -- when an older backup is restored.
 CREATE TABLE instance (
@@ -27,15 +30,19 @@ CREATE TABLE instance (
 INSERT INTO instance DEFAULT VALUES;
 
 CREATE TABLE signing_keys (
-    id         text PRIMARY KEY,
-    public_key bytea NOT NULL,
-    created_at timestamptz NOT NULL DEFAULT now()
+    id          text PRIMARY KEY,
+    public_key  bytea NOT NULL,
+    succession  text NOT NULL, -- the key before it, naming this one
+    active_from timestamptz NOT NULL,
+    position    bigint GENERATED ALWAYS AS IDENTITY
 );
 
 CREATE TABLE organizations (
     name           text PRIMARY KEY,
     created_at     timestamptz NOT NULL DEFAULT now(),
     policy_version integer NOT NULL DEFAULT 0,
+    sequence       bigint NOT NULL DEFAULT 0, -- when the policy last changed
+    base_key_hash  bytea UNIQUE,
     changed        xid8 NOT NULL DEFAULT pg_current_xact_id()
 );
 INSERT INTO organizations (name) VALUES ('default');
@@ -101,6 +108,7 @@ CREATE TABLE servers (
     state     bytea NOT NULL, -- the summary and signatures from the latest crawl
     seen_at   timestamptz NOT NULL,
     delisted  boolean NOT NULL DEFAULT false,
+    sequence  bigint NOT NULL DEFAULT next_sequence(0), -- when more than seen_at last changed
     changed   xid8 NOT NULL DEFAULT pg_current_xact_id()
 );
 CREATE INDEX servers_by_origin ON servers (origin_id);

@@ -28,7 +28,8 @@ func (r *recorder) record(old *trust.Server, found crawler.Server, summary card.
 		r.versions = append(r.versions, store.NewVersion{ServerID: server.ID, Number: server.Number, Digest: server.Digest, Content: found.Server})
 	}
 	changed := old.Delisted || !server.Equal(old.State)
-	if changed {
+	// After a long gap the server may have been stale, so hosts must hear of its return.
+	if changed || server.SeenAt.Sub(old.SeenAt) > 2*r.registry.config.CrawlInterval {
 		r.tx.PutServer(&server)
 	} else {
 		r.tx.MarkSeen(server.ID, server.SeenAt)

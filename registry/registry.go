@@ -25,14 +25,16 @@ import (
 )
 
 // DefaultOrg is the organisation that exists from the first start.
-const DefaultOrg = "default"
+const DefaultOrg = trust.DefaultOrg
 
 // Config holds a registry's parts and settings. Those with a default may be zero.
 type Config struct {
 	Store   *store.Store
 	Crawler crawler.Crawler
-	// KeyFile holds the key that signs lists. It is created on the first start.
+	// KeyFile holds the keys that sign lists. It is created on the first start.
 	KeyFile string
+	// KeyOverlap is how long a new key is published before it signs.
+	KeyOverlap time.Duration
 	// Issuer is the registry's URL, as signed lists name it.
 	Issuer string
 	// CrawlInterval is the time between crawls of an origin; by default an hour.
@@ -62,8 +64,8 @@ type Registry struct {
 	metrics *metrics
 	view    *view
 	jobs    *river.Client[pgx.Tx]
-	key     trust.Key
-	lists   signedLists
+	keys    keyring
+	lists   sync.Map // from listKey to *listSlot
 	turns   turns
 	usage   usage
 	limits  limits
@@ -71,6 +73,9 @@ type Registry struct {
 	// background ends when the registry stops.
 	background context.Context
 	stop       context.CancelFunc
+	// streaming ends before that, when the server begins to shut down.
+	streaming  context.Context
+	endStreams context.CancelFunc
 	running    sync.WaitGroup
 }
 
@@ -83,13 +88,13 @@ func Start(ctx context.Context, config Config) (*Registry, error) {
 	if r.now == nil {
 		r.now = time.Now
 	}
-	r.view = &view{store: r.store, now: r.now, log: r.log, open: config.Open}
+	r.view = &view{store: r.store, now: r.now, log: r.log, open: config.Open, changed: make(chan struct{})}
 	r.limits = newLimits()
 	r.metrics = newMetrics(config.Metrics, r.view)
 	r.config.Crawler.Verifier = countingVerifier{config.Crawler.Verifier, r.metrics}
 
-	var err error
-	if r.key, err = loadSigningKey(ctx, r.store, config.KeyFile); err != nil {
+	err := r.loadKeys(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if err := r.view.sync(ctx); err != nil {
@@ -101,6 +106,7 @@ func Start(ctx context.Context, config Config) (*Registry, error) {
 
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	r.background, r.stop = background, stop
+	r.streaming, r.endStreams = context.WithCancel(background)
 	r.running.Go(func() { r.view.follow(background) })
 	r.running.Go(func() { r.keepUsage(background) })
 	if err := r.jobs.Start(background); err != nil {

@@ -127,16 +127,10 @@ func (r *Registry) Servers(ctx context.Context, actor Actor, filter ServerFilter
 	filter.Query = strings.ToLower(strings.TrimSpace(filter.Query))
 	var after int64
 	err = r.view.read(now, func(s *state) error {
-		if err := s.enter(actor, browse, org); err != nil || page.Cursor == "" {
-			return err
+		if err = s.enter(actor, browse, org); err == nil {
+			after, err = s.positionOf(actor, page.Cursor)
 		}
-		// The cursor is a server's id, since positions would count those of others.
-		last := s.catalog.Server(page.Cursor)
-		if last == nil || !actor.sees(last.Owner) {
-			return errBadCursor
-		}
-		after = last.Position
-		return nil
+		return err
 	})
 	if err != nil {
 		return list, err
@@ -154,6 +148,19 @@ func (r *Registry) Servers(ctx context.Context, actor Actor, filter ServerFilter
 	return list, err
 }
 
+// positionOf reads a cursor that is a server's id. A position would count the
+// servers of others.
+func (s *state) positionOf(actor Actor, cursor string) (int64, error) {
+	if cursor == "" {
+		return 0, nil
+	}
+	last := s.catalog.Server(cursor)
+	if last == nil || !actor.sees(last.Owner) {
+		return 0, errBadCursor
+	}
+	return last.Position, nil
+}
+
 // selects applies all of the filter that is the same for every organisation.
 func (f ServerFilter) selects(s *trust.Server) bool {
 	return (f.Delisted || !s.Delisted) && (f.OriginID == "" || s.OriginID == f.OriginID) && (f.Query == "" || mentions(s, f.Query))
@@ -161,7 +168,7 @@ func (f ServerFilter) selects(s *trust.Server) bool {
 
 // mentions reports whether a lower-case query occurs in what people know a server by.
 func mentions(s *trust.Server, query string) bool {
-	has := func(text string) bool { return strings.Contains(strings.ToLower(text), query) }
+	has := func(text string) bool { return card.ContainsFold(text, query) }
 	return has(s.Name) || has(s.Description) || has(s.Origin) || s.ID == query ||
 		slices.ContainsFunc(s.Endpoints, func(e card.Endpoint) bool { return has(e.URL) }) ||
 		slices.ContainsFunc(s.Tools, func(t card.ToolSummary) bool { return has(t.Name) }) ||

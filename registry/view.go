@@ -3,11 +3,9 @@ package registry
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"log/slog"
-	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,49 +23,6 @@ const (
 	maxSyncTime = 2 * time.Minute
 )
 
-// state is the part of the database that is kept in memory.
-type state struct {
-	catalog       trust.Catalog
-	open          Openness
-	organizations map[string]*Organization
-	// published holds the origins that a publisher has submitted.
-	published     map[string]bool
-	tokens        map[string]*store.Token
-	tokensByHash  map[[sha256.Size]byte]*store.Token
-	sequenceFloor int64
-	// revision changes whenever a revocation list might.
-	revision int
-}
-
-func (s *state) apply(changes store.Changes) {
-	for _, org := range changes.Organizations {
-		s.organizations[org.Name] = &org
-		s.catalog.SetPolicy(org.Name, compilePolicy(org))
-	}
-	for _, token := range changes.Tokens {
-		if old := s.tokens[token.ID]; old != nil {
-			delete(s.tokensByHash, old.Hash)
-		}
-		s.tokens[token.ID], s.tokensByHash[token.Hash] = &token, &token
-		if token.OriginID != "" {
-			s.published[token.OriginID] = true
-		}
-	}
-	for _, server := range changes.Servers {
-		s.catalog.PutServer(server)
-	}
-	for _, revocation := range changes.Revocations {
-		if !reflect.DeepEqual(revocation, s.catalog.Revocation(revocation.ID)) {
-			s.catalog.PutRevocation(revocation)
-			s.revision++
-		}
-	}
-	if changes.SequenceFloor != s.sequenceFloor {
-		s.sequenceFloor = changes.SequenceFloor
-		s.revision++
-	}
-}
-
 // view keeps a state current.
 type view struct {
 	store *store.Store
@@ -77,6 +32,8 @@ type view struct {
 
 	mu    sync.RWMutex
 	state *state
+	// changed is closed, and replaced, whenever the state's revision moves on.
+	changed chan struct{}
 	// confirmed is when the last successful sync began.
 	confirmed atomic.Pointer[time.Time]
 
@@ -112,6 +69,13 @@ func (v *view) policy(org string) *trust.Policy {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
 	return v.state.catalog.Policy(org)
+}
+
+// signingKeys answers even in doubt, since public keys vouch for nothing.
+func (v *view) signingKeys() []store.SigningKey {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	return v.state.keys
 }
 
 // scanStep is how many servers a scan visits before it lets a sync in. A sync
@@ -166,8 +130,11 @@ func (v *view) catchUp(ctx context.Context) error {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	before := v.state.revision
 	v.state.apply(changes)
-	v.cursor = changes.Cursor
+	if v.cursor = changes.Cursor; v.state.revision != before {
+		v.announce()
+	}
 	return nil
 }
 
@@ -180,18 +147,22 @@ func (v *view) reload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fresh := &state{
-		open: v.open, organizations: map[string]*Organization{}, published: map[string]bool{},
-		tokens: map[string]*store.Token{}, tokensByHash: map[[sha256.Size]byte]*store.Token{},
-	}
+	fresh := newState(v.open, 0)
 	if v.state != nil {
-		fresh.revision = v.state.revision + 1
+		fresh.revision = v.state.revision
 	}
 	fresh.apply(changes)
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.state, v.cursor = fresh, changes.Cursor
+	v.announce()
 	return nil
+}
+
+// announce wakes the streams. The caller holds the write lock.
+func (v *view) announce() {
+	close(v.changed)
+	v.changed = make(chan struct{})
 }
 
 // follow syncs on every notification and at every poll, until the context ends.

@@ -24,7 +24,7 @@ func (t *Tx) AddApproval(a trust.Approval, grant trust.Grant) {
 
 // touchServer makes replicas load a server again, with all that hangs on it.
 func (t *Tx) touchServer(id string) {
-	t.change("UPDATE servers SET changed = DEFAULT WHERE id = $1", id)
+	t.change("UPDATE servers SET sequence = next_sequence(sequence) WHERE id = $1", id)
 }
 
 const approvalColumns = "a.id, a.org, a.server_id, a.number, a.digest, a.outcome, a.terms, a.approved_by, a.approved_at, a.note"

@@ -32,6 +32,8 @@ var ErrNewHistory = errors.New("the database was restarted or restored")
 type Changes struct {
 	Cursor        Cursor
 	SequenceFloor int64
+	// Keys are all of them, or nil if nothing has changed.
+	Keys          []SigningKey
 	Organizations []Organization
 	Tokens        []Token
 	// Servers come with their consents, each compared with the current version.
@@ -75,6 +77,9 @@ func (s *Store) Changes(ctx context.Context, since Cursor) (c Changes, err error
 }
 
 func (c *Changes) read(ctx context.Context, q Queries, window []any) (err error) {
+	if c.Keys, err = q.SigningKeys(ctx); err != nil {
+		return err
+	}
 	if c.Organizations, err = collect(ctx, q, scanOrganization, selectOrganizations+"WHERE "+changed("o.changed"), window...); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"crypto/ed25519"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -21,15 +22,24 @@ func (t *Tx) RaiseSequenceFloor(ctx context.Context) error {
 	return err
 }
 
-// SigningKeys returns the public halves of the registry's keys, oldest first.
-func (q Queries) SigningKeys(ctx context.Context) ([]ed25519.PublicKey, error) {
-	return collect(ctx, q, func(row pgx.Row) (key ed25519.PublicKey, err error) {
-		err = row.Scan((*[]byte)(&key))
-		return key, err
-	}, "SELECT public_key FROM signing_keys ORDER BY created_at")
+// SigningKey is the public half of a key that signs lists.
+type SigningKey struct {
+	ID     string            `json:"id"`
+	Public ed25519.PublicKey `json:"-"`
+	// Succession is the signed word of the key before, or empty for the first.
+	Succession string    `json:"-"`
+	ActiveFrom time.Time `json:"active_from"`
 }
 
-// AddSigningKey records the public half of a key.
-func (t *Tx) AddSigningKey(id string, key ed25519.PublicKey) {
-	t.change("INSERT INTO signing_keys (id, public_key) VALUES ($1, $2)", id, []byte(key))
+// SigningKeys returns the registry's keys, oldest first.
+func (q Queries) SigningKeys(ctx context.Context) ([]SigningKey, error) {
+	return collect(ctx, q, func(row pgx.Row) (key SigningKey, err error) {
+		err = row.Scan(&key.ID, (*[]byte)(&key.Public), &key.Succession, &key.ActiveFrom)
+		return key, err
+	}, "SELECT id, public_key, succession, active_from FROM signing_keys ORDER BY position")
+}
+
+// AddSigningKey records a key.
+func (t *Tx) AddSigningKey(key SigningKey) {
+	t.change("INSERT INTO signing_keys VALUES ($1, $2, $3, $4)", key.ID, []byte(key.Public), key.Succession, key.ActiveFrom)
 }

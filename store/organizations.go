@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/sha256"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -13,14 +14,21 @@ type Organization struct {
 	CreatedAt     time.Time `json:"created_at"`
 	PolicyVersion int       `json:"policy_version"`
 	PolicyText    []byte    `json:"-"`
+	// Sequence is the time, in milliseconds, of the last change of policy.
+	Sequence int64 `json:"-"`
+	// HasBasePath means that a secret path, known by BaseKeyHash, needs no token.
+	HasBasePath bool              `json:"has_base_path"`
+	BaseKeyHash [sha256.Size]byte `json:"-"`
 }
 
 const selectOrganizations = `
-	SELECT o.name, o.created_at, o.policy_version, p.text
+	SELECT o.name, o.created_at, o.policy_version, p.text, o.sequence, o.base_key_hash
 	FROM organizations o LEFT JOIN policies p ON p.org = o.name AND p.version = o.policy_version `
 
 func scanOrganization(row pgx.Row) (o Organization, err error) {
-	err = row.Scan(&o.Name, &o.CreatedAt, &o.PolicyVersion, &o.PolicyText)
+	var hash []byte
+	err = row.Scan(&o.Name, &o.CreatedAt, &o.PolicyVersion, &o.PolicyText, &o.Sequence, &hash)
+	o.HasBasePath = copy(o.BaseKeyHash[:], hash) > 0
 	return o, err
 }
 
@@ -29,6 +37,11 @@ func (t *Tx) AddOrganization(ctx context.Context, o Organization) (bool, error) 
 	t.announce = true
 	tag, err := t.db.Exec(ctx, "INSERT INTO organizations (name, created_at) VALUES ($1, $2) ON CONFLICT DO NOTHING", o.Name, o.CreatedAt)
 	return tag.RowsAffected() > 0, err
+}
+
+// SetBaseKey replaces the hash of an organisation's base path, or with nil removes it.
+func (t *Tx) SetBaseKey(org string, hash []byte) {
+	t.change("UPDATE organizations SET base_key_hash = $2 WHERE name = $1", org, hash)
 }
 
 // PolicyVersion is one version of an organisation's policy, as it was written.
@@ -43,7 +56,7 @@ type PolicyVersion struct {
 
 // AddPolicy stores a policy as the organisation's next version, and returns its number.
 func (t *Tx) AddPolicy(ctx context.Context, org string, p PolicyVersion) (version int, err error) {
-	err = t.db.QueryRow(ctx, "UPDATE organizations SET policy_version = policy_version + 1 WHERE name = $1 RETURNING policy_version", org).Scan(&version)
+	err = t.db.QueryRow(ctx, "UPDATE organizations SET policy_version = policy_version + 1, sequence = next_sequence(sequence) WHERE name = $1 RETURNING policy_version", org).Scan(&version)
 	t.change("INSERT INTO policies VALUES ($1, $2, $3, $4, $5, $6)", org, version, []byte(p.Text), p.ChangedBy, p.ChangedAt, p.Note)
 	return version, err
 }

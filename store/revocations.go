@@ -11,7 +11,7 @@ import (
 // nextSequence takes the next sequence number. The row stays locked until the
 // commit, so numbers become visible in order.
 func (t *Tx) nextSequence(ctx context.Context) (sequence int64, err error) {
-	err = t.db.QueryRow(ctx, "UPDATE instance SET sequence = greatest(sequence, milliseconds(clock_timestamp())) + 1 RETURNING sequence").Scan(&sequence)
+	err = t.db.QueryRow(ctx, "UPDATE instance SET sequence = next_sequence(sequence) RETURNING sequence").Scan(&sequence)
 	return sequence, err
 }
 
@@ -48,7 +48,7 @@ func (t *Tx) LiftRevocation(ctx context.Context, id, by, reason string) error {
 // only through its own.
 const selectRevocations = `
 	SELECT r.id, coalesce(r.org, ''), coalesce(r.publisher, ''), r.target, r.reason, r.revoked_at, r.lifted_at, reach.addresses, history.versions,
-		greatest(r.sequence, milliseconds(reach.latest), milliseconds(history.latest))
+		r.sequence, greatest(r.sequence, milliseconds(reach.latest), milliseconds(history.latest))
 	FROM revocations r
 	LEFT JOIN LATERAL (
 		SELECT array_agg(DISTINCT split_part(a.address, '?', 1)) AS addresses, max(a.confirmed_at) AS latest
@@ -72,6 +72,6 @@ const selectRevocations = `
 
 func scanRevocation(row pgx.Row) (*trust.Revocation, error) {
 	r := new(trust.Revocation)
-	err := row.Scan(&r.ID, &r.Org, &r.Publisher, jsonOf(&r.Target), &r.Reason, &r.RevokedAt, nullableTime{&r.LiftedAt}, &r.Addresses, &r.Versions, &r.Sequence)
+	err := row.Scan(&r.ID, &r.Org, &r.Publisher, jsonOf(&r.Target), &r.Reason, &r.RevokedAt, nullableTime{&r.LiftedAt}, &r.Addresses, &r.Versions, &r.Recorded, &r.Sequence)
 	return r, err
 }

@@ -12,12 +12,12 @@ import (
 
 const selectServers = `
 	SELECT s.id, s.position, coalesce(s.origin_id, ''), coalesce(o.url, ''), coalesce(s.source, ''), coalesce(s.owner, ''),
-		s.version, s.state, s.seen_at, s.delisted
+		s.version, s.state, s.seen_at, s.delisted, s.sequence
 	FROM servers s LEFT JOIN origins o ON o.id = s.origin_id `
 
 func scanServer(row pgx.Row) (*trust.Server, error) {
 	s := new(trust.Server)
-	err := row.Scan(&s.ID, &s.Position, &s.OriginID, &s.Origin, &s.Source, &s.Owner, &s.Number, jsonOf(&s.State), &s.SeenAt, &s.Delisted)
+	err := row.Scan(&s.ID, &s.Position, &s.OriginID, &s.Origin, &s.Source, &s.Owner, &s.Number, jsonOf(&s.State), &s.SeenAt, &s.Delisted, &s.Sequence)
 	return s, notFound(err)
 }
 
@@ -79,7 +79,7 @@ func (t *Tx) PutServer(s *trust.Server) {
 	}
 	t.change(`
 		INSERT INTO servers (id, origin_id, owner, version, state, seen_at, delisted, source, name) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
-		ON CONFLICT (id) DO UPDATE SET version = $4, state = $5, seen_at = $6, delisted = $7`,
+		ON CONFLICT (id) DO UPDATE SET version = $4, state = $5, seen_at = $6, delisted = $7, sequence = next_sequence(servers.sequence)`,
 		s.ID, orNull(s.OriginID), orNull(s.Owner), s.Number, jsonOf(&s.State), s.SeenAt, s.Delisted, orNull(s.Source), name)
 	if len(s.Confirmed) > 0 {
 		t.change("INSERT INTO confirmed_addresses (server_id, address) SELECT $1, unnest($2::text[]) ON CONFLICT DO NOTHING", s.ID, s.Confirmed)

@@ -28,7 +28,9 @@ func (c *Catalog) NewAllowlist(org string, claims Claims) *Allowlist {
 // list gets nothing of what other organisations think of the server.
 func (c *Catalog) Offer(list *Allowlist, org string, s *Server) {
 	m := match{server: s, consent: s.Consent(org)}
-	revokedAt := func(endpoint string) bool { return c.revoked.ofVersion(org, match{server: s, endpoint: endpoint}) != nil }
+	revokedAt := func(endpoint string) bool {
+		return c.revoked.ofVersion(org, match{server: s, endpoint: endpoint}) != nil
+	}
 	if !s.VisibleTo(org) || m.consent == nil && !slices.ContainsFunc(s.Confirmed, revokedAt) {
 		return
 	}

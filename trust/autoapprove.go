@@ -1,6 +1,7 @@
 package trust
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -65,7 +66,7 @@ func (c Candidate) AutoApproval() (Terms, Grant, bool) {
 		return Terms{}, Grant{}, false
 	}
 
-	grant := NewGrant(card.Server{Version: c.Server.Version, Facts: c.Facts, Signatures: c.Server.Signatures}, c.Reported, previous.Terms)
+	grant := NewGrant(card.Server{Name: cmp.Or(previous.Grant.Name, c.Server.Name), Version: c.Server.Version, Facts: c.Facts, Signatures: c.Server.Signatures}, c.Reported, previous.Terms)
 	// A listing that nothing confirms counts only once an admin has approved it.
 	for _, endpoint := range grant.Endpoints {
 		if !slices.Contains(c.Server.Confirmed, endpoint) && !contains(previous.Grant.Endpoints, endpoint) {

@@ -22,6 +22,7 @@ type Catalog struct {
 
 	revoked  revocations
 	policies map[string]*Policy
+	rosters  map[string]*roster
 	revision uint64
 }
 
@@ -70,6 +71,7 @@ func (c *Catalog) search(position int64) int {
 }
 
 func (c *Catalog) index(s *Server, present bool) {
+	c.enrol(s, present)
 	for _, endpoint := range s.Endpoints {
 		pattern := endpoint.Pattern()
 		approved := slices.ContainsFunc(s.Consents, func(consent Consent) bool { return contains(consent.Grant.Endpoints, pattern.String()) })

@@ -8,7 +8,8 @@ import (
 
 // Grant is what an approval holds, in the form that decisions look up.
 type Grant struct {
-	// Version is the label that was approved.
+	// Name and Version are the labels that were approved.
+	Name    string `json:"name,omitempty"`
 	Version string `json:"version,omitempty"`
 	// Endpoints, Packages and Commands are the sorted keys of those facts.
 	Endpoints []string `json:"endpoints,omitempty"`
@@ -50,6 +51,7 @@ func (a *Allowed) Allows(fact card.Fact) bool {
 func NewGrant(server card.Server, reported card.Facts, terms Terms) Grant {
 	facts := card.Union(server.Facts, reported)
 	grant := Grant{
+		Name:       server.Name,
 		Version:    server.Version,
 		Endpoints:  facts.Of(card.KindEndpoint).Keys(),
 		Packages:   facts.Of(card.KindPackage).Keys(),

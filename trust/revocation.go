@@ -103,6 +103,8 @@ type Revocation struct {
 	Versions map[string]int `json:"versions,omitzero"`
 	// Sequence never falls, and grows when the revocation or its reach changes.
 	Sequence int64 `json:"-"`
+	// Recorded orders revocations and liftings as they were committed.
+	Recorded int64 `json:"-"`
 }
 
 // HoldsFor reports whether the revocation concerns an organisation.

@@ -32,6 +32,10 @@ type Server struct {
 	// Rejections holds each organisation's latest refusal, unless it approved later.
 	Rejections []Rejection `json:"rejections,omitempty"`
 
+	// Sequence is the time, in milliseconds, of the last change but for being seen
+	// again. It grows with each.
+	Sequence int64 `json:"-"`
+
 	// revision is set by the catalog, and differs for each server that it is given.
 	revision uint64
 }
@@ -41,6 +45,8 @@ type Rejection struct {
 	Org    string           `json:"org"`
 	Digest card.Fingerprint `json:"digest"`
 	Note   string           `json:"note"`
+	// Withdrawn means that the organisation had approved the server before.
+	Withdrawn bool `json:"withdrawn,omitzero"`
 }
 
 // State is what the latest crawl says about a server.
@@ -108,6 +114,7 @@ func (s *Server) AddReview(review Consent) {
 	if consent := s.Consent(review.Org); review.Outcome == Rejected && consent != nil && consent.Digest == review.Digest {
 		return // it was about reported facts alone
 	}
+	withdrawn := review.Outcome == Withdrawn || slices.ContainsFunc(s.Rejections, func(r Rejection) bool { return r.Org == review.Org && r.Withdrawn })
 	s.Rejections = slices.DeleteFunc(s.Rejections, func(r Rejection) bool { return r.Org == review.Org })
 	if review.Outcome != Rejected {
 		s.Consents = slices.DeleteFunc(s.Consents, func(c Consent) bool { return c.Org == review.Org })
@@ -115,7 +122,7 @@ func (s *Server) AddReview(review Consent) {
 	if review.Outcome == Approved {
 		s.Consents = append(s.Consents, review)
 	} else {
-		s.Rejections = append(s.Rejections, Rejection{review.Org, review.Digest, review.Note})
+		s.Rejections = append(s.Rejections, Rejection{review.Org, review.Digest, review.Note, withdrawn})
 	}
 }
 

@@ -1,15 +1,14 @@
 package trust
 
 import (
-	"crypto"
 	"crypto/ed25519"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Claims are what every signed list says about itself.
@@ -23,6 +22,8 @@ type Claims struct {
 	ExpiresAt int64  `json:"exp"`
 	// Sequence never falls from one list to the next of its type and audience.
 	Sequence int64 `json:"sequence"`
+	// KeyID is that of the key which signed a list that was opened.
+	KeyID string `json:"-"`
 }
 
 func (c *Claims) claims() *Claims { return c }
@@ -32,6 +33,9 @@ type List interface {
 	claims() *Claims
 	listType() string
 }
+
+// DefaultOrg is the organisation that every registry has from its first start.
+const DefaultOrg = "default"
 
 // Audience names whom a list is for: the hosts of one organisation or, for "",
 // all hosts.
@@ -45,12 +49,11 @@ func Audience(org string) string {
 // Key signs lists.
 type Key struct{ private jose.JSONWebKey }
 
-// NewKey wraps an Ed25519 key. Its id is its RFC 7638 thumbprint.
-func NewKey(private ed25519.PrivateKey) (Key, error) {
-	key := jose.JSONWebKey{Key: private, Algorithm: string(jose.EdDSA), Use: "sig"}
-	thumbprint, err := key.Thumbprint(crypto.SHA256)
-	key.KeyID = base64.RawURLEncoding.EncodeToString(thumbprint)
-	return Key{key}, err
+// NewKey wraps an Ed25519 key.
+func NewKey(private ed25519.PrivateKey) Key {
+	key := PublicKey(ed25519.PublicKey(private[ed25519.SeedSize:]))
+	key.Key = private
+	return Key{key}
 }
 
 // Public returns the key that hosts pin.
@@ -59,11 +62,14 @@ func (k Key) Public() jose.JSONWebKey { return k.private.Public() }
 // Sign sets a list's type and returns it as a compact JWS.
 func (k Key) Sign(list List) (string, error) {
 	list.claims().Type = list.listType()
-	payload, err := json.Marshal(list, json.Deterministic(true))
+	payload, err := json.Marshal(list, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return "", err
 	}
-	options := new(jose.SignerOptions).WithType(jose.ContentType(list.listType()))
+	return k.sign(payload, new(jose.SignerOptions).WithType(jose.ContentType(list.listType())))
+}
+
+func (k Key) sign(payload []byte, options *jose.SignerOptions) (string, error) {
 	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.EdDSA, Key: k.private}, options)
 	if err != nil {
 		return "", err
@@ -107,7 +113,8 @@ func Open(compact string, want Expectation, list List) error {
 	if err := json.Unmarshal(payload, list); err != nil {
 		return fmt.Errorf("%w: %w", ErrForeign, err)
 	}
-	switch claims := list.claims(); {
+	claims := list.claims()
+	switch claims.KeyID = signed.Signatures[0].Protected.KeyID; {
 	case claims.Type != list.listType() || claims.Audience != Audience(want.Org):
 		return ErrForeign
 	case claims.Sequence < want.Sequence:

@@ -16,7 +16,7 @@ import (
 func TestOpen(t *testing.T) {
 	t.Parallel()
 	newKey := func(seed byte) trust.Key {
-		return must(trust.NewKey(ed25519.NewKeyFromSeed(bytes.Repeat([]byte{seed}, ed25519.SeedSize))))
+		return trust.NewKey(ed25519.NewKeyFromSeed(bytes.Repeat([]byte{seed}, ed25519.SeedSize)))
 	}
 	key := newKey(1)
 	claims := trust.Claims{Audience: trust.Audience(org), IssuedAt: now.Unix(), ExpiresAt: now.Add(time.Hour).Unix(), Sequence: 3}

@@ -16,7 +16,9 @@ type stateFlags struct {
 	SigningKey string `type:"path" placeholder:"FILE" help:"The Ed25519 keys that sign lists, made on the first start (default: signing-key.pem in the data directory)."`
 }
 
-func (f stateFlags) keyFile() string { return cmp.Or(f.SigningKey, filepath.Join(f.DataDir, "signing-key.pem")) }
+func (f stateFlags) keyFile() string {
+	return cmp.Or(f.SigningKey, filepath.Join(f.DataDir, "signing-key.pem"))
+}
 
 type rotateKeyCmd struct {
 	stateFlags

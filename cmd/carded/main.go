@@ -19,7 +19,8 @@ import (
 )
 
 type commands struct {
-	Serve serveCmd `cmd:"" group:"Run the registry" help:"Start the registry."`
+	Serve     serveCmd     `cmd:"" group:"Run the registry" help:"Start the registry."`
+	RotateKey rotateKeyCmd `cmd:"" group:"Run the registry" help:"Add a new signing key to the key file."`
 
 	Inspect inspectCmd `cmd:"" group:"Without a registry" help:"Show what a site, endpoint, card or web root offers."`
 	Diff    diffCmd    `cmd:"" group:"Without a registry" help:"Compare two of them, and exit 1 if the second can do more."`
@@ -39,7 +40,8 @@ type commands struct {
 
 	Submit submitCmd `cmd:"" group:"For publishers" help:"Prove that an origin is yours, list it, and get a token for it."`
 
-	Check checkCmd `cmd:"" group:"For hosts" help:"Ask whether a host may connect, and exit 0 only on allow."`
+	Check    checkCmd    `cmd:"" group:"For hosts" help:"Ask whether a host may connect, and exit 0 only on allow."`
+	BasePath basePathCmd `cmd:"" group:"For hosts" help:"Make a secret URL at which hosts read the allowed servers as an MCP registry."`
 
 	Init initCmd `cmd:"" group:"For publishers" help:"Write a server card, and the files that point to it, from a live server."`
 	Lint lintCmd `cmd:"" group:"For publishers" help:"Say what is wrong with a site, web root or card, and how to mend it."`

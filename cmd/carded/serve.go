@@ -31,10 +31,10 @@ type serveCmd struct {
 	OpenCatalogue   bool           `help:"Let anyone read the servers that all organisations can see."`
 	OpenSubmissions bool           `help:"Let anyone submit an origin that they control, at a limited rate."`
 
-	DataDir       string `default:"${data_dir}" type:"path" placeholder:"DIR" help:"Where the private PostgreSQL and the signing key live (default: ${default})."`
-	DatabaseURL   string `name:"database-url" placeholder:"URL" help:"Use this PostgreSQL instead of a private one."`
-	SigningKey    string `type:"path" placeholder:"FILE" help:"The Ed25519 key that signs lists, made on the first start (default: signing-key.pem in the data directory)."`
-	OperatorToken string `placeholder:"TOKEN" help:"The first token. Without it one is made and shown once."`
+	stateFlags
+	DatabaseURL   string        `name:"database-url" placeholder:"URL" help:"Use this PostgreSQL instead of a private one."`
+	KeyOverlap    time.Duration `default:"168h" help:"How long a new signing key is published before it takes over."`
+	OperatorToken string        `placeholder:"TOKEN" help:"The first token. Without it one is made and shown once."`
 
 	crawlFlags
 	CrawlInterval time.Duration `default:"1h" help:"The time between crawls of an origin."`
@@ -103,7 +103,7 @@ func (c *serveCmd) Run(ctx context.Context, out *printer) error {
 	metrics := prometheus.NewRegistry()
 	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	reg, err := registry.Start(ctx, registry.Config{
-		Store: db, Crawler: crawler, KeyFile: cmp.Or(c.SigningKey, filepath.Join(c.DataDir, "signing-key.pem")), Issuer: site.String(),
+		Store: db, Crawler: crawler, KeyFile: c.keyFile(), KeyOverlap: c.KeyOverlap, Issuer: site.String(),
 		CrawlInterval: c.CrawlInterval, CrawlWorkers: c.CrawlWorkers, ListLifetime: c.ListLifetime, Logger: log, Metrics: metrics,
 		Open: registry.Openness{Catalogue: c.OpenCatalogue, Submissions: c.OpenSubmissions}, DNS: c.resolver(),
 	})
@@ -111,6 +111,7 @@ func (c *serveCmd) Run(ctx context.Context, out *printer) error {
 		return err
 	}
 	defer reg.Stop()
+	context.AfterFunc(ctx, reg.EndStreams)
 	token, err := reg.Bootstrap(ctx, c.OperatorToken)
 	if err != nil {
 		return err

@@ -113,6 +113,7 @@ func (c *Cluster) TryReplica(options ...Option) (*Registry, error) {
 	r.Client = Client{Client: apiclient.Client{URL: server.URL, Token: c.operatorToken, HTTP: server.Client()}, Org: registry.DefaultOrg, tb: c.t}
 	r.Stop = sync.OnceFunc(func() {
 		delete(c.running, r)
+		core.EndStreams()
 		server.Close()
 		core.Stop()
 		db.Close()
