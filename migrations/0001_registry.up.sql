@@ -89,6 +89,17 @@ CREATE TABLE tokens (
 CREATE INDEX tokens_by_origin ON tokens (origin_id) WHERE origin_id IS NOT NULL;
 CREATE INDEX tokens_by_change ON tokens (changed);
 
+-- Each row can be exchanged once for a session.
+CREATE TABLE sign_in_codes (
+    hash       bytea PRIMARY KEY,
+    challenge  text NOT NULL,
+    name       text NOT NULL,
+    role       text NOT NULL,
+    org        text REFERENCES organizations,
+    note       text NOT NULL,
+    expires_at timestamptz NOT NULL
+);
+
 CREATE TABLE servers (
     id        text PRIMARY KEY,
     position  bigint GENERATED ALWAYS AS IDENTITY,

@@ -47,6 +47,8 @@ type Config struct {
 	Open Openness
 	// DNS lets publishers prove control by a TXT record. Without it only a file does.
 	DNS crawler.TXTResolver
+	// OIDC lets people sign in. Without it only tokens and the operator's link do.
+	OIDC *OIDC
 
 	Logger  *slog.Logger
 	Metrics prometheus.Registerer
@@ -67,6 +69,7 @@ type Registry struct {
 	turns   turns
 	usage   usage
 	limits  limits
+	signIns signIns
 
 	// background ends when the registry stops.
 	background context.Context
@@ -93,6 +96,9 @@ func Start(ctx context.Context, config Config) (*Registry, error) {
 		return nil, err
 	}
 	if err := r.view.sync(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.prepareSignIns(); err != nil {
 		return nil, err
 	}
 	if r.jobs, err = r.newJobQueue(); err != nil {

@@ -1,0 +1,69 @@
+package signin
+
+import (
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/carded-mcp/carded/registry"
+)
+
+var (
+	errSignedOut   = &registry.Error{Kind: registry.Unauthenticated, Message: "you are not signed in"}
+	errCrossOrigin = &registry.Error{Kind: registry.Forbidden, Message: "this request came from a page of another site"}
+)
+
+// checkOrigin defeats cross-site request forgery, for every method but GET, HEAD
+// and OPTIONS. The sites that may call the API get no exception.
+func (s *Sessions) checkOrigin(c echo.Context) error {
+	if s.crossOrigin.Check(c.Request()) != nil {
+		return errCrossOrigin
+	}
+	return nil
+}
+
+// Actor returns who is signed in. If nobody is, the error's kind is
+// [registry.Unauthenticated].
+//
+// Like every method that uses the cookie, it refuses a request from another
+// origin unless that is a GET, HEAD or OPTIONS, which must change nothing.
+func (s *Sessions) Actor(c echo.Context) (registry.Actor, error) {
+	if err := s.checkOrigin(c); err != nil {
+		return registry.Actor{}, err
+	}
+	secret := s.session.get(c)
+	if secret == "" {
+		return registry.Actor{}, errSignedOut
+	}
+	return s.registry.ResumeSession(c.Request().Context(), secret)
+}
+
+// SignInWithToken signs the browser in with a token that someone pasted. The
+// cookie holds that very token, so the session cannot outlast it.
+func (s *Sessions) SignInWithToken(c echo.Context, token string) (registry.Actor, error) {
+	if err := s.checkOrigin(c); err != nil {
+		return registry.Actor{}, err
+	}
+	if token = strings.TrimSpace(token); token == "" {
+		return registry.Actor{}, &registry.Error{Kind: registry.Unauthenticated, Message: "the token is empty"}
+	}
+	actor, err := s.registry.ResumeSession(c.Request().Context(), token)
+	if err == nil {
+		s.session.set(c, token)
+	}
+	return actor, err
+}
+
+// SignOut revokes the browser's session and removes its cookie. A pasted token
+// stays in force. After an error the cookie is kept, for another try.
+func (s *Sessions) SignOut(c echo.Context) error {
+	actor, err := s.Actor(c)
+	if err == nil {
+		err = s.registry.EndSession(c.Request().Context(), actor)
+	}
+	if err != nil && registry.Explain(err).Kind != registry.Unauthenticated {
+		return err
+	}
+	s.session.clear(c)
+	return nil
+}
