@@ -18,7 +18,7 @@ import (
 // clientFlags say which registry a command talks to, and as whom.
 type clientFlags struct {
 	URL   string `name:"url" default:"http://127.0.0.1:8420" placeholder:"URL" help:"The registry (default: ${default})."`
-	Token string `placeholder:"TOKEN" help:"A token for it."`
+	Token string `placeholder:"TOKEN" help:"A token for it (default: the one that carded login saved)."`
 	Org   string `placeholder:"NAME" help:"The organisation (default: the token's, or default for an operator)."`
 	jsonFlag
 }
@@ -36,7 +36,7 @@ func post[Out, In any](ctx context.Context, f *clientFlags, path string, body In
 func call[Out any](ctx context.Context, f *clientFlags, request apiclient.Request) (out Out, err error) {
 	err = f.client().Call(ctx, request, &out)
 	if refusal, ok := errors.AsType[*apiclient.Error](err); ok && refusal.Status == http.StatusUnauthorized && f.Token == "" {
-		refusal.Detail = "this needs a token: set CARDED_TOKEN"
+		refusal.Detail = "this needs a token: set CARDED_TOKEN, or run `carded login`"
 	}
 	return out, err
 }

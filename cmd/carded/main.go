@@ -21,6 +21,10 @@ import (
 type commands struct {
 	Serve serveCmd `cmd:"" group:"Run the registry" help:"Start the registry."`
 
+	Login  loginCmd  `cmd:"" group:"Sign in" help:"Sign in with a browser, and keep the session for later commands."`
+	Logout logoutCmd `cmd:"" group:"Sign in" help:"Revoke that session and forget it."`
+	Whoami whoamiCmd `cmd:"" group:"Sign in" help:"Show the name, role and organisation that commands act as."`
+
 	Inspect inspectCmd `cmd:"" group:"Without a registry" help:"Show what a site, endpoint, card or web root offers."`
 	Diff    diffCmd    `cmd:"" group:"Without a registry" help:"Compare two of them, and exit 1 if the second can do more."`
 	Verify  verifyCmd  `cmd:"" group:"Without a registry" help:"Check a file's Sigstore signature."`

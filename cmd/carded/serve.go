@@ -20,6 +20,7 @@ import (
 	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/store"
 	"github.com/carded-mcp/carded/store/embedded"
+	"github.com/carded-mcp/carded/web/signin"
 )
 
 type serveCmd struct {
@@ -35,6 +36,8 @@ type serveCmd struct {
 	DatabaseURL   string `name:"database-url" placeholder:"URL" help:"Use this PostgreSQL instead of a private one."`
 	SigningKey    string `type:"path" placeholder:"FILE" help:"The Ed25519 key that signs lists, made on the first start (default: signing-key.pem in the data directory)."`
 	OperatorToken string `placeholder:"TOKEN" help:"The first token. Without it one is made and shown once."`
+
+	signInFlags
 
 	crawlFlags
 	CrawlInterval time.Duration `default:"1h" help:"The time between crawls of an origin."`
@@ -69,6 +72,10 @@ func (c *serveCmd) Validate() error {
 
 func (c *serveCmd) Run(ctx context.Context, out *printer) error {
 	log := c.logger(out)
+	oidc, err := c.oidc()
+	if err != nil {
+		return err
+	}
 	crawler, err := c.crawler(filepath.Join(c.DataDir, "sigstore"), false, log)
 	if err != nil {
 		return err
@@ -105,7 +112,7 @@ func (c *serveCmd) Run(ctx context.Context, out *printer) error {
 	reg, err := registry.Start(ctx, registry.Config{
 		Store: db, Crawler: crawler, KeyFile: cmp.Or(c.SigningKey, filepath.Join(c.DataDir, "signing-key.pem")), Issuer: site.String(),
 		CrawlInterval: c.CrawlInterval, CrawlWorkers: c.CrawlWorkers, ListLifetime: c.ListLifetime, Logger: log, Metrics: metrics,
-		Open: registry.Openness{Catalogue: c.OpenCatalogue, Submissions: c.OpenSubmissions}, DNS: c.resolver(),
+		Open: registry.Openness{Catalogue: c.OpenCatalogue, Submissions: c.OpenSubmissions}, DNS: c.resolver(), OIDC: oidc,
 	})
 	if err != nil {
 		return err
@@ -124,10 +131,12 @@ func (c *serveCmd) Run(ctx context.Context, out *printer) error {
 		out.linef("  export CARDED_URL=%s CARDED_TOKEN=%s", site, token)
 		out.linef("")
 	}
-	return serveHTTP(ctx, listener, log, api.New(api.Config{
+	router := api.New(api.Config{
 		Registry: reg, Logger: log, Metrics: metrics, Version: version(),
 		Hosts: append(c.AllowedHosts, site.Hostname()), CORSOrigins: c.CORSOrigins, TrustedProxies: c.TrustedProxies,
-	}))
+	})
+	signin.Mount(router, signin.Config{Registry: reg, Logger: log, ClientOf: api.ClientOf})
+	return serveHTTP(ctx, listener, log, router)
 }
 
 func (c *serveCmd) logger(out *printer) *slog.Logger {
