@@ -34,6 +34,14 @@ func openIf(open bool, op huma.Operation) huma.Operation {
 	return op
 }
 
+// access reads an operation's security, so that what is enforced is what is described.
+func access(op *huma.Operation) (readsToken, admitsStrangers bool) {
+	for _, schemes := range op.Security {
+		readsToken, admitsStrangers = readsToken || len(schemes) > 0, admitsStrangers || len(schemes) == 0
+	}
+	return readsToken, admitsStrangers
+}
+
 // caller is who made a request.
 type caller struct {
 	actor registry.Actor
@@ -58,12 +66,13 @@ func (s *server) authenticate(r *http.Request) (registry.Actor, error) {
 
 // identify runs before a body is read.
 func (s *server) identify(ctx huma.Context, next func(huma.Context)) {
-	c, security := humaecho.UnwrapV4(ctx), len(ctx.Operation().Security)
+	c := humaecho.UnwrapV4(ctx)
+	readsToken, admitsStrangers := access(ctx.Operation())
 	var who caller
-	if security == len(optional) {
+	if admitsStrangers {
 		who.client = ClientOf(c)
 	}
-	if security == 0 || security == len(optional) && c.Request().Header.Get("Authorization") != "" {
+	if !admitsStrangers || readsToken && c.Request().Header.Get("Authorization") != "" {
 		var err error
 		if who.actor, err = s.authenticate(c.Request()); err != nil {
 			c.Error(err)

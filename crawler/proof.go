@@ -45,7 +45,7 @@ func (c *Crawler) Prove(ctx context.Context, dns TXTResolver, origin Origin, pro
 	ctx, cancel := context.WithTimeout(ctx, dnsTimeout)
 	defer cancel()
 	// The final dot keeps this machine's search domains out of it.
-	if records, _ := dns.LookupTXT(ctx, origin.ProofRecord()+"."); slices.Contains(records, proof) {
+	if records, _ := dns.LookupTXT(ctx, origin.ProofRecord()+"."); hasLine(strings.Join(records, "\n"), proof) {
 		return nil
 	}
 	return fmt.Errorf("%w, and no TXT record of %s holds it", err, origin.ProofRecord())
@@ -65,8 +65,18 @@ func (c *Crawler) proveByFile(ctx context.Context, origin Origin, proof string) 
 	if found, err := card.ParseAddress(resp.URL); err != nil || bare(found) != bare(asked) {
 		return fmt.Errorf("%s redirects elsewhere", origin.ProofURL())
 	}
-	if text, err := textfile.Decode(resp.Body); err != nil || !slices.Contains(strings.Fields(string(text)), proof) {
-		return fmt.Errorf("%s does not hold the proof", origin.ProofURL())
+	switch text, err := textfile.Decode(resp.Body); {
+	case card.IsHTML(text):
+		// A site may answer every path with a page that shows what strangers wrote.
+		return fmt.Errorf("%s is a web page, not a text file", origin.ProofURL())
+	case err != nil || !hasLine(string(text), proof):
+		return fmt.Errorf("%s does not hold the proof on a line of its own", origin.ProofURL())
 	}
 	return nil
+}
+
+// hasLine overlooks the spaces and quotes that editors, shells and DNS consoles add.
+func hasLine(text, want string) bool {
+	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
+	return slices.ContainsFunc(lines, func(line string) bool { return strings.Trim(line, " \t\"'") == want })
 }

@@ -48,6 +48,7 @@ CREATE TABLE origins (
     owner         text REFERENCES organizations, -- NULL: visible to all
     created_at    timestamptz NOT NULL DEFAULT now(),
     withdrawn_at  timestamptz,
+    withdrawn_by  text NOT NULL DEFAULT '', -- a role
     crawled_at    timestamptz,   -- when the last stored crawl began
     next_crawl_at timestamptz NOT NULL,
     failures      integer NOT NULL DEFAULT 0, -- failed crawls in a row
@@ -203,6 +204,13 @@ CREATE TABLE growths (
     PRIMARY KEY (approval_id, change)
 );
 
+-- Each version whose signature was invalid since an approval, for the same reason.
+CREATE TABLE invalid_signatures (
+    approval_id text NOT NULL REFERENCES approvals,
+    digest      bytea NOT NULL,
+    PRIMARY KEY (approval_id, digest)
+);
+
 CREATE TABLE policies (
     org        text NOT NULL REFERENCES organizations,
     version    integer NOT NULL,
@@ -220,10 +228,11 @@ CREATE TABLE reported_facts (
     id          bytea NOT NULL,
     fact        bytea NOT NULL,
     status      text NOT NULL CHECK (status IN ('pending', 'approved', 'rejected')),
-    reported_by text NOT NULL,
+    reported_by text NOT NULL, -- a token's id
     reported_at timestamptz NOT NULL,
     PRIMARY KEY (org, server_id, id)
 );
+CREATE INDEX reported_facts_pending ON reported_facts (org, reported_by) WHERE status = 'pending';
 
 -- What an organisation's hosts asked for and were not allowed.
 CREATE TABLE demand (
@@ -231,6 +240,7 @@ CREATE TABLE demand (
     subject   text NOT NULL,
     count     bigint NOT NULL,
     last_at   timestamptz NOT NULL,
+    unmet     text NOT NULL,
     dismissed boolean NOT NULL DEFAULT false,
     PRIMARY KEY (org, subject)
 );

@@ -2,7 +2,11 @@ package registry
 
 // This file alone decides who may do what.
 
-import "github.com/carded-mcp/carded/trust"
+import (
+	"maps"
+
+	"github.com/carded-mcp/carded/trust"
+)
 
 // Role is what a caller is to the registry.
 type Role string
@@ -89,19 +93,29 @@ func (a Actor) maintains(origin Origin) bool {
 // not an organisation's to take away.
 func (a Actor) mayWithdraw(origin Origin) error { return a.authorize(maintain, origin.Owner) }
 
+// mayTakeUp checks an actor who adds an origin that may have been withdrawn. Its
+// approvals would count again, so a publisher cannot overrule the operator.
+func (a Actor) mayTakeUp(origin Origin) error {
+	if a.Role == Publisher && Role(origin.WithdrawnBy) == Operator {
+		return errorf(Conflict, "the operator has withdrawn this origin, and only the operator can add it again")
+	}
+	return a.mayWithdraw(origin)
+}
+
 // mayRevoke checks a canonical target. A publisher speaks for nothing but its
 // own origin, whose confirmed addresses are given.
 func (a Actor) mayRevoke(target trust.Target, own publisherReach) error {
 	if a.Role == Publisher && !own.includes(target) {
-		return errorf(Forbidden, "a publisher can revoke only its own origin, and the servers, versions and confirmed endpoints of that")
+		return errorf(Forbidden, "a publisher can revoke only its own origin, its servers and their versions, and the confirmed endpoints on its own site")
 	}
 	return nil
 }
 
-// mayLift checks that a revocation is the actor's own to lift.
-func (a Actor) mayLift(r *trust.Revocation) error {
-	if a.Role == Publisher && r.Publisher != a.OriginID {
-		return errorf(Forbidden, "a publisher can lift only its own revocations")
+// mayLift checks that a revocation is the actor's own to lift. Whoever breaks into
+// a site can prove control of it, so a new token lifts nothing older than itself.
+func (s *state) mayLift(a Actor, r *trust.Revocation) error {
+	if token := s.tokens[a.TokenID]; a.Role == Publisher && (r.Publisher != a.OriginID || token == nil || r.RevokedAt.Before(token.CreatedAt)) {
+		return errorf(Forbidden, "a publisher can lift only the revocations made with this token; ask the operator")
 	}
 	return a.authorize(maintain, r.Org)
 }
@@ -143,6 +157,33 @@ func (s *state) mayShowBadge(a Actor, server *trust.Server) error {
 	return s.enter(a, browse, a.Org)
 }
 
+// revocations returns those that concern an organisation, as it may see them.
+func (s *state) revocations(org string) []*trust.Revocation {
+	all := s.catalog.Revocations(org)
+	for i, r := range all {
+		all[i] = s.disclose(r, org)
+	}
+	return all
+}
+
+// disclose leaves out of a revocation the servers that an organisation may not
+// know of. One of a digest reaches every server that had it, whoever owns that.
+func (s *state) disclose(r *trust.Revocation, org string) *trust.Revocation {
+	if len(r.Versions) == 0 {
+		return r
+	}
+	shown := *r
+	shown.Versions = maps.Clone(r.Versions)
+	maps.DeleteFunc(shown.Versions, func(id string, _ int) bool {
+		server := s.catalog.Server(id)
+		return server == nil || !server.VisibleTo(org)
+	})
+	if len(shown.Versions) == 0 {
+		shown.Versions = nil // as for a digest that no server had
+	}
+	return &shown
+}
+
 // enter authorizes the actor, and then checks that the organisation exists.
 func (s *state) enter(a Actor, p permission, org string) error {
 	if p == browse && org == everyone && s.open.Catalogue {
@@ -157,16 +198,21 @@ func (s *state) enter(a Actor, p permission, org string) error {
 	return nil
 }
 
+// enterOrg is [state.enter] for a use case that only an organisation has.
+func (s *state) enterOrg(a Actor, p permission, org string) error {
+	err := s.enter(a, p, org)
+	if err == nil && org == everyone {
+		return noSuch("organisation")
+	}
+	return err
+}
+
 // enter is [state.enter] for a use case that goes on in the database.
 func (r *Registry) enter(a Actor, p permission, org string) error {
 	return r.view.read(r.now(), func(s *state) error { return s.enter(a, p, org) })
 }
 
-// enterOrg is [Registry.enter] for a use case that only an organisation has.
+// enterOrg is [state.enterOrg] for a use case that goes on in the database.
 func (r *Registry) enterOrg(a Actor, p permission, org string) error {
-	err := r.enter(a, p, org)
-	if err == nil && org == everyone {
-		return noSuch("organisation")
-	}
-	return err
+	return r.view.read(r.now(), func(s *state) error { return s.enterOrg(a, p, org) })
 }

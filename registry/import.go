@@ -4,12 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/crawler"
 	"github.com/carded-mcp/carded/store"
 )
 
@@ -31,6 +27,7 @@ type ImportCounts struct {
 	ListingsAdded     int `json:"listings_added"`
 	ListingsChanged   int `json:"listings_changed"`
 	ListingsUnchanged int `json:"listings_unchanged"`
+	ListingsEnded     int `json:"listings_ended"`
 }
 
 // Add counts another batch in.
@@ -40,12 +37,31 @@ func (c *ImportCounts) Add(other ImportCounts) {
 	c.ListingsAdded += other.ListingsAdded
 	c.ListingsChanged += other.ListingsChanged
 	c.ListingsUnchanged += other.ListingsUnchanged
+	c.ListingsEnded += other.ListingsEnded
+}
+
+// Changed reports whether the import made any difference.
+func (c *ImportCounts) Changed() bool {
+	return c.OriginsAdded+c.ListingsAdded+c.ListingsChanged+c.ListingsEnded > 0
+}
+
+func (c *ImportCounts) countListing(l storedListing) {
+	switch {
+	case l.before.Number == 0:
+		c.ListingsAdded++
+	case l.after.Delisted:
+		c.ListingsEnded++
+	case l.before.Delisted || l.before.Number != l.after.Number:
+		c.ListingsChanged++
+	default:
+		c.ListingsUnchanged++
+	}
 }
 
 // ImportResult is the outcome of one batch.
 type ImportResult struct {
 	ImportCounts
-	// Rejected are the items that could not be read. The rest are imported.
+	// Rejected are the items that could not be read, or only in part. The rest are imported.
 	Rejected []Rejection `json:"rejected"`
 }
 
@@ -94,92 +110,13 @@ func (r *Registry) Import(ctx context.Context, actor Actor, request ImportReques
 		}
 		result.OriginsKnown = len(origins) - result.OriginsAdded
 		stored, err := r.storeListings(ctx, tx, owner, batch.source, batch.listings)
-		for _, s := range stored {
-			switch s.before.Number {
-			case 0:
-				result.ListingsAdded++
-			case s.after.Number:
-				result.ListingsUnchanged++
-			default:
-				result.ListingsChanged++
-			}
+		for _, l := range stored {
+			result.countListing(l)
 		}
-		if err != nil || result.OriginsAdded+result.ListingsAdded+result.ListingsChanged == 0 {
+		if err != nil || !result.Changed() {
 			return err
 		}
 		return record(r, tx, actor, act{org: owner, action: "origin.imported", subject: batch.source}, result.ImportCounts)
 	})
 	return result, err
-}
-
-type importBatch struct {
-	source   string
-	origins  []crawler.Origin
-	listings []listing
-	rejected []Rejection
-}
-
-func (b *importBatch) reject(index int, err error) {
-	if err != nil {
-		b.rejected = append(b.rejected, Rejection{index, err.Error()})
-	}
-}
-
-func (b *importBatch) addOrigin(url string) error {
-	origin, err := crawler.ParseOrigin(url)
-	if err == nil {
-		b.origins = append(b.origins, origin)
-	}
-	return err
-}
-
-// registryEntry is the part of an item of the v0.1 API that is not the server.
-type registryEntry struct {
-	Server json.RawMessage `json:"server"`
-	Meta   struct {
-		Official struct {
-			Status   string `json:"status"`
-			IsLatest *bool  `json:"isLatest"`
-		} `json:"io.modelcontextprotocol.registry/official"`
-	} `json:"_meta"`
-}
-
-func (b *importBatch) addEntry(raw json.RawMessage) error {
-	var entry registryEntry
-	if json.Unmarshal(raw, &entry) != nil || entry.Server == nil {
-		return errors.New("the entry has no server")
-	}
-	if latest := entry.Meta.Official.IsLatest; latest != nil && !*latest {
-		return nil
-	}
-	document := listedDocument(b.source, entry.Server)
-	reading, err := card.Read(document.URL, b.source, entry.Server)
-	if err != nil {
-		return err
-	}
-	if len(reading.Listings) != 1 {
-		return errors.New("the entry does not describe one MCP server")
-	}
-	l := listing{Server: card.Merge(reading.Listings)[0], document: document}
-	l.withdrawn = entry.Meta.Official.Status == "deleted"
-
-	var crawlable []string
-	for _, endpoint := range l.Endpoints() {
-		if address, concrete := endpoint.Pattern().Address(); concrete && !l.withdrawn && b.addOrigin(endpoint.URL) == nil {
-			crawlable = append(crawlable, address.String())
-		}
-	}
-	l.Facts = slices.DeleteFunc(l.Facts, func(f card.Fact) bool { return f.Kind == card.KindEndpoint && slices.Contains(crawlable, f.Key) })
-	if !slices.ContainsFunc(l.Facts, isWayIn) {
-		l.withdrawn = true // nothing is left to list, so a listing made earlier ends
-	}
-	b.listings = append(b.listings, l)
-	if len(reading.Problems) > 0 {
-		return fmt.Errorf("%s: %w", card.Quote(l.Name), &reading.Problems[0])
-	}
-	return nil
-}
-
-func isWayIn(f card.Fact) bool {
-	return f.Kind == card.KindEndpoint || f.Kind == card.KindPackage || f.Kind == card.KindCommand
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/carded-mcp/carded/card"
@@ -26,36 +27,35 @@ func listedDocument(source string, body []byte) card.Document {
 }
 
 // storedListing is a listing's server before and after it was stored.
+// A new one had no number before.
 type storedListing struct{ before, after *trust.Server }
 
 // storeListings stores listings from one source, in which a name identifies each.
 func (r *Registry) storeListings(ctx context.Context, tx *store.Tx, owner, source string, listings []listing) ([]storedListing, error) {
-	names := make([]string, len(listings))
+	last := make(map[string]int, len(listings))
 	for i, l := range listings {
-		names[i] = l.Name
+		last[l.Name] = i
 	}
-	known, err := tx.LockListings(ctx, owner, source, names)
+	known, err := tx.LockListings(ctx, owner, source, slices.Collect(maps.Keys(last)))
 	if err != nil {
 		return nil, err
 	}
 	rec, documents := recorder{registry: r, tx: tx}, map[string]card.Document{}
 	var stored []storedListing
 	for i, l := range listings {
-		if slices.Contains(names[i+1:], l.Name) {
-			continue // the last word on a name counts
-		}
-		old := known[l.Name]
-		if l.withdrawn {
-			if old != nil {
-				rec.delist(old)
+		switch old := known[l.Name]; {
+		case last[l.Name] != i: // the last word on a name counts
+		case !l.withdrawn:
+			if old == nil {
+				old = &trust.Server{ID: newID("srv"), Source: source, Owner: owner}
 			}
-			continue
+			stored = append(stored, storedListing{old, rec.record(old, crawler.Server{Server: l.Server, SeenAt: r.now()}, l.Summary())})
+			documents[l.document.URL] = l.document
+		case old != nil && !old.Delisted:
+			ended := *old
+			rec.delist(&ended)
+			stored = append(stored, storedListing{old, &ended})
 		}
-		if old == nil {
-			old = &trust.Server{ID: newID("srv"), Source: source, Owner: owner}
-		}
-		known[l.Name] = rec.record(old, crawler.Server{Server: l.Server, SeenAt: r.now()}, l.Summary())
-		stored, documents[l.document.URL] = append(stored, storedListing{old, known[l.Name]}), l.document
 	}
 	return stored, rec.finish(ctx, documents)
 }

@@ -34,18 +34,25 @@ func (r *Registry) AddOrigin(ctx context.Context, actor Actor, owner, url string
 }
 
 // register returns the origin that an owner sees at an address, after adding it
-// and queueing its crawl if there is none or it was withdrawn.
+// and queueing its crawl if there is none or it was withdrawn. It stays locked
+// until the commit.
 func (r *Registry) register(ctx context.Context, tx *store.Tx, actor Actor, parsed crawler.Origin, owner string) (Origin, error) {
 	added, err := tx.AddOrigins(ctx, []store.NewOrigin{newOrigin(parsed, owner, r.now().Add(r.config.CrawlInterval))})
 	if err != nil {
 		return Origin{}, err
 	}
 	origin, err := tx.OriginAt(ctx, parsed.Address.String(), owner)
+	if err == nil {
+		origin, err = tx.LockOrigin(ctx, origin.ID)
+	}
 	if err != nil || added == 0 && origin.WithdrawnAt.IsZero() {
 		return origin, err
 	}
-	origin.WithdrawnAt = time.Time{}
-	tx.SetWithdrawn(origin.ID, origin.WithdrawnAt)
+	if err := actor.mayTakeUp(origin); err != nil {
+		return Origin{}, err
+	}
+	origin.WithdrawnAt, origin.WithdrawnBy = time.Time{}, ""
+	tx.SetWithdrawn(origin)
 	if err := record(r, tx, actor, act{org: owner, action: "origin.added", subject: origin.ID}, origin); err != nil {
 		return origin, err
 	}
@@ -82,8 +89,12 @@ func (r *Registry) Withdraw(ctx context.Context, actor Actor, id, note string) (
 		return Origin{}, err
 	}
 	err = r.write(ctx, func(tx *store.Tx) error {
-		if origin, err = tx.LockOrigin(ctx, id); err != nil || !origin.WithdrawnAt.IsZero() {
+		if origin, err = tx.LockOrigin(ctx, id); err != nil {
 			return err
+		}
+		// An operator's withdrawal outranks an earlier one, which its maker could undo.
+		if !origin.WithdrawnAt.IsZero() && (actor.Role != Operator || Role(origin.WithdrawnBy) == Operator) {
+			return nil
 		}
 		servers, err := tx.LockOriginServers(ctx, id)
 		if err != nil {
@@ -93,8 +104,8 @@ func (r *Registry) Withdraw(ctx context.Context, actor Actor, id, note string) (
 		for _, server := range servers {
 			rec.delist(server)
 		}
-		origin.WithdrawnAt = r.now()
-		tx.SetWithdrawn(id, origin.WithdrawnAt)
+		origin.WithdrawnAt, origin.WithdrawnBy = r.now(), string(actor.Role)
+		tx.SetWithdrawn(origin)
 		return record(r, tx, actor, act{origin.Owner, "origin.withdrawn", id, note}, origin)
 	})
 	return origin, err

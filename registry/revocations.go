@@ -71,6 +71,9 @@ func (r *Registry) resolveTarget(ctx context.Context, actor Actor, org string, t
 		if err != nil {
 			return target, err
 		}
+		if org != everyone && origin.Owner != everyone && origin.Owner != org {
+			return target, noSuch("origin") // the revocation would tell one organisation of another's
+		}
 		target.Origin = origin.URL
 	} else if target.Origin != "" {
 		origin, err := crawler.ParseOrigin(target.Origin)
@@ -92,6 +95,7 @@ func (r *Registry) revocation(org, id string) (found *trust.Revocation, err erro
 		if found = s.catalog.Revocation(id); found == nil || !found.HoldsFor(org) {
 			return noSuch("revocation")
 		}
+		found = s.disclose(found, org)
 		return nil
 	})
 	return found, err
@@ -106,7 +110,7 @@ func (r *Registry) Lift(ctx context.Context, actor Actor, org, id, reason string
 	if err != nil {
 		return nil, err
 	}
-	if err := actor.mayLift(revocation); err != nil {
+	if err := r.view.read(r.now(), func(s *state) error { return s.mayLift(actor, revocation) }); err != nil {
 		return nil, err
 	}
 	err = r.write(ctx, func(tx *store.Tx) error {
@@ -137,7 +141,7 @@ func (r *Registry) Revocations(actor Actor, org string, lifted bool, page Page) 
 		if err := s.enter(actor, consult, cmp.Or(org, actor.Org)); err != nil {
 			return err
 		}
-		all = s.catalog.Revocations(org)
+		all = s.revocations(org)
 		return nil
 	})
 	if err != nil {

@@ -18,6 +18,8 @@ type Origin struct {
 	CreatedAt time.Time `json:"created_at"`
 	// WithdrawnAt is set while the origin is not crawled and lists nothing.
 	WithdrawnAt time.Time `json:"withdrawn_at,omitzero"`
+	// WithdrawnBy is the role of whoever withdrew it.
+	WithdrawnBy string    `json:"withdrawn_by,omitempty"`
 	CrawledAt   time.Time `json:"crawled_at,omitzero"`
 	NextCrawlAt time.Time `json:"next_crawl_at"`
 	// Failures counts the failed crawls in a row.
@@ -26,10 +28,13 @@ type Origin struct {
 	Slow bool `json:"-"`
 }
 
-const originColumns = "id, url, coalesce(owner, ''), created_at, withdrawn_at, crawled_at, next_crawl_at, failures, slow"
+const originColumns = "id, url, coalesce(owner, ''), created_at, withdrawn_at, withdrawn_by, crawled_at, next_crawl_at, failures, slow"
 
 func (o *Origin) columns() []any {
-	return []any{&o.ID, &o.URL, &o.Owner, &o.CreatedAt, nullableTime{&o.WithdrawnAt}, nullableTime{&o.CrawledAt}, &o.NextCrawlAt, &o.Failures, &o.Slow}
+	return []any{
+		&o.ID, &o.URL, &o.Owner, &o.CreatedAt, nullableTime{&o.WithdrawnAt}, &o.WithdrawnBy,
+		nullableTime{&o.CrawledAt}, &o.NextCrawlAt, &o.Failures, &o.Slow,
+	}
 }
 
 func scanOrigin(row pgx.Row) (o Origin, err error) {
@@ -75,9 +80,9 @@ func (t *Tx) LockOrigin(ctx context.Context, id string) (Origin, error) {
 	return scanOrigin(t.db.QueryRow(ctx, "SELECT "+originColumns+" FROM origins WHERE id = $1 FOR NO KEY UPDATE", id))
 }
 
-// SetWithdrawn withdraws an origin at a time or, with the zero time, takes it up again.
-func (t *Tx) SetWithdrawn(id string, at time.Time) {
-	t.batch.Queue("UPDATE origins SET withdrawn_at = $2 WHERE id = $1", id, orNull(at))
+// SetWithdrawn stores whether, when and by whom an origin was withdrawn.
+func (t *Tx) SetWithdrawn(o Origin) {
+	t.batch.Queue("UPDATE origins SET withdrawn_at = $2, withdrawn_by = $3 WHERE id = $1", o.ID, orNull(o.WithdrawnAt), o.WithdrawnBy)
 }
 
 // OriginFilter selects a page of origins, in the order of their ids.

@@ -48,7 +48,8 @@ func (t *Tx) LiftRevocation(ctx context.Context, id, by, reason string) error {
 // only through its own.
 const selectRevocations = `
 	SELECT r.id, coalesce(r.org, ''), coalesce(r.publisher, ''), r.target, r.reason, r.revoked_at, r.lifted_at, reach.addresses, history.versions,
-		greatest(r.sequence, milliseconds(reach.latest), milliseconds(history.latest))
+		greatest(r.sequence, milliseconds(reach.latest), milliseconds(history.latest)),
+		coalesce((SELECT url FROM origins WHERE id = r.publisher), '')
 	FROM revocations r
 	LEFT JOIN LATERAL (
 		SELECT array_agg(DISTINCT split_part(a.address, '?', 1)) AS addresses, max(a.confirmed_at) AS latest
@@ -72,6 +73,10 @@ const selectRevocations = `
 
 func scanRevocation(row pgx.Row) (*trust.Revocation, error) {
 	r := new(trust.Revocation)
-	err := row.Scan(&r.ID, &r.Org, &r.Publisher, jsonOf(&r.Target), &r.Reason, &r.RevokedAt, nullableTime{&r.LiftedAt}, &r.Addresses, &r.Versions, &r.Sequence)
+	var publisherURL string
+	err := row.Scan(&r.ID, &r.Org, &r.Publisher, jsonOf(&r.Target), &r.Reason, &r.RevokedAt, nullableTime{&r.LiftedAt}, &r.Addresses, &r.Versions, &r.Sequence, &publisherURL)
+	if r.Publisher != "" {
+		r.Addresses = trust.OwnAddresses(publisherURL, r.Addresses)
+	}
 	return r, err
 }

@@ -105,6 +105,17 @@ type Revocation struct {
 	Sequence int64 `json:"-"`
 }
 
+// OwnAddresses keeps those of an origin's confirmed addresses that lie on its own
+// site. The rest were lent by sites that can take them back, so a publisher's
+// revocation reaches them only through its own listing, and only while that is confirmed.
+func OwnAddresses(origin string, confirmed []string) []string {
+	site, _ := card.ParseAddress(origin) // one that does not parse speaks for nothing
+	return slices.DeleteFunc(confirmed, func(address string) bool {
+		pattern, err := card.ParsePattern(address)
+		return err != nil || !pattern.Within(site)
+	})
+}
+
 // HoldsFor reports whether the revocation concerns an organisation.
 func (r *Revocation) HoldsFor(org string) bool { return r.Org == "" || r.Org == org }
 

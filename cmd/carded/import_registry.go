@@ -2,88 +2,138 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/apiclient"
 	"github.com/carded-mcp/carded/registry"
 )
 
-// registryPage is a page of the MCP Registry API.
-type registryPage struct {
-	Servers  *[]json.RawMessage `json:"servers"`
-	Metadata struct {
-		NextCursor string `json:"nextCursor"`
-	} `json:"metadata"`
-}
-
-// registryPageSize is the most that the API allows.
-const registryPageSize = "100"
-
 func (c *importCmd) fromRegistry(ctx context.Context, imp *importer) error {
-	header, err := parseHeaders(c.Header)
+	source, err := c.sourceRegistry()
 	if err != nil {
 		return err
 	}
-	base, _, _ := strings.Cut(c.Source, "?")
-	base = strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(base, "/"), "/servers"), "/v0.1")
-	source := apiclient.Client{URL: base}
-
+	imp.showProgress(unknownLength)
 	seen := map[string]bool{}
 	for number, cursor := 1, ""; ; number++ {
 		seen[cursor] = true
-		page, err := retry(ctx, func() (page registryPage, err error) {
-			query := url.Values{"limit": {registryPageSize}, "version": {"latest"}, "include_deleted": {"true"}, "cursor": {cursor}}
-			err = source.Call(ctx, apiclient.Request{Method: http.MethodGet, Path: "/v0.1/servers", Query: query, Header: header}, &page)
-			return page, err
-		})
-		if err == nil && page.Servers == nil {
-			err = errors.New("the answer is not from a v0.1 registry API")
-		}
+		page, err := retry(ctx, func() (registryPage, error) { return source.page(ctx, cursor) })
 		if err != nil {
-			return fmt.Errorf("page %d: %w", number, err)
+			return fmt.Errorf("page %d of %s: %w", number, source.URL, err)
 		}
-		for entries := range slices.Chunk(*page.Servers, registry.MaxImportBatch) {
-			place := func(i int) string { return fmt.Sprintf("page %d, entry %d", number, i+1) }
-			if err := imp.send(ctx, registry.ImportRequest{Source: base, Entries: entries}, place); err != nil {
-				return err
-			}
+		if err := imp.sendPage(ctx, source.URL, number, page.Servers); err != nil {
+			return err
 		}
 		if cursor = page.Metadata.NextCursor; cursor == "" {
 			return nil
 		} else if seen[cursor] {
-			return fmt.Errorf("page %d leads back to an earlier one", number)
+			return fmt.Errorf("page %d of %s leads back to an earlier one", number, source.URL)
 		}
 	}
 }
 
+// maxEntryBytes is a hundred times the size of a large entry. A batch ends once
+// it is larger than that too, so no request comes near the registry's limit.
+const maxEntryBytes = 1 << 20
+
+// sendPage keeps back the entries for which the registry would refuse a whole batch.
+func (imp *importer) sendPage(ctx context.Context, source string, number int, entries []jsontext.Value) error {
+	batch, size := registry.ImportRequest{Source: source}, 0
+	var places []string
+	for i, entry := range entries {
+		switch place := fmt.Sprintf("page %d, entry %d", number, i+1); {
+		case len(entry) > maxEntryBytes:
+			imp.reject(place, "the entry is larger than 1 MiB")
+		case !entry.IsValid():
+			imp.reject(place, "the entry repeats a key, or is not UTF-8")
+		default:
+			batch.Entries, places, size = append(batch.Entries, []byte(entry)), append(places, place), size+len(entry)
+		}
+		if len(places) == registry.MaxImportBatch || size > maxEntryBytes || i == len(entries)-1 {
+			if err := imp.send(ctx, batch, func(i int) string { return places[i] }); err != nil {
+				return err
+			}
+			batch.Entries, places, size = nil, nil, 0
+		}
+	}
+	return nil
+}
+
+// sourceRegistry is the MCP Registry API that entries come from.
+type sourceRegistry struct {
+	apiclient.Client
+	header http.Header
+}
+
 const (
-	attempts       = 6
-	firstRetry     = 250 * time.Millisecond
-	maxRetryingFor = 10 * time.Minute
+	// pageSize is the most entries that the API allows.
+	pageSize     = "100"
+	maxPageBytes = 64 << 20
+	pageTimeout  = time.Minute
+	maxRedirects = 5
 )
 
-// retry repeats a request that failed in a way that may pass.
-func retry[T any](ctx context.Context, request func() (T, error)) (T, error) {
-	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval, pauses.Multiplier = firstRetry, 2
-	return backoff.Retry(ctx, func() (T, error) {
-		result, err := request()
-		switch refusal, refused := errors.AsType[*apiclient.Error](err); {
-		case !refused:
-		case refusal.RetryAfter > 0:
-			err = fmt.Errorf("%w (%w)", err, &backoff.RetryAfterError{Duration: refusal.RetryAfter})
-		case refusal.Status < http.StatusInternalServerError && refusal.Status != http.StatusTooManyRequests:
-			err = backoff.Permanent(err)
+// sourceRegistry takes the base URL, or that of the list of servers.
+func (c *importCmd) sourceRegistry() (sourceRegistry, error) {
+	address, err := card.ParseAddress(c.Source)
+	if err != nil {
+		return sourceRegistry{}, err
+	}
+	base := address.Site() + strings.TrimSuffix(strings.TrimSuffix(address.Path, "/servers"), "/v0.1")
+	client := &http.Client{Timeout: pageTimeout, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		// The headers may hold a credential, which is for this site alone.
+		if target, _ := card.ParseAddress(next.URL.String()); target.Site() != address.Site() || len(via) > maxRedirects {
+			return backoff.Permanent(fmt.Errorf("it redirects to %s; if that is the registry, name it", target.Site()))
 		}
-		return result, err
-	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(attempts), backoff.WithMaxElapsedTime(maxRetryingFor))
+		return nil
+	}}
+	header, err := parseHeaders(c.Header)
+	return sourceRegistry{apiclient.Client{URL: base, HTTP: client}, header}, err
+}
+
+type registryPage struct {
+	Servers  []jsontext.Value `json:"servers"`
+	Metadata pageMetadata     `json:"metadata"`
+}
+
+type pageMetadata struct {
+	NextCursor string `json:"nextCursor"`
+	// Count tells an empty page, whose servers may be null, from any other JSON.
+	Count *int `json:"count"`
+}
+
+var errNotARegistry = errors.New("the answer is not a page of the v0.1 registry API")
+
+// page reads leniently, so that one broken entry does not cost all that follow it.
+func (s sourceRegistry) page(ctx context.Context, cursor string) (page registryPage, err error) {
+	query := url.Values{"limit": {pageSize}, "version": {"latest"}, "include_deleted": {"true"}, "cursor": {cursor}}
+	resp, err := s.Do(ctx, apiclient.Request{Method: http.MethodGet, Path: "/v0.1/servers", Query: query, Header: s.header})
+	if err != nil {
+		return page, err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxPageBytes))
+	if err != nil {
+		return page, err
+	}
+	err = json.Unmarshal(body, &page, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if err == nil && (page.Servers != nil || page.Metadata != (pageMetadata{})) {
+		return page, nil
+	}
+	// Past the first page it is a registry, and this is a fault that may pass.
+	if cursor == "" {
+		return page, backoff.Permanent(errNotARegistry)
+	}
+	return page, errNotARegistry
 }

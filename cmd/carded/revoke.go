@@ -10,24 +10,14 @@ import (
 	"time"
 
 	"github.com/carded-mcp/carded/api"
-	"github.com/carded-mcp/carded/internal/apiclient"
 	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/trust"
 )
 
-// revocationsPath is that of the organisation's revocations. An operator who
-// names none acts for all.
-func (f *clientFlags) revocationsPath(ctx context.Context) (string, error) {
-	org, err := f.ownOrg(ctx)
-	if org == "" {
-		return "/v1/revocations", err
-	}
-	return apiclient.OrgPath(org, "/revocations"), err
-}
-
-type revokeCmd struct {
+// revocationFlags say what to deny, and why.
+type revocationFlags struct {
 	Target      string `arg:"" optional:"" help:"An endpoint's URL, a server's id or name, an origin's id, a digest or a package URL."`
-	Reason      string `required:"" help:"Why. Hosts see it, and an operator's is public."`
+	Reason      string `required:"" help:"Why. Hosts see it, and one for every organisation is public."`
 	WholeOrigin bool   `help:"The URL is an origin: revoke all that it ever listed."`
 
 	SignerIssuer     string    `group:"Revoke a signer" placeholder:"URL" help:"Its OIDC issuer."`
@@ -38,12 +28,19 @@ type revokeCmd struct {
 	clientFlags
 }
 
+type revokeCmd struct{ revocationFlags }
+
+// Help is the detail in the command's --help.
+func (*revokeCmd) Help() string {
+	return "An operator's revocation holds for every organisation, unless --org or CARDED_ORG names one; --org= overrides the variable."
+}
+
 func (c *revokeCmd) Run(ctx context.Context, out *printer) error {
-	target, err := c.target(ctx)
+	path, err := c.inOrgOrAll(ctx, "/revocations")
 	if err != nil {
 		return err
 	}
-	path, err := c.revocationsPath(ctx)
+	target, err := c.target(ctx)
 	if err != nil {
 		return err
 	}
@@ -51,15 +48,34 @@ func (c *revokeCmd) Run(ctx context.Context, out *printer) error {
 	if err != nil {
 		return err
 	}
-	return out.result(c.jsonFlag, revocation, func() {
-		out.linef("Revoked the %s for %s, as %s.", revocation.Target, cmp.Or(revocation.Org, "every organisation"), revocation.ID)
-		for _, address := range revocation.Addresses {
-			out.linef("  covers %s", address)
-		}
-	})
+	return out.result(c.jsonFlag, revocation, func() { out.revocation("Revoked", revocation) })
 }
 
-func (c *revokeCmd) target(ctx context.Context) (trust.Target, error) {
+type blockCmd struct{ revocationFlags }
+
+func (c *blockCmd) Run(ctx context.Context, out *printer) error {
+	target, err := c.target(ctx)
+	if err != nil {
+		return err
+	}
+	block, err := c.block(ctx, registry.RevocationRequest{Target: target, Reason: c.Reason})
+	if err != nil {
+		return err
+	}
+	return out.result(c.jsonFlag, block, func() { out.revocation("Blocked", block) })
+}
+
+// block revokes in one organisation, whoever asks.
+func (f *clientFlags) block(ctx context.Context, request registry.RevocationRequest) (trust.Revocation, error) {
+	return postInOrg[trust.Revocation](ctx, f, "/revocations", request)
+}
+
+func (p *printer) revocation(verb string, r trust.Revocation) {
+	p.linef("%s the %s for %s, as %s.", verb, r.Target, cmp.Or(r.Org, "every organisation"), r.ID)
+	p.lines("  covers ", r.Addresses)
+}
+
+func (c *revocationFlags) target(ctx context.Context) (trust.Target, error) {
 	target := trust.Target{Since: c.Since}
 	signer := trust.SignerPattern{Issuer: c.SignerIssuer, Repository: c.SignerRepository, Subject: c.SignerSubject, Key: c.SignerKey}
 	if signer != (trust.SignerPattern{}) {
@@ -79,8 +95,8 @@ func (c *revokeCmd) target(ctx context.Context) (trust.Target, error) {
 		err := target.Digest.UnmarshalText([]byte(c.Target))
 		return target, err
 	default:
-		server, err := c.server(ctx, c.Target)
-		target.ServerID = server.ID
+		id, err := c.serverID(ctx, c.Target)
+		target.ServerID = id
 		return target, err
 	}
 	return target, nil
@@ -92,12 +108,8 @@ type revocationsCmd struct {
 }
 
 func (c *revocationsCmd) Run(ctx context.Context, out *printer) error {
-	path, err := c.revocationsPath(ctx)
-	if err != nil {
-		return err
-	}
 	var list registry.RevocationList
-	err = pages(ctx, &c.clientFlags, path, url.Values{"lifted": {strconv.FormatBool(c.Lifted)}}, func(page registry.RevocationList) string {
+	err := pagesInOrg(ctx, &c.clientFlags, "/revocations", url.Values{"lifted": {strconv.FormatBool(c.Lifted)}}, func(page registry.RevocationList) string {
 		list.Revocations = append(list.Revocations, page.Revocations...)
 		return page.NextCursor
 	})
@@ -129,4 +141,13 @@ func (c *liftCmd) Run(ctx context.Context, out *printer) error {
 		return err
 	}
 	return out.result(c.jsonFlag, revocation, func() { out.linef("Lifted the revocation of the %s.", revocation.Target) })
+}
+
+// revocationsPath is where the caller's revocations are. An organisation's path
+// also reaches those that hold for all, so only a publisher needs the other.
+func (c *liftCmd) revocationsPath(ctx context.Context) (string, error) {
+	if actor, err := get[registry.Actor](ctx, &c.clientFlags, "/v1/whoami", nil); err != nil || actor.Role == registry.Publisher {
+		return "/v1/revocations", err
+	}
+	return c.inOrg(ctx, "/revocations")
 }

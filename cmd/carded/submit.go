@@ -19,6 +19,7 @@ import (
 	"github.com/carded-mcp/carded/internal/apiclient"
 	"github.com/carded-mcp/carded/internal/textfile"
 	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/trust"
 )
 
 type submitCmd struct {
@@ -59,11 +60,14 @@ func (c *submitCmd) Run(ctx context.Context, out *printer) error {
 			return fmt.Errorf("%s is damaged, so remove it and start again: %w", path, err)
 		}
 		if result, err = c.verify(ctx, challenge); err != nil {
-			return err
+			return fmt.Errorf("%w (to start again with a new proof, remove %s)", err, path)
 		}
 	}
 
 	if !result.Verified {
+		if !strings.HasSuffix(challenge.Proof, "@"+trust.Location(c.URL)) {
+			out.warnf("Warning: the proof ends in a name other than %s. Publish it only if that is the same registry.", trust.Location(c.URL))
+		}
 		result.Proof, result.FileURL, result.DNSRecord = challenge.Proof, challenge.FileURL, challenge.DNSRecord
 		return cmp.Or(out.result(c.jsonFlag, result, func() { result.askForProof(out) }), error(exitStatus(exitNo)))
 	}
