@@ -125,7 +125,8 @@ func (r *Revocation) reaches(org string, m match) bool {
 }
 
 func (r *Revocation) coversSignature(s card.Signature) bool {
-	return r.Signer.Matches(s) && !s.SignedAt.Before(r.Since)
+	// Logs record whole seconds, so all of the second that holds Since counts.
+	return r.Signer.Matches(s) && !s.SignedAt.Before(r.Since.Truncate(time.Second))
 }
 
 // Explanation is the reason that a decision gives for the revocation.
