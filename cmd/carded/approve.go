@@ -2,76 +2,82 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"strings"
+	"net/url"
+	"slices"
+	"time"
 
+	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/trust"
 )
 
 type approveCmd struct {
-	Server        string   `arg:"" help:"A server's id, name or endpoint."`
-	Digest        string   `placeholder:"DIGEST" help:"The digest that you reviewed, whole or as its first 12 hex digits. Without it the server is shown and you are asked."`
-	Yes           bool     `short:"y" help:"Approve whatever is current, without asking."`
-	Value         []string `sep:"none" placeholder:"NAME=VALUE" help:"Allow a value, or any, for a template variable or query parameter. Repeatable."`
-	AllowUnpinned bool     `help:"Accept a package that is not pinned to one version."`
-	Note          string   `help:"Why, for the record."`
+	seenFlags
+	termFlags
+	Note string `help:"Why, for the record."`
 	clientFlags
 }
 
+// Help is the detail in the command's --help.
+func (*approveCmd) Help() string {
+	return "Unless a flag says what you reviewed, each server is shown and you are asked. The terms of its previous approval are carried over unless a flag changes them."
+}
+
 func (c *approveCmd) Run(ctx context.Context, out *printer) error {
-	terms, err := c.terms()
-	if err != nil {
-		return err
-	}
-	server, err := c.server(ctx, c.Server)
-	if err != nil {
-		return err
-	}
-	if err := c.review(out, server); err != nil {
-		return err
-	}
-	path, err := c.inOrg(ctx, "/approvals")
-	if err != nil {
-		return err
-	}
-	approval, err := post[trust.Approval](ctx, &c.clientFlags, path, registry.ApprovalRequest{Shown: registry.Shown{ServerID: server.ID, Digest: server.Digest}, Terms: terms, Note: c.Note})
-	if err != nil {
-		return err
-	}
-	return out.result(c.jsonFlag, approval, func() {
-		out.linef("Approved %s at %s for %s.", server.Name, approval.Digest.Short(), approval.Org)
+	return c.settle(ctx, &c.clientFlags, out, func(server candidate) (verdict, error) {
+		draft, err := c.draft(ctx, server, c.termFlags)
+		if err != nil {
+			return verdict{}, err
+		}
+		if err := c.confirm(ctx, out, server, "Approve this?", draft.preview()...); err != nil {
+			return verdict{}, err
+		}
+		draft.request.Note = c.Note
+		return c.approve(ctx, draft)
 	})
 }
 
-func (c *approveCmd) terms() (trust.Terms, error) {
-	terms := trust.Terms{Values: map[string][]string{}, AllowUnpinned: c.AllowUnpinned}
-	for _, pair := range c.Value {
-		name, value, ok := strings.Cut(pair, "=")
-		if !ok {
-			return terms, errors.New("--value takes NAME=VALUE")
-		}
-		terms.Values[name] = append(terms.Values[name], value)
-	}
-	return terms, nil
+// An approvalDraft is an approval that is yet to be given.
+type approvalDraft struct {
+	request registry.ApprovalRequest
+	remarks []string
 }
 
-// review makes sure that the version about to be approved is one that was seen.
-func (c *approveCmd) review(out *printer, server registry.Server) error {
-	switch {
-	case c.Digest != "":
-		if c.Digest != server.Digest.String() && c.Digest != server.Digest.Short() {
-			return fmt.Errorf("the server's digest is now %s: see what changed with `carded show %s`", server.Digest.Short(), server.ID)
-		}
-	case c.Yes:
-	case !out.interactive() || c.JSON:
-		return fmt.Errorf("say what you reviewed with --digest (it is now %s), or approve unseen with --yes", server.Digest.Short())
-	default:
-		out.server(server)
-		if !out.confirm("Approve this?") {
-			return exitStatus(exitNo)
+func (d approvalDraft) preview() []string {
+	return append([]string{"An approval would be for " + joinTerms(d.request.Terms) + "."}, d.remarks...)
+}
+
+func (f *clientFlags) draft(ctx context.Context, c candidate, flags termFlags) (approvalDraft, error) {
+	previous, err := f.previousApproval(ctx, c.Server)
+	terms, remarks := flags.terms(previous, c.toolNames(), time.Now())
+	return approvalDraft{registry.ApprovalRequest{Shown: c.seen, Terms: terms}, append(coverage(c.seen), remarks...)}, err
+}
+
+func (f *clientFlags) approve(ctx context.Context, draft approvalDraft) (verdict, error) {
+	return recordVerdict(ctx, f, "/approvals", draft.request, draft.remarks...)
+}
+
+// previousApproval returns the approval whose terms carry over, or the zero one.
+// Of a withdrawn approval that is only its choice of tools, which can only narrow.
+func (f *clientFlags) previousApproval(ctx context.Context, server *registry.Server) (trust.Approval, error) {
+	if server.Approval != nil {
+		return *server.Approval, nil
+	}
+	history, err := f.approvals(ctx, url.Values{"server_id": {server.ID}})
+	if i := slices.IndexFunc(history, func(a trust.Approval) bool { return a.Outcome == trust.Approved }); i >= 0 {
+		return trust.Approval{Terms: trust.Terms{Tools: history[i].Tools}}, err
+	}
+	return trust.Approval{}, err
+}
+
+// toolNames returns the sorted names of the tools that an approval can choose from.
+func (c candidate) toolNames() []string {
+	names := toolNames(slices.Concat(c.Server.Tools, c.ReviewedTools))
+	for _, fact := range c.covered() {
+		if fact.Kind == card.KindTool {
+			names = append(names, fact.Key)
 		}
 	}
-	return nil
+	slices.Sort(names)
+	return slices.Compact(names)
 }

@@ -15,11 +15,8 @@ type checkCmd struct {
 }
 
 func (c *checkCmd) Run(ctx context.Context, out *printer) error {
-	path, err := c.inOrg(ctx, "/decision")
-	if err != nil {
-		return err
-	}
-	decision, err := get[trust.Decision](ctx, &c.clientFlags, path, c.question())
+	way := wayOf(c.Target...)
+	decision, err := getInOrg[trust.Decision](ctx, &c.clientFlags, "/decision", url.Values{"url": {way.Endpoint}, "package": {way.Package}, "command": {way.Command}})
 	if err != nil {
 		return err
 	}
@@ -29,12 +26,13 @@ func (c *checkCmd) Run(ctx context.Context, out *printer) error {
 	return exitStatus(exitNo)
 }
 
-func (c *checkCmd) question() url.Values {
-	switch first := c.Target[0]; {
-	case len(c.Target) == 1 && strings.HasPrefix(first, "pkg:"):
-		return url.Values{"package": {first}}
-	case len(c.Target) == 1 && strings.Contains(first, "://"):
-		return url.Values{"url": {first}}
+// wayOf reads arguments as a package URL, a server's URL, or else a command.
+func wayOf(args ...string) trust.Way {
+	switch first := args[0]; {
+	case len(args) == 1 && strings.HasPrefix(first, "pkg:"):
+		return trust.Way{Package: first}
+	case len(args) == 1 && strings.Contains(first, "://"):
+		return trust.Way{Endpoint: first}
 	}
-	return url.Values{"command": {card.Command(c.Target).String()}}
+	return trust.Way{Command: card.Command(args).String()}
 }

@@ -29,17 +29,32 @@ type commands struct {
 	Diff    diffCmd    `cmd:"" group:"Without a registry" help:"Compare two of them, and exit 1 if the second can do more."`
 	Verify  verifyCmd  `cmd:"" group:"Without a registry" help:"Check a file's Sigstore signature."`
 
-	Add         addCmd         `cmd:"" group:"Curate" help:"Register an origin and crawl it now."`
-	Import      importCmd      `cmd:"" group:"Curate" help:"Register the origins in a file, or in another registry."`
-	Origins     originsCmd     `cmd:"" group:"Curate" help:"List origins, or show one with its latest crawls."`
-	Crawl       crawlCmd       `cmd:"" group:"Curate" help:"Crawl an origin now."`
-	Withdraw    withdrawCmd    `cmd:"" group:"Curate" help:"Stop crawling an origin, and delist its servers."`
-	List        listCmd        `cmd:"" group:"Curate" help:"List and search servers."`
-	Show        showCmd        `cmd:"" group:"Curate" help:"Show a server, its decision and what changed since its approval."`
-	Approve     approveCmd     `cmd:"" group:"Curate" help:"Approve a server as it is now."`
-	Revoke      revokeCmd      `cmd:"" group:"Curate" help:"Revoke an endpoint, origin, server, version, package or signer."`
-	Revocations revocationsCmd `cmd:"" group:"Curate" help:"List revocations."`
-	Lift        liftCmd        `cmd:"" group:"Curate" help:"Lift a revocation."`
+	Add      addCmd      `cmd:"" scoped:"" group:"Servers" help:"Add a site or endpoint and crawl it now, or add a stdio server."`
+	Import   importCmd   `cmd:"" group:"Servers" help:"Register the origins in a file, or in another registry."`
+	List     listCmd     `cmd:"" scoped:"" group:"Servers" help:"List and search servers."`
+	Show     showCmd     `cmd:"" scoped:"" group:"Servers" help:"Show a server, its decision and all that waits for review."`
+	Origins  originsCmd  `cmd:"" scoped:"" group:"Servers" help:"List origins, or show one with its latest crawls."`
+	Crawl    crawlCmd    `cmd:"" scoped:"" group:"Servers" help:"Crawl an origin now."`
+	Withdraw withdrawCmd `cmd:"" scoped:"" group:"Servers" help:"Stop crawling an origin, and delist its servers."`
+
+	Queue     queueCmd     `cmd:"" scoped:"" group:"Review" help:"List what waits for review, most wanted first."`
+	Review    reviewCmd    `cmd:"" scoped:"" group:"Review" help:"Walk through the queue, and settle each item."`
+	Approve   approveCmd   `cmd:"" scoped:"" group:"Review" help:"Approve servers as they were shown."`
+	Reject    rejectCmd    `cmd:"" scoped:"" group:"Review" help:"Turn down a version or reported facts."`
+	Dismiss   dismissCmd   `cmd:"" scoped:"" group:"Review" help:"Take something unknown that hosts want out of the queue."`
+	Unapprove unapproveCmd `cmd:"" scoped:"" group:"Review" help:"Take an approval back."`
+	Approvals approvalsCmd `cmd:"" scoped:"" group:"Review" help:"List who approved what, or what was approved at a time."`
+
+	Block       blockCmd       `cmd:"" scoped:"" group:"Deny" help:"Deny a server, address, package or signer in one organisation."`
+	Revoke      revokeCmd      `cmd:"" scoped:"" group:"Deny" help:"The same but, as an operator or publisher, for all."`
+	Revocations revocationsCmd `cmd:"" scoped:"" group:"Deny" help:"List blocks and revocations."`
+	Lift        liftCmd        `cmd:"" scoped:"" group:"Deny" help:"End a block or revocation."`
+
+	Policy   policyCmd   `cmd:"" scoped:"" group:"Administer" help:"Show, try and set the policy."`
+	Orgs     orgsCmd     `cmd:"" scoped:"" group:"Administer" help:"Create and list organisations."`
+	Tokens   tokensCmd   `cmd:"" scoped:"" group:"Administer" help:"Make, list and revoke tokens."`
+	Webhooks webhooksCmd `cmd:"" scoped:"" group:"Administer" help:"Send alerts to a URL, and see how that went."`
+	Log      logCmd      `cmd:"" scoped:"" group:"Administer" help:"Read or export the audit trail."`
 
 	Submit submitCmd `cmd:"" group:"For publishers" help:"Prove that an origin is yours, list it, and get a token for it."`
 
@@ -56,7 +71,7 @@ type commands struct {
 // required, so that a mistyped file name is never run.
 type launchCommand []string
 
-var launchers = []string{"inspect", "diff", "init"}
+var launchers = []string{"add", "inspect", "diff", "init"}
 
 // The exit statuses. A command that ran and has a negative answer exits 1.
 const (
@@ -84,9 +99,10 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	parser := kong.Must(new(commands),
 		kong.Name("carded"),
 		kong.Description("A discovery registry and trust service for MCP servers."),
+		scopedEnvars("CARDED"),
 		kong.DefaultEnvars("CARDED"),
 		kong.Writers(stdout, stderr),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.Vars{"version": version(), "data_dir": embedded.DefaultDir()},
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Bind(out, launch),

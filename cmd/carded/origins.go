@@ -9,35 +9,9 @@ import (
 	"net/url"
 	"strconv"
 
-	"github.com/carded-mcp/carded/api"
 	"github.com/carded-mcp/carded/internal/apiclient"
 	"github.com/carded-mcp/carded/registry"
 )
-
-type addCmd struct {
-	Origin string `arg:"" help:"A domain, a card's URL or an MCP endpoint. Adding it again crawls it again."`
-	clientFlags
-}
-
-func (c *addCmd) Run(ctx context.Context, out *printer) error {
-	origin, err := post[registry.Origin](ctx, &c.clientFlags, "/v1/origins", api.OriginRequest{URL: c.Origin, Org: c.Org})
-	if err != nil {
-		return err
-	}
-	report, err := c.crawl(ctx, origin.ID)
-	if err != nil {
-		return err
-	}
-	added := struct {
-		ID string `json:"id"`
-		registry.Report
-	}{origin.ID, report}
-	return out.result(c.jsonFlag, added, func() {
-		out.linef("Watching %s as %s", origin.URL, origin.ID)
-		out.linef("")
-		out.report(report)
-	})
-}
 
 type originsCmd struct {
 	ID      string `arg:"" optional:"" help:"An origin whose crawl history to show."`

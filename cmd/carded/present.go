@@ -25,8 +25,7 @@ func (p *printer) report(report registry.Report) {
 
 func (p *printer) problems(problems []card.Problem) {
 	if len(problems) > 0 {
-		p.linef("")
-		p.linef("Problems")
+		p.heading("Problems")
 	}
 	for _, problem := range problems {
 		p.linef("  %s: %s", problem.Code, problem.Message)
@@ -51,6 +50,7 @@ func (p *printer) server(s registry.Server) {
 	}
 	add("About", wrap(strings.Fields(s.Description), " ")...)
 	add("ID", s.ID)
+	add("Origin", s.Origin)
 	var endpoints []string
 	for _, endpoint := range s.Endpoints {
 		note := endpoint.Transport
@@ -71,20 +71,27 @@ func (p *printer) server(s registry.Server) {
 	for _, reason := range s.Reasons {
 		add("", reason.Message)
 	}
+	if a := s.Approval; a != nil {
+		add("Approval", fmt.Sprintf("of %s, by %s at %s", a.Digest.Short(), a.ApprovedBy, timestamp(a.ApprovedAt)), a.Note)
+		add("Terms", describeTerms(a.Terms)...)
+	}
 	p.table(rows)
 	if len(s.Changes) > 0 {
-		p.linef("")
-		p.linef("Changes since the approval")
+		p.heading("Changes since the approval")
 		p.changes(s.Changes)
 	}
 }
 
-func toolLines(s card.Summary) []string {
-	names := make([]string, len(s.Tools))
-	for i, tool := range s.Tools {
+func toolNames(tools []card.ToolSummary) []string {
+	names := make([]string, len(tools))
+	for i, tool := range tools {
 		names[i] = tool.Name
 	}
-	switch lines := wrap(names, ", "); {
+	return names
+}
+
+func toolLines(s card.Summary) []string {
+	switch lines := wrap(toolNames(s.Tools), ", "); {
 	case !s.ToolsKnown:
 		return append(lines, "unknown: no source shows the whole list")
 	case len(lines) == 0:
@@ -124,11 +131,19 @@ func (p *printer) changes(changes card.Changes) {
 	p.table(rows)
 }
 
-func (p *printer) decision(d trust.Decision) {
-	p.linef("%s", d.Verdict)
-	for _, reason := range d.Reasons {
-		p.linef("  %s: %s", reason.Code, reason.Message)
+func (p *printer) reasons(indent string, reasons []trust.Reason) {
+	for _, reason := range reasons {
+		p.linef("%s%s: %s", indent, reason.Code, reason.Message)
 	}
+}
+
+func (p *printer) decision(d trust.Decision) {
+	if d.WouldBe != "" {
+		p.linef("%s (would be %s)", d.Verdict, d.WouldBe)
+	} else {
+		p.linef("%s", d.Verdict)
+	}
+	p.reasons("  ", d.Reasons)
 	if d.Changes.Expands() {
 		p.linef("")
 		p.changes(d.Changes)

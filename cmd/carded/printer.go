@@ -1,7 +1,7 @@
 package main
 
 import (
-	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -67,6 +67,36 @@ func (p *printer) table(rows [][]string) {
 	w.Flush()
 }
 
+// listing prints a table under its first row or, if there is no other, a sentence.
+func (p *printer) listing(rows [][]string, none string) {
+	if len(rows) == 1 {
+		p.linef("%s", none)
+		return
+	}
+	p.table(rows)
+}
+
+func (p *printer) lines(indent string, lines []string) {
+	for _, line := range lines {
+		p.linef("%s%s", indent, line)
+	}
+}
+
+func (p *printer) heading(title string) {
+	p.linef("")
+	p.linef("%s", title)
+}
+
+// document prints an admin's own file: byte for byte, unless a terminal would read it.
+func (p *printer) document(text string) error {
+	w := p.out
+	if isTerminal(w) {
+		w = printableLines{w}
+	}
+	_, err := io.WriteString(w, text)
+	return err
+}
+
 // interactive reports whether there is a person to ask.
 func (p *printer) interactive() bool { return isTerminal(p.in) }
 
@@ -76,17 +106,15 @@ func isTerminal[Stream any](stream Stream) bool {
 }
 
 func (p *printer) confirm(question string) bool {
-	fmt.Fprintf(p.err, "%s [y/N] ", card.Printable(question))
-	answer, _ := bufio.NewReader(p.in).ReadString('\n') // no answer is no
-	answer = strings.ToLower(strings.TrimSpace(answer))
-	return answer == "y" || answer == "yes"
+	answer, _ := p.ask(context.Background(), question+" [y/N]") // no answer is no
+	return isYes(answer)
 }
 
 func timestamp(t time.Time) string {
 	if t.IsZero() {
 		return "never"
 	}
-	return t.Local().Format("2006-01-02 15:04")
+	return t.Local().Format(minuteLayout)
 }
 
 // count writes "1 tool" and "2 tools".

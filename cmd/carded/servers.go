@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 
+	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/registry"
 )
 
@@ -43,27 +45,46 @@ func firstAddress(s registry.Server) string {
 
 type showCmd struct {
 	Server string `arg:"" help:"A server's id, name or endpoint."`
+	Facts  bool   `help:"Also print every fact whole, such as each tool's description and schema."`
 	clientFlags
+}
+
+// shownServer is what show --json prints, and what approve --from reads back.
+type shownServer struct {
+	registry.Server
+	Reported        []registry.ReportedFact `json:"reported,omitempty"`
+	ReportedChanges card.Changes            `json:"reported_changes,omitempty"`
+	Refused         []registry.ReportedFact `json:"refused,omitempty"`
+	ReviewedTools   []card.ToolSummary      `json:"reviewed_tools,omitempty"`
+	Facts           card.Facts              `json:"facts,omitempty"`
 }
 
 // shownVersions is how much of a server's history show prints.
 const shownVersions = 10
 
 func (c *showCmd) Run(ctx context.Context, out *printer) error {
-	server, err := c.server(ctx, c.Server)
+	item, err := c.item(ctx)
 	if err != nil {
 		return err
 	}
+	server := item.Server
+	var facts card.Facts
+	if c.Facts {
+		if facts, err = c.facts(ctx, server); err != nil {
+			return err
+		}
+	}
 	if c.JSON {
-		return out.json(server)
+		return out.json(shownServer{*server, item.Reported, item.ReportedChanges, item.Refused, item.ReviewedTools, facts})
 	}
 	history, err := get[registry.VersionList](ctx, &c.clientFlags, "/v1/servers/"+server.ID+"/versions", url.Values{"limit": {strconv.Itoa(shownVersions)}})
 	if err != nil {
 		return err
 	}
-	out.server(server)
-	out.linef("")
-	out.linef("Versions")
+	if out.item(item); c.Facts {
+		out.facts(facts)
+	}
+	out.heading("Versions")
 	var rows [][]string
 	for _, version := range history.Versions {
 		row := []string{"  " + strconv.Itoa(version.Number), timestamp(version.CreatedAt), version.Digest.Short(), version.Label}
@@ -74,4 +95,25 @@ func (c *showCmd) Run(ctx context.Context, out *printer) error {
 	}
 	out.table(rows)
 	return nil
+}
+
+// item returns the server with what waits on it or, for a caller who does not
+// review it, alone.
+func (c *showCmd) item(ctx context.Context) (registry.QueueItem, error) {
+	id, err := c.serverID(ctx, c.Server)
+	if err != nil {
+		return registry.QueueItem{}, err
+	}
+	item, err := c.review(ctx, id)
+	if !isRefusal(err, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound) {
+		return item, err
+	}
+	server, err := c.server(ctx, id)
+	return registry.QueueItem{Server: &server}, err
+}
+
+// facts returns those of the very version that the server was shown at.
+func (f *clientFlags) facts(ctx context.Context, server *registry.Server) (card.Facts, error) {
+	version, err := get[registry.VersionDetail](ctx, f, "/v1"+serverPath(server.ID, "/versions/"+server.Digest.String()), nil)
+	return version.Facts, err
 }

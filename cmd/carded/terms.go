@@ -1,0 +1,123 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/carded-mcp/carded/trust"
+)
+
+// termFlags change the terms of the previous approval. The API takes terms as
+// they are given, so whatever no flag changes is carried over here.
+type termFlags struct {
+	Tool          []string `group:"Terms" xor:"tools" sep:"none" placeholder:"NAME" help:"Approve only the tools so named. Repeatable."`
+	AllTools      bool     `group:"Terms" xor:"tools" help:"Approve all tools, also if only some were before."`
+	Expires       expiry   `group:"Terms" placeholder:"WHEN" help:"When a review is due again: a duration such as 90d, a time, or never."`
+	Value         []string `group:"Terms" sep:"none" placeholder:"NAME=VALUE" help:"Allow a value, or any, for a template variable or query parameter, in place of its earlier values. Repeatable."`
+	DropValue     []string `group:"Terms" sep:"none" placeholder:"NAME" help:"Allow no value for this name any more. Repeatable."`
+	AllowUnpinned *bool    `group:"Terms" negatable:"" help:"Accept a package that is not pinned to one version."`
+}
+
+// Validate is called by kong.
+func (f *termFlags) Validate() error {
+	if slices.ContainsFunc(f.Value, func(pair string) bool { return strings.Index(pair, "=") < 1 }) {
+		return errors.New("--value takes NAME=VALUE")
+	}
+	return nil
+}
+
+// terms returns the terms for a server with the given tools, and remarks on all
+// in them that no flag asked for.
+func (f *termFlags) terms(previous trust.Approval, tools []string, now time.Time) (terms trust.Terms, remarks []string) {
+	kept := f.unchanged(previous.Terms)
+	if kept.Expired(now) {
+		// Dropping the expiry would make lasting what was meant to be looked at again.
+		kept.ExpiresAt = time.Time{}
+		terms.ExpiresAt = now.Add(max(previous.ExpiresAt.Sub(previous.ApprovedAt), day)).Truncate(time.Second)
+		remarks = append(remarks, fmt.Sprintf("The previous approval expired, so this one runs as long again, until %s. --expires changes that.", timestamp(terms.ExpiresAt)))
+	}
+	if gone := without(kept.Tools, tools); len(gone) > 0 {
+		kept.Tools = without(kept.Tools, gone)
+		remarks = append(remarks, "No longer offered, and so no longer approved: "+strings.Join(gone, ", ")+".")
+	}
+	if limits := describeLimits(kept); len(limits) > 0 {
+		remarks = append(remarks, "Carried over from the previous approval: "+strings.Join(limits, "; ")+".")
+	}
+
+	terms.Tools, terms.Values, terms.AllowUnpinned = kept.Tools, kept.Values, kept.AllowUnpinned
+	if len(f.Tool) > 0 {
+		terms.Tools = slices.Compact(slices.Sorted(slices.Values(f.Tool)))
+	}
+	if withheld := without(tools, terms.Tools); terms.Tools != nil && len(withheld) > 0 {
+		remarks = append(remarks, "Not approved: "+strings.Join(withheld, ", ")+". --tool or --all-tools changes that.")
+	}
+	for _, pair := range f.Value {
+		name, value, _ := strings.Cut(pair, "=")
+		terms.Values[name] = append(terms.Values[name], value)
+	}
+	if f.AllowUnpinned != nil {
+		terms.AllowUnpinned = *f.AllowUnpinned
+	}
+	if terms.ExpiresAt.IsZero() {
+		terms.ExpiresAt = kept.ExpiresAt
+	}
+	if f.Expires.given {
+		terms.ExpiresAt = f.Expires.at
+	}
+	return terms, remarks
+}
+
+// unchanged returns a copy of those terms that no flag speaks of.
+func (f *termFlags) unchanged(previous trust.Terms) trust.Terms {
+	kept := trust.Terms{Values: map[string][]string{}, AllowUnpinned: previous.AllowUnpinned && f.AllowUnpinned == nil}
+	if len(f.Tool) == 0 && !f.AllTools {
+		kept.Tools = previous.Tools
+	}
+	if !f.Expires.given {
+		kept.ExpiresAt = previous.ExpiresAt
+	}
+	maps.Copy(kept.Values, previous.Values)
+	for _, pair := range slices.Concat(f.Value, f.DropValue) {
+		name, _, _ := strings.Cut(pair, "=")
+		delete(kept.Values, name)
+	}
+	return kept
+}
+
+// without is nil only if names is: as terms, nil is all tools and empty is none.
+func without(names, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
+}
+
+func joinTerms(terms trust.Terms) string { return strings.Join(describeTerms(terms), "; ") }
+
+// describeTerms returns a phrase for each term, starting with the tools.
+func describeTerms(terms trust.Terms) []string {
+	if terms.Tools == nil {
+		return append([]string{"all tools"}, describeLimits(terms)...)
+	}
+	return describeLimits(terms)
+}
+
+// describeLimits leaves out the terms that are the default.
+func describeLimits(terms trust.Terms) (phrases []string) {
+	if len(terms.Tools) > 0 {
+		phrases = append(phrases, "only "+strings.Join(terms.Tools, ", "))
+	} else if terms.Tools != nil {
+		phrases = append(phrases, "no tools")
+	}
+	for _, name := range slices.Sorted(maps.Keys(terms.Values)) {
+		phrases = append(phrases, name+"="+strings.Join(terms.Values[name], " or "))
+	}
+	if terms.AllowUnpinned {
+		phrases = append(phrases, "unpinned packages")
+	}
+	if !terms.ExpiresAt.IsZero() {
+		phrases = append(phrases, "until "+timestamp(terms.ExpiresAt))
+	}
+	return phrases
+}

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/carded-mcp/carded/trust"
+)
+
+func TestTermsCarryOver(t *testing.T) {
+	now := time.Date(2030, 1, 31, 0, 0, 0, 0, time.UTC)
+	type values = map[string][]string
+	for _, tt := range []struct {
+		name           string
+		flags          termFlags
+		previous, want trust.Terms
+		remark         string
+	}{
+		{name: "first approval"},
+		{name: "subset", previous: trust.Terms{Tools: []string{"read"}}, want: trust.Terms{Tools: []string{"read"}}, remark: "Not approved: write"},
+		{name: "subset that is gone", previous: trust.Terms{Tools: []string{"old"}}, want: trust.Terms{Tools: []string{}}, remark: "no longer approved: old"},
+		{name: "empty subset", previous: trust.Terms{Tools: []string{}}, want: trust.Terms{Tools: []string{}}, remark: "no tools"},
+		{name: "other subset", flags: termFlags{Tool: []string{"write"}}, previous: trust.Terms{Tools: []string{"read"}}, want: trust.Terms{Tools: []string{"write"}}, remark: "Not approved: read"},
+		{name: "all tools", flags: termFlags{AllTools: true}, previous: trust.Terms{Tools: []string{"read"}}},
+		{
+			name:     "values",
+			flags:    termFlags{Value: []string{"region=eu", "region=us"}, DropValue: []string{"debug"}},
+			previous: trust.Terms{Values: values{"region": {"any"}, "debug": {"1"}, "tenant": {"acme"}}},
+			want:     trust.Terms{Values: values{"region": {"eu", "us"}, "tenant": {"acme"}}},
+			remark:   "approval: tenant=acme.",
+		},
+		{name: "unpinned", previous: trust.Terms{AllowUnpinned: true}, want: trust.Terms{AllowUnpinned: true}, remark: "unpinned"},
+		{name: "pinned again", flags: termFlags{AllowUnpinned: new(false)}, previous: trust.Terms{AllowUnpinned: true}},
+		{name: "expiry ahead", previous: trust.Terms{ExpiresAt: now.Add(day)}, want: trust.Terms{ExpiresAt: now.Add(day)}, remark: "until"},
+		{name: "expiry passed", previous: trust.Terms{ExpiresAt: now.Add(-10 * day)}, want: trust.Terms{ExpiresAt: now.Add(30 * day)}, remark: "as long again"},
+		{name: "no more expiry", flags: termFlags{Expires: expiry{given: true}}, previous: trust.Terms{ExpiresAt: now.Add(-day)}},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			got, remarks := tt.flags.terms(trust.Approval{Terms: tt.previous, ApprovedAt: now.Add(-40 * day)}, []string{"read", "write"}, now)
+			if len(got.Values) == 0 {
+				got.Values = nil
+			}
+			if !reflect.DeepEqual(got, tt.want) {
+				t.Errorf("got %#v, want %#v", got, tt.want)
+			}
+			if said := strings.Join(remarks, " "); !strings.Contains(said, tt.remark) || tt.remark == "" && said != "" {
+				t.Errorf("got the remarks %q, want %q", said, tt.remark)
+			}
+		})
+	}
+}
+
+func TestParseTime(t *testing.T) {
+	now := time.Date(2030, 1, 31, 0, 0, 0, 0, time.UTC)
+	for text, want := range map[string]time.Time{
+		"90d":                  now.Add(90 * day),
+		"1h30m":                now.Add(90 * time.Minute),
+		"2031-02-03":           time.Date(2031, 2, 3, 0, 0, 0, 0, time.Local),
+		"2031-02-03 04:05":     time.Date(2031, 2, 3, 4, 5, 0, 0, time.Local),
+		"2031-02-03T04:05:06Z": time.Date(2031, 2, 3, 4, 5, 6, 0, time.UTC),
+		"":                     {},
+		"90":                   {},
+		"0d":                   {},
+		"-1h":                  {},
+		"9999999d":             {},
+		"0001-01-01T00:00:00Z": {},
+	} {
+		if got, err := parseTime(text, now.Add); !got.Equal(want) || (err != nil) != want.IsZero() {
+			t.Errorf("%q: got %v, %v; want %v", text, got, err, want)
+		}
+	}
+}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"os"
+	"strconv"
+
+	"github.com/carded-mcp/carded/internal/apiclient"
+	"github.com/carded-mcp/carded/registry"
+)
+
+type tokensCmd struct {
+	Create tokensCreateCmd `cmd:"" help:"Make a token, and print its secret this once."`
+	List   tokensListCmd   `cmd:"" help:"List tokens, with when each was last used."`
+	Revoke tokensRevokeCmd `cmd:"" help:"End a token, at once and on every replica."`
+}
+
+type tokensCreateCmd struct {
+	Name    string        `arg:"" help:"Who or what uses it. The audit trail shows this."`
+	Role    registry.Role `enum:"host,admin,operator" default:"host" help:"host, admin or operator (default: ${default})."`
+	Expires expiry        `placeholder:"WHEN" help:"A duration such as 90d, or a time (default: in a year)."`
+	Note    string        `help:"Why, for the record."`
+	clientFlags
+}
+
+// Run prints the secret alone on the standard output, for a script to capture.
+func (c *tokensCreateCmd) Run(ctx context.Context, out *printer) error {
+	if c.Expires.given && c.Expires.at.IsZero() {
+		return errors.New("every token expires: give --expires a duration or a time")
+	}
+	request := registry.TokenRequest{Name: c.Name, Role: c.Role, Org: c.Org, ExpiresAt: c.Expires.at, Note: c.Note}
+	if c.Role == registry.Operator && c.Org == os.Getenv("CARDED_ORG") {
+		request.Org = "" // the variable says where the caller works, and an operator has no organisation
+	}
+	token, err := post[registry.NewToken](ctx, &c.clientFlags, "/v1/tokens", request)
+	if err != nil {
+		return err
+	}
+	return out.result(c.jsonFlag, token, func() {
+		out.warnf("Made the %s token %s for %s, until %s. Its secret is not shown again.", token.Role, token.ID, tokenReach(token.Token), timestamp(token.ExpiresAt))
+		out.linef("%s", token.Secret)
+	})
+}
+
+func tokenReach(token registry.Token) string {
+	return cmp.Or(token.Org, token.OriginID, "every organisation")
+}
+
+type tokensListCmd struct {
+	Ended bool `help:"Include the expired and revoked ones."`
+	clientFlags
+}
+
+func (c *tokensListCmd) Run(ctx context.Context, out *printer) error {
+	list, err := get[registry.TokenList](ctx, &c.clientFlags, "/v1/tokens", url.Values{"org": {c.Org}, "ended": {strconv.FormatBool(c.Ended)}})
+	if err != nil {
+		return err
+	}
+	return out.result(c.jsonFlag, list, func() {
+		rows := [][]string{{"ID", "NAME", "ROLE", "FOR", "LAST USED", "EXPIRES"}}
+		for _, t := range list.Tokens {
+			end := timestamp(t.ExpiresAt)
+			if !t.RevokedAt.IsZero() {
+				end = "revoked " + timestamp(t.RevokedAt)
+			}
+			rows = append(rows, []string{t.ID, t.Name, t.Role, tokenReach(t), timestamp(t.LastUsedAt), end})
+		}
+		out.listing(rows, "There are no tokens.")
+	})
+}
+
+type tokensRevokeCmd struct {
+	ID   string `arg:"" help:"The token's id, not its secret."`
+	Note string `help:"Why, for the record."`
+	clientFlags
+}
+
+func (c *tokensRevokeCmd) Run(ctx context.Context, out *printer) error {
+	token, err := call[registry.Token](ctx, &c.clientFlags, apiclient.Request{
+		Method: http.MethodDelete, Path: "/v1/tokens/" + url.PathEscape(c.ID), Query: url.Values{"note": {c.Note}},
+	})
+	if err != nil {
+		return err
+	}
+	return out.result(c.jsonFlag, token, func() { out.linef("Revoked the %s token %s (%s).", token.Role, token.Name, token.ID) })
+}

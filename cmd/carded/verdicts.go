@@ -1,0 +1,133 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/trust"
+)
+
+var errDeclined = errors.New("you declined")
+
+// A verdict is a recorded approval, rejection or withdrawal, with where that
+// leaves the server.
+type verdict struct {
+	trust.Approval
+	Name     string         `json:"name"`
+	Decision trust.Verdict  `json:"decision,omitempty"`
+	Reasons  []trust.Reason `json:"reasons,omitempty"`
+	// Remarks say what the admin might not expect, such as terms that were carried over.
+	Remarks []string `json:"remarks,omitempty"`
+}
+
+// recordVerdict posts a verdict, and looks at what came of it.
+func recordVerdict[Request any](ctx context.Context, f *clientFlags, path string, request Request, remarks ...string) (verdict, error) {
+	approval, err := postInOrg[trust.Approval](ctx, f, path, request)
+	if err != nil {
+		return verdict{}, err
+	}
+	v := verdict{Approval: approval, Remarks: remarks}
+	after, err := f.review(ctx, approval.ServerID)
+	if err != nil {
+		v.Remarks = append(v.Remarks, fmt.Sprintf("It is recorded, but the server's decision cannot be read: %v.", err))
+		return v, nil
+	}
+	v.Name, v.Decision, v.Reasons = after.Server.Name, after.Server.Decision, after.Server.Reasons
+	if n := len(after.Reported); n > 0 {
+		v.Remarks = append(v.Remarks, fmt.Sprintf("Still to review: %s. See `carded show %s`.", count(n, "reported fact"), approval.ServerID))
+	}
+	return v, nil
+}
+
+// coverage remarks on the reported facts that a verdict is bound to.
+func coverage(seen registry.Shown) []string {
+	if len(seen.Reported) == 0 {
+		return nil
+	}
+	return []string{"This includes " + count(len(seen.Reported), "reported fact") + "."}
+}
+
+func (p *printer) verdict(v verdict) {
+	name := cmp.Or(v.Name, v.ServerID)
+	switch v.Outcome {
+	case trust.Approved:
+		p.linef("Approved %s at %s for %s: %s.", name, v.Digest.Short(), v.Org, joinTerms(v.Terms))
+	case trust.Rejected:
+		p.linef("Rejected %s at %s for %s. What was approved before stays approved.", name, v.Digest.Short(), v.Org)
+	case trust.Withdrawn:
+		p.linef("Withdrew the approval of %s for %s.", name, v.Org)
+	}
+	p.lines("  ", v.Remarks)
+	if v.Outcome == trust.Approved && v.Decision != "" && v.Decision != trust.Allow {
+		p.linef("  It is still not allowed. The decision is %s:", v.Decision)
+		p.reasons("    ", v.Reasons)
+	}
+}
+
+// verdictResult is the outcome for one server of several.
+type verdictResult struct {
+	ServerID string   `json:"server_id"`
+	Verdict  *verdict `json:"approval,omitempty"`
+	Error    string   `json:"error,omitempty"`
+}
+
+// settle gives a verdict on each server on its own, so that one which has changed
+// since it was shown holds up no other. The exit status is that of the worst outcome.
+func (f *seenFlags) settle(ctx context.Context, client *clientFlags, out *printer, give func(candidate) (verdict, error)) error {
+	candidates, err := f.candidates(ctx, client, out)
+	if err != nil {
+		return err
+	}
+	var results []verdictResult
+	var status exitStatus
+	for _, c := range candidates {
+		v, err := give(c)
+		if stop, stopped := errors.AsType[exitStatus](err); stopped {
+			status = max(status, stop)
+			break
+		}
+		switch {
+		case err == nil:
+			if results = append(results, verdictResult{ServerID: c.Server.ID, Verdict: &v}); !client.JSON {
+				out.verdict(v)
+			}
+			continue
+		case errors.Is(err, errDeclined):
+			status = max(status, exitNo)
+		default:
+			status = exitError
+			out.warnf("carded: %s (%s): %v", c.Server.Name, c.Server.ID, err)
+		}
+		if results = append(results, verdictResult{ServerID: c.Server.ID, Error: err.Error()}); ctx.Err() != nil {
+			break
+		}
+	}
+	if err := f.summarize(out, client.jsonFlag, results); err != nil || status == 0 {
+		return err
+	}
+	return status
+}
+
+func (f *seenFlags) summarize(out *printer, format jsonFlag, results []verdictResult) error {
+	if f.single() {
+		if !format.JSON || len(results) == 0 || results[0].Verdict == nil {
+			return nil
+		}
+		return out.json(results[0].Verdict)
+	}
+	list := struct {
+		Results []verdictResult `json:"results"`
+	}{results}
+	return out.result(format, list, func() {
+		done := 0
+		for _, result := range results {
+			if result.Verdict != nil {
+				done++
+			}
+		}
+		out.linef("Done for %d of %s.", done, count(len(results), "server"))
+	})
+}
