@@ -38,7 +38,7 @@ func (f *termFlags) terms(previous trust.Approval, tools []string, now time.Time
 		// Dropping the expiry would make lasting what was meant to be looked at again.
 		kept.ExpiresAt = time.Time{}
 		terms.ExpiresAt = now.Add(max(previous.ExpiresAt.Sub(previous.ApprovedAt), day)).Truncate(time.Second)
-		remarks = append(remarks, fmt.Sprintf("The previous approval expired, so this one runs as long again, until %s. --expires changes that.", timestamp(terms.ExpiresAt)))
+		remarks = append(remarks, fmt.Sprintf("The previous approval expired, so this one runs as long again, until %s. To change that, approve with --expires.", timestamp(terms.ExpiresAt)))
 	}
 	if gone := without(kept.Tools, tools); len(gone) > 0 {
 		kept.Tools = without(kept.Tools, gone)
@@ -53,7 +53,7 @@ func (f *termFlags) terms(previous trust.Approval, tools []string, now time.Time
 		terms.Tools = slices.Compact(slices.Sorted(slices.Values(f.Tool)))
 	}
 	if withheld := without(tools, terms.Tools); terms.Tools != nil && len(withheld) > 0 {
-		remarks = append(remarks, "Not approved: "+strings.Join(withheld, ", ")+". --tool or --all-tools changes that.")
+		remarks = append(remarks, "Not approved: "+strings.Join(withheld, ", ")+". To change that, approve with --tool or --all-tools.")
 	}
 	for _, pair := range f.Value {
 		name, value, _ := strings.Cut(pair, "=")
