@@ -39,11 +39,11 @@ func (c *queueCmd) Run(ctx context.Context, out *printer) error {
 	return out.result(c.jsonFlag, queue, func() {
 		rows := [][]string{{"ASKED", "KIND", "ID", "NAME", "WHY"}}
 		for _, item := range queue.Items {
-			id, name := "-", ""
+			var id, name string
 			if item.Server != nil {
 				id, name = item.Server.ID, shorten(item.Server.Name, nameWidth)
 			} else {
-				name = item.Wanted.String() // whole, since dismiss takes it
+				id, name = "-", item.Wanted.String() // whole, since dismiss takes it
 			}
 			rows = append(rows, []string{strconv.FormatInt(item.Asked, 10), string(item.Kind), id, name, whyWaiting(item)})
 		}
