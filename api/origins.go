@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/carded-mcp/carded/registry"
 )
 
@@ -13,15 +15,26 @@ type OriginRequest struct {
 	Org string `json:"org,omitempty" doc:"The only organisation to see it; by default the caller's or, for an operator, all."`
 }
 
+// ImportBatch checks its own fields. Huma would decode every entry to do that,
+// and refuse the batch for one that it cannot.
+type ImportBatch registry.ImportRequest
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (b *ImportBatch) UnmarshalJSON(data []byte) error {
+	return json.Unmarshal(data, (*registry.ImportRequest)(b), json.RejectUnknownMembers(true))
+}
+
 func (s *server) routeOrigins() {
 	route(s, post("/v1/origins", "addOrigin", "Register an origin, or find the one at that URL"),
 		func(ctx context.Context, actor registry.Actor, in *struct{ Body OriginRequest }) (registry.Origin, error) {
 			return s.registry.AddOrigin(ctx, actor, in.Body.Org, in.Body.URL)
 		})
 
-	route(s, large(post("/v1/imports", "import", "Register a batch of origins, or of another registry's entries")),
-		func(ctx context.Context, actor registry.Actor, in *struct{ Body registry.ImportRequest }) (registry.ImportResult, error) {
-			return s.registry.Import(ctx, actor, in.Body)
+	importing := large(post("/v1/imports", "import", "Register a batch of origins, or of another registry's entries"))
+	importing.SkipValidateBody = true
+	route(s, importing,
+		func(ctx context.Context, actor registry.Actor, in *struct{ Body ImportBatch }) (registry.ImportResult, error) {
+			return s.registry.Import(ctx, actor, registry.ImportRequest(in.Body))
 		})
 
 	type listOrigins struct {
