@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"net/url"
 	"slices"
-	"strings"
 )
 
 // Observation is what a live server said about itself, in its own JSON. Typed
@@ -41,27 +41,26 @@ type Challenge struct {
 }
 
 // Keep fills the lists that broke off with what an earlier observation had, for
-// half a list removes nothing. It reports whether there was anything to keep,
-// in which case the observation is only as fresh as the earlier one.
+// half a list removes nothing. It reports whether it kept anything, even the
+// knowledge that a list is empty, in which case the observation is only as fresh
+// as the earlier one. It is for a probe that failed: sign-in is no failure.
 func (o *Observation) Keep(earlier Observation) bool {
-	if o.Challenge != nil {
-		return false // sign-in is an answer, not a failure
-	}
-	kept := o.Tools.keep(earlier.Tools) || !o.Tools.Whole && earlier.Tools.Whole
-	if kept {
-		o.Tools.Whole, o.Anonymous = earlier.Tools.Whole, earlier.Anonymous
+	keptTools := o.Tools.keep(earlier.Tools)
+	if keptTools {
+		o.Anonymous = earlier.Anonymous
 	}
 	keptPrompts, keptTemplates := o.Prompts.keep(earlier.Prompts), o.Templates.keep(earlier.Templates)
-	return kept || keptPrompts || keptTemplates
+	return keptTools || keptPrompts || keptTemplates
 }
 
 func (l *List) keep(earlier List) bool {
-	if l.Whole || len(earlier.Items) == 0 {
+	if l.Whole || !earlier.Whole && len(earlier.Items) == 0 {
 		return false
 	}
 	all := slices.Concat(earlier.Items, l.Items)
 	slices.SortFunc(all, func(a, b json.RawMessage) int { return bytes.Compare(a, b) })
 	l.Items = slices.CompactFunc(all, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) })
+	l.Whole = earlier.Whole
 	return true
 }
 
@@ -84,16 +83,18 @@ func ReadObservation(documentURL string, body []byte, source Sources) (Listing, 
 		problem.URL = documentURL
 		return Listing{}, problem
 	}
-	d := &draft{reader: &reader{url: documentURL}, sources: source}
-	var address string
+	d := &draft{reader: &reader{url: documentURL, base: new(url.URL)}, sources: source}
+	address := TransportStdio
 	if endpoint := root.exact("endpoint").str(); endpoint != "" {
-		d.addEndpoint(endpoint, root.exact("transport").str(), value{})
-		address = strings.Join(d.addresses, "")
+		if d.addEndpoint(endpoint, root.exact("transport").str(), value{}); len(d.addresses) == 0 {
+			return Listing{}, &Problem{Code: ProblemBadEndpoint, Message: "the observed endpoint is not an absolute URL", URL: documentURL}
+		}
+		address = d.addresses[0]
 	}
 	d.readGreeting(root.exact("greeting"))
 	d.addNamed(KindTool, root.exact("tools").exact("items").children)
 	if root.exact("tools").exact("whole").isTrue() {
-		d.addName(KindToolList, cmp.Or(address, TransportStdio))
+		d.addName(KindToolList, address)
 	}
 	d.addNamed(KindPrompt, root.exact("prompts").exact("items").children)
 	for _, template := range root.exact("resource_templates").exact("items").children {

@@ -30,7 +30,8 @@ func (s Server) Notices() []Problem {
 			note(ProblemCardDisagrees, "%s: %s", difference.what, quoteSome(difference.names))
 		}
 	}
-	if listed, live := s.Facts.Of(KindScope).split(); len(listed) > 0 {
+	// Without a card there is only OAuth metadata, which need not cover a challenge.
+	if listed, live := s.Facts.Of(KindScope).split(); len(listed) > 0 && endpoints.Sources().Has(Signed|Declared) {
 		if missing := slices.DeleteFunc(live.Keys(), func(scope string) bool { return len(listed.About(KindScope, scope)) > 0 }); len(missing) > 0 {
 			note(ProblemCardDisagrees, "the server asks for scopes that its documents leave out: %s", quoteSome(missing))
 		}
@@ -101,9 +102,9 @@ func (s Server) toolDisagreements() []disagreement {
 // contradicts reports whether both give a field, and not the same. A card that
 // only says less does not contradict its server.
 func contradicts(listed, live Fact) bool {
-	actual := live.essence()
+	declared, actual := listed.essence(), live.essence()
 	for _, field := range []string{"title", "description", "inputSchema", "outputSchema", "annotations"} {
-		if stated := listed.essence().exact(field); stated.exists() && !stated.equal(actual.exact(field)) {
+		if stated := declared.exact(field); stated.exists() && !stated.equal(actual.exact(field)) {
 			return true
 		}
 	}

@@ -2,9 +2,7 @@ package crawler
 
 import (
 	"context"
-	"maps"
 	"slices"
-	"time"
 
 	"github.com/carded-mcp/carded/card"
 )
@@ -17,201 +15,141 @@ var wellKnownPaths = []string{
 	"/.well-known/ai-catalog.json",
 }
 
-// role says why a document was asked for.
-type role int
-
 const (
-	roleWellKnown role = iota // at a well-known path of the origin
-	rolePasted                // the origin itself, in case it is a card at an unusual URL
-	roleNamed                 // the origin itself, or the target of a pointer
-	roleBeside                // at <endpoint>/server-card
-	roleMetadata              // OAuth protected-resource metadata
-	roleObserved              // our record of what an endpoint answered
-	roleElsewhere             // at a well-known path of an endpoint's own site
+	// maxPointerDepth reaches the cards of the most deeply nested catalog.
+	maxPointerDepth = card.MaxCatalogDepth + 1
+	// maxDocuments ends the following of pointers. No more could be requested.
+	maxDocuments = maxRequests
 )
-
-// document is a document that the crawl wants, and then what came of it.
-type document struct {
-	card.Document
-	card.Reading
-	role    role
-	pointer card.Pointer
-	// cataloged means that the document is one of several that another points to.
-	cataloged bool
-	// endpoint is the one that a roleBeside or roleObserved document is about.
-	endpoint card.Address
-	// location is where the body came from, after redirects.
-	location string
-	seenAt   time.Time
-	// failed means that the body, if any, is the last good one and not the current.
-	failed bool
-}
-
-// isRoot reports whether the crawl began with the document.
-func (d *document) isRoot(origin Origin) bool { return d.role == roleWellKnown || d.URL == origin.URL }
-
-func wanted(url string, r role) *document {
-	return &document{Document: card.Document{URL: url}, role: r}
-}
 
 // discover gathers everything that the origin says about its servers.
 func (c *crawl) discover(ctx context.Context) {
-	c.readCards(ctx)
-	if c.Origin.Path != "" && !card.LooksLikeCard(c.Origin.Path) && !c.lists(c.Origin.Address) && !c.tryEndpoint(ctx, c.Origin.URL) {
-		c.follow(ctx, []*document{wanted(c.Origin.URL, rolePasted)})
-	}
-	if len(c.listings()) == 0 && len(c.Memory.Bodies) > 0 {
-		c.recallCards(ctx)
-	}
+	c.readOrigin(ctx)
+	c.recallCards(ctx)
 	if c.Origin.Path == "" && !slices.ContainsFunc(c.listings(), isRemote) {
-		for _, path := range guessedPaths {
-			if c.tryEndpoint(ctx, c.Origin.Site()+path) {
-				break
-			}
-		}
+		c.guessEndpoint(ctx)
 	}
 	c.readBesideEndpoints(ctx)
 	c.probeEndpoints(ctx)
+	// Only the probes show whether an endpoint that has lost its card still works.
+	c.recallCards(ctx)
+	c.verifyCards(ctx)
+	// A card that was recalled, or fetched again for its bundle, may list more.
+	c.probeEndpoints(ctx)
 	c.readResourceMetadata(ctx)
-}
-
-func isRemote(listing card.Listing) bool { return len(listing.Facts.Of(card.KindEndpoint)) > 0 }
-
-// lists reports whether a document so far has the address as an endpoint.
-func (c *crawl) lists(address card.Address) bool {
-	return slices.ContainsFunc(c.listings(), func(l card.Listing) bool { return len(l.Facts.About(card.KindEndpoint, address.String())) > 0 })
-}
-
-func (c *crawl) readCards(ctx context.Context) {
-	var round []*document
-	if card.LooksLikeCard(c.Origin.Path) {
-		round = append(round, wanted(c.Origin.URL, roleNamed))
-	} else {
-		for _, path := range wellKnownPaths {
-			round = append(round, wanted(c.Origin.Site()+path, roleWellKnown))
-		}
+	for _, doc := range c.order {
+		c.problems = append(c.problems, doc.Problems...)
 	}
-	c.follow(ctx, round)
 }
 
-// recallCards goes on with the cards of the last crawl when all have vanished.
-// That is a bad deployment more often than a farewell, so their facts age
-// instead of disappearing.
-func (c *crawl) recallCards(ctx context.Context) {
-	past := newCrawl(c.Crawler, c.Job)
-	past.recalling = true
-	past.readCards(ctx)
-	past.follow(ctx, []*document{wanted(c.Origin.URL, rolePasted)})
-	if len(past.listings()) == 0 {
+// readOrigin reads what was pasted: a card, a site, or a URL that is an endpoint
+// or else a card under an unusual name.
+func (c *crawl) readOrigin(ctx context.Context) {
+	if card.LooksLikeCard(c.Origin.Path) {
+		c.read(ctx, wanted(c.Origin.URL, roleNamed))
 		return
 	}
-	maps.Copy(past.next.Paused, c.next.Paused)
-	c.documents, c.order, c.next, c.failed = past.documents, past.order, past.next, true
-	c.problem(ProblemCardGone, c.Origin.URL, "the origin no longer serves a card, so its last known facts stand, and age")
+	var docs []*document
+	for _, path := range wellKnownPaths {
+		docs = append(docs, wanted(c.Origin.Site()+path, roleWellKnown))
+	}
+	c.read(ctx, docs...)
+	if slices.ContainsFunc(docs, (*document).hasVanished) {
+		c.lookForMovedCard(ctx, docs)
+	}
+	if c.Origin.Path != "" && !slices.ContainsFunc(c.listings(), c.listsOrigin) && !c.tryEndpoint(ctx, c.Origin.Address, c.Origin.URL) {
+		c.read(ctx, wanted(c.Origin.URL, rolePasted))
+	}
 }
 
-// follow reads documents and, round by round, those that they point to.
-func (c *crawl) follow(ctx context.Context, round []*document) {
-	for depth := 0; len(round) > 0; depth++ {
-		if depth > card.MaxCatalogDepth+1 {
-			c.problem(ProblemCrawlLimit, round[0].URL, "the document is more than %d pointers away, so it is not read", card.MaxCatalogDepth+1)
-			return
+func isRemote(l card.Listing) bool { return len(l.Facts.Of(card.KindEndpoint)) > 0 }
+
+func (c *crawl) listsOrigin(l card.Listing) bool {
+	return len(l.Facts.About(card.KindEndpoint, c.Origin.String())) > 0
+}
+
+// readBesideEndpoints asks each endpoint for the card that it may serve itself.
+func (c *crawl) readBesideEndpoints(ctx context.Context) {
+	var docs []*document
+	for _, e := range c.endpoints() {
+		if e.transport != card.TransportSSE {
+			doc := wanted(e.Site()+e.Path+"/server-card", roleBeside)
+			doc.endpoint = e
+			docs = append(docs, doc)
 		}
-		round = slices.DeleteFunc(round, func(doc *document) bool { return !c.claim(doc) })
-		// Bundles come last: a document of this round may say where another's is.
-		inParallel(round, func(doc *document) { c.read(ctx, doc) })
-		var next []*document
-		for _, doc := range round {
+	}
+	c.read(ctx, docs...)
+}
+
+// read loads the documents that are new to the crawl, and all that they lead to.
+func (c *crawl) read(ctx context.Context, docs ...*document) {
+	docs = slices.DeleteFunc(docs, func(doc *document) bool { return !c.claim(doc) })
+	c.round(ctx, docs, c.load)
+	c.follow(ctx, docs)
+}
+
+// recallCards goes on with the cards that have vanished from a site in trouble.
+func (c *crawl) recallCards(ctx context.Context) {
+	for docs := c.recallVanished(c.order); len(docs) > 0; docs = c.recallVanished(c.order) {
+		c.follow(ctx, docs)
+	}
+}
+
+// follow loads, round by round, what the documents point to.
+func (c *crawl) follow(ctx context.Context, docs []*document) {
+	for len(docs) > 0 {
+		var targets []*document
+		for _, doc := range docs {
 			for _, pointer := range doc.Pointers {
-				if target := c.target(doc, pointer); target != nil {
-					next = append(next, target)
+				if target := c.claimTarget(doc, pointer); target != nil {
+					targets = append(targets, target)
 				}
 			}
 		}
-		inParallel(round, func(doc *document) { c.verify(ctx, doc) })
-		round = next
+		c.round(ctx, targets, c.load)
+		docs = targets
 	}
 }
 
-// target returns the document that a pointer leads to, unless the crawl has it.
-func (c *crawl) target(from *document, pointer card.Pointer) *document {
+// claimTarget returns the document that a pointer leads to, if it is to be loaded.
+func (c *crawl) claimTarget(from *document, pointer card.Pointer) *document {
 	url, err := documentURL(pointer.URL)
 	if err != nil {
 		c.problem(card.ProblemBadCatalog, from.URL, "the pointer %s is unusable: %v", card.Quote(pointer.URL), err)
 		return nil
 	}
-	if known := c.documents[url]; known != nil {
-		if known.pointer.Bundle == "" {
+	switch known := c.documents[url]; {
+	case known != nil:
+		// One card of a catalog must not choose the bundle of another site's.
+		if known.pointer.Bundle == "" && (c.hosts(from) || siteOf(from.URL) == siteOf(url)) {
 			known.pointer = pointer
 		}
-		return nil
-	}
-	doc := wanted(url, roleNamed)
-	doc.pointer = pointer
-	doc.cataloged = from.cataloged || len(from.Pointers) > 1 && len(from.Listings) != 1
-	return doc
-}
-
-// claim adds a document to the crawl, unless its URL is already there.
-func (c *crawl) claim(doc *document) bool {
-	if c.documents[doc.URL] != nil || len(c.order) >= maxRequests {
-		return false
-	}
-	c.documents[doc.URL] = doc
-	c.order = append(c.order, doc)
-	return true
-}
-
-func (c *crawl) read(ctx context.Context, doc *document) {
-	c.load(ctx, doc, false)
-	for _, problem := range doc.Problems {
-		c.addProblem(problem)
-	}
-}
-
-// load fetches and reads a document. With noCache it is fetching it again.
-func (c *crawl) load(ctx context.Context, doc *document, noCache bool) {
-	var checked bool
-	var reading card.Reading
-	got := c.get(ctx, request{
-		url: doc.URL, maxBytes: card.MaxDocumentBytes, urgent: noCache, noCache: noCache,
-		guessed: doc.role != roleNamed, quiet: doc.role != roleNamed && doc.role != roleWellKnown,
-		check: func(location string, body []byte) (err error) {
-			reading, err = card.Read(doc.URL, location, body)
-			checked = err == nil
-			return err
-		},
-	})
-	if noCache && (got.failed || !got.present()) {
-		// The first answer of this crawl is newer than anything remembered.
-		c.remember(doc.URL, answer{Entry: Entry{Hash: hashOf(doc.Body), Location: doc.location, SeenAt: doc.seenAt}, body: doc.Body})
-		return
-	}
-	if doc.failed = got.failed; !got.present() {
-		return
-	}
-	if !checked || got.failed {
-		var err error
-		if reading, err = card.Read(doc.URL, got.Location, got.body); err != nil {
-			c.addProblem(problemOf(doc.URL, err))
-			return
+	case from.depth() >= maxPointerDepth:
+		c.truncate(url, "the document is more than %d pointers away, so it is not read", maxPointerDepth)
+	case len(c.order) >= maxDocuments:
+		if !c.truncated {
+			c.truncate(url, "the origin points to more than %d documents, and the rest are not read", maxDocuments)
 		}
+	default:
+		doc := wanted(url, roleNamed)
+		doc.via, doc.pointer = from, pointer
+		doc.cataloged = from.cataloged || len(from.Pointers) > 1 && len(from.Listings) != 1
+		c.claim(doc)
+		return doc
 	}
-	doc.Reading, doc.Body, doc.location, doc.seenAt = reading, got.body, got.Location, got.SeenAt
-	if doc.Resource != nil && doc.role != roleMetadata {
-		doc.Listings = []card.Listing{doc.Resource.Alone()}
-	}
+	return nil
 }
 
-// readBesideEndpoints asks each endpoint for the card that it may serve itself.
-func (c *crawl) readBesideEndpoints(ctx context.Context) {
-	var round []*document
-	for _, endpoint := range c.endpoints() {
-		if endpoint.transport != card.TransportSSE {
-			doc := wanted(endpoint.Site()+endpoint.Path+"/server-card", roleBeside)
-			doc.endpoint = endpoint.Address
-			round = append(round, doc)
-		}
+// depth counts the pointers that led to the document.
+func (d *document) depth() int {
+	if d.via == nil {
+		return 0
 	}
-	c.follow(ctx, round)
+	return d.via.depth() + 1
+}
+
+// hosts reports whether the document's URL is one that the origin speaks for.
+func (c *crawl) hosts(doc *document) bool {
+	address, err := card.ParseAddress(doc.URL)
+	return err == nil && c.Origin.SpeaksFor(address)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/carded-mcp/carded/card"
@@ -13,10 +14,9 @@ import (
 )
 
 const (
-	// absentFor is how long a path with nothing at it is left alone.
-	absentFor = 24 * time.Hour
-	// maxFreshness caps Cache-Control, so that no header can hide a change for long.
-	maxFreshness = 6 * time.Hour
+	// maxFreshness caps Cache-Control. A document that is not asked for grows older,
+	// so no header may hide a change for long, or make a server stale.
+	maxFreshness = time.Hour
 
 	acceptCards = "application/mcp-server-card+json, application/ai-catalog+json, application/json"
 )
@@ -32,8 +32,6 @@ type request struct {
 	quiet bool
 	// urgent asks even if the last answer is fresh; noCache goes past caches too.
 	urgent, noCache bool
-	// fromMemory makes no request, and gives the last good answer.
-	fromMemory bool
 	// check says why a body is of no use, or errAbsent if it is a site's way of
 	// saying 404.
 	check func(location string, body []byte) error
@@ -44,32 +42,24 @@ var errAbsent = errors.New("no document is at this URL")
 // get returns the current answer from a URL or, failing that, the last good one.
 func (c *crawl) get(ctx context.Context, r request) answer {
 	last := c.recall(r.url)
-	if c.recalling || r.fromMemory {
-		last.failed, last.FreshUntil = true, time.Time{}
+	if c.isFresh(last) && !r.urgent && (r.guessed || last.present()) {
 		return c.remember(r.url, last)
 	}
-	if !c.Thorough && !r.urgent && c.Now.Before(last.FreshUntil) && (r.guessed || last.present()) {
-		last.SeenAt = c.Now
-		return c.remember(r.url, last)
-	}
-
 	current, err := c.ask(ctx, r, last)
 	switch {
 	case err == nil:
 		return c.remember(r.url, current)
 	case r.guessed && isAbsence(err, last):
-		return c.remember(r.url, answer{Entry: Entry{SeenAt: c.Now, FreshUntil: c.Now.Add(absentFor)}})
+		return c.remember(r.url, c.absence(last))
 	case !r.quiet || last.present():
 		c.addProblem(problemOf(r.url, err))
 	}
-	last.failed, last.FreshUntil = true, time.Time{}
-	return c.remember(r.url, last)
+	last.missing = isAbsence(err, last)
+	return c.remember(r.url, c.afterFailure(last, err))
 }
 
+// ask returns the document that is at a URL now. It remembers nothing.
 func (c *crawl) ask(ctx context.Context, r request, last answer) (answer, error) {
-	if err := c.admit(r.url); err != nil {
-		return answer{}, err
-	}
 	req := fetch.Request{URL: r.url, Accept: acceptCards, MaxBytes: int64(r.maxBytes), NoCache: r.noCache}
 	if !r.noCache {
 		req.ETag = last.ETag
@@ -78,10 +68,9 @@ func (c *crawl) ask(ctx context.Context, r request, last answer) (answer, error)
 			req.LastModified = last.LastModified
 		}
 	}
-	resp, err := c.Web.Get(ctx, req)
-	c.record(r.url, resp, err)
+	resp, err := c.fetch(ctx, req)
 	if err != nil {
-		return answer{}, fetch.ErrorOf(err)
+		return answer{}, err
 	}
 
 	current := answer{Entry: Entry{
@@ -106,7 +95,34 @@ func (c *crawl) ask(ctx context.Context, r request, last answer) (answer, error)
 	default:
 		return answer{}, statusError(resp.Status)
 	}
-	return current, c.spend(len(current.body))
+	return current, c.budget.keep(r.url, current.body)
+}
+
+// fetch makes one request, within the budget and on the record.
+func (c *crawl) fetch(ctx context.Context, req fetch.Request) (fetch.Response, error) {
+	if err := c.budget.admit(ctx, req.URL); err != nil {
+		return fetch.Response{}, err
+	}
+	resp, err := c.Web.Get(ctx, req)
+	if err != nil {
+		failure := fetch.ErrorOf(err)
+		c.log(Fetch{URL: req.URL, Error: failure.Message}, 0)
+		return fetch.Response{}, failure
+	}
+	c.log(Fetch{URL: req.URL, Status: resp.Status, Bytes: len(resp.Body)}, resp.RetryAfter)
+	return resp, nil
+}
+
+// checkNotCatchAll returns errAbsent if the site has the like of an answer for a
+// neighbouring URL that cannot exist. An HTML page there is no such answer: it
+// leaves a damaged file what it is.
+func (c *crawl) checkNotCatchAll(ctx context.Context, url string) error {
+	path, _, _ := strings.Cut(url, "?")
+	resp, err := c.fetch(ctx, fetch.Request{URL: path + ".no-such-file.json", Accept: acceptCards})
+	if err == nil && resp.Status == http.StatusOK && !card.IsHTML(resp.Body) {
+		return errAbsent
+	}
+	return err
 }
 
 type statusError int
@@ -129,8 +145,7 @@ func isAbsence(err error, last answer) bool {
 	case status == http.StatusNotFound || status == http.StatusGone:
 		return true
 	}
-	return !last.present() && status < http.StatusInternalServerError &&
-		status != http.StatusRequestTimeout && status != http.StatusTooManyRequests
+	return !last.present() && isAnswer(int(status))
 }
 
 func problemOf(url string, err error) card.Problem {
@@ -143,59 +158,4 @@ func problemOf(url string, err error) card.Problem {
 		problem.Code = ProblemRateLimited
 	}
 	return problem
-}
-
-func siteOf(url string) string {
-	address, _ := card.ParseAddress(url) // the request for a bad URL fails by itself
-	return address.Site()
-}
-
-// admit counts a request against the crawl's limits and a site's Retry-After.
-func (c *crawl) admit(url string) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	site := siteOf(url)
-	if until := c.Memory.Paused[site]; !c.Thorough && until.After(c.Now) && until.After(c.next.Paused[site]) {
-		c.next.Paused[site] = until
-	}
-	if until, paused := c.next.Paused[site]; paused {
-		return &card.Problem{Code: ProblemRateLimited, Message: fmt.Sprintf("%s asked us to wait until %s", site, until.UTC().Format(time.RFC3339))}
-	}
-	if c.requests++; c.requests > maxRequests {
-		return &card.Problem{Code: ProblemCrawlLimit, Message: fmt.Sprintf("the origin needs more than %d requests", maxRequests)}
-	}
-	if c.bytes > maxBytes {
-		return errTooManyBytes
-	}
-	return nil
-}
-
-var errTooManyBytes = &card.Problem{Code: ProblemCrawlLimit, Message: fmt.Sprintf("the origin's documents are larger than %d MiB in all", maxBytes>>20)}
-
-// spend counts bytes that the crawl is about to keep.
-func (c *crawl) spend(bytes int) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.bytes += bytes; c.bytes > maxBytes {
-		return errTooManyBytes
-	}
-	return nil
-}
-
-func (c *crawl) record(url string, resp fetch.Response, err error) {
-	line := Fetch{URL: url, Status: resp.Status, Bytes: len(resp.Body)}
-	if err != nil {
-		line.Error = fetch.ErrorOf(err).Message
-	}
-	c.log(line, resp.RetryAfter)
-}
-
-// log adds a line to the history, and notes the pause that its site asked for.
-func (c *crawl) log(line Fetch, pause time.Duration) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.fetches = append(c.fetches, line)
-	if pause > 0 {
-		c.next.Paused[siteOf(line.URL)] = c.Now.Add(pause)
-	}
 }

@@ -21,10 +21,6 @@ type Memory struct {
 	Bodies map[string][]byte `json:"-"`
 }
 
-func newMemory() Memory {
-	return Memory{Entries: map[string]Entry{}, Verdicts: map[string]Verdict{}, Paused: map[string]time.Time{}, Bodies: map[string][]byte{}}
-}
-
 // Entry is the last good answer from a URL.
 type Entry struct {
 	// Hash is the hex SHA-256 of the body, or empty if nothing was there.
@@ -36,6 +32,10 @@ type Entry struct {
 	SeenAt       time.Time `json:"seen_at"`
 	// FreshUntil is when the URL is next worth a request.
 	FreshUntil time.Time `json:"fresh_until,omitzero"`
+	// FailedAt is when the URL was last asked, if that request failed.
+	FailedAt time.Time `json:"failed_at,omitzero"`
+	// GoneAt is when a document that stood at the URL was first found missing.
+	GoneAt time.Time `json:"gone_at,omitzero"`
 }
 
 func (e Entry) present() bool { return e.Hash != "" }
@@ -58,8 +58,45 @@ type answer struct {
 	body []byte
 	// failed means that the entry is an old one, or that nothing is known.
 	failed bool
+	// missing means that it failed because a promised document is not there.
+	missing bool
 }
 
+// outdated returns the answer as one that stands only for want of a newer one.
+func (a answer) outdated() answer {
+	a.failed, a.FreshUntil = true, time.Time{}
+	return a
+}
+
+// afterFailure returns what stands after a request that failed. One that never
+// had its turn is not held against the URL.
+func (c *crawl) afterFailure(last answer, err error) answer {
+	if !isUnasked(err) {
+		last.FailedAt = c.Now
+	}
+	return last.outdated()
+}
+
+// absentFor is how long a path with nothing at it is left alone.
+const absentFor = 24 * time.Hour
+
+// absence returns the answer that nothing is at a URL. A path that has only just
+// lost its document is not left alone yet, since a deployment may bring it back.
+func (c *crawl) absence(last answer) answer {
+	entry := Entry{SeenAt: c.Now, GoneAt: last.GoneAt}
+	if last.present() {
+		entry.GoneAt = c.Now
+	}
+	if c.Now.Sub(entry.GoneAt) >= absentFor {
+		entry.GoneAt, entry.FreshUntil = time.Time{}, c.Now.Add(absentFor)
+	}
+	return answer{Entry: entry}
+}
+
+// isFresh reports whether an answer saves this crawl a request.
+func (c *crawl) isFresh(last answer) bool { return !c.Thorough && c.Now.Before(last.FreshUntil) }
+
+// recall returns what the last crawl knew about a URL.
 func (c *crawl) recall(url string) answer {
 	entry := c.Memory.Entries[url]
 	body, kept := c.Memory.Bodies[entry.Hash]
@@ -69,16 +106,23 @@ func (c *crawl) recall(url string) answer {
 	return answer{Entry: entry, body: body}
 }
 
-// remember passes an answer on to the next crawl.
+// remember passes an answer on to the next crawl, in place of any earlier one.
 func (c *crawl) remember(url string, a answer) answer {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.failed = c.failed || a.failed && a.present()
-	if a.present() {
-		c.next.Bodies[a.Hash] = a.body
-	}
-	if !a.SeenAt.IsZero() {
-		c.next.Entries[url] = a.Entry
-	}
+	c.answers[url] = a
 	return a
+}
+
+func (c *crawl) nextMemory() Memory {
+	next := Memory{Entries: map[string]Entry{}, Verdicts: c.verdicts, Paused: c.budget.paused, Bodies: map[string][]byte{}}
+	for url, a := range c.answers {
+		if a.Entry != (Entry{}) {
+			next.Entries[url] = a.Entry
+		}
+		if a.present() {
+			next.Bodies[a.Hash] = a.body
+		}
+	}
+	return next
 }

@@ -10,53 +10,65 @@ import (
 
 const resourceMetadataPath = "/.well-known/oauth-protected-resource"
 
+// metadataSearch is an endpoint, and the places left where its metadata may be.
+type metadataSearch struct {
+	endpoint card.Address
+	places   []*document
+}
+
 // readResourceMetadata finds the scopes and authorization servers of each
-// endpoint in its RFC 9728 metadata.
+// endpoint in its RFC 9728 metadata. An endpoint tries its places in turn, and
+// stops at the first that is about it.
 func (c *crawl) readResourceMetadata(ctx context.Context) {
-	// Each endpoint tries its places in turn, and stops at the first that is about it.
-	type search struct {
-		endpoint card.Address
-		places   []string
-	}
-	var searches []search
-	for _, endpoint := range c.endpoints() {
-		searches = append(searches, search{endpoint.Address, append(c.namedMetadata(endpoint.Address),
-			endpoint.Site()+resourceMetadataPath+endpoint.Path,
-			endpoint.Site()+resourceMetadataPath,
-			c.Origin.Site()+resourceMetadataPath,
+	var searches []metadataSearch
+	for _, e := range c.endpoints() {
+		searches = append(searches, metadataSearch{e.Address, append(c.namedMetadata(e),
+			wanted(e.Site()+resourceMetadataPath+e.Path, roleMetadata),
+			wanted(e.Site()+resourceMetadataPath, roleMetadata),
+			wanted(c.Origin.Site()+resourceMetadataPath, roleMetadata),
 		)})
 	}
 	for len(searches) > 0 {
 		var round []*document
-		for _, s := range searches {
-			if doc := wanted(s.places[0], roleMetadata); c.claim(doc) {
-				round = append(round, doc)
+		for _, search := range searches {
+			if c.claim(search.places[0]) {
+				round = append(round, search.places[0])
 			}
 		}
-		inParallel(round, func(doc *document) {
-			c.load(ctx, doc, false)
-			doc.Listings, doc.Pointers = nil, nil // only metadata counts at these paths
-		})
-		var open []search
-		for _, s := range searches {
-			if doc := c.documents[s.places[0]]; doc != nil && doc.Resource != nil && doc.Resource.Protects(s.endpoint) {
-				doc.Listings = append(doc.Listings, doc.Resource.For(s.endpoint))
-			} else if len(s.places) > 1 {
-				open = append(open, search{s.endpoint, s.places[1:]})
+		c.round(ctx, round, c.load)
+		c.recallVanished(round)
+
+		var open []metadataSearch
+		for _, search := range searches {
+			if !c.applyMetadata(search.places[0], search.endpoint) && len(search.places) > 1 {
+				open = append(open, metadataSearch{search.endpoint, search.places[1:]})
 			}
 		}
 		searches = open
 	}
 }
 
-// namedMetadata returns the URL that an endpoint's challenge gives, if any.
-func (c *crawl) namedMetadata(endpoint card.Address) []string {
+// applyMetadata adds what is at a place to the endpoint's facts, if it is about it.
+func (c *crawl) applyMetadata(place *document, endpoint card.Address) bool {
+	switch doc := c.documents[place.URL]; {
+	case doc.Resource == nil:
+	case doc.Resource.Protects(endpoint):
+		doc.Listings = append(doc.Listings, doc.Resource.For(endpoint))
+		return true
+	case place.role == roleNamedMetadata:
+		c.problem(ProblemForeignResource, doc.URL, "the metadata is about another resource than %s, so it is ignored", card.Quote(endpoint.Site()+endpoint.Path))
+	}
+	return false
+}
+
+// namedMetadata returns the place that an endpoint's challenge gives, if any.
+func (c *crawl) namedMetadata(e endpoint) []*document {
 	var observed struct {
 		Challenge card.Challenge `json:"challenge"`
 	}
-	if doc := c.documents[endpoint.String()+observedSuffix]; doc != nil && json.Unmarshal(doc.Body, &observed) == nil {
+	if doc := c.documents[e.String()+observedSuffix]; doc != nil && json.Unmarshal(doc.Body, &observed) == nil {
 		if url, err := documentURL(observed.Challenge.ResourceMetadata); err == nil {
-			return []string{url}
+			return []*document{wanted(url, roleNamedMetadata)}
 		}
 	}
 	return nil

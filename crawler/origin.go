@@ -41,3 +41,8 @@ func documentURL(text string) (string, error) {
 	address, err := card.ParseAddress(text)
 	return card.RequestURL(address.String(), text), err
 }
+
+func siteOf(url string) string {
+	address, _ := card.ParseAddress(url) // the request for a bad URL fails by itself
+	return address.Site()
+}

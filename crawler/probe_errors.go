@@ -12,31 +12,35 @@ import (
 // isOutage reports whether a probe failed without showing what is at the URL.
 func isOutage(err error) bool {
 	if refusal, ok := errors.AsType[*mcpwire.StatusError](err); ok {
-		return !Fetch{Status: refusal.Response.StatusCode}.answered()
+		return !isAnswer(refusal.Response.StatusCode)
 	}
-	_, unreachable := errors.AsType[*fetch.Error](err)
-	_, unasked := errors.AsType[*card.Problem](err)
-	return unreachable || unasked || errors.Is(err, context.DeadlineExceeded)
+	_, unread := errors.AsType[*card.Problem](err)
+	return unread || isUnreachable(err)
+}
+
+func isUnreachable(err error) bool {
+	_, failed := errors.AsType[*fetch.Error](err)
+	return failed || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
 }
 
 // probeProblem explains a failed probe. What a server wrote is quoted, and cut short.
 func probeProblem(url string, err error) card.Problem {
-	_, unreachable := errors.AsType[*fetch.Error](err)
-	_, unreadable := errors.AsType[*card.Problem](err)
+	problem := card.Problem{Code: ProblemProbeFailed, URL: url}
+	partial, isPartial := errors.AsType[*mcpwire.ListError](err)
 	refusal, refused := errors.AsType[*mcpwire.StatusError](err)
-	problem := card.Problem{Code: ProblemProbeFailed, URL: url, Message: "the answer is not MCP: " + card.Quote(err.Error())}
-	switch {
-	case unreadable:
+	switch _, unread := errors.AsType[*card.Problem](err); {
+	case unread:
 		return problemOf(url, err)
-	case unreachable || errors.Is(err, context.DeadlineExceeded):
+	case isUnreachable(err):
 		problem = problemOf(url, fetch.ErrorOf(err))
 	case refused:
 		problem.Message = "asked as an MCP endpoint, " + refusal.Error()
+	case isPartial:
+		problem.Message = card.Quote(partial.Err.Error())
+	default:
+		problem.Message = "the answer is not MCP: " + card.Quote(err.Error())
 	}
-	if partial, ok := errors.AsType[*mcpwire.ListError](err); ok {
-		if problem.Code == ProblemProbeFailed && !refused {
-			problem.Message = card.Quote(partial.Err.Error())
-		}
+	if isPartial {
 		problem.Code, problem.Message = ProblemPartialList, partial.Method+" broke off, so nothing counts as removed: "+problem.Message
 	}
 	return problem

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/carded-mcp/carded/card"
 )
@@ -15,7 +16,7 @@ func (c *crawl) listings() []card.Listing {
 		for _, listing := range doc.Listings {
 			switch {
 			case doc.role == roleBeside:
-				listing = listing.Among().At(doc.endpoint)
+				listing = listing.Among().At(doc.endpoint.Address)
 			case doc.cataloged:
 				listing = listing.Among()
 			}
@@ -53,13 +54,13 @@ func (c *crawl) merged() []card.Server {
 	servers := card.Merge(c.listings())
 	if c.Origin.Path != "" {
 		for i, server := range servers {
-			if len(server.Facts.About(card.KindEndpoint, c.Origin.Address.String())) > 0 {
+			if len(server.Facts.About(card.KindEndpoint, c.Origin.String())) > 0 {
 				return servers[i : i+1]
 			}
 		}
 	}
 	if len(servers) > card.MaxServers {
-		c.problem(ProblemCrawlLimit, c.Origin.URL, "the origin lists more than %d servers, and the rest are left out", card.MaxServers)
+		c.truncate(c.Origin.URL, "the origin lists more than %d servers, and the rest are left out", card.MaxServers)
 		return servers[:card.MaxServers]
 	}
 	return servers
@@ -68,22 +69,33 @@ func (c *crawl) merged() []card.Server {
 // servers returns the crawl's result, with the age and the standing of each server.
 func (c *crawl) servers(ctx context.Context) []Server {
 	merged := c.merged()
-	delegated := c.delegatedEndpoints(ctx)
+	delegations := c.delegations(ctx, merged)
 	servers := make([]Server, len(merged))
 	for i, found := range merged {
 		server := Server{Server: found, SeenAt: c.Now}
 		for _, url := range found.Documents {
-			if seenAt := c.documents[url].seenAt; seenAt.Before(server.SeenAt) {
-				server.SeenAt = seenAt
+			for doc := c.documents[url]; doc != nil; doc = doc.via {
+				server.SeenAt = earlier(server.SeenAt, doc.seenAt)
 			}
 		}
 		for _, listed := range found.Endpoints() {
-			if pattern := listed.Pattern(); pattern.Within(c.Origin.Address) || delegated[pattern.String()] {
-				server.Confirmed = append(server.Confirmed, pattern.String())
+			pattern := listed.Pattern()
+			if seenAt, delegated := delegations[pattern.String()]; delegated {
+				server.SeenAt = earlier(server.SeenAt, seenAt)
+			} else if !pattern.Within(c.Origin.Address) {
+				continue
 			}
+			server.Confirmed = append(server.Confirmed, pattern.String())
 		}
 		server.Confirmed = slices.Compact(server.Confirmed)
 		servers[i] = server
 	}
 	return servers
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
 }

@@ -4,12 +4,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/base64"
-	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/crawler/fetch"
 )
 
 // BundleSuffix turns the URL or file name of a card into that of its bundle.
@@ -18,15 +17,20 @@ const BundleSuffix = ".sigstore.json"
 // maxBundleBytes is a hundred times the size of a usual bundle.
 const maxBundleBytes = 1 << 20
 
-// verify finds and checks the bundle of a document that describes servers.
+// verifyCards finds and checks the bundles of the documents that describe
+// servers. It comes after all cards, since any may say where another's bundle is.
+func (c *crawl) verifyCards(ctx context.Context) {
+	cards := slices.DeleteFunc(slices.Clone(c.order), func(doc *document) bool {
+		return len(doc.Listings) == 0 || doc.role == roleObserved
+	})
+	c.round(ctx, cards, c.verify)
+}
+
 func (c *crawl) verify(ctx context.Context, doc *document) {
-	if len(doc.Listings) == 0 {
-		return
-	}
-	signature, fresh := c.signature(ctx, doc, false)
-	if signature.Status == card.Invalid && fresh && !doc.failed {
+	signature, isNew := c.signature(ctx, doc, false)
+	if signature.Status == card.Invalid && isNew && !doc.failed {
 		// A deployment or a cache may have given us a new card with an old bundle.
-		c.load(ctx, doc, true)
+		c.reload(ctx, doc)
 		signature, _ = c.signature(ctx, doc, true)
 	}
 	switch signature.Status {
@@ -42,54 +46,57 @@ func (c *crawl) verify(ctx context.Context, doc *document) {
 
 // signature checks the document's bundle. It also reports whether the result is
 // new, for unchanged bytes under an unchanged root are not verified twice.
-func (c *crawl) signature(ctx context.Context, doc *document, noCache bool) (signature card.Signature, fresh bool) {
+func (c *crawl) signature(ctx context.Context, doc *document, noCache bool) (signature card.Signature, isNew bool) {
 	hash := hashOf(doc.Body)
-	changed := hash != c.Memory.Entries[doc.URL].Hash
-	bundle := c.bundle(ctx, doc, changed, noCache)
-	doc.Bundle = bundle.body
+	bundle := c.bundle(ctx, doc, hash != c.Memory.Entries[doc.URL].Hash, noCache)
+	verdict, pair := c.Memory.Verdicts[doc.URL], hash+" "+bundle.Hash
+	doc.Bundle = nil
 	switch {
-	case bundle.failed && !bundle.present() && doc.pointer.Bundle != "":
-		return card.Signature{Status: card.Unverifiable, Problem: "its bundle could not be fetched"}, false
-	case !bundle.present():
+	case !bundle.present() && doc.pointer.Bundle == "":
 		return card.Signature{Status: card.Unsigned}, false
-	case doc.pointer.BundleDigest != "" && !bundle.failed && !strings.EqualFold(doc.pointer.BundleDigest, "sha256:"+bundle.Hash):
-		return card.Signature{Status: card.Invalid, Problem: "the bundle does not have the digest that the catalog gives"}, true
+	case !bundle.present(), bundle.failed && !strings.HasPrefix(verdict.Of, pair):
+		// A bundle that we only remember must not condemn bytes that it was not made for.
+		return card.Signature{Status: card.Unverifiable, Problem: "its bundle could not be fetched"}, false
 	}
+	doc.Bundle, doc.seenAt = bundle.body, earlier(doc.seenAt, bundle.SeenAt)
 
-	verdict := c.Memory.Verdicts[doc.URL]
-	if of := hash + " " + bundle.Hash; bundle.failed && !strings.HasPrefix(verdict.Of, of) {
-		// The bundle that we remember was made for other bytes.
-		doc.Bundle = nil
-		return card.Signature{Status: card.Unverifiable, Problem: "the card changed, and its bundle could not be fetched"}, false
-	} else if of += " " + c.Verifier.Generation(ctx); verdict.Of != of {
-		verdict, fresh = Verdict{Of: of, Signature: c.Verifier.Verify(ctx, doc.Body, bundle.body)}, true
-	}
-	if bundle.SeenAt.Before(doc.seenAt) {
-		doc.seenAt = bundle.SeenAt
+	want, hasDigest := strings.CutPrefix(strings.ToLower(doc.pointer.BundleDigest), "sha256:")
+	// A remembered bundle may be older than the digest, so only a current one is newly refused.
+	if refusal := pair + " is not " + want; hasDigest && want != bundle.Hash && (!bundle.failed || verdict.Of == refusal) {
+		isNew = verdict.Of != refusal
+		verdict = Verdict{Of: refusal, Signature: card.Signature{Status: card.Invalid, Problem: "the bundle does not have the digest that the catalog gives"}}
+	} else if of := pair + " " + c.Verifier.Generation(ctx); verdict.Of != of {
+		verdict, isNew = Verdict{Of: of, Signature: c.Verifier.Verify(ctx, doc.Body, bundle.body)}, true
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.next.Verdicts[doc.URL] = verdict
-	return verdict.Signature, fresh
+	c.verdicts[doc.URL] = verdict
+	return verdict.Signature, isNew
 }
 
-// bundle fetches the bundle that a pointer names, or else the one beside the card.
+// bundle fetches the bundle that a pointer names, or else the one beside the
+// card, before or after its redirects.
 func (c *crawl) bundle(ctx context.Context, doc *document, cardChanged, noCache bool) answer {
+	get := func(url string, guessed bool) answer {
+		if doc.failed {
+			// A newer bundle would not match the card that we kept.
+			return c.remember(url, c.recall(url).outdated())
+		}
+		return c.get(ctx, request{
+			url: url, maxBytes: maxBundleBytes, guessed: guessed, urgent: cardChanged || noCache, noCache: noCache,
+			check: func(_ string, body []byte) error { return c.checkBundle(ctx, url, guessed, body) },
+		})
+	}
 	if inline, ok := strings.CutPrefix(doc.pointer.Bundle, "data:"); ok {
 		body := decodeDataURI(inline)
 		return answer{Entry: Entry{Hash: hashOf(body), SeenAt: doc.seenAt}, body: body}
 	}
-	r := request{url: doc.pointer.Bundle, maxBytes: maxBundleBytes, urgent: cardChanged || noCache, noCache: noCache}
-	r.fromMemory = doc.failed // a newer bundle would not match the card that we kept
-	r.check = func(_ string, body []byte) error { return c.checkBundle(ctx, r, body) }
-	if r.url != "" {
-		return c.get(ctx, r)
+	if doc.pointer.Bundle != "" {
+		return get(doc.pointer.Bundle, false)
 	}
-	r.url, r.guessed = besideCard(doc.URL), true
-	got := c.get(ctx, r)
-	if !got.present() && !got.failed && doc.location != doc.URL {
-		r.url = besideCard(doc.location)
-		return c.get(ctx, r)
+	got := get(besideCard(doc.URL), true)
+	if moved := besideCard(doc.location); !got.present() && moved != besideCard(doc.URL) {
+		return get(moved, true)
 	}
 	return got
 }
@@ -101,26 +108,14 @@ func besideCard(cardURL string) string {
 
 // checkBundle tells a damaged bundle, which makes a signature invalid, from the
 // page of a site that answers every path.
-func (c *crawl) checkBundle(ctx context.Context, r request, body []byte) error {
+func (c *crawl) checkBundle(ctx context.Context, url string, guessed bool, body []byte) error {
 	if card.IsHTML(body) {
 		return &card.Problem{Code: card.ProblemHTML, Message: "the bundle is HTML, not JSON"}
 	}
-	if !r.guessed || bytes.Contains(body, []byte("dev.sigstore.bundle")) {
+	if !guessed || bytes.Contains(body, []byte("dev.sigstore.bundle")) {
 		return nil
 	}
-	control := strings.TrimSuffix(r.url, BundleSuffix) + ".no-such-file.json"
-	if err := c.admit(control); err != nil {
-		return err
-	}
-	resp, err := c.Web.Get(ctx, fetch.Request{URL: control, MaxBytes: maxBundleBytes})
-	c.record(control, resp, err)
-	if err != nil {
-		return fetch.ErrorOf(err)
-	}
-	if resp.Status == http.StatusOK {
-		return errAbsent
-	}
-	return nil
+	return c.checkNotCatchAll(ctx, url)
 }
 
 // decodeDataURI returns what follows "data:". Whatever cannot be decoded is

@@ -26,6 +26,8 @@ const (
 const (
 	// maxPages ends a list that never does.
 	maxPages = 1000
+	// maxListBytes leaves room for the greeting in a document of the largest size.
+	maxListBytes = card.MaxDocumentBytes - 1<<20
 	// lastSessionVersion is the newest protocol version that starts with initialize.
 	lastSessionVersion = "2025-11-25"
 )
@@ -41,12 +43,17 @@ func (e *ListError) Error() string { return e.Method + ": " + e.Err.Error() }
 func (e *ListError) Unwrap() error { return e.Err }
 
 // observe greets a server and reads its lists. An empty version lets the SDK
-// start from the newest.
-func observe(ctx context.Context, transport mcp.Transport, version string) (card.Observation, error) {
+// start from the newest. explain turns the error of the request just made into
+// the best account of it.
+func observe(ctx context.Context, transport mcp.Transport, version string, explain func(error) error) (card.Observation, error) {
 	tap := &tap{Transport: transport}
 	client := mcp.NewClient(&mcp.Implementation{Name: "carded", Version: "1"}, nil)
 	session, err := client.Connect(ctx, tap, &mcp.ClientSessionOptions{ProtocolVersion: version})
 	if err != nil {
+		err = explain(err)
+		if challenge := challengeIn(err); challenge != nil {
+			return card.Observation{Challenge: challenge}, nil
+		}
 		return card.Observation{}, err
 	}
 	defer session.Close()
@@ -56,7 +63,7 @@ func observe(ctx context.Context, transport mcp.Transport, version string) (card
 	if offered == nil {
 		offered = new(mcp.ServerCapabilities)
 	}
-	p := pager{tap: tap}
+	p := pager{tap: tap, explain: explain}
 	// Some hosts ask for tools whatever the server declares, so we do too.
 	o.Tools = p.read(MethodListTools, "tools", offered.Tools != nil, func(cursor string) error {
 		_, err := session.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
@@ -75,14 +82,18 @@ func observe(ctx context.Context, transport mcp.Transport, version string) (card
 			return err
 		})
 	}
+	o.Challenge = p.challenge
 	return o, p.err
 }
 
 // pager reads the lists of one server within one budget of bytes.
 type pager struct {
-	tap   *tap
-	bytes int
-	err   error // the first failure
+	tap     *tap
+	explain func(error) error
+
+	bytes     int
+	challenge *card.Challenge // the first demand for sign-in
+	err       error           // the first failure of any other kind
 }
 
 func (p *pager) read(method, field string, declared bool, ask func(cursor string) error) (list card.List) {
@@ -91,7 +102,14 @@ func (p *pager) read(method, field string, declared bool, ask func(cursor string
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && list.Items == nil {
 		list.Whole = refusal.Code == jsonrpc.CodeMethodNotFound && (!declared || method != MethodListTools)
 	}
-	if !list.Whole && p.err == nil {
+	if list.Whole {
+		return list
+	}
+	// Each list is judged by its own failure, so that a 401 for one excuses no other.
+	err = p.explain(err)
+	if challenge := challengeIn(err); challenge != nil {
+		p.challenge = cmp.Or(p.challenge, challenge)
+	} else if p.err == nil {
 		p.err = &ListError{method, err}
 	}
 	return list
@@ -124,6 +142,3 @@ func (p *pager) readPages(list *card.List, field string, ask func(cursor string)
 	}
 	return fmt.Errorf("the list has more than %d pages", maxPages)
 }
-
-// maxListBytes leaves room for the greeting in a document of the largest size.
-const maxListBytes = card.MaxDocumentBytes - 1<<20

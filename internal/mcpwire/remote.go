@@ -1,8 +1,8 @@
 package mcpwire
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"net/http"
 	"strings"
 
@@ -25,10 +25,12 @@ type Remote struct {
 // error. With a [*ListError] the observation holds a part of the surface.
 func (r Remote) Observe(ctx context.Context) (card.Observation, error) {
 	o, wire, err := r.observeOver(ctx, card.TransportStreamable)
-	if o.Greeting == nil && o.Challenge == nil && wire.SuggestsSSE() && ctx.Err() == nil {
-		if legacy, _, legacyErr := r.observeOver(ctx, card.TransportSSE); legacy.Greeting != nil || legacy.Challenge != nil {
-			o, err = legacy, legacyErr
-		}
+	if o.Greeting != nil || o.Challenge != nil || !wire.SuggestsSSE() || ctx.Err() != nil {
+		return o, err
+	}
+	legacy, wire, legacyErr := r.observeOver(ctx, card.TransportSSE)
+	if legacy.Greeting != nil || legacy.Challenge != nil || !wire.SuggestsSSE() {
+		return legacy, legacyErr // an outage here leaves open what the endpoint is
 	}
 	return o, err
 }
@@ -41,22 +43,11 @@ func (r Remote) observeOver(ctx context.Context, transport string) (card.Observa
 	if transport == card.TransportSSE {
 		version = lastSessionVersion
 	}
-	o, err := observe(ctx, wire.Transport(transport), version)
+	// The SDK's errors lose the cause and repeat the URL, query and all.
+	o, err := observe(ctx, wire.Transport(transport), version, func(err error) error { return cmp.Or(ctx.Err(), wire.Failure(), err) })
 	o.Endpoint, o.Transport = r.URL, transport
-
-	failure := wire.Failure()
-	refusal, _ := errors.AsType[*StatusError](failure)
-	switch partial, isPartial := errors.AsType[*ListError](err); {
-	case err == nil:
-	case refusal != nil && refusal.Challenge != nil:
-		o.Challenge, err = refusal.Challenge, nil
-		if o.Greeting == nil && strings.HasSuffix(strings.TrimSuffix(wire.endpoint.Path, "/"), "/sse") {
-			o.Transport = card.TransportSSE // sign-in comes before the transport shows
-		}
-	case failure != nil && isPartial:
-		partial.Err = failure
-	case failure != nil:
-		err = failure // the SDK's wording would repeat the URL, query and all
+	if o.Greeting == nil && strings.HasSuffix(wire.endpoint.Path, "/sse") {
+		o.Transport = card.TransportSSE // sign-in comes before the transport shows
 	}
 	o.Anonymous = o.Tools.Whole && len(r.Header) == 0
 	return o, wire, err

@@ -26,11 +26,12 @@ func Launch(argv []string, stderr io.Writer) mcp.Transport {
 // ObserveCommand runs a local server and reads its surface. With a [*ListError]
 // the observation holds a part of it.
 func ObserveCommand(ctx context.Context, argv []string, stderr io.Writer) (card.Observation, error) {
+	asItIs := func(err error) error { return err }
 	// Older servers crash or fall silent on a method that they do not know, so
 	// server/discover is only for those that turn initialize down.
-	o, err := observe(ctx, Launch(argv, stderr), lastSessionVersion)
+	o, err := observe(ctx, Launch(argv, stderr), lastSessionVersion, asItIs)
 	if _, refused := errors.AsType[*jsonrpc.Error](err); refused && o.Greeting == nil {
-		if retried, retryErr := observe(ctx, Launch(argv, stderr), ""); retried.Greeting != nil {
+		if retried, retryErr := observe(ctx, Launch(argv, stderr), "", asItIs); retried.Greeting != nil {
 			return retried, retryErr
 		}
 	}

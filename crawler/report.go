@@ -1,0 +1,132 @@
+package crawler
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// Report is what a crawl found.
+type Report struct {
+	Servers  []Server
+	Problems []card.Problem
+	// Fetches are the requests that were made, ordered by URL.
+	Fetches []Fetch
+	// Documents holds, by URL, every document behind the servers.
+	Documents map[string]card.Document
+	// Memory is for the next crawl.
+	Memory Memory
+	// Failed means that something which was served before could not be fetched,
+	// or that the origin is Unreachable: nothing answered at all.
+	Failed, Unreachable bool
+	// Partial means that a card of the origin or a list of a live server could not
+	// be read whole, so that there may be more than the report shows.
+	Partial bool
+	// RetryAt is when the origin asked us to come back, if it did.
+	RetryAt time.Time
+}
+
+// Server is a server as one crawl found it.
+type Server struct {
+	card.Server
+	// Confirmed are the canonical endpoints that the origin may speak for.
+	Confirmed []string
+	// SeenAt is when the oldest of the server's sources last answered. They
+	// include its bundles, and the documents that point to its cards.
+	SeenAt time.Time
+}
+
+// Fetch is one line of a crawl's history.
+type Fetch struct {
+	URL string `json:"url"`
+	// Probe marks an MCP session, which is several requests.
+	Probe bool `json:"probe,omitzero"`
+	// Status is the HTTP status, or zero if there was no answer.
+	Status int    `json:"status,omitzero"`
+	Bytes  int    `json:"bytes,omitzero"`
+	Error  string `json:"error,omitempty"`
+}
+
+// isAnswer reports whether a status says something about the URL, and not only
+// that its server is down or busy.
+func isAnswer(status int) bool {
+	return status > 0 && status < http.StatusInternalServerError &&
+		status != http.StatusRequestTimeout && status != http.StatusTooManyRequests
+}
+
+// Problems that only a crawl can find. A failed request has the code of its
+// [fetch.Error], and a broken document that of its [card.Problem].
+const (
+	ProblemHTTPStatus       = "http_status"
+	ProblemRateLimited      = "rate_limited"
+	ProblemCrawlLimit       = "crawl_limit"
+	ProblemNoServers        = "no_servers"
+	ProblemProbeFailed      = "probe_failed"
+	ProblemPartialList      = "partial_list"
+	ProblemCardGone         = "card_gone"
+	ProblemForeignResource  = "foreign_resource"
+	ProblemInvalidSignature = "invalid_signature"
+	ProblemUnverifiable     = "unverifiable_signature"
+)
+
+// maxProblems keeps the report on a broken catalog readable.
+const maxProblems = 100
+
+func (c *crawl) report(servers []Server) Report {
+	report := Report{Servers: servers, Documents: map[string]card.Document{}, Memory: c.nextMemory()}
+	for _, server := range servers {
+		c.problems = append(c.problems, server.Notices()...)
+		for _, url := range server.Documents {
+			report.Documents[url] = c.documents[url].Document
+		}
+	}
+	if len(servers) == 0 {
+		c.explainAbsence()
+	}
+	slices.SortStableFunc(c.fetches, func(a, b Fetch) int { return strings.Compare(a.URL, b.URL) })
+	report.Problems, report.Fetches = tidy(c.problems), c.fetches
+
+	anyFailed, anyAnswer := false, slices.ContainsFunc(c.fetches, func(f Fetch) bool { return isAnswer(f.Status) })
+	for _, a := range c.answers {
+		anyFailed, anyAnswer = anyFailed || a.failed, anyAnswer || a.present() && !a.failed
+		report.Failed = report.Failed || a.present() && a.failed
+	}
+	report.Unreachable = anyFailed && !anyAnswer
+	report.Failed = report.Failed || report.Unreachable
+	report.Partial = c.truncated || slices.ContainsFunc(c.order, c.mayHideMore)
+	report.RetryAt = report.Memory.Paused[c.Origin.Site()]
+	return report
+}
+
+// mayHideMore reports whether a document that failed could have told of more
+// than the report shows. A pointer that leads to nothing hides nothing.
+func (c *crawl) mayHideMore(doc *document) bool {
+	return doc.failed && (doc.isRoot(c.Origin) || doc.Body != nil || doc.role == roleNamed && !doc.missing)
+}
+
+func (c *crawl) explainAbsence() {
+	for _, doc := range c.order {
+		if doc.Body != nil && isSilent(doc.Reading) && doc.isRoot(c.Origin) {
+			c.problem(card.ProblemNotAServer, doc.URL, "the document is valid JSON, but describes no MCP server")
+		}
+	}
+	if c.notAnEndpoint != nil {
+		c.addProblem(probeProblem(c.Origin.URL, c.notAnEndpoint))
+	}
+	if len(c.problems) == 0 {
+		c.problem(ProblemNoServers, c.Origin.URL, "no server card and no MCP endpoint was found")
+	}
+}
+
+// tidy orders problems, and says only once that a host is down.
+func tidy(problems []card.Problem) []card.Problem {
+	slices.SortFunc(problems, func(a, b card.Problem) int {
+		return cmp.Or(cmp.Compare(a.Code, b.Code), cmp.Compare(a.Message, b.Message), cmp.Compare(a.URL, b.URL))
+	})
+	problems = slices.CompactFunc(problems, func(a, b card.Problem) bool { return a.Code == b.Code && a.Message == b.Message })
+	return append([]card.Problem{}, problems[:min(len(problems), maxProblems)]...)
+}

@@ -1,0 +1,48 @@
+package mcpwire
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/modelcontextprotocol/go-sdk/oauthex"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// StatusError is an HTTP answer that was no success.
+type StatusError struct {
+	Response *http.Response // without its body
+	// Challenge is set if the answer asks for sign-in.
+	Challenge *card.Challenge
+}
+
+func (e *StatusError) Error() string {
+	return fmt.Sprintf("the server answered %d %s", e.Response.StatusCode, http.StatusText(e.Response.StatusCode))
+}
+
+// challengeIn returns the demand for sign-in that an error stands for, if any.
+func challengeIn(err error) *card.Challenge {
+	if refusal, ok := errors.AsType[*StatusError](err); ok {
+		return refusal.Challenge
+	}
+	return nil
+}
+
+// challengeOf reads a 401, or the 403 with which OAuth asks for more scopes.
+func challengeOf(resp *http.Response) *card.Challenge {
+	challenges, _ := oauthex.ParseWWWAuthenticate(resp.Header.Values("WWW-Authenticate")) // a 401 is a challenge even so
+	unauthorized := resp.StatusCode == http.StatusUnauthorized
+	for _, c := range challenges {
+		if c.Scheme == "bearer" && (unauthorized || resp.StatusCode == http.StatusForbidden) {
+			return &card.Challenge{Scheme: c.Scheme, Scope: c.Params["scope"], ResourceMetadata: c.Params["resource_metadata"]}
+		}
+	}
+	switch {
+	case !unauthorized:
+		return nil
+	case len(challenges) > 0:
+		return &card.Challenge{Scheme: challenges[0].Scheme}
+	}
+	return &card.Challenge{}
+}

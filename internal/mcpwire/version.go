@@ -1,0 +1,51 @@
+package mcpwire
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// versioned tells the wire which protocol version the server chose. The SDK does
+// that itself only for a connection that nothing wraps.
+type versioned struct {
+	wire *Wire
+	mcp.Transport
+}
+
+func (v versioned) Connect(ctx context.Context) (mcp.Connection, error) {
+	conn, err := v.Transport.Connect(ctx)
+	return &versionedConn{Connection: conn, wire: v.wire}, err
+}
+
+type versionedConn struct {
+	mcp.Connection
+	wire       *Wire
+	initialize jsonrpc.ID // guarded by the wire's lock
+}
+
+func (c *versionedConn) Write(ctx context.Context, message jsonrpc.Message) error {
+	if request, ok := message.(*jsonrpc.Request); ok && request.Method == MethodInitialize {
+		c.wire.mu.Lock()
+		c.initialize = request.ID
+		c.wire.mu.Unlock()
+	}
+	return c.Connection.Write(ctx, message)
+}
+
+func (c *versionedConn) Read(ctx context.Context) (jsonrpc.Message, error) {
+	message, err := c.Connection.Read(ctx)
+	if response, ok := message.(*jsonrpc.Response); ok {
+		c.wire.mu.Lock()
+		defer c.wire.mu.Unlock()
+		var greeting struct {
+			ProtocolVersion string `json:"protocolVersion"`
+		}
+		if c.wire.version == "" && response.ID == c.initialize && json.Unmarshal(response.Result, &greeting) == nil {
+			c.wire.version = greeting.ProtocolVersion
+		}
+	}
+	return message, err
+}
