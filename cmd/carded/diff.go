@@ -43,8 +43,8 @@ func (c *diffCmd) Run(ctx context.Context, out *printer, command launchCommand) 
 // servers refuses a side that could not be read whole: what is missing from it
 // would look like a server that has shrunk.
 func (c *diffCmd) servers(ctx context.Context, out *printer, source string, command launchCommand) ([]card.Server, error) {
-	if saved, ok := readSnapshot(source); ok && len(command) == 0 {
-		return saved.surfaces()
+	if saved, isSnapshot, err := readSnapshot(source); isSnapshot && len(command) == 0 {
+		return saved, err
 	}
 	report, err := c.readOrLaunch(ctx, out, source, command)
 	if err == nil {

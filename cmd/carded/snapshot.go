@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -29,7 +30,8 @@ type snapshotServer struct {
 }
 
 const (
-	snapshotFormat = "carded-inspect/1"
+	snapshotFamily = "carded-inspect/"
+	snapshotFormat = snapshotFamily + "1"
 	// maxSnapshotBytes is the most that one crawl reads, after indenting.
 	maxSnapshotBytes = 256 << 20
 )
@@ -42,13 +44,26 @@ func snapshotOf(crawl crawler.Report, report registry.Report) snapshot {
 	return s
 }
 
-// readSnapshot reports false for whatever is not a file saved from inspect.
-func readSnapshot(path string) (s snapshot, ok bool) {
-	text, err := textfile.Read(path, maxSnapshotBytes)
-	if err == nil {
-		err = json.Unmarshal(text, &s)
+// readSnapshot returns the servers in a file saved from inspect, and reports false
+// for any other source. A saved report that is damaged is an error: taken for a
+// card, it would lose most of its facts.
+func readSnapshot(path string) (servers []card.Server, isSnapshot bool, err error) {
+	var head struct {
+		Format string `json:"format"`
 	}
-	return s, err == nil && s.Format == snapshotFormat
+	text, err := textfile.Read(path, maxSnapshotBytes)
+	if isSnapshot = err == nil && json.Unmarshal(text, &head) == nil && strings.HasPrefix(head.Format, snapshotFamily); !isSnapshot {
+		return nil, false, nil
+	}
+	if head.Format != snapshotFormat {
+		return nil, true, fmt.Errorf("%s has the format %s, and this version reads %s", path, card.Quote(head.Format), snapshotFormat)
+	}
+	var s snapshot
+	if err := json.Unmarshal(text, &s); err != nil {
+		return nil, true, fmt.Errorf("the saved report %s is damaged: %w", path, err)
+	}
+	servers, err = s.surfaces()
+	return servers, true, err
 }
 
 func (s snapshot) surfaces() ([]card.Server, error) {
