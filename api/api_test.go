@@ -42,6 +42,9 @@ func send(t *testing.T, c registrytest.Client, method, path, body string, header
 	resp, err := c.HTTP.Do(req)
 	check(t, err)
 	defer resp.Body.Close()
+	if resp.Header.Get("Content-Type") == "text/event-stream" {
+		return answer{resp.StatusCode, resp.Header, ""} // it has no end
+	}
 	text, err := io.ReadAll(resp.Body)
 	check(t, err)
 	return answer{resp.StatusCode, resp.Header, string(text)}

@@ -107,6 +107,17 @@ type Revocation struct {
 	Recorded int64 `json:"-"`
 }
 
+// OwnAddresses keeps those of an origin's confirmed addresses that lie on its own
+// site. The rest were lent by sites that can take them back, so a publisher's
+// revocation reaches them only through its own listing, and only while that is confirmed.
+func OwnAddresses(origin string, confirmed []string) []string {
+	site, _ := card.ParseAddress(origin) // one that does not parse speaks for nothing
+	return slices.DeleteFunc(confirmed, func(address string) bool {
+		pattern, err := card.ParsePattern(address)
+		return err != nil || !pattern.Within(site)
+	})
+}
+
 // HoldsFor reports whether the revocation concerns an organisation.
 func (r *Revocation) HoldsFor(org string) bool { return r.Org == "" || r.Org == org }
 
@@ -116,7 +127,8 @@ func (r *Revocation) reaches(org string, m match) bool {
 }
 
 func (r *Revocation) coversSignature(s card.Signature) bool {
-	return r.Signer.Matches(s) && !s.SignedAt.Before(r.Since)
+	// Logs record whole seconds, so all of the second that holds Since counts.
+	return r.Signer.Matches(s) && !s.SignedAt.Before(r.Since.Truncate(time.Second))
 }
 
 // Explanation is the reason that a decision gives for the revocation.
