@@ -45,13 +45,13 @@ func (s *server) routeReviews() {
 		})
 	routeInOrg(s, large(create("/v1/orgs/{org}/servers", "addLocalServer", "Add a stdio server by package or command")), s.registry.AddLocalServer)
 
-	routeInOrg(s, create("/v1/orgs/{org}/approvals", "approve", "Approve a server's current version"), s.registry.Approve)
+	routeInOrg(s, large(create("/v1/orgs/{org}/approvals", "approve", "Approve a server's current version")), s.registry.Approve)
 	routeInOrg(s, large(post("/v1/orgs/{org}/approvals/bulk", "approveAll", "Approve several servers, each on its own")),
 		func(ctx context.Context, actor registry.Actor, org string, body BulkApprovalRequest) (BulkApprovalResult, error) {
 			results, err := s.registry.ApproveAll(ctx, actor, org, body.Approvals)
 			return BulkApprovalResult{results}, err
 		})
-	routeInOrg(s, create("/v1/orgs/{org}/rejections", "reject", "Turn a version or reported facts down"), s.registry.Reject)
+	routeInOrg(s, large(create("/v1/orgs/{org}/rejections", "reject", "Turn a version or reported facts down")), s.registry.Reject)
 	routeInOrg(s, post("/v1/orgs/{org}/dismissals", "dismiss", "Take something unknown that hosts want out of the queue"),
 		func(ctx context.Context, actor registry.Actor, org string, body registry.DismissalRequest) (trust.Way, error) {
 			return body.Way, s.registry.Dismiss(ctx, actor, org, body)

@@ -3,7 +3,6 @@ package registry
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -47,6 +46,16 @@ func alertAbout(server *trust.Server, message string) Alert {
 	return Alert{Message: message, ServerID: server.ID, Name: server.Name, Digest: server.Digest}
 }
 
+// announceInvalidSignature alerts an organisation once for each version, however
+// often its signature fails and recovers.
+func (r *Registry) announceInvalidSignature(ctx context.Context, tx *store.Tx, server *trust.Server, consent *trust.Consent) error {
+	if isNew, err := tx.NoteInvalidSignature(ctx, consent.ID, server.Digest); err != nil || !isNew {
+		return err
+	}
+	message := fmt.Sprintf("The signature of %s has turned invalid: %s", card.Quote(server.Name), card.Printable(server.Signature.Problem))
+	return r.alert(ctx, tx, consent.Org, EventSignatureInvalid, alertAbout(server, message))
+}
+
 // alert queues a message for each webhook that takes the event, in one
 // organisation or in all. It is sent if and only if the transaction commits.
 func (r *Registry) alert(ctx context.Context, tx *store.Tx, org, event string, alert Alert) error {
@@ -79,28 +88,4 @@ type standardMessage struct {
 	Type      string    `json:"type"`
 	Timestamp time.Time `json:"timestamp"`
 	Data      Alert     `json:"data"`
-}
-
-// slackMessage asks for plain text, so that a publisher's words format nothing.
-type slackMessage struct {
-	Text        string `json:"text"`
-	Markdown    bool   `json:"mrkdwn"`
-	UnfurlLinks bool   `json:"unfurl_links"`
-}
-
-// slackEscaper keeps a publisher's words from becoming a link or a mention.
-var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
-
-func (a Alert) slackText() string {
-	lines := []string{fmt.Sprintf("carded (%s): %s", a.Org, a.Message)}
-	for _, change := range a.Changes {
-		lines = append(lines, "• "+change.Message)
-	}
-	if a.MoreChanges > 0 {
-		lines = append(lines, fmt.Sprintf("…and %d more.", a.MoreChanges))
-	}
-	if a.ServerID != "" {
-		lines = append(lines, "To look: carded show "+a.ServerID)
-	}
-	return slackEscaper.Replace(strings.Join(lines, "\n"))
 }

@@ -59,8 +59,11 @@ func (w deliveryWorker) Work(ctx context.Context, job *river.Job[deliveryJob]) e
 	var failure error
 	if attempt.Status, failure = r.send(ctx, hook, delivery); failure == nil {
 		delivery.Status = store.DeliveryDelivered
-	} else if attempt.Error = failure.Error(); job.Attempt >= job.MaxAttempts {
-		delivery.Status = store.DeliveryFailed
+	} else {
+		attempt.Error = failure.Error()
+		if job.Attempt >= job.MaxAttempts {
+			delivery.Status = store.DeliveryFailed
+		}
 	}
 	delivery.Attempts = append(delivery.Attempts, attempt)
 	r.metrics.delivered(failure == nil)

@@ -87,7 +87,7 @@ func (r *Registry) signRevocations(org string) (SignedList, error) {
 	}
 	var revocations []*trust.Revocation
 	err := r.view.read(list.issuedAt, func(s *state) error {
-		list.revision, claims.Sequence, revocations = s.revision, s.sequenceFloor, s.catalog.Revocations(org)
+		list.revision, claims.Sequence, revocations = s.revision, s.sequenceFloor, s.revocations(org)
 		return nil
 	})
 	if err != nil {

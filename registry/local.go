@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
+	"strings"
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/store"
@@ -67,6 +69,9 @@ func (request LocalServerRequest) listing() (listing, error) {
 			return listing{}, invalid(err)
 		}
 	}
+	if len(command) == 1 && !strings.ContainsAny(command[0], `\'`) {
+		manifest.Command = []string{"'" + command[0] + "'"} // in a card, one word is a whole command line
+	}
 	var purl string
 	if request.Package != "" {
 		pkg, err := card.ParsePackage(request.Package)
@@ -79,7 +84,7 @@ func (request LocalServerRequest) listing() (listing, error) {
 	if purl == "" && len(command) == 0 {
 		return listing{}, errorf(Invalid, "give a package, a command, or both")
 	}
-	manifest.Name = cmp.Or(request.Name, command.String(), purl)
+	manifest.Name = cmp.Or(strings.TrimSpace(request.Name), command.String(), purl)
 
 	body, err := marshal(manifest)
 	if err != nil {
@@ -87,10 +92,19 @@ func (request LocalServerRequest) listing() (listing, error) {
 	}
 	document := listedDocument(sourceAdmin, body)
 	reading, err := card.Read(document.URL, document.URL, body)
-	if err != nil || len(reading.Listings) != 1 {
+	if err != nil {
 		return listing{}, errorf(Invalid, "the server cannot be read: %v", err)
 	}
+	if len(reading.Listings) != 1 {
+		return listing{}, errorf(Invalid, "the request does not describe one server")
+	}
 	server := card.Merge(reading.Listings)[0]
+	switch {
+	case len(server.Name) < len(manifest.Name): // two that were cut alike would be one server
+		return listing{}, errorf(Invalid, "give the server a shorter name")
+	case len(command) > 0 && !slices.Equal(server.Facts.Of(card.KindCommand).Keys(), []string{command.String()}):
+		return listing{}, errorf(Invalid, "the command cannot be kept exactly as it is given")
+	}
 	if request.Observation != nil {
 		seen, err := card.ReadObservation(document.URL, request.Observation, card.Reported)
 		if err != nil || len(seen.Endpoints()) > 0 {

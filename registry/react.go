@@ -86,8 +86,7 @@ func (r *Registry) reactFor(ctx context.Context, tx *store.Tx, org string, u upd
 		return nil
 	}
 	if u.after.Signature.Status == card.Invalid && u.before.Signature.Status != card.Invalid {
-		message := fmt.Sprintf("The signature of %s has turned invalid: %s", card.Quote(u.after.Name), card.Printable(u.after.Signature.Problem))
-		if err := r.alert(ctx, tx, org, EventSignatureInvalid, alertAbout(u.after, message)); err != nil {
+		if err := r.announceInvalidSignature(ctx, tx, u.after, candidate.Consent); err != nil {
 			return err
 		}
 	}
@@ -132,6 +131,7 @@ func (r *Registry) autoApprove(ctx context.Context, tx *store.Tx, org string, ca
 	}
 	signature := candidate.Server.Signature
 	note := card.Printable(strings.TrimSpace(fmt.Sprintf("Signed by %s %s", signature.Signer, signature.Ref)))
+	tx.ForgetReportedFacts(org, candidate.Server.ID, candidate.Facts, store.ReportPending)
 	_, err = r.addReview(tx, Actor{Name: fmt.Sprintf("policy version %d", by.version)}, candidate.Server,
 		trust.Approval{Org: org, Outcome: trust.Approved, Terms: terms, Note: note}, grant, nil)
 	return true, err

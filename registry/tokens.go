@@ -45,6 +45,10 @@ func (r *Registry) Authenticate(secret string) (actor Actor, err error) {
 // DefaultTokenLifetime applies when a request names no expiry.
 const DefaultTokenLifetime = 365 * 24 * time.Hour
 
+// lastYear keeps a time within what RFC 3339 can write in every zone. One token
+// past it would break every list of tokens.
+const lastYear = 9998
+
 // maxNameBytes is room for an email address.
 const maxNameBytes = 254
 
@@ -90,6 +94,8 @@ func (r *Registry) CreateToken(ctx context.Context, actor Actor, request TokenRe
 		return NewToken{}, errorf(Invalid, "an operator's token belongs to no organisation")
 	case !token.ExpiresAt.After(now):
 		return NewToken{}, errorf(Invalid, "expires_at must be in the future")
+	case token.ExpiresAt.UTC().Year() > lastYear:
+		return NewToken{}, errorf(Invalid, "expires_at must be in the year %d at the latest", lastYear)
 	}
 	made := NewToken{Secret: newSecret()}
 	err := r.write(ctx, func(tx *store.Tx) (err error) {
@@ -131,30 +137,40 @@ func (r *Registry) Tokens(ctx context.Context, actor Actor, org string, ended bo
 	return list, err
 }
 
-// RevokeToken ends a token on every replica. Any token may end itself.
+// RevokeToken ends a token on every replica. Any token may end itself. Revoking
+// one again changes and records nothing.
 func (r *Registry) RevokeToken(ctx context.Context, actor Actor, id, note string) (token Token, err error) {
-	err = r.view.read(r.now(), func(s *state) error {
-		if id != actor.TokenID || id == "" {
-			if err := s.enter(actor, curate, actor.Org); err != nil {
-				return err
-			}
+	own := id != "" && id == actor.TokenID
+	if !own {
+		if err := r.enter(actor, curate, actor.Org); err != nil {
+			return Token{}, err
 		}
-		found := s.tokens[id]
-		if found == nil || id != actor.TokenID && !actor.CanCurate(found.Org) {
+	}
+	if err := checkNote("note", note, false); err != nil {
+		return Token{}, err
+	}
+	if checkNote("id", id, true) != nil {
+		return Token{}, noSuch("token")
+	}
+	err = r.write(ctx, func(tx *store.Tx) error {
+		found, err := tx.LockToken(ctx, id)
+		if err != nil {
+			return missing(err, "token")
+		}
+		if !own && !actor.CanCurate(found.Org) {
 			return noSuch("token")
 		}
-		token = *found
-		return checkNote("note", note, false)
+		if token = found; !token.RevokedAt.IsZero() {
+			return nil
+		}
+		token.RevokedAt = r.now()
+		return r.endToken(tx, actor, token, note)
 	})
-	if err != nil || !token.RevokedAt.IsZero() {
-		return token, err
-	}
-	token.RevokedAt = r.now()
-	return token, r.write(ctx, func(tx *store.Tx) error { return r.endToken(tx, actor, token, note) })
+	return token, err
 }
 
 func (r *Registry) endToken(tx *store.Tx, actor Actor, token Token, note string) error {
-	token.RevokedAt = r.now()
+	token.RevokedAt = cmp.Or(token.RevokedAt, r.now())
 	tx.RevokeToken(token.ID, token.RevokedAt)
 	return record(r, tx, actor, act{token.Org, "token.revoked", token.ID, note}, token)
 }

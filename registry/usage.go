@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -17,8 +16,9 @@ const (
 	usageInterval = 2 * time.Second
 	// lastUsedStep is how exact a token's time of last use is.
 	lastUsedStep = time.Minute
-	// maxPendingDemand bounds the subjects that are counted between two flushes.
-	maxPendingDemand = 2000
+	// maxUnknownPerFlush bounds what is unknown, and so could be invented, for each
+	// organisation. A flood of it hides no server, and nothing of another's.
+	maxUnknownPerFlush = 1000
 )
 
 // usage gathers what requests leave behind, so that none of them waits for the
@@ -27,6 +27,8 @@ type usage struct {
 	mu     sync.Mutex
 	tokens map[string]time.Time
 	demand map[demandKey]store.Demand
+	// unknown counts, by organisation, the subjects in demand that are no server.
+	unknown map[string]int
 
 	flushing sync.Mutex
 }
@@ -46,7 +48,7 @@ func (u *usage) used(token *Token, now time.Time) {
 }
 
 // asked counts a question that was not simply allowed.
-func (u *usage) asked(org string, q trust.Question, d trust.Decision, now time.Time) {
+func (u *usage) asked(org string, q trust.Question, d trust.Decision, unmet string, now time.Time) {
 	if d.Enforced() == trust.Allow || d.Has(trust.ReasonRevoked) {
 		return
 	}
@@ -56,36 +58,17 @@ func (u *usage) asked(org string, q trust.Question, d trust.Decision, now time.T
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	demand, counted := u.demand[key]
-	if key.subject == "" || !counted && len(u.demand) >= maxPendingDemand {
-		return
-	}
 	if u.demand == nil {
-		u.demand = map[demandKey]store.Demand{}
+		u.demand, u.unknown = map[demandKey]store.Demand{}, map[string]int{}
 	}
-	u.demand[key] = store.Demand{Org: org, Subject: key.subject, Count: demand.Count + 1, LastAt: now}
-}
-
-// maxSubjectBytes keeps a subject within what PostgreSQL can index.
-const maxSubjectBytes = 1000
-
-// subjectOf gives something unknown a key that no server's id can have.
-func subjectOf(way trust.Way) string {
-	switch {
-	case len(way.String()) > maxSubjectBytes || checkNote("", way.String(), true) != nil:
-		return ""
-	case way.Endpoint != "":
-		return "endpoint " + way.Endpoint
-	case way.Package != "":
-		return "package " + way.Package
+	demand, counted := u.demand[key]
+	if !counted && d.ServerID == "" {
+		if key.subject == "" || u.unknown[org] == maxUnknownPerFlush {
+			return
+		}
+		u.unknown[org]++
 	}
-	return "command " + way.Command
-}
-
-// wayOf undoes subjectOf. It reports false for a server's id.
-func wayOf(subject string) (trust.Way, bool) {
-	kind, text, found := strings.Cut(subject, " ")
-	return map[string]trust.Way{"endpoint": {Endpoint: text}, "package": {Package: text}, "command": {Command: text}}[kind], found
+	u.demand[key] = store.Demand{Org: org, Subject: key.subject, Count: demand.Count + 1, LastAt: now, Unmet: unmet}
 }
 
 // flushUsage stores what has been gathered so far.
@@ -95,7 +78,7 @@ func (r *Registry) flushUsage(ctx context.Context) error {
 	defer u.flushing.Unlock()
 	u.mu.Lock()
 	tokens, demand := u.tokens, u.demand
-	u.tokens, u.demand = nil, nil
+	u.tokens, u.demand, u.unknown = nil, nil, nil
 	u.mu.Unlock()
 	if len(tokens)+len(demand) == 0 {
 		return nil

@@ -55,7 +55,8 @@ func (r *Registry) AddWebhook(ctx context.Context, actor Actor, org string, requ
 		hook.Events = Events
 	}
 	target, err := crawler.ParseOrigin(hook.URL)
-	switch hook.Site = target.Site(); {
+	hook.Site = target.Site()
+	switch {
 	case err != nil:
 		return NewWebhook{}, invalid(err)
 	case !strings.Contains(hook.URL, "://") || checkNote("url", hook.URL, true) != nil || target.Scheme != "https" && !target.IsMachine():
@@ -66,7 +67,7 @@ func (r *Registry) AddWebhook(ctx context.Context, actor Actor, org string, requ
 		return NewWebhook{}, errorf(Invalid, "events must be among %s", strings.Join(Events, ", "))
 	}
 	return NewWebhook{hook, hook.Secret}, r.store.Write(ctx, func(tx *store.Tx) error {
-		if existing, err := tx.Webhooks(ctx, org); err != nil || len(existing) >= maxWebhooks {
+		if existing, err := tx.LockWebhooks(ctx, org); err != nil || len(existing) >= maxWebhooks {
 			return cmp.Or(err, errorf(Conflict, "an organisation may have at most %d webhooks", maxWebhooks))
 		}
 		tx.AddWebhook(hook)
@@ -88,33 +89,44 @@ func (r *Registry) Webhooks(ctx context.Context, actor Actor, org string) (list 
 	return list, err
 }
 
-func (r *Registry) webhook(ctx context.Context, actor Actor, org, id string) (Webhook, error) {
-	list, err := r.Webhooks(ctx, actor, org)
-	if i := slices.IndexFunc(list.Webhooks, func(w Webhook) bool { return w.ID == id }); i >= 0 {
-		return list.Webhooks[i], nil
+func webhookAmong(hooks []Webhook, id string) (Webhook, error) {
+	if i := slices.IndexFunc(hooks, func(w Webhook) bool { return w.ID == id }); i >= 0 {
+		return hooks[i], nil
 	}
-	return Webhook{}, cmp.Or(err, noSuch("webhook"))
+	return Webhook{}, noSuch("webhook")
+}
+
+// withWebhook runs a transaction in which nobody else deletes the webhook.
+func (r *Registry) withWebhook(ctx context.Context, actor Actor, org, id string, do func(*store.Tx, Webhook) error) error {
+	if err := r.enterOrg(actor, curate, org); err != nil {
+		return err
+	}
+	return r.store.Write(ctx, func(tx *store.Tx) error {
+		hooks, err := tx.LockWebhooks(ctx, org)
+		if err != nil {
+			return err
+		}
+		hook, err := webhookAmong(hooks, id)
+		if err != nil {
+			return err
+		}
+		return do(tx, hook)
+	})
 }
 
 // DeleteWebhook removes a webhook, with what was still to be sent to it.
-func (r *Registry) DeleteWebhook(ctx context.Context, actor Actor, org, id string) (Webhook, error) {
-	hook, err := r.webhook(ctx, actor, org, id)
-	if err != nil {
-		return hook, err
-	}
-	return hook, r.store.Write(ctx, func(tx *store.Tx) error {
+func (r *Registry) DeleteWebhook(ctx context.Context, actor Actor, org, id string) (deleted Webhook, err error) {
+	err = r.withWebhook(ctx, actor, org, id, func(tx *store.Tx, hook Webhook) error {
+		deleted = hook
 		tx.DeleteWebhook(id)
 		return record(r, tx, actor, act{org: org, action: "webhook.deleted", subject: id}, hook)
 	})
+	return deleted, err
 }
 
 // TestWebhook queues a message that only shows that alerts get through.
 func (r *Registry) TestWebhook(ctx context.Context, actor Actor, org, id string) (delivery Delivery, err error) {
-	hook, err := r.webhook(ctx, actor, org, id)
-	if err != nil {
-		return delivery, err
-	}
-	err = r.store.Write(ctx, func(tx *store.Tx) error {
+	err = r.withWebhook(ctx, actor, org, id, func(tx *store.Tx, hook Webhook) (err error) {
 		delivery, err = r.queueDelivery(ctx, tx, hook, eventTest, Alert{Message: "This is a test of the webhook."})
 		return err
 	})
@@ -129,7 +141,11 @@ type DeliveryList struct {
 
 // Deliveries lists what was sent to a webhook, with every attempt.
 func (r *Registry) Deliveries(ctx context.Context, actor Actor, org, id string, page Page) (list DeliveryList, err error) {
-	if _, err := r.webhook(ctx, actor, org, id); err != nil {
+	hooks, err := r.Webhooks(ctx, actor, org)
+	if err != nil {
+		return list, err
+	}
+	if _, err := webhookAmong(hooks.Webhooks, id); err != nil {
 		return list, err
 	}
 	if err := page.checkCursor("msg"); err != nil {

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"math"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -18,7 +17,7 @@ func (t *Tx) AddApproval(a trust.Approval, grant trust.Grant) {
 		INSERT INTO approvals (id, org, server_id, number, digest, outcome, terms, granted, approved_by, approved_at, note)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
 		a.ID, a.Org, a.ServerID, a.Number, a.Digest[:], a.Outcome, jsonOf(&a.Terms), jsonOf(&grant), a.ApprovedBy, a.ApprovedAt, a.Note)
-	t.change("DELETE FROM demand WHERE org = $1 AND subject = $2", a.Org, a.ServerID)
+	t.forgetDemand(a.Org, a.ServerID)
 	t.touchServer(a.ServerID)
 }
 
@@ -52,9 +51,9 @@ func (q Queries) Approvals(ctx context.Context, f ApprovalFilter) ([]trust.Appro
 	}, `
 		SELECT `+approvalColumns+` FROM approvals a
 		WHERE org = $1 AND ($2 = '' OR server_id = $2) AND approved_at <= coalesce($3, approved_at) AND NOT ($4 AND outcome = 'rejected')
-			AND position < coalesce((SELECT position FROM approvals WHERE id = $5 AND org = $1), $6)
-		ORDER BY position DESC LIMIT $7`,
-		planEachTime, f.Org, f.ServerID, orNull(f.At), f.Binding, f.Before, int64(math.MaxInt64), f.Limit)
+			AND ($5 = '' OR position < (SELECT position FROM approvals WHERE id = $5 AND org = $1))
+		ORDER BY position DESC LIMIT $6`,
+		planEachTime, f.Org, f.ServerID, orNull(f.At), f.Binding, f.Before, f.Limit)
 }
 
 // attachReviews gives servers their consents, not yet compared, and rejections.
@@ -102,6 +101,13 @@ func (t *Tx) AttachReviews(ctx context.Context, servers ...*trust.Server) error 
 // and reports whether any of them is new.
 func (t *Tx) NoteGrowth(ctx context.Context, approvalID string, changes []card.Fingerprint, at time.Time) (bool, error) {
 	tag, err := t.db.Exec(ctx, "INSERT INTO growths SELECT $1, unnest($2::bytea[]), $3 ON CONFLICT DO NOTHING", approvalID, asBytes(changes), at)
+	return tag.RowsAffected() > 0, err
+}
+
+// NoteInvalidSignature records that a version's signature was invalid since an
+// approval, and reports whether that is new.
+func (t *Tx) NoteInvalidSignature(ctx context.Context, approvalID string, digest card.Fingerprint) (bool, error) {
+	tag, err := t.db.Exec(ctx, "INSERT INTO invalid_signatures VALUES ($1, $2) ON CONFLICT DO NOTHING", approvalID, digest[:])
 	return tag.RowsAffected() > 0, err
 }
 

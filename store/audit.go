@@ -39,17 +39,21 @@ type AuditFilter struct {
 	Since, Until   time.Time
 }
 
-// AuditEntries returns the entries before the one with an id, newest first.
+// auditOfOrg selects the entries that the organisation in $1 may read.
+const auditOfOrg = "($1 = '' OR org = $1 OR org IS NULL AND action LIKE 'revocation.%')"
+
+// AuditEntries returns the entries before the one with an id, newest first. The id
+// of another organisation's entry selects nothing, as an unknown one does.
 func (q Queries) AuditEntries(ctx context.Context, f AuditFilter, before string, limit int) ([]AuditEntry, error) {
 	return collect(ctx, q, func(row pgx.Row) (e AuditEntry, err error) {
 		err = row.Scan(&e.ID, &e.At, &e.Org, &e.Actor, &e.TokenID, &e.Action, &e.Subject, &e.Note, (*[]byte)(&e.Detail))
 		return e, err
 	}, `
 		SELECT id, at, coalesce(org, ''), actor, token_id, action, subject, note, detail FROM audit
-		WHERE ($1 = '' OR org = $1 OR org IS NULL AND action LIKE 'revocation.%')
+		WHERE `+auditOfOrg+`
 			AND ($2 = '' OR $2 IN (action, split_part(action, '.', 1))) AND ($3 = '' OR actor = $3) AND ($4 = '' OR subject = $4)
 			AND ($5::timestamptz IS NULL OR at >= $5) AND ($6::timestamptz IS NULL OR at < $6)
-			AND ($7 = '' OR position < (SELECT position FROM audit WHERE id = $7))
+			AND ($7 = '' OR position < (SELECT position FROM audit WHERE id = $7 AND `+auditOfOrg+`))
 		ORDER BY position DESC LIMIT $8`,
 		planEachTime, f.Org, f.Action, f.Actor, f.Subject, orNull(f.Since), orNull(f.Until), before, limit)
 }

@@ -10,16 +10,18 @@ import (
 // Demand is how often an organisation's hosts asked for something in vain.
 type Demand struct {
 	Org string
-	// Subject is a server's id, or the description of something unknown.
+	// Subject is a server's id or, with a space in it, describes something unknown.
 	Subject string
 	Count   int64
 	LastAt  time.Time
+	// Unmet is the code of the last refusal's reason, if that lay in the question.
+	Unmet string
 }
 
 const (
-	// maxDemandRows bounds what one organisation's hosts can make us keep. Past it
-	// the least wanted are forgotten.
-	maxDemandRows = 5000
+	// maxUnknownSubjects bounds what one organisation's hosts can make us keep. Past
+	// it the least wanted are forgotten, but never a server.
+	maxUnknownSubjects = 5000
 	// demandMemory is how long demand is kept after the last question.
 	demandMemory = 30 * 24 * time.Hour
 )
@@ -29,24 +31,33 @@ const (
 func (t *Tx) AddDemand(all []Demand, now time.Time) {
 	for i, d := range all {
 		t.batch.Queue(`
-			INSERT INTO demand AS d (org, subject, count, last_at) VALUES ($1, $2, $3, $4)
-			ON CONFLICT (org, subject) DO UPDATE SET count = d.count + $3, last_at = greatest(d.last_at, $4)`, d.Org, d.Subject, d.Count, d.LastAt)
+			INSERT INTO demand AS d (org, subject, count, last_at, unmet) VALUES ($1, $2, $3, $4, $5)
+			ON CONFLICT (org, subject) DO UPDATE SET count = d.count + $3, last_at = greatest(d.last_at, $4), unmet = $5`,
+			d.Org, d.Subject, d.Count, d.LastAt, d.Unmet)
 		if i == len(all)-1 || all[i+1].Org != d.Org {
 			t.batch.Queue(`
 				DELETE FROM demand WHERE (org, subject) IN (
 					SELECT org, subject FROM demand WHERE org = $1 AND (last_at < $2 OR subject IN (
-						SELECT subject FROM demand WHERE org = $1 ORDER BY count DESC, last_at DESC OFFSET $3))
-					FOR UPDATE SKIP LOCKED)`, d.Org, now.Add(-demandMemory), maxDemandRows)
+						SELECT subject FROM demand WHERE org = $1 AND subject LIKE '% %' ORDER BY count DESC, last_at DESC OFFSET $3))
+					FOR UPDATE SKIP LOCKED)`, d.Org, now.Add(-demandMemory), maxUnknownSubjects)
 		}
 	}
 }
 
-// Demand returns what an organisation's hosts asked for, less what was dismissed.
-func (q Queries) Demand(ctx context.Context, org string) ([]Demand, error) {
+// forgetDemand does not wait for a count that is being raised. A transaction that
+// approves several servers takes them in another order, and could deadlock.
+func (t *Tx) forgetDemand(org, subject string) {
+	t.batch.Queue(`
+		DELETE FROM demand WHERE (org, subject) IN (
+			SELECT org, subject FROM demand WHERE org = $1 AND subject = $2 FOR UPDATE SKIP LOCKED)`, org, subject)
+}
+
+// Demand returns what an organisation's hosts asked for lately, less what was dismissed.
+func (q Queries) Demand(ctx context.Context, org string, now time.Time) ([]Demand, error) {
 	return collect(ctx, q, func(row pgx.Row) (d Demand, err error) {
-		err = row.Scan(&d.Org, &d.Subject, &d.Count, &d.LastAt)
+		err = row.Scan(&d.Org, &d.Subject, &d.Count, &d.LastAt, &d.Unmet)
 		return d, err
-	}, "SELECT org, subject, count, last_at FROM demand WHERE org = $1 AND NOT dismissed", org)
+	}, "SELECT org, subject, count, last_at, unmet FROM demand WHERE org = $1 AND last_at >= $2 AND NOT dismissed", org, now.Add(-demandMemory))
 }
 
 // DismissDemand keeps a subject out of the queue for as long as hosts go on

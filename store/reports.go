@@ -28,37 +28,38 @@ func (q Queries) ReportedFacts(ctx context.Context, org, serverID string, status
 	return card.Union(facts), err
 }
 
-// ReportLedger is what is already stored of a server's reported facts.
-type ReportLedger struct {
-	Known map[card.Fingerprint]ReportStatus
-	// PendingFacts and PendingBytes measure those that wait for review.
-	PendingFacts, PendingBytes int
+// UnreportedFacts returns those of the facts that are not stored, with any status.
+func (q Queries) UnreportedFacts(ctx context.Context, org, serverID string, facts card.Facts) (card.Facts, error) {
+	return collect(ctx, q, func(row pgx.Row) (card.Fact, error) {
+		var i int
+		if err := row.Scan(&i); err != nil {
+			return card.Fact{}, err
+		}
+		return facts[i], nil
+	}, `
+		SELECT place - 1 FROM unnest($3::bytea[]) WITH ORDINALITY AS given (id, place)
+		WHERE NOT EXISTS (SELECT FROM reported_facts r WHERE r.org = $1 AND r.server_id = $2 AND r.id = given.id)
+		ORDER BY place`, planEachTime, org, serverID, asBytes(facts.IDs()))
 }
 
-// ReportLedger returns the ids of the facts that were reported about a server.
-func (q Queries) ReportLedger(ctx context.Context, org, serverID string) (ReportLedger, error) {
-	ledger := ReportLedger{Known: map[card.Fingerprint]ReportStatus{}}
-	rows, err := q.db.Query(ctx, "SELECT id, status, octet_length(fact) FROM reported_facts WHERE org = $1 AND server_id = $2", org, serverID)
-	if err != nil {
-		return ledger, err
-	}
-	var id card.Fingerprint
-	var status ReportStatus
-	var size int
-	_, err = pgx.ForEachRow(rows, []any{digestColumn{&id}, &status, &size}, func() error {
-		if ledger.Known[id] = status; status == ReportPending {
-			ledger.PendingFacts++
-			ledger.PendingBytes += size
-		}
-		return nil
-	})
-	return ledger, err
+// Backlog measures reported facts that wait for review.
+type Backlog struct{ Facts, Bytes int }
+
+// ReportBacklog measures what waits of one token's reports: about one server, and
+// about all.
+func (q Queries) ReportBacklog(ctx context.Context, org, serverID, tokenID string) (one, all Backlog, err error) {
+	err = q.db.QueryRow(ctx, `
+		SELECT count(*) FILTER (WHERE server_id = $2), coalesce(sum(octet_length(fact)) FILTER (WHERE server_id = $2), 0),
+			count(*), coalesce(sum(octet_length(fact)), 0)
+		FROM reported_facts WHERE org = $1 AND reported_by = $3 AND status = 'pending'`,
+		org, serverID, tokenID).Scan(&one.Facts, &one.Bytes, &all.Facts, &all.Bytes)
+	return one, all, err
 }
 
 // AddReportedFact stores a fact as pending.
-func (t *Tx) AddReportedFact(org, serverID string, fact card.Fact, by string, at time.Time) {
+func (t *Tx) AddReportedFact(org, serverID string, fact card.Fact, tokenID string, at time.Time) {
 	id := fact.ID()
-	t.batch.Queue("INSERT INTO reported_facts VALUES ($1, $2, $3, $4, 'pending', $5, $6) ON CONFLICT DO NOTHING", org, serverID, id[:], jsonOf(&fact), by, at)
+	t.batch.Queue("INSERT INTO reported_facts VALUES ($1, $2, $3, $4, 'pending', $5, $6) ON CONFLICT DO NOTHING", org, serverID, id[:], jsonOf(&fact), tokenID, at)
 }
 
 // SetReportStatus moves reported facts to a status.
@@ -68,11 +69,11 @@ func (t *Tx) SetReportStatus(org, serverID string, facts card.Facts, status Repo
 	}
 }
 
-// ForgetReportedFacts deletes reported facts, so that they count as new if a host
-// reports them again.
-func (t *Tx) ForgetReportedFacts(org, serverID string, facts card.Facts) {
+// ForgetReportedFacts deletes those of the facts that have a status, so that they
+// count as new if a host reports them again.
+func (t *Tx) ForgetReportedFacts(org, serverID string, facts card.Facts, status ReportStatus) {
 	if len(facts) > 0 {
-		t.batch.Queue("DELETE FROM reported_facts WHERE org = $1 AND server_id = $2 AND id = ANY($3)", org, serverID, asBytes(facts.IDs()))
+		t.batch.Queue("DELETE FROM reported_facts WHERE org = $1 AND server_id = $2 AND id = ANY($3) AND status = $4", org, serverID, asBytes(facts.IDs()), status)
 	}
 }
 

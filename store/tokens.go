@@ -36,7 +36,12 @@ func scanToken(row pgx.Row) (t Token, err error) {
 	err = row.Scan(&t.ID, &hash, &t.Name, &t.Role, &t.Org, &t.OriginID, &t.CreatedAt,
 		nullableTime{&t.ExpiresAt}, nullableTime{&t.LastUsedAt}, nullableTime{&t.RevokedAt})
 	copy(t.Hash[:], hash)
-	return t, err
+	return t, notFound(err)
+}
+
+// LockToken returns a token, and keeps others from changing it until the commit.
+func (t *Tx) LockToken(ctx context.Context, id string) (Token, error) {
+	return scanToken(t.db.QueryRow(ctx, selectTokens+"WHERE id = $1 FOR NO KEY UPDATE", id))
 }
 
 // PutToken stores a token. If its id is taken, that token gets the new hash and
