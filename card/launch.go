@@ -12,6 +12,9 @@ type Launch struct {
 	Packages []Package
 	// Unpinned means that the same command may run other code tomorrow.
 	Unpinned bool
+	// Guessed means that a package follows an option which we do not know. It may
+	// really be that option's value, and so a credential.
+	Guessed bool
 
 	// plain means that no option of the launcher changes what it runs.
 	plain     bool
@@ -50,6 +53,8 @@ var (
 	npmPackageFlags = []string{"-p", "--package"}
 	npmValueFlags   = []string{"--registry", "--cache", "--prefix", "--userconfig", "--loglevel", "-c", "--call"}
 	harmlessFlags   = []string{"-y", "--yes", "-q", "--quiet", "--silent"}
+	// bareFlags are the other common flags that take no value.
+	bareFlags = []string{"-i", "-t", "-it", "--interactive", "--rm", "--init", "--read-only"}
 
 	launchers = []launcher{{
 		verbs:       [][]string{{"npx"}, {"bunx"}, {"pnpx"}, {"pnpm", "dlx"}, {"yarn", "dlx"}, {"bun", "x"}},
@@ -78,20 +83,24 @@ var (
 func (l launcher) read(args []string) Launch {
 	launch := Launch{plain: true}
 	var operands, specs, extras []string
+	var mayTakeValue bool
 	for len(args) > 0 && (len(operands) == 0 || l.lateFlags) {
 		arg := args[0]
 		if args = args[1:]; arg == "--" {
 			break
 		}
 		if !strings.HasPrefix(arg, "-") {
+			launch.Guessed = launch.Guessed || mayTakeValue && len(operands)+len(specs) == 0
 			operands = append(operands, arg)
 			continue
 		}
 		flag, text, joined := strings.Cut(arg, "=")
 		namesPackage, namesExtras := slices.Contains(l.packageFlags, flag), slices.Contains(l.extraFlags, flag)
-		if !joined && len(args) > 0 && (namesPackage || namesExtras || slices.Contains(l.valueFlags, flag)) {
+		takesValue := namesPackage || namesExtras || slices.Contains(l.valueFlags, flag)
+		if !joined && len(args) > 0 && takesValue {
 			text, args = args[0], args[1:]
 		}
+		mayTakeValue = !joined && !takesValue && !slices.Contains(harmlessFlags, arg) && !slices.Contains(bareFlags, arg)
 		if namesPackage {
 			specs = append(specs, text)
 		} else if namesExtras {

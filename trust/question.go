@@ -15,6 +15,8 @@ type Question struct {
 	packages         []card.Package
 	command, program string
 	unpinned         bool
+	// guessed is [card.Launch.Guessed].
+	guessed bool
 }
 
 // ParseQuestion reads a question from its three forms, of which exactly one
@@ -48,7 +50,7 @@ func AboutCommand(argv card.Command) (Question, error) {
 		}
 		return Question{address: address, packages: launch.Packages}, nil
 	}
-	return Question{command: argv.String(), program: programOf(argv), packages: launch.Packages, unpinned: launch.Unpinned}, nil
+	return Question{command: argv.String(), program: programOf(argv), packages: launch.Packages, unpinned: launch.Unpinned, guessed: launch.Guessed}, nil
 }
 
 func (q Question) isRemote() bool { return q.address.Host != "" }

@@ -26,7 +26,7 @@ func (q Question) Wanted() Way {
 			}
 		}
 		return Way{Endpoint: q.address.Site() + strings.Join(segments, "/")}
-	case len(q.packages) > 0:
+	case len(q.packages) > 0 && !q.guessed:
 		pkg := q.packages[0]
 		pkg.ID = pkg.Name() // qualifiers can hold a registry's URL
 		return Way{Package: pkg.String()}
