@@ -42,6 +42,9 @@ func send(t *testing.T, c registrytest.Client, method, path, body string, header
 	resp, err := c.HTTP.Do(req)
 	check(t, err)
 	defer resp.Body.Close()
+	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
+		return answer{status: resp.StatusCode, header: resp.Header} // the body has no end
+	}
 	text, err := io.ReadAll(resp.Body)
 	check(t, err)
 	return answer{resp.StatusCode, resp.Header, string(text)}

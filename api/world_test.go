@@ -1,0 +1,137 @@
+package api_test
+
+import (
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/carded-mcp/carded/api"
+	"github.com/carded-mcp/carded/internal/testkit/registrytest"
+	"github.com/carded-mcp/carded/internal/testkit/sigstoretest"
+	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// privateWord occurs in all that belongs to the world's first organisation.
+const privateWord = "nightjar"
+
+// world is a registry with two organisations and a publisher. The first has one of
+// everything that an organisation can own.
+type world struct {
+	*registrytest.Registry
+	t       *testing.T
+	callers []worldCaller
+	// owner is the first organisation's admin.
+	owner registrytest.Client
+
+	site                     *registrytest.Site
+	server, local, published registry.Server
+	hook                     string
+}
+
+type worldCaller struct {
+	name string
+	is   callers
+	registrytest.Client
+}
+
+func newWorld(t *testing.T) *world {
+	r := registrytest.Start(t)
+	w := &world{Registry: r, t: t, owner: r.As(registry.Admin, privateWord), site: r.Site()}
+
+	private := w.site.Card()
+	private.Name, private.Tools = privateWord, []string{privateWord}
+	w.site.Sign(private, sigstoretest.GitHubWorkflow("acme/"+privateWord, "refs/tags/v1"), time.Now().Add(-time.Hour))
+	w.server = w.owner.Publish(w.site, private)
+	w.local = registrytest.Post[registry.Server](w.owner, w.owner.OrgPath("/servers"), registry.LocalServerRequest{Command: []string{privateWord}})
+
+	public, challenge := w.prove()
+	registrytest.Post[registry.Origin](r.Client, "/v1/submissions/verify", api.VerificationRequest{URL: public.URL, Token: challenge.Token})
+	w.published = r.Publish(public, public.Card())
+
+	withToken := func(token string) registrytest.Client {
+		client := r.Client
+		client.Token = token
+		return client
+	}
+	w.callers = []worldCaller{
+		{"a stranger", stranger, withToken("")},
+		{"a publisher", publisher, withToken(challenge.Token)},
+		{"another organisation's host", outsideHost, r.As(registry.Host, "globex")},
+		{"another organisation's admin", outsideAdmin, r.As(registry.Admin, "globex")},
+		{"a host", host, r.As(registry.Host, privateWord)},
+		{"an admin", admin, w.owner},
+		{"the operator", operator, r.Client},
+	}
+	return w
+}
+
+// prove starts a site that serves the proof for a submission.
+func (w *world) prove() (*registrytest.Site, registry.Challenge) {
+	site := w.Site()
+	challenge := registrytest.Post[registry.Challenge](w.Client, "/v1/submissions", api.SubmissionRequest{URL: site.URL})
+	file, err := url.Parse(challenge.FileURL)
+	check(w.t, err)
+	site.Put(file.Path, []byte(challenge.Proof))
+	return site, challenge
+}
+
+var placeholder = regexp.MustCompile(`\{[a-z-]+\}`)
+
+func (w *world) fill(text string) string { return placeholder.ReplaceAllStringFunc(text, w.value) }
+
+// value returns what a placeholder stands for. What a request can use up is made anew.
+func (w *world) value(name string) string {
+	switch name {
+	case "{org}":
+		return w.owner.Org
+	case "{site}":
+		return w.site.URL
+	case "{unique}":
+		return privateWord + "-" + strings.ToLower(rand.Text())
+	case "{origins}":
+		return w.owner.AddOrigin(w.site.URL).ID
+	case "{servers}":
+		return w.server.ID
+	case "{approved}":
+		return w.owner.Approve(w.server).ServerID
+	case "{digest}":
+		return w.server.Digest.String()
+	case "{version}":
+		return "latest"
+	case "{local}":
+		return w.local.ID
+	case "{local-digest}":
+		return w.local.Digest.String()
+	case "{published-origin}":
+		return w.AddOrigin(w.published.Origin).ID
+	case "{published-server}":
+		return w.published.ID
+	case "{proved}":
+		site, challenge := w.prove()
+		return fmt.Sprintf(`{"url":%q,"token":%q}`, site.URL, challenge.Token)
+	case "{wanted}":
+		w.owner.DecideOn("package", "pkg:npm/"+privateWord)
+		w.owner.Queue()
+		return "pkg:npm/" + privateWord
+	case "{tokens}":
+		return registrytest.Post[registry.NewToken](w.owner, "/v1/tokens", registry.TokenRequest{Name: privateWord, Role: registry.Host}).ID
+	case "{revocations}":
+		return w.owner.Revoke(trust.Target{Package: "pkg:npm/" + w.value("{unique}")}).ID
+	case "{revoked-for-all}":
+		return w.RevokeForAll(trust.Target{Package: "pkg:npm/" + strings.ToLower(rand.Text())}).ID
+	case "{webhooks}":
+		if w.hook != "" {
+			w.owner.Status(http.MethodDelete, w.owner.OrgPath("/webhooks/"+w.hook), nil) // there is a limit
+		}
+		w.hook = registrytest.Post[registry.NewWebhook](w.owner, w.owner.OrgPath("/webhooks"), registry.WebhookRequest{URL: w.site.URL + "/hook"}).ID
+		return w.hook
+	}
+	w.t.Fatalf("no value for %s", name)
+	return ""
+}
