@@ -23,7 +23,7 @@ func (s *server) routePolicies() {
 	type set struct {
 		InOrg
 		Note     string `query:"note" doc:"Why, for the audit trail."`
-		Replaces int    `query:"replaces" default:"-1" doc:"Refuse unless this is still the current version."`
+		Replaces int    `query:"replaces" default:"-1" minimum:"-1" doc:"Refuse unless this is still the current version. Before the first policy that is 0."`
 		RawBody  []byte `contentType:"application/yaml"`
 	}
 	route(s, takesPolicy(operation(http.MethodPut, "/v1/orgs/{org}/policy", "setPolicy", "Put a policy in force")),

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/carded-mcp/carded/store"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -61,7 +62,7 @@ func (r *Registry) DryRunPolicy(ctx context.Context, actor Actor, org string, te
 			server = server.WithConsent(consent)
 		}
 		for way, after := range s.catalog.WithPolicy(org, draft).Standings(org, server, now) {
-			if after.Verdict == before[way] {
+			if after.Verdict == before[way] || !server.Counts(org, way) {
 				continue
 			}
 			run.Changed++
@@ -101,10 +102,10 @@ func (r *Registry) wouldApprove(ctx context.Context, org string, draft *trust.Po
 		if err != nil {
 			return nil, err
 		}
+		if candidate.Reported, err = r.store.ReportedFacts(ctx, org, server.ID, store.ReportApproved); err != nil {
+			return nil, err
+		}
 		if terms, grant, ok := candidate.AutoApproval(); ok {
-			if candidate.Consent != nil {
-				grant.Reported = candidate.Consent.Grant.Reported
-			}
 			approvals[server.ID] = trust.Consent{Approval: trust.Approval{Org: org, Number: server.Number, Digest: server.Digest, Terms: terms}, Grant: grant}
 		}
 	}

@@ -31,7 +31,7 @@ func (p *Policy) TrustsSigner(s *Server) bool {
 // the cheap test before [Candidate.AutoApproval].
 func (c *Catalog) MayAutoApprove(org string, s *Server, consent *Consent, now time.Time) bool {
 	policy := c.Policy(org)
-	if !policy.TrustsSigner(s) || !s.VisibleTo(org) || s.Delisted || s.TurnedDown(org) {
+	if !policy.TrustsSigner(s) || !s.VisibleTo(org) || s.Delisted || s.TurnedDown(org) || !s.signsEveryEndpoint() {
 		return false
 	}
 	if consent == nil {
@@ -42,7 +42,23 @@ func (c *Catalog) MayAutoApprove(org string, s *Server, consent *Consent, now ti
 	} else if changes := policy.Changes(consent, s); !changes.Expands() || consent.Expired(now) || slices.ContainsFunc(changes, needsAPerson) {
 		return false
 	}
-	return !c.Standing(org, s, now).Has(ReasonRevoked)
+	// Approving what the policy holds anyway would only keep its growth from the admins.
+	usable := false
+	for _, d := range c.Standings(org, s, now) {
+		if d.Has(ReasonRevoked) {
+			return false
+		}
+		usable = usable || d.Verdict != Deny && !d.Has(ReasonRule) && !d.Has(ReasonRuleUndecided)
+	}
+	return usable
+}
+
+// signsEveryEndpoint is false where a site has put an address of its own beside
+// a card that it copied.
+func (s *Server) signsEveryEndpoint() bool {
+	return !slices.ContainsFunc(s.Endpoints, func(e card.Endpoint) bool {
+		return !slices.ContainsFunc(s.Signatures, match{server: s, endpoint: e.Key()}.signedBy)
+	})
 }
 
 // needsAPerson reports whether no signature can vouch for a change: it is about
@@ -66,14 +82,31 @@ func (c Candidate) AutoApproval() (Terms, Grant, bool) {
 	}
 
 	grant := NewGrant(card.Server{Version: c.Server.Version, Facts: c.Facts, Signatures: c.Server.Signatures}, c.Reported, previous.Terms)
-	// A listing that nothing confirms counts only once an admin has approved it.
-	for _, endpoint := range grant.Endpoints {
-		if !slices.Contains(c.Server.Confirmed, endpoint) && !contains(previous.Grant.Endpoints, endpoint) {
-			return Terms{}, Grant{}, false
-		}
-	}
 	if len(previous.Grant.Packages)+len(previous.Grant.Commands) == 0 {
 		grant.Packages, grant.Commands = nil, nil
 	}
+	if !previous.Grant.admits(grant, c.Server.Confirmed) {
+		return Terms{}, Grant{}, false
+	}
 	return previous.Terms, grant, true
+}
+
+// admits reports whether a later grant has no listing that only an admin can make
+// count: an unconfirmed endpoint, a command, or a package, whatever its version.
+func (g *Grant) admits(later Grant, confirmed []string) bool {
+	within := func(all, known []string) bool {
+		return !slices.ContainsFunc(all, func(key string) bool { return !slices.Contains(known, key) })
+	}
+	return within(later.Endpoints, slices.Concat(g.Endpoints, confirmed)) && within(later.Commands, g.Commands) &&
+		within(packageIDs(later.Packages), packageIDs(g.Packages))
+}
+
+func packageIDs(purls []string) []string {
+	ids := slices.Clone(purls)
+	for i, purl := range purls {
+		if pkg, err := card.ParsePackage(purl); err == nil {
+			ids[i] = pkg.ID
+		}
+	}
+	return ids
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"sync/atomic"
 
 	"github.com/carded-mcp/carded/card"
 )
@@ -22,8 +23,10 @@ type Catalog struct {
 
 	revoked  revocations
 	policies map[string]*Policy
-	revision uint64
 }
+
+// revisions is shared, so that a policy can judge the servers of several catalogs.
+var revisions atomic.Uint64
 
 var defaultPolicy Policy
 
@@ -51,8 +54,7 @@ func (c *Catalog) PutServer(s *Server) {
 	if c.byID == nil {
 		c.byID = map[string]*Server{}
 	}
-	c.revision++
-	s.revision = c.revision
+	s.revision = revisions.Add(1)
 	i := c.search(s.Position)
 	if old := c.byID[s.ID]; old != nil {
 		c.index(old, false)

@@ -4,19 +4,22 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/carded-mcp/carded/card"
 )
 
 // Decide answers a host of an organisation. The result shares memory with the
 // catalog and must not be changed.
 func (c *Catalog) Decide(org string, q Question, now time.Time) Decision {
-	decision, _ := c.decide(org, q, now)
+	decision, _ := c.decide(org, q, nil, now)
 	return c.Policy(org).soften(decision)
 }
 
 var unknown = []Reason{{ReasonUnknown, "No server that this organisation knows of is listed there."}}
 
 // decide returns the decision as it is when enforced, and the listing behind it.
-func (c *Catalog) decide(org string, q Question, now time.Time) (Decision, match) {
+// If the question came with what a host saw, every listing is held against that.
+func (c *Catalog) decide(org string, q Question, seen *card.Facts, now time.Time) (Decision, match) {
 	var buffer [2]match
 	matches := c.matches(buffer[:0], org, q)
 	best := 0
@@ -29,8 +32,11 @@ func (c *Catalog) decide(org string, q Question, now time.Time) (Decision, match
 	var chosen match
 	decision := Decision{Verdict: Deny, Reasons: unknown}
 	for _, m := range matches {
-		if m.rank() < best {
+		if m.rank() < best || m.near {
 			continue
+		}
+		if seen != nil {
+			m.report = newReport(*seen, m.consent)
 		}
 		d := c.judge(org, m, now)
 		stricter := 0
@@ -41,7 +47,7 @@ func (c *Catalog) decide(org string, q Question, now time.Time) (Decision, match
 			chosen, decision = m, d
 		}
 	}
-	if r := cmp.Or(c.revoked.ofQuestion(org, q), c.revoked.ofMatches(org, matches)); r != nil {
+	if r := cmp.Or(c.revoked.ofQuestion(org, q), c.revoked.ofMatches(org, matches, best)); r != nil {
 		decision = Decision{Verdict: Deny, Reasons: []Reason{r.Explanation()}, ServerID: decision.ServerID, Digest: decision.Digest}
 	}
 	return decision, chosen

@@ -33,6 +33,7 @@ func must[T any](value T, err error) T {
 
 // manifest is a card. Its zero value lists endpoint, with one scope and one tool.
 type manifest struct {
+	version            string
 	url, scopes, tools string // the last two are separated by spaces
 	// launch, a JSON member, replaces the endpoint.
 	launch    string
@@ -47,7 +48,7 @@ func (m manifest) server() card.Server {
 	for tool := range strings.FieldsSeq(cmp.Or(m.tools, "search")) {
 		tools = append(tools, `{"name":"`+tool+`","inputSchema":{"type":"object"}}`)
 	}
-	text := fmt.Sprintf(`{"name":"issues","version":"1.0.0",%s,"auth":{"type":"oauth2","scopes":[%s]},"tools":[%s]}`,
+	text := fmt.Sprintf(`{"name":"issues","version":%q,%s,"auth":{"type":"oauth2","scopes":[%s]},"tools":[%s]}`, cmp.Or(m.version, "1.0.0"),
 		cmp.Or(m.launch, `"remotes":[{"type":"streamable-http","url":"`+cmp.Or(m.url, endpoint)+`"}]`), strings.Join(scopes, ","), strings.Join(tools, ","))
 	const url = origin + "/.well-known/mcp.json"
 	listings := must(card.Read(url, url, []byte(text))).Listings
@@ -71,7 +72,7 @@ func list(position int, m manifest) *listing {
 func (l *listing) becomes(m manifest) *listing {
 	l.content = m.server()
 	l.Number++
-	l.State = trust.State{Summary: l.content.Summary(), Signatures: l.content.Signatures}
+	l.State = trust.NewState(l.content, l.content.Summary(), nil)
 	for _, e := range l.Endpoints {
 		if e.Pattern().Within(must(card.ParseAddress(origin))) {
 			l.Confirmed = append(l.Confirmed, e.Pattern().String())

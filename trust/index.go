@@ -55,6 +55,18 @@ func (idx *addressIndex[V]) set(pattern card.Pattern, value V, present bool) {
 	}
 }
 
+// like returns the entries that differ from a pattern in scheme and query at most.
+func (idx *addressIndex[V]) like(pattern card.Pattern) []listed[V] {
+	location, single := pattern.Location()
+	if single {
+		return idx.byLocation[location]
+	}
+	return slices.DeleteFunc(slices.Clone(idx.byDomain[pattern.Domain()]), func(e listed[V]) bool {
+		other, _ := e.pattern.Location()
+		return other != location
+	})
+}
+
 // at yields the entries that cover an address, whatever its scheme and query.
 func (idx *addressIndex[V]) at(address card.Address) iter.Seq[listed[V]] {
 	return func(yield func(listed[V]) bool) {

@@ -13,6 +13,8 @@ type match struct {
 	consent *Consent // nil if the organisation never approved the server
 	// Either endpoint or launch, a package or command, is the listed key that matched.
 	endpoint, launch string
+	// near means that the scheme or the query differs, which only revocations ignore.
+	near bool
 	// granted means that the approved version had this very listing.
 	granted bool
 	// objection is why the approval does not stretch to the question, if it does not.
@@ -25,12 +27,38 @@ type match struct {
 // outranks all others, so that no later one can displace it.
 func (m match) rank() int {
 	rank := 0
-	for _, better := range [...]bool{m.granted, m.granted && m.objection.Code == "", !m.server.Delisted, m.consent != nil} {
+	for _, better := range [...]bool{!m.near, m.granted, m.granted && m.objection.Code == "", !m.server.Delisted, m.consent != nil} {
 		if rank *= 2; better {
 			rank++
 		}
 	}
 	return rank
+}
+
+// signedBy reports whether a signature of the server is over the listing. Of a
+// package or command we know that it was signed, but not by which of several.
+func (m match) signedBy(signature card.Signature) bool {
+	if m.endpoint != "" {
+		return slices.Contains(signature.Endpoints, m.endpoint)
+	}
+	return m.launch == "" || slices.Contains(m.server.SignedLaunches, m.launch)
+}
+
+// vouching returns the signature that is certain to be over the listing.
+func (m match) vouching() card.Signature {
+	s := m.server
+	if s.Signature.Status != card.Valid {
+		return s.Signature
+	}
+	another := func(other card.Signature) bool {
+		return other.Status == card.Valid && other.Identity() != s.Signature.Identity()
+	}
+	for _, signature := range s.Signatures {
+		if signature.Status == card.Valid && m.signedBy(signature) && (m.endpoint != "" || !slices.ContainsFunc(s.Signatures, another)) {
+			return signature
+		}
+	}
+	return card.Signature{Status: card.Unsigned}
 }
 
 // matches appends the listings that a question leads to in an organisation.
@@ -58,20 +86,22 @@ func (c *Catalog) matches(all []match, org string, q Question) []match {
 	return all
 }
 
+// matchEndpoint reports false for a listing that does not count in the organisation.
 func matchEndpoint(org string, s *Server, pattern *card.Pattern, address card.Address) (match, bool) {
 	m := match{server: s, consent: s.Consent(org), endpoint: pattern.String()}
 	m.granted = m.consent != nil && contains(m.consent.Grant.Endpoints, m.endpoint)
 	if !s.VisibleTo(org) || !m.granted && !slices.Contains(s.Confirmed, m.endpoint) {
 		return m, false
 	}
-	bindings, ok := pattern.Match(address)
+	bindings, exact := pattern.Match(address)
+	m.near = !exact
 	for _, binding := range bindings {
 		if m.granted && !m.consent.permits(binding) {
 			// The value may be a credential, so only its name is repeated.
 			m.objection = Reason{ReasonValueNotApproved, fmt.Sprintf("The approval does not allow this value for %s.", card.Quote(binding.Name))}
 		}
 	}
-	return m, ok
+	return m, true
 }
 
 func matchLocal(s *Server, consent *Consent, launch string, unpinned bool) match {

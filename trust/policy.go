@@ -48,8 +48,12 @@ type Subject struct {
 	*Server
 	// Reported are tools that the organisation's hosts saw, beside the server's own.
 	Reported []card.ToolSummary
+	// Vouching is the signature over the address that is being judged. A card that
+	// was copied to another site leaves that site's addresses unsigned.
+	Vouching card.Signature
 	// Revision is the same for two subjects of one server and organisation only if
-	// they are alike, so results may be kept under it. Zero means: do not keep them.
+	// they are alike but for Vouching, so results may be kept under it. Zero means:
+	// do not keep them.
 	Revision uint64
 }
 

@@ -12,28 +12,30 @@ import (
 // prompts, templates and instructions. It also returns those of the facts that
 // the approval does not hold. A report bears on this one answer and no other.
 func (c *Catalog) DecideOnReport(org string, q Question, seen card.Facts, now time.Time) (Decision, card.Facts) {
-	decision, m := c.decide(org, q, now)
+	decision, m := c.decide(org, q, &seen, now)
 	if m.server == nil || decision.Has(ReasonRevoked) {
 		return c.Policy(org).soften(decision), nil
 	}
-	var grant Grant
-	if m.consent != nil {
-		grant = m.consent.Grant
-	}
-	unseen := grant.Unseen(seen)
-	m.report = &report{tools: seen.Tools()}
-	for _, fact := range unseen {
-		if m.consent != nil {
-			m.report.changes = append(m.report.changes, grant.describe(fact))
-		}
-	}
-	return c.Policy(org).soften(c.judge(org, m, now)), unseen
+	return c.Policy(org).soften(decision), m.report.unseen
 }
 
 // report is what a host saw, held against an approval.
 type report struct {
 	tools   []card.ToolSummary
+	unseen  card.Facts
 	changes card.Changes
+}
+
+// newReport takes a nil consent for a server that was never approved.
+func newReport(seen card.Facts, consent *Consent) *report {
+	if consent == nil {
+		return &report{tools: seen.Tools(), unseen: slices.Clone(seen)}
+	}
+	r := &report{tools: seen.Tools(), unseen: consent.Grant.Unseen(seen)}
+	for _, fact := range r.unseen {
+		r.changes = append(r.changes, consent.Grant.describe(fact))
+	}
+	return r
 }
 
 // describe says what is new about a fact, from fingerprints alone.
@@ -56,7 +58,7 @@ func (g *Grant) describe(fact card.Fact) card.Change {
 
 // subject returns the server with the reported tools that count for a match.
 func (m match) subject() Subject {
-	subject := Subject{Server: m.server, Revision: m.server.revision}
+	subject := Subject{Server: m.server, Vouching: m.vouching(), Revision: m.server.revision}
 	if m.consent != nil {
 		subject.Reported = m.consent.Grant.Reported
 	}

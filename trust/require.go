@@ -41,7 +41,7 @@ func (r *Requirements) failures(m match) []Reason {
 }
 
 func matchesAny(patterns []SignerPattern, signature card.Signature) bool {
-	return slices.ContainsFunc(patterns, func(p SignerPattern) bool { return p.Matches(signature) })
+	return slices.ContainsFunc(patterns, func(p SignerPattern) bool { return p.trusts(signature) })
 }
 
 func (r *Requirements) signerFailure(m match) string {
@@ -50,17 +50,13 @@ func (r *Requirements) signerFailure(m match) string {
 	for _, signature := range s.Signatures {
 		if matchesAny(r.Signers, signature) {
 			trusted = true
-			covered = covered || slices.Contains(signature.Endpoints, m.endpoint)
+			covered = covered || m.signedBy(signature)
 		} else if signature.Status == card.Valid {
 			strangers = true
 		}
 	}
-	if m.endpoint == "" {
-		// We know that a launch was signed, but not by which of several signers.
-		covered = !strangers && (m.launch == "" || slices.Contains(s.SignedLaunches, m.launch))
-	}
 	switch {
-	case trusted && covered:
+	case covered && (m.endpoint != "" || !strangers):
 		return ""
 	case trusted:
 		return "The card has a required signer, but the signature does not cover this address."

@@ -91,6 +91,19 @@ func (idx *revocations) ofQuestion(org string, q Question) *Revocation {
 	return nil
 }
 
+// ofEndpoint finds a revocation of every address that a listed endpoint stands
+// for. That is how a template, which cannot be asked about, is looked up.
+func (idx *revocations) ofEndpoint(org, endpoint string) *Revocation {
+	if pattern, err := card.ParsePattern(endpoint); err == nil {
+		for _, listed := range idx.addresses.like(pattern) {
+			if listed.value.HoldsFor(org) {
+				return listed.value
+			}
+		}
+	}
+	return nil
+}
+
 // ofServer finds a revocation of a listing's server, origin, version or signer.
 func (idx *revocations) ofServer(org string, m match) *Revocation {
 	s := m.server
@@ -117,16 +130,22 @@ func (idx *revocations) ofVersion(org string, m match) *Revocation {
 	return firstToReach(org, m, idx.digests[m.server.Digest])
 }
 
-// ofMatches finds a revoked version among all the listings of an address. The
-// same server may be listed twice, and approving one listing must not hide what
-// the other shows to be running there.
-func (idx *revocations) ofMatches(org string, matches []match) *Revocation {
+// ofMatches finds a revocation among all the listings of an address: any of those
+// with the best rank, and a revoked version of the others. The same server may be
+// listed twice, and approving one listing must not hide what the other shows to be
+// running there.
+func (idx *revocations) ofMatches(org string, matches []match, best int) (r *Revocation) {
 	for _, m := range matches {
-		if r := idx.ofVersion(org, m); r != nil && m.endpoint != "" && !m.server.Delisted {
-			return r
+		if m.rank() == best {
+			r = idx.ofServer(org, m)
+		} else if m.endpoint != "" && !m.server.Delisted {
+			r = idx.ofVersion(org, m)
+		}
+		if r != nil {
+			break
 		}
 	}
-	return nil
+	return r
 }
 
 func firstToReach(org string, m match, candidates []*Revocation) *Revocation {

@@ -3,6 +3,7 @@ package trust
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/carded-mcp/carded/card"
@@ -33,6 +34,11 @@ func (p SignerPattern) Check() error {
 	case p.Key == "" && p.Subject == "" && p.Repository == "" && p.RepositoryID == "" && p.OwnerID == "":
 		return errors.New("a signer needs a repository, an owner_id or a subject: anyone can get a certificate from a public issuer")
 	}
+	for _, url := range []string{p.Issuer, p.Repository, p.Workflow} {
+		if url != "" && !strings.Contains(url, "://") {
+			return fmt.Errorf("%s would match no signer: an issuer, repository or workflow is a whole URL, such as https://github.com/acme/*", card.Quote(url))
+		}
+	}
 	return nil
 }
 
@@ -54,6 +60,14 @@ func (p SignerPattern) Matches(s card.Signature) bool {
 	return s.Status == card.Valid && exact(p.Key, s.Key) && exact(p.RepositoryID, s.RepositoryID) && exact(p.OwnerID, s.OwnerID) &&
 		like(p.Issuer, s.Issuer) && like(strings.ToLower(p.Repository), strings.ToLower(s.Repository)) &&
 		like(p.Subject, s.Subject) && like(p.Workflow, s.Workflow) && like(p.Ref, s.Ref)
+}
+
+// trusts is Matches for a policy. Anyone can call a public reusable workflow, and
+// the certificate then has that workflow as its subject. A pattern that names no
+// repository or owner therefore trusts a workflow only in its own repository.
+func (p SignerPattern) trusts(s card.Signature) bool {
+	borrowed := s.Repository != "" && s.Workflow != "" && !strings.HasPrefix(s.Workflow, s.Repository+"/")
+	return p.Matches(s) && (!borrowed || p.Repository != "" || p.RepositoryID != "" || p.OwnerID != "")
 }
 
 // Glob matches text against a pattern in which * stands for any text without a

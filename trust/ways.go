@@ -1,6 +1,7 @@
 package trust
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -41,6 +42,12 @@ func (s *Server) Ways() []Way {
 	return slices.Compact(ways)
 }
 
+// Counts reports whether the server's listing of a way can affect an organisation's
+// decisions: it is a confirmed endpoint, or the organisation approved it.
+func (s *Server) Counts(org string, way Way) bool {
+	return slices.Contains(s.Confirmed, way.Endpoint) || s.match(org, way, Question{}).granted
+}
+
 // Standings yields the decision on each way of reaching a server, as it is when
 // the policy is enforced. It judges this listing, whatever others say.
 func (c *Catalog) Standings(org string, s *Server, now time.Time) iter.Seq2[Way, Decision] {
@@ -48,7 +55,7 @@ func (c *Catalog) Standings(org string, s *Server, now time.Time) iter.Seq2[Way,
 		for _, way := range s.Ways() {
 			q, _ := way.Question() // a template asks about nothing
 			decision := c.judge(org, s.match(org, way, q), now)
-			if r := c.revoked.ofQuestion(org, q); r != nil {
+			if r := cmp.Or(c.revoked.ofQuestion(org, q), c.revoked.ofEndpoint(org, way.Endpoint)); r != nil {
 				decision = Decision{Verdict: Deny, Reasons: []Reason{r.Explanation()}, ServerID: s.ID, Digest: s.Digest}
 			}
 			if !yield(way, decision) {

@@ -3,101 +3,31 @@
 package policy
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
-	"io"
-	"regexp"
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/tailscale/hujson"
-	"go.yaml.in/yaml/v3"
-
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/internal/textfile"
 	"github.com/carded-mcp/carded/trust"
 )
-
-// MaxBytes is room for hundreds of signers and rules.
-const MaxBytes = 128 << 10
-
-// Mistake is something wrong at one place in a policy.
-type Mistake struct {
-	// Line and Column count from 1, and are zero if unknown.
-	Line   int `json:"line"`
-	Column int `json:"column"`
-	// Path leads to the place, as in rules[0].deny.
-	Path    string `json:"path"`
-	Message string `json:"message"`
-}
-
-// Place says where the mistake is, or is empty if that is the whole policy.
-func (m Mistake) Place() string {
-	if m.Line == 0 {
-		return m.Path
-	}
-	return strings.TrimSuffix(fmt.Sprintf("line %d, column %d: %s", m.Line, m.Column, m.Path), ": ")
-}
-
-func (m Mistake) String() string { return strings.TrimPrefix(m.Place()+": "+m.Message, ": ") }
-
-// Mistakes is every mistake in a policy, in the order of the text.
-type Mistakes []Mistake
-
-func (all Mistakes) Error() string {
-	lines := make([]string, len(all))
-	for i, mistake := range all {
-		lines[i] = mistake.String()
-	}
-	return strings.Join(lines, "; ")
-}
 
 // Parse checks a whole policy and compiles it. Nothing in it is ever skipped: an
 // unknown key is a mistake, since it may be a misspelt requirement. The error is
 // always [Mistakes].
 func Parse(text []byte) (*trust.Policy, error) {
-	var r reader
-	root, err := r.tree(text)
-	if err != nil {
-		return nil, Mistakes{{Message: strings.TrimPrefix(err.Error(), "yaml: ")}}
+	d, mistakes := readDocument(text)
+	if len(mistakes) > 0 {
+		return nil, mistakes
 	}
-	policy := r.policy(node{Node: root})
+	r := reader{document: d}
+	policy := r.policy(node{Node: d.root})
 	if len(r.mistakes) > 0 {
+		slices.SortStableFunc(r.mistakes, func(a, b Mistake) int { return cmp.Or(a.Line-b.Line, a.Column-b.Column) })
 		return nil, r.mistakes
 	}
 	return policy, nil
-}
-
-// lineBreak matches all that YAML counts lines by.
-var lineBreak = regexp.MustCompile("\r\n|[\r\n\u0085\u2028\u2029]")
-
-func (r *reader) tree(text []byte) (*yaml.Node, error) {
-	if len(text) > MaxBytes {
-		return nil, fmt.Errorf("the policy is larger than %d KiB", MaxBytes>>10)
-	}
-	text, err := textfile.Decode(text)
-	if err != nil {
-		return nil, err
-	}
-	// YAML reads JSON, but not its comments. Blanking them keeps every position.
-	if standard, err := hujson.Standardize(append(slices.Clone(text), '\n')); err == nil {
-		text = bytes.ReplaceAll(standard, []byte("\t"), []byte(" "))
-	}
-	r.lines = lineBreak.Split(string(text), -1)
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	var document, second yaml.Node
-	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-		return nil, errors.New("the policy is empty; write {} to have no rules")
-	} else if err != nil {
-		return nil, err
-	}
-	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].Tag != "!!null") {
-		return nil, errors.New("the policy must be one YAML document")
-	}
-	return document.Content[0], nil
 }
 
 func (r *reader) policy(root node) *trust.Policy {
@@ -114,7 +44,7 @@ func (r *reader) policy(root node) *trust.Policy {
 					})
 				},
 				"forbid_scopes": func(n node) {
-					r.list(n, false, func(n node) { p.Require.ForbidScopes = append(p.Require.ForbidScopes, r.text(n)) })
+					r.list(n, false, func(n node) { p.Require.ForbidScopes = append(p.Require.ForbidScopes, r.scope(n)) })
 				},
 			})
 		},
@@ -135,6 +65,16 @@ func (r *reader) policy(root node) *trust.Policy {
 		},
 	})
 	return p
+}
+
+// scope refuses what OAuth allows in no scope. A pattern with a space or with
+// typographic quotes would forbid nothing.
+func (r *reader) scope(n node) string {
+	text := r.text(n)
+	if strings.ContainsFunc(text, func(c rune) bool { return c <= ' ' || c > '~' || c == '"' || c == '\\' }) {
+		r.refuse(n, "want one scope, in ASCII, with no spaces or quotes inside it")
+	}
+	return text
 }
 
 func (r *reader) signers(list node, approving bool) (patterns []trust.SignerPattern) {
@@ -167,43 +107,53 @@ func namesOneRef(subject string) bool {
 	return strings.Contains(subject, "@")
 }
 
+// maxRuleBytes bounds all expressions together, and so the time to compile them.
+const maxRuleBytes = 32 << 10
+
 func (r *reader) rule(n node) (result rule) {
 	var expressions []node
 	verdict := func(v trust.Verdict) func(node) {
 		return func(n node) { result.verdict, expressions = v, append(expressions, n) }
 	}
+	before := len(r.mistakes)
 	r.mapping(n, fields{"deny": verdict(trust.Deny), "review": verdict(trust.Review), "message": func(n node) { result.message = r.text(n) }})
 	if len(expressions) != 1 {
-		r.refuse(n, "a rule has exactly one of deny and review")
+		if len(r.mistakes) == before {
+			r.refuse(n, "a rule has exactly one of deny and review")
+		}
 		return result
 	}
 	source := r.text(expressions[0])
-	if result.message == "" {
-		result.message = "The policy has a rule against " + card.Quote(source) + "."
-	}
+	result.message = cmp.Or(result.message, "The policy has a rule against "+card.Quote(source)+".")
 	var err error
-	if result.program, err = compile(source); err != nil && source != "" {
+	if r.ruleBytes += len(source); r.ruleBytes > maxRuleBytes {
+		r.refuse(expressions[0], "the expressions together may have at most %d KiB", maxRuleBytes>>10)
+	} else if result.program, err = compile(source); err != nil && source != "" {
 		r.refuse(expressions[0], "%v", err)
 	}
 	return result
 }
 
-// maxDays is far beyond any sensible age, and far from overflow.
-const maxDays = 3650
+const (
+	day     = 24 * time.Hour
+	maxDays = 3650
+)
 
 // duration reads Go's durations, such as 90m and 72h, and whole days, such as 3d.
 func (r *reader) duration(n node, least time.Duration) trust.Seconds {
 	text := r.text(n)
 	d, err := time.ParseDuration(text)
-	if days, daysErr := strconv.Atoi(strings.TrimSuffix(text, "d")); daysErr == nil && strings.HasSuffix(text, "d") && days <= maxDays {
-		d, err = time.Duration(days)*24*time.Hour, nil
+	if count, ok := strings.CutSuffix(text, "d"); ok {
+		var days int64
+		days, err = strconv.ParseInt(count, 10, 16) // so few cannot overflow
+		d = time.Duration(days) * day
 	}
 	switch {
 	case text == "":
 	case err != nil:
 		r.refuse(n, "want a length of time with its unit, such as 90m, 72h or 3d")
-	case d < least:
-		r.refuse(n, "must be at least %s", least)
+	case d < least || d > maxDays*day:
+		r.refuse(n, "must be between %s and %dd", least, maxDays)
 	}
 	return trust.Seconds(d / time.Second)
 }

@@ -14,6 +14,8 @@ import (
 const (
 	// maxItems bounds each list, and so the work of one decision.
 	maxItems = 200
+	// maxValueBytes keeps aliases from making a small policy a large one.
+	maxValueBytes = 2048
 	// maxMistakes keeps the answer to a file that is no policy readable.
 	maxMistakes = 20
 )
@@ -33,8 +35,9 @@ func (n node) child(child *yaml.Node, path string) node {
 
 // reader walks a document and collects its mistakes.
 type reader struct {
-	lines    []string
-	mistakes Mistakes
+	document
+	mistakes  Mistakes
+	ruleBytes int
 }
 
 func (r *reader) refuse(n node, format string, args ...any) {
@@ -56,7 +59,7 @@ func (r *reader) mapping(n node, known fields) {
 	for pair := range slices.Chunk(n.Content, 2) {
 		name := strings.ToLower(pair[0].Value)
 		switch key := (node{pair[0], n.path}); {
-		case known[name] == nil:
+		case known[name] == nil || key.Kind != yaml.ScalarNode:
 			r.refuse(key, "unknown key %s; the keys here are %s", card.Quote(pair[0].Value), keys)
 		case seen[name]:
 			r.refuse(key, "the key %s appears twice", card.Quote(name))
@@ -87,25 +90,17 @@ func (r *reader) list(n node, needsItems bool, item func(node)) {
 func (r *reader) text(n node) string {
 	text := strings.TrimSpace(n.Value)
 	switch {
-	case r.startsWithTag(n):
+	case r.mayHaveTag(n.Node):
 		// YAML takes a leading "!" for a tag and drops it, which would invert a rule.
 		r.refuse(n, "put a value that starts with ! in quotes")
 	case n.Kind != yaml.ScalarNode || n.Tag == "!!null" || text == "":
 		r.refuse(n, "want a value")
+	case len(text) > maxValueBytes:
+		r.refuse(n, "a value may have at most %d bytes", maxValueBytes)
 	default:
 		return text
 	}
 	return ""
-}
-
-// startsWithTag looks at the text, because a lone "!" leaves no trace in the node.
-func (r *reader) startsWithTag(n node) bool {
-	if n.Style&yaml.TaggedStyle != 0 || n.Line > len(r.lines) {
-		return n.Style&yaml.TaggedStyle != 0
-	}
-	line := []rune(r.lines[n.Line-1])
-	rest := strings.TrimPrefix(string(line[min(n.Column-1, len(line)):]), "&"+n.Anchor)
-	return strings.HasPrefix(strings.TrimSpace(rest), "!")
 }
 
 func (r *reader) oneOf(n node, choices ...string) string {

@@ -1,52 +1,18 @@
 package policy
 
 import (
-	"errors"
 	"fmt"
-	"reflect"
 	"sync"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
-	"cel.dev/cel-go/ext"
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/trust"
 )
 
-const (
-	// costLimit ends a rule after some tens of milliseconds. It is enough for
-	// several passes over ten thousand tools.
-	costLimit          = 1_000_000
-	maxExpressionBytes = 4096
-)
-
-var environment = sync.OnceValues(func() (*cel.Env, error) {
-	return cel.NewEnv(
-		ext.NativeTypes(reflect.TypeFor[Server](), reflect.TypeFor[Signer](), ext.ParseStructTags(true)),
-		ext.Strings(), ext.Sets(),
-		cel.Variable("server", cel.ObjectType("policy.Server")),
-		cel.Variable("signer", cel.ObjectType("policy.Signer")),
-		cel.ParserExpressionSizeLimit(maxExpressionBytes),
-		cel.ExtendedValidations(),
-	)
-})
-
-func compile(source string) (cel.Program, error) {
-	env, err := environment()
-	if err != nil {
-		return nil, err
-	}
-	ast, issues := env.Compile(source)
-	if issues.Err() != nil {
-		first := issues.Errors()[0]
-		return nil, fmt.Errorf("%s, at character %d of the expression", card.Printable(first.Message), first.Location.Column()+1)
-	}
-	if !ast.OutputType().IsExactType(cel.BoolType) {
-		return nil, fmt.Errorf("the expression gives a %s, and must give true or false", ast.OutputType())
-	}
-	return env.Program(ast, cel.CostLimit(costLimit), cel.EvalOptions(cel.OptPartialEval, cel.OptOptimize))
-}
+// maxPolicyCost bounds all the rules together, since a decision waits for them.
+const maxPolicyCost = 4 * maxRuleCost
 
 type rule struct {
 	verdict trust.Verdict
@@ -57,47 +23,76 @@ type rule struct {
 // ruleSet evaluates rules, once for each revision of a server.
 type ruleSet struct {
 	rules   []rule
-	results sync.Map // from a server's id to its result
+	results sync.Map // from slot to result
+}
+
+// slot keeps the results for a server's signed and unsigned addresses apart.
+type slot struct {
+	serverID string
+	status   card.SignatureStatus
 }
 
 type result struct {
 	revision uint64
+	signer   Signer
 	findings []trust.Finding
 }
 
 // Evaluate implements [trust.Rules].
 func (set *ruleSet) Evaluate(subject trust.Subject) []trust.Finding {
+	signer := signerOf(subject.Vouching)
 	if subject.Revision == 0 {
-		return set.evaluate(subject)
+		return set.evaluate(subject, signer)
 	}
-	kept, _ := set.results.Load(subject.ID)
-	if r, ok := kept.(result); ok && r.revision == subject.Revision {
+	key := slot{subject.ID, subject.Vouching.Status}
+	kept, _ := set.results.Load(key)
+	if r, ok := kept.(result); ok && r.revision == subject.Revision && r.signer == signer {
 		return r.findings
 	}
-	findings := set.evaluate(subject)
-	set.results.Store(subject.ID, result{subject.Revision, findings})
+	findings := set.evaluate(subject, signer)
+	set.results.Store(key, result{subject.Revision, signer, findings})
 	return findings
 }
 
-func (set *ruleSet) evaluate(subject trust.Subject) (findings []trust.Finding) {
+// evaluate stops at a rule that fails, for that denies whatever the others say.
+func (set *ruleSet) evaluate(subject trust.Subject, signer Signer) (findings []trust.Finding) {
 	// Unknown is not empty: CEL gives "unknown" for whatever depends on the tools.
 	var unknown []*cel.AttributePatternType
 	if !subject.ToolsShown() {
 		unknown = append(unknown, cel.AttributePattern("server").QualString("tools"))
 	}
-	input, inputErr := cel.PartialVars(map[string]any{"server": serverOf(subject), "signer": signerOf(subject.Signature)}, unknown...)
-	add := func(verdict trust.Verdict, code, message string) {
-		findings = append(findings, trust.Finding{Verdict: verdict, Reason: trust.Reason{Code: code, Message: message}})
+	server := serverOf(subject)
+	if server.hasLongName() {
+		return []trust.Finding{failure(0, fmt.Sprintf("a tool, scope or package has a name of more than %d bytes", maxNameBytes))}
 	}
+	input, err := cel.PartialVars(map[string]any{"server": server, "signer": &signer}, unknown...)
+	if err != nil {
+		return []trust.Finding{failure(0, err.Error())}
+	}
+	var spent uint64
 	for i, rule := range set.rules {
-		switch value, _, err := rule.program.Eval(input); {
-		case errors.Join(inputErr, err) != nil:
-			add(trust.Deny, trust.ReasonRuleFailed, fmt.Sprintf("Rule %d of the policy failed: %s", i+1, card.Quote(errors.Join(inputErr, err).Error())))
-		case types.IsUnknown(value):
-			add(trust.Review, trust.ReasonRuleUndecided, "A rule cannot be checked, because no source shows the server's tools: "+rule.message)
-		case value != types.False:
-			add(rule.verdict, trust.ReasonRule, rule.message)
+		if spent > maxPolicyCost {
+			return append(findings, failure(i, "the rules before it used up the policy's cost limit"))
 		}
+		value, details, err := rule.program.Eval(input)
+		switch {
+		case err != nil:
+			return append(findings, failure(i, err.Error()))
+		case types.IsUnknown(value):
+			findings = append(findings, finding(trust.Review, trust.ReasonRuleUndecided,
+				"A rule cannot be checked, because no source shows the server's tools: "+rule.message))
+		case value != types.False:
+			findings = append(findings, finding(rule.verdict, trust.ReasonRule, rule.message))
+		}
+		spent += *details.ActualCost()
 	}
 	return findings
+}
+
+func finding(verdict trust.Verdict, code, message string) trust.Finding {
+	return trust.Finding{Verdict: verdict, Reason: trust.Reason{Code: code, Message: message}}
+}
+
+func failure(index int, cause string) trust.Finding {
+	return finding(trust.Deny, trust.ReasonRuleFailed, fmt.Sprintf("Rule %d of the policy failed: %s", index+1, card.Quote(cause)))
 }

@@ -46,8 +46,8 @@ type Annotations struct {
 	OpenWorld   bool `cel:"openWorldHint"`
 }
 
-// Signer is the variable signer in a rule. All but its status is empty unless
-// that is valid.
+// Signer is the variable signer in a rule: who signed the address that is being
+// judged. All but its status is empty unless that is valid.
 type Signer struct {
 	Status       string `cel:"status"`
 	Issuer       string `cel:"issuer"`
@@ -81,8 +81,16 @@ func serverOf(s trust.Subject) *Server {
 	return server
 }
 
-func signerOf(s card.Signature) *Signer {
-	return &Signer{
+// maxNameBytes bounds the time of one step over a publisher's text.
+const maxNameBytes = 4096
+
+func (s *Server) hasLongName() bool {
+	long := func(name string) bool { return len(name) > maxNameBytes }
+	return slices.ContainsFunc(slices.Concat(s.Packages, s.Scopes), long) || slices.ContainsFunc(s.Tools, func(t Tool) bool { return long(t.Name) })
+}
+
+func signerOf(s card.Signature) Signer {
+	return Signer{
 		Status: string(s.Status), Issuer: s.Issuer, Subject: s.Subject, Repository: s.Repository, RepositoryID: s.RepositoryID,
 		OwnerID: s.OwnerID, Workflow: s.Workflow, Ref: s.Ref, Key: s.Key,
 	}
