@@ -148,7 +148,7 @@ func (r *Registry) Exports(ctx context.Context, actor Actor, org string) (export
 				}
 				after, visited = server.Position, visited+1
 			}
-			revoked = slices.DeleteFunc(s.catalog.Revocations(org), func(r *trust.Revocation) bool { return !r.LiftedAt.IsZero() })
+			revoked = slices.DeleteFunc(s.revocations(org), func(r *trust.Revocation) bool { return !r.LiftedAt.IsZero() })
 			return nil
 		})
 	}

@@ -49,7 +49,7 @@ func (r *Registry) SignedRevocations(ctx context.Context, actor Actor, org strin
 	return r.signed(ctx, listKey{org: org}, func(claims trust.Claims, now time.Time) (trust.List, error) {
 		var revocations []*trust.Revocation
 		err := r.view.read(now, func(s *state) error {
-			claims.Sequence, revocations = s.sequenceFloor, s.catalog.Revocations(org)
+			claims.Sequence, revocations = s.sequenceFloor, s.revocations(org)
 			return nil
 		})
 		return trust.NewRevocationList(claims, revocations), err

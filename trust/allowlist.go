@@ -1,7 +1,6 @@
 package trust
 
 import (
-	"maps"
 	"slices"
 )
 
@@ -13,15 +12,15 @@ type Allowlist struct {
 	// Servers are those that the organisation approved, with the fingerprints in
 	// each approval, and any other whose current version is revoked.
 	Servers []*Server `json:"servers"`
-	// Findings are, by server id, what the policy's rules say, since hosts run no CEL.
-	Findings map[string][]Finding `json:"findings,omitempty"`
+	// Findings are, by server id and way in, what the policy's rules say, since hosts run no CEL.
+	Findings map[string]map[string][]Finding `json:"findings,omitempty"`
 }
 
 func (*Allowlist) listType() string { return "carded-allowlist+jwt" }
 
 // NewAllowlist starts an organisation's allowlist, to which each server is then offered.
 func (c *Catalog) NewAllowlist(org string, claims Claims) *Allowlist {
-	return &Allowlist{Claims: claims, Policy: *c.Policy(org), Findings: map[string][]Finding{}}
+	return &Allowlist{Claims: claims, Policy: *c.Policy(org), Findings: map[string]map[string][]Finding{}}
 }
 
 // Offer adds a server to an organisation's allowlist if it belongs there. The
@@ -47,9 +46,27 @@ func (c *Catalog) Offer(list *Allowlist, org string, s *Server) {
 	}
 	list.Servers = append(list.Servers, &listed)
 	if list.Policy.Rules != nil {
-		if findings := list.Policy.Rules.Evaluate(m.subject()); len(findings) > 0 {
-			list.Findings[s.ID] = findings
+		list.recordFindings(m)
+	}
+}
+
+// recordFindings runs the rules for each way by which a question can lead to a server.
+func (list *Allowlist) recordFindings(m match) {
+	ways := m.server.Ways()
+	if m.consent != nil {
+		for _, launch := range slices.Concat(m.consent.Grant.Packages, m.consent.Grant.Commands) {
+			ways = append(ways, Way{Command: launch})
 		}
+	}
+	found := map[string][]Finding{}
+	for _, way := range ways {
+		m.endpoint, m.launch = way.Endpoint, way.Package+way.Command
+		if findings := list.Policy.Rules.Evaluate(m.subject()); len(findings) > 0 {
+			found[way.String()] = findings
+		}
+	}
+	if len(found) > 0 {
+		list.Findings[m.server.ID] = found
 	}
 }
 
@@ -59,7 +76,7 @@ func (c *Catalog) Offer(list *Allowlist, org string, s *Server) {
 func (list *Allowlist) Catalog(org string, revocations []*Revocation) *Catalog {
 	var c Catalog
 	policy := list.Policy
-	policy.Rules = recordedFindings(maps.Clone(list.Findings))
+	policy.Rules = recordedFindings(list.Findings)
 	c.SetPolicy(org, &policy)
 	for _, s := range list.Servers {
 		c.PutServer(new(*s))
@@ -70,6 +87,6 @@ func (list *Allowlist) Catalog(org string, revocations []*Revocation) *Catalog {
 	return &c
 }
 
-type recordedFindings map[string][]Finding
+type recordedFindings map[string]map[string][]Finding
 
-func (found recordedFindings) Evaluate(s Subject) []Finding { return found[s.ID] }
+func (found recordedFindings) Evaluate(s Subject) []Finding { return found[s.ID][s.Way] }

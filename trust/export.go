@@ -40,7 +40,7 @@ func (c *Catalog) Export(org, name string, s *Server, now time.Time) Export {
 		if err != nil {
 			return false
 		}
-		d, m := c.decide(org, q, now)
+		d, m := c.decide(org, q, nil, now)
 		return m.server == s && (d.Verdict == Allow || inGrace && d.onlyToolsGrew())
 	}
 	for _, listed := range s.Endpoints {
