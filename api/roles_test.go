@@ -89,6 +89,11 @@ var permits = []permit{
 	{route: "GET /v1/orgs/{org}/decision", may: members, query: "url={site}/mcp"},
 	{route: "POST /v1/orgs/{org}/reports", may: members, body: `{"url":"{site}/mcp","tools":[{"name":"{unique}"}]}`},
 
+	{route: "GET /v1/orgs/{org}/allowlist", may: members},
+	{route: "GET /v1/orgs/{org}/events", may: members},
+	{route: "POST /v1/orgs/{org}/base-path", may: curators},
+	{route: "DELETE /v1/orgs/{org}/base-path", may: curators},
+
 	{route: "GET /v1/orgs/{org}/queue", may: curators},
 	{route: "POST /v1/orgs/{org}/servers", may: curators, body: `{"command":["{unique}"]}`},
 	{route: "GET /v1/orgs/{org}/servers/{id}/review", may: curators},

@@ -122,7 +122,7 @@ func (stream *Stream) pending(s *state) (events []Event) {
 		}
 		if revocation.HoldsFor(stream.org) {
 			stream.recorded = revocation.Recorded
-			events = append(events, Event{ID: strconv.FormatInt(stream.recorded, 10), Type: StreamRevocation, Revocation: revocation})
+			events = append(events, Event{ID: strconv.FormatInt(stream.recorded, 10), Type: StreamRevocation, Revocation: s.disclose(revocation, stream.org)})
 		}
 	}
 	if allowlist := s.allowlistMark(stream.org); allowlist.revision != stream.revision {
