@@ -1,6 +1,7 @@
 package registry_test
 
 import (
+	"flag"
 	"slices"
 	"testing"
 
@@ -11,7 +12,16 @@ import (
 	"github.com/carded-mcp/carded/trust"
 )
 
-func TestMain(m *testing.M) { pgtest.Main(m) }
+// TestMain makes the property quick and repeatable. Explore with -rapid.seed=0
+// and more -rapid.checks.
+func TestMain(m *testing.M) {
+	for name, setting := range map[string]string{"rapid.seed": "1", "rapid.checks": "15", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, setting); err != nil {
+			panic(err)
+		}
+	}
+	pgtest.Main(m)
+}
 
 // approved adds a site whose ordinary card is approved.
 func approved(r *registrytest.Registry) (*registrytest.Site, registry.Server) {

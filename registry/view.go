@@ -114,21 +114,16 @@ func (v *view) policy(org string) *trust.Policy {
 	return v.state.catalog.Policy(org)
 }
 
-// scanStep is how many servers a scan visits before it lets a sync in. A sync
-// that waits holds up every decision behind it.
-const scanStep = 256
-
 // scan calls visit with each server after a position, until that returns false.
+// It lets a sync in after each one, because a policy's rules can make a visit
+// slow, and a sync that waits holds up every decision behind it.
 func (v *view) scan(ctx context.Context, now time.Time, after int64, visit func(*state, *trust.Server) bool) (err error) {
 	for more := true; more && err == nil; err = cmp.Or(err, ctx.Err()) {
 		more = false
 		err = v.read(now, func(s *state) error {
-			visited := 0
 			for server := range s.catalog.Servers(after) {
-				if more = visited == scanStep; more || !visit(s, server) {
-					break
-				}
-				after, visited = server.Position, visited+1
+				after, more = server.Position, visit(s, server)
+				break
 			}
 			return nil
 		})
