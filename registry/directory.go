@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"slices"
@@ -135,22 +134,18 @@ func (r *Registry) Exports(ctx context.Context, actor Actor, org string) (export
 		return nil, nil, err
 	}
 	now := r.now()
-	for after, more := int64(0), true; more && err == nil; err = cmp.Or(err, ctx.Err()) {
-		more = false
-		err = r.view.read(now, func(s *state) error {
-			visited := 0
-			for name, server := range s.catalog.Roster(org, after, "") {
-				if more = visited == scanStep; more {
-					return nil
-				}
-				if export := s.catalog.Export(org, name, server, now); !export.IsEmpty() {
-					exports = append(exports, export)
-				}
-				after, visited = server.Position, visited+1
+	var after int64
+	err = r.view.inSteps(ctx, now, func(s *state) (done bool) {
+		for name, server := range s.catalog.Roster(org, after, "") {
+			if export := s.catalog.Export(org, name, server, now); !export.IsEmpty() {
+				exports = append(exports, export)
 			}
-			revoked = slices.DeleteFunc(s.revocations(org), func(r *trust.Revocation) bool { return !r.LiftedAt.IsZero() })
-			return nil
-		})
-	}
+			if after = server.Position; r.view.interrupted(ctx) {
+				return false
+			}
+		}
+		revoked = slices.DeleteFunc(s.revocations(org), func(r *trust.Revocation) bool { return !r.LiftedAt.IsZero() })
+		return true
+	})
 	return exports, revoked, err
 }

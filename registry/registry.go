@@ -91,7 +91,7 @@ func Start(ctx context.Context, config Config) (*Registry, error) {
 	if r.now == nil {
 		r.now = time.Now
 	}
-	r.view = &view{store: r.store, now: r.now, log: r.log, open: config.Open, changed: make(chan struct{})}
+	r.view = &view{store: r.store, now: r.now, log: r.log, state: newState(config.Open, 0), changed: make(chan struct{})}
 	r.limits = newLimits()
 	r.metrics = newMetrics(config.Metrics, r.view)
 	r.config.Crawler.Verifier = countingVerifier{config.Crawler.Verifier, r.metrics}

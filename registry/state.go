@@ -71,9 +71,7 @@ func (s *state) apply(changes store.Changes) {
 		s.sequenceFloor = changes.SequenceFloor
 		s.touch(s.revoked, everyone, s.sequenceFloor)
 	}
-	if changes.Keys != nil {
-		s.keys = changes.Keys
-	}
+	s.keys = changes.Keys
 	for _, org := range changes.Organizations {
 		s.putOrganization(&org)
 	}

@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,10 +27,11 @@ type view struct {
 	store *store.Store
 	now   func() time.Time
 	log   *slog.Logger
-	open  Openness
 
 	mu    sync.RWMutex
 	state *state
+	// writing means that a sync waits for the lock.
+	writing atomic.Bool
 	// changed is closed, and replaced, whenever the state's revision moves on.
 	changed chan struct{}
 	// confirmed is when the last successful sync began.
@@ -78,26 +78,47 @@ func (v *view) signingKeys() []store.SigningKey {
 	return v.state.keys
 }
 
-// scanStep is how many servers a scan visits before it lets a sync in. A sync
-// that waits holds up every decision behind it.
-const scanStep = 256
-
 // scan calls visit with each server after a position, until that returns false.
-func (v *view) scan(ctx context.Context, now time.Time, after int64, visit func(*state, *trust.Server) bool) (err error) {
-	for more := true; more && err == nil; err = cmp.Or(err, ctx.Err()) {
-		more = false
-		err = v.read(now, func(s *state) error {
-			visited := 0
-			for server := range s.catalog.Servers(after) {
-				if more = visited == scanStep; more || !visit(s, server) {
-					break
-				}
-				after, visited = server.Position, visited+1
+func (v *view) scan(ctx context.Context, now time.Time, after int64, visit func(*state, *trust.Server) bool) error {
+	return v.inSteps(ctx, now, func(s *state) (done bool) {
+		for server := range s.catalog.Servers(after) {
+			if after = server.Position; !visit(s, server) {
+				break
 			}
-			return nil
+			if v.interrupted(ctx) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// inSteps does long work on the state. A sync that waits for the lock holds up
+// every decision behind it, so step should return as soon as it is interrupted.
+// It is then called again.
+func (v *view) inSteps(ctx context.Context, now time.Time, step func(*state) (done bool)) (err error) {
+	for done := false; !done && err == nil; {
+		err = v.read(now, func(s *state) error {
+			done = step(s)
+			return ctx.Err()
 		})
 	}
 	return err
+}
+
+func (v *view) interrupted(ctx context.Context) bool { return v.writing.Load() || ctx.Err() != nil }
+
+// change calls do with the state to itself.
+func (v *view) change(do func()) {
+	v.writing.Store(true)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.writing.Store(false)
+	before := v.state.revision
+	if do(); v.state.revision != before {
+		close(v.changed)
+		v.changed = make(chan struct{})
+	}
 }
 
 // sync returns once the state holds every write that committed before the call.
@@ -119,7 +140,7 @@ func (v *view) sync(ctx context.Context) error {
 }
 
 func (v *view) catchUp(ctx context.Context) error {
-	if v.state == nil {
+	if v.done == 0 {
 		return v.reload(ctx)
 	}
 	changes, err := v.store.Changes(ctx, v.cursor)
@@ -128,12 +149,8 @@ func (v *view) catchUp(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	before := v.state.revision
-	v.state.apply(changes)
-	if v.cursor = changes.Cursor; v.state.revision != before {
-		v.announce()
+	if v.cursor = changes.Cursor; !changes.IsEmpty() {
+		v.change(func() { v.state.apply(changes) })
 	}
 	return nil
 }
@@ -147,22 +164,11 @@ func (v *view) reload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fresh := newState(v.open, 0)
-	if v.state != nil {
-		fresh.revision = v.state.revision
-	}
+	fresh := newState(v.state.open, v.state.revision)
 	fresh.apply(changes)
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.state, v.cursor = fresh, changes.Cursor
-	v.announce()
+	v.change(func() { v.state = fresh })
+	v.cursor = changes.Cursor
 	return nil
-}
-
-// announce wakes the streams. The caller holds the write lock.
-func (v *view) announce() {
-	close(v.changed)
-	v.changed = make(chan struct{})
 }
 
 // follow syncs on every notification and at every poll, until the context ends.

@@ -32,7 +32,7 @@ var ErrNewHistory = errors.New("the database was restarted or restored")
 type Changes struct {
 	Cursor        Cursor
 	SequenceFloor int64
-	// Keys are all of them, or nil if nothing has changed.
+	// Keys are all of them.
 	Keys          []SigningKey
 	Organizations []Organization
 	Tokens        []Token
@@ -40,6 +40,9 @@ type Changes struct {
 	Servers     []*trust.Server
 	Revocations []*trust.Revocation
 }
+
+// IsEmpty reports whether nothing at all has committed since the cursor.
+func (c Changes) IsEmpty() bool { return c.Keys == nil }
 
 // unseen selects rows by the arguments from [Cursor.window].
 const unseen = "(%[1]s >= $1 AND %[1]s < $2 OR %[1]s = ANY($3))"
