@@ -41,7 +41,7 @@ func (r *Registry) register(ctx context.Context, tx *store.Tx, actor Actor, pars
 	if err != nil {
 		return Origin{}, err
 	}
-	origin, err := tx.OriginAt(ctx, parsed.Address.String(), owner)
+	origin, err := tx.OriginAt(ctx, parsed.String(), owner)
 	if err == nil {
 		origin, err = tx.LockOrigin(ctx, origin.ID)
 	}
@@ -60,7 +60,7 @@ func (r *Registry) register(ctx context.Context, tx *store.Tx, actor Actor, pars
 }
 
 func newOrigin(o crawler.Origin, owner string, due time.Time) store.NewOrigin {
-	return store.NewOrigin{ID: newID("ori"), URL: o.URL, Owner: owner, Address: o.Address.String(), Location: o.Location(), NextCrawlAt: due}
+	return store.NewOrigin{ID: newID("ori"), URL: o.URL, Owner: owner, Address: o.String(), Location: o.Location(), NextCrawlAt: due}
 }
 
 // origin returns an origin that the actor maintains.

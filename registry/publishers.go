@@ -25,7 +25,7 @@ type Challenge struct {
 // proofOf ends in the registry's name. Whoever hands out a proof knows its token,
 // so a publisher must be able to see that one registry is passing on another's.
 func (r *Registry) proofOf(origin crawler.Origin, secret string) string {
-	hash := sha256.Sum256([]byte("proof " + origin.Address.String() + " " + secret))
+	hash := sha256.Sum256([]byte("proof " + origin.String() + " " + secret))
 	return fmt.Sprintf("carded-proof=%x@%s", hash, trust.Location(r.config.Issuer))
 }
 

@@ -54,11 +54,12 @@ type NewOrigin struct {
 // same address. It returns how many are new.
 func (t *Tx) AddOrigins(ctx context.Context, origins []NewOrigin) (int, error) {
 	// Transactions that share origins take them in the same order, so they cannot deadlock.
+	// Written as NOT EXISTS, the check would read every origin for each batch.
 	tag, err := t.db.Exec(ctx, `
 		INSERT INTO origins (id, address, url, location, owner, next_crawl_at)
 		SELECT "ID", "Address", "URL", "Location", nullif("Owner", ''), "NextCrawlAt"
 		FROM json_to_recordset($1) AS o("ID" text, "Address" text, "URL" text, "Location" text, "Owner" text, "NextCrawlAt" timestamptz)
-		WHERE NOT EXISTS (SELECT FROM origins WHERE address = "Address" AND owner IS NULL AND withdrawn_at IS NULL)
+		WHERE (SELECT withdrawn_at IS NULL FROM origins WHERE address = "Address" AND coalesce(owner, '') = '') IS NOT TRUE
 		ORDER BY "Address" ON CONFLICT DO NOTHING`, origins)
 	return int(tag.RowsAffected()), err
 }

@@ -10,10 +10,11 @@ import (
 	"github.com/carded-mcp/carded/trust"
 )
 
+// selectServers looks each origin up, since a join would read them all for a few servers.
 const selectServers = `
-	SELECT s.id, s.position, coalesce(s.origin_id, ''), coalesce(o.url, ''), coalesce(s.source, ''), coalesce(s.owner, ''),
-		s.version, s.state, s.seen_at, s.delisted
-	FROM servers s LEFT JOIN origins o ON o.id = s.origin_id `
+	SELECT s.id, s.position, coalesce(s.origin_id, ''), coalesce((SELECT url FROM origins WHERE id = s.origin_id), ''),
+		coalesce(s.source, ''), coalesce(s.owner, ''), s.version, s.state, s.seen_at, s.delisted
+	FROM servers s `
 
 func scanServer(row pgx.Row) (*trust.Server, error) {
 	s := new(trust.Server)

@@ -54,7 +54,7 @@ func (t *importTotal) print(out *printer) {
 		out.linef("Unconfirmed listings: %d added, %d changed, %d unchanged, %d ended.", t.ListingsAdded, t.ListingsChanged, t.ListingsUnchanged, t.ListingsEnded)
 	}
 	if t.OriginsAdded > 0 {
-		out.linef("New origins are crawled in the background; `carded origins --failing` lists those that fail.")
+		out.linef("New origins are crawled in the background; see `carded origins --failing`.")
 	}
 }
 

@@ -87,7 +87,7 @@ func (c *submitCmd) challengePath() (string, error) {
 		return "", err
 	}
 	dir, err := os.UserConfigDir()
-	name := fmt.Sprintf("%x.json", sha256.Sum256([]byte(strings.TrimRight(c.URL, "/")+" "+origin.Address.String())))
+	name := fmt.Sprintf("%x.json", sha256.Sum256([]byte(strings.TrimRight(c.URL, "/")+" "+origin.String())))
 	return filepath.Join(dir, "carded", "submissions", name), err
 }
 

@@ -52,6 +52,10 @@ func TestImportAFile(t *testing.T) {
 	in.run(t, exitNo, "import", list).wantText(t, "0 added, 4 already known", "rejected: line 7")
 	in.run(t, exitOK, "origins").wantText(t, "https://a.example ", "https://b.example/mcp ", "https://c.example/mcp?tools=a,b ")
 
+	table := tempFile(t, "table.csv", []byte("Name;URL;Owner\n\"A; B\";a.example;ops.example\nH;h.example;\nshort;i.example\n;;\n"))
+	in.run(t, exitNo, "import", "--json", table).wantImported(t, registry.ImportCounts{OriginsAdded: 1, OriginsKnown: 1}, "line 4")
+	in.run(t, exitError, "import", tempFile(t, "empty.csv", []byte("url\n"))).wantText(t, "holds no URL")
+
 	var long strings.Builder
 	for i := range registry.MaxImportBatch + 1 {
 		fmt.Fprintf(&long, "site%d.example\n", i)
