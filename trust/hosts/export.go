@@ -1,0 +1,159 @@
+package hosts
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// Export is a list that a host reads, and that can be written for it.
+type Export struct {
+	// Format names it in the API and on the command line.
+	Format string
+	// Destination says where the file belongs.
+	Destination string
+
+	write func(*writer) ([]byte, error)
+}
+
+// Formats returns the format of each host that has an export.
+func Formats() []string {
+	var formats []string
+	for _, h := range All {
+		if h.Export != nil {
+			formats = append(formats, h.Export.Format)
+		}
+	}
+	return formats
+}
+
+// ByFormat returns the host whose export has a format, or nil.
+func ByFormat(format string) *Host {
+	if i := slices.IndexFunc(All, func(h *Host) bool { return h.Export != nil && h.Export.Format == format }); i >= 0 {
+		return All[i]
+	}
+	return nil
+}
+
+// Allowlist is an export as it was written.
+type Allowlist struct {
+	Content     string     `json:"content"`
+	Destination string     `json:"destination" doc:"Where the file belongs."`
+	Listed      int        `json:"listed" doc:"How many endpoints, commands and packages it allows."`
+	LeftOut     []Omission `json:"left_out"`
+}
+
+// Omission is something allowed or revoked that a format cannot say safely.
+type Omission struct {
+	// Server is empty for a revoked address.
+	Server string `json:"server,omitempty"`
+	Way    string `json:"way"`
+	Reason string `json:"reason"`
+}
+
+// Allowlist writes the host's export. It allows nothing that is not in allowed,
+// also when that is empty, and the same input always gives the same bytes.
+func (h *Host) Allowlist(allowed []trust.Export, revoked []*trust.Revocation) (Allowlist, error) {
+	if h.Export == nil {
+		return Allowlist{}, fmt.Errorf("%s reads no allowlist", h.Name)
+	}
+	w := &writer{host: h, allowed: allowed, revoked: revoked, names: map[string]bool{}}
+	content, err := h.Export.write(w)
+	return Allowlist{Content: string(content), Destination: h.Export.Destination, Listed: len(w.names), LeftOut: w.leftOut}, err
+}
+
+// writer holds one export while it is written.
+type writer struct {
+	host    *Host
+	allowed []trust.Export
+	revoked []*trust.Revocation
+
+	names   map[string]bool
+	leftOut []Omission
+}
+
+// item is one way of reaching a server, under a name that no other item has.
+type item struct {
+	Server
+	// purl is set in place of the server's endpoint and command.
+	purl string
+	of   *trust.Export
+}
+
+var errPackage = errors.New("the host matches commands, not packages: approve the command that starts it")
+
+// each offers add every way that is allowed and literal, and records those that
+// are not literal or that add refuses.
+func (w *writer) each(add func(item) error) {
+	for i := range w.allowed {
+		export := &w.allowed[i]
+		offer := func(way string, it item, err error) {
+			if it.of, it.Name = export, w.freeName(export.Name, way); err == nil {
+				err = add(it)
+			}
+			if err != nil {
+				w.leftOut = append(w.leftOut, Omission{export.Name, way, err.Error()})
+				return
+			}
+			w.names[it.Name] = true
+		}
+		for _, endpoint := range preferred(export.Endpoints) {
+			url, err := literalURL(endpoint.URL)
+			offer(endpoint.URL, item{Server: Server{Endpoint: card.Endpoint{URL: url, Transport: endpoint.Transport}}}, err)
+		}
+		for _, line := range export.Commands {
+			argv, err := card.ParseCommand(line)
+			if err == nil && !allLiteral(argv) {
+				err = errNotLiteral
+			}
+			offer(line, item{Server: Server{Command: argv}}, err)
+		}
+		for _, purl := range export.Packages {
+			offer(purl, item{purl: purl}, nil)
+		}
+	}
+}
+
+// eachEntry is each for the formats that name what a host's configuration can hold.
+func (w *writer) eachEntry(add func(item, configEntry)) {
+	w.each(func(it item) error {
+		if it.purl != "" {
+			return errPackage
+		}
+		entry, err := w.host.entry(it.Server)
+		if err == nil {
+			add(it, entry)
+		}
+		return err
+	})
+}
+
+// preferred puts Streamable HTTP first, so that it gets the server's plain name,
+// and keeps one transport for each URL, so that a host does not connect twice.
+func preferred(endpoints []card.Endpoint) []card.Endpoint {
+	var ordered []card.Endpoint
+	seen := map[string]bool{}
+	for _, modern := range [...]bool{true, false} {
+		for _, endpoint := range endpoints {
+			if (transportOf(endpoint) == streamable) == modern && !seen[endpoint.Key()] {
+				ordered, seen[endpoint.Key()] = append(ordered, endpoint), true
+			}
+		}
+	}
+	return ordered
+}
+
+// freeName tells namesakes apart by their ways and not by a count, so that one
+// keeps its name when another comes or goes.
+func (w *writer) freeName(server, way string) string {
+	name := ServerName(server)
+	for w.names[name] {
+		sum := sha256.Sum256([]byte(name + "\x00" + server + "\x00" + way))
+		name = fmt.Sprintf("%s-%x", ServerName(server), sum[:4])
+	}
+	return name
+}

@@ -1,0 +1,90 @@
+// Package hosts describes the programs that connect to MCP servers: where each
+// keeps its configuration, how it spells a server, and what allowlist it obeys.
+// It does no I/O.
+package hosts
+
+import (
+	"slices"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// Host is one such program.
+type Host struct {
+	ID, Name string
+	Syntax   Syntax
+	// UserFiles and ProjectFiles hold its servers. The first of each that applies
+	// is where a new server goes. Paths have forward slashes.
+	UserFiles    []File
+	ProjectFiles []string
+	// Roots lead from the top of a file to its servers, by name. [AnyKey] stands
+	// for every key, and a new server goes under the first root.
+	Roots [][]string
+	// URLFields are the fields of a server that can hold its address.
+	URLFields []string
+	// FirstURLWins means that the host is known to use only the first of its
+	// URLFields that is set. Otherwise it may use any.
+	FirstURLWins bool
+	// Transports says how a server is written, for each transport that the host speaks.
+	Transports map[string]Spelling
+	// Export is nil for a host that reads no list which could be written for it.
+	Export *Export
+}
+
+// AnyKey stands for every key in one of a host's Roots.
+const AnyKey = "*"
+
+// Syntax is the language of a configuration file.
+type Syntax string
+
+// The syntaxes. JSON includes comments and trailing commas.
+const (
+	JSON Syntax = "json"
+	TOML Syntax = "toml"
+)
+
+// File is a configuration file of a user.
+type File struct {
+	// Dir is [Home], [AppData], or else the name of a variable that holds a folder.
+	Dir  string
+	Path string
+}
+
+// The folders that every user has.
+const (
+	Home = "~"
+	// AppData is ~/Library/Application Support on macOS, %APPDATA% on Windows, and
+	// elsewhere $XDG_CONFIG_HOME or ~/.config.
+	AppData = "<app data>"
+)
+
+func (f File) String() string {
+	if f.Dir == Home || f.Dir == AppData {
+		return f.Dir + "/" + f.Path
+	}
+	return "$" + f.Dir + "/" + f.Path
+}
+
+// Spelling is how a host is told of a server with one transport.
+type Spelling struct {
+	// Type is the value of the field "type", if the host wants one.
+	Type string
+	// Fields each get the URL.
+	Fields []string
+}
+
+// ByID returns the host with an id, or nil.
+func ByID(id string) *Host {
+	if i := slices.IndexFunc(All, func(h *Host) bool { return h.ID == id }); i >= 0 {
+		return All[i]
+	}
+	return nil
+}
+
+// transportOf takes plain HTTP, which is what home-made cards say, as Streamable HTTP.
+func transportOf(endpoint card.Endpoint) string {
+	if endpoint.Transport == card.TransportHTTP || endpoint.Transport == "" {
+		return card.TransportStreamable
+	}
+	return endpoint.Transport
+}

@@ -1,0 +1,106 @@
+package hosts
+
+import "github.com/carded-mcp/carded/card"
+
+const (
+	stdio      = card.TransportStdio
+	streamable = card.TransportStreamable
+	sse        = card.TransportSSE
+
+	serversKey = "mcpServers"
+)
+
+var (
+	usualRoot = [][]string{{serversKey}}
+	urlField  = []string{"url"}
+	typed     = map[string]Spelling{stdio: {Type: "stdio"}, streamable: {"http", urlField}, sse: {"sse", urlField}}
+	untyped   = map[string]Spelling{stdio: {}, streamable: {Fields: urlField}, sse: {Fields: urlField}}
+)
+
+// All is every host that is known. It must not be changed.
+var All = []*Host{{
+	ID: "claude-code", Name: "Claude Code", Syntax: JSON,
+	UserFiles:    []File{{Home, ".claude.json"}, {"CLAUDE_CONFIG_DIR", ".claude.json"}},
+	ProjectFiles: []string{".mcp.json"},
+	Roots:        [][]string{{serversKey}, {"projects", AnyKey, serversKey}},
+	URLFields:    urlField,
+	Transports:   typed,
+	Export: &Export{Format: "claude-code", write: writeClaudeCode, Destination: "managed-settings.json in /etc/claude-code/, " +
+		`/Library/Application Support/ClaudeCode/ or C:\Program Files\ClaudeCode\`},
+}, {
+	ID: "claude-desktop", Name: "Claude Desktop", Syntax: JSON,
+	UserFiles:  []File{{AppData, "Claude/claude_desktop_config.json"}},
+	Roots:      usualRoot,
+	URLFields:  urlField,
+	Transports: map[string]Spelling{stdio: {}},
+}, {
+	ID: "vscode", Name: "VS Code", Syntax: JSON,
+	UserFiles: []File{
+		{AppData, "Code/User/mcp.json"}, {AppData, "Code/User/settings.json"},
+		{AppData, "Code - Insiders/User/mcp.json"}, {AppData, "Code - Insiders/User/settings.json"},
+	},
+	ProjectFiles: []string{".vscode/mcp.json", ".vscode/settings.json"},
+	Roots:        [][]string{{"servers"}, {"mcp", "servers"}, {"mcp.servers"}},
+	URLFields:    urlField,
+	Transports:   typed,
+	Export:       &Export{Format: "vscode", write: writeVSCode, Destination: "the settings that you manage for VS Code 1.130 or later"},
+}, {
+	ID: "copilot", Name: "Copilot CLI", Syntax: JSON,
+	UserFiles:  []File{{Home, ".copilot/mcp-config.json"}, {"COPILOT_HOME", "mcp-config.json"}},
+	Roots:      usualRoot,
+	URLFields:  urlField,
+	Transports: typed,
+	Export:     &Export{Format: "copilot", write: writeCopilot, Destination: "Copilot's managed-settings.json, usually in the .github-private repository"},
+}, {
+	ID: "cursor", Name: "Cursor", Syntax: JSON,
+	UserFiles:    []File{{Home, ".cursor/mcp.json"}},
+	ProjectFiles: []string{".cursor/mcp.json"},
+	Roots:        usualRoot,
+	URLFields:    urlField,
+	Transports:   untyped,
+}, {
+	ID: "windsurf", Name: "Windsurf", Syntax: JSON,
+	UserFiles:  []File{{Home, ".codeium/windsurf/mcp_config.json"}},
+	Roots:      usualRoot,
+	URLFields:  []string{"serverUrl", "url"},
+	Transports: map[string]Spelling{stdio: {}, streamable: {Fields: []string{"serverUrl"}}, sse: {Fields: []string{"serverUrl"}}},
+}, {
+	ID: "gemini", Name: "Gemini CLI", Syntax: JSON,
+	UserFiles:    []File{{Home, ".gemini/settings.json"}},
+	ProjectFiles: []string{".gemini/settings.json"},
+	Roots:        usualRoot,
+	URLFields:    []string{"httpUrl", "url"},
+	FirstURLWins: true,
+	Transports:   map[string]Spelling{stdio: {}, streamable: {Fields: []string{"httpUrl"}}, sse: {"sse", urlField}},
+	Export: &Export{Format: "gemini", write: writeGemini, Destination: "settings.json in /etc/gemini-cli/, " +
+		`/Library/Application Support/GeminiCli/ or C:\ProgramData\gemini-cli\`},
+}, {
+	ID: "codex", Name: "Codex", Syntax: TOML,
+	UserFiles:    []File{{Home, ".codex/config.toml"}, {"CODEX_HOME", "config.toml"}},
+	ProjectFiles: []string{".codex/config.toml"},
+	Roots:        [][]string{{"mcp_servers"}},
+	URLFields:    urlField,
+	Transports:   map[string]Spelling{stdio: {}, streamable: {Fields: urlField}},
+	Export:       &Export{Format: "codex", write: writeCodex, Destination: `requirements.toml in /etc/codex/ or %ProgramData%\OpenAI\Codex\`},
+}, {
+	ID: "kiro", Name: "Kiro", Syntax: JSON,
+	UserFiles:    []File{{Home, ".kiro/settings/mcp.json"}},
+	ProjectFiles: []string{".kiro/settings/mcp.json"},
+	Roots:        usualRoot,
+	URLFields:    urlField,
+	Transports:   untyped,
+	Export: &Export{Format: "kiro", write: writeKiro, Destination: "a file served over HTTPS and named as Kiro's MCP registry URL; " +
+		"the registry serves it as kiro.json under the organisation's base path"},
+}, {
+	ID: "bob", Name: "IBM Bob", Syntax: JSON,
+	// Its releases differ on the user's file, and its shell and IDE on the URL's field.
+	UserFiles: []File{
+		{Home, ".bob/settings/mcp.json"}, {Home, ".bob/settings/mcp_settings.json"},
+		{Home, ".bob/mcp_settings.json"}, {Home, ".bob/mcp.json"},
+	},
+	ProjectFiles: []string{".bob/mcp.json"},
+	Roots:        usualRoot,
+	URLFields:    []string{"httpURL", "httpUrl", "url"},
+	Transports:   map[string]Spelling{stdio: {}, streamable: {"streamable-http", []string{"url", "httpURL"}}},
+	Export:       &Export{Format: "bob", write: writeBob, Destination: ".bob/mcp.json in a project, or ~/.bob/settings/mcp.json"},
+}}
