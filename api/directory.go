@@ -18,8 +18,8 @@ import (
 )
 
 // basePathRoute is where hosts that send no token read what an organisation
-// allows. Its key is the credential, so any site's pages may call it.
-const basePathRoute = "/r/:key/*"
+// allows. Its key is the credential, so any site's pages may call it, under any name.
+const basePathRoute = "/r/*"
 
 const (
 	defaultDirectoryPage = 30
@@ -76,12 +76,12 @@ func sendJSON(c echo.Context, body []byte) error {
 
 func (s *server) readDirectory(c echo.Context, out []byte) ([]byte, error) {
 	r := c.Request()
-	actor, err := s.registry.ByBaseKey(c.Param("key"))
+	// The decoded path is used, since proxies may decode the slash in a name anyway.
+	key, rest, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/r/"), "/")
+	actor, err := s.registry.ByBaseKey(key)
 	if err != nil {
 		return nil, err
 	}
-	// The decoded path is used, since proxies may decode the slash in a name anyway.
-	_, rest, _ := strings.Cut(r.URL.Path[len("/r/"):], "/")
 	rest, isServers := strings.CutPrefix(strings.TrimSuffix(rest, "/"), "v0.1/servers")
 	switch {
 	case !isServers || r.Method != http.MethodGet && r.Method != http.MethodHead:

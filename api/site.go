@@ -29,11 +29,14 @@ func checkSite(hosts, origins []string) echo.MiddlewareFunc {
 		return func(c echo.Context) error {
 			r, header := c.Request(), c.Response().Header()
 			header["X-Content-Type-Options"], header["Cache-Control"] = noSniff, noStore
+			if c.Path() == basePathRoute {
+				return next(c)
+			}
 			if !ours(r.Host) && c.Path() != healthPath && c.Path() != readyPath {
 				return huma.NewError(http.StatusForbidden, "this registry does not answer to that Host; its operator can add it with --allowed-hosts")
 			}
 			origin := r.Header.Get("Origin")
-			if _, authority, _ := strings.Cut(origin, "://"); origin == "" || c.Path() == basePathRoute || strings.EqualFold(authority, r.Host) {
+			if _, authority, _ := strings.Cut(origin, "://"); origin == "" || strings.EqualFold(authority, r.Host) {
 				return next(c)
 			}
 			if !known(origins, origin) {

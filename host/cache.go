@@ -1,13 +1,13 @@
 package host
 
 import (
+	"crypto/hmac"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -17,15 +17,25 @@ import (
 )
 
 // cache is the file in which mirrors of one registry keep their lists. Several
-// processes may share it: each write replaces it whole.
+// processes may share it: each write replaces it whole. Nothing in it overrules
+// the keys or the organisation that a host was configured with.
 type cache struct {
-	path       string // empty: nothing is kept
-	configured []string
+	path   string // empty: nothing is kept
+	config Config
+	// written is the hash of what this process last wrote.
+	written [sha256.Size]byte
 }
 
-func newCache(config Config) cache {
+// cacheFile is the content of a cache.
+type cacheFile struct {
+	Lists record `json:"lists"`
+	// Seal ties the organisation to the token, for a host that is told only that.
+	Seal []byte `json:"seal"`
+}
+
+func newCache(config Config) *cache {
 	if config.CacheDir == "" {
-		return cache{configured: config.Keys}
+		return &cache{config: config}
 	}
 	// Without an organisation's name, the token stands for it.
 	audience := "org " + config.Org
@@ -33,57 +43,62 @@ func newCache(config Config) cache {
 		audience = "token " + config.Token
 	}
 	name := sha256.Sum256([]byte("lists " + strings.TrimRight(config.URL, "/") + " " + audience))
-	return cache{filepath.Join(config.CacheDir, fmt.Sprintf("lists-%x.json", name[:16])), config.Keys}
+	return &cache{path: filepath.Join(config.CacheDir, fmt.Sprintf("lists-%x.json", name[:16])), config: config}
 }
 
-// load returns the cached lists, or empty ones with the reason why there are none.
-func (c cache) load(org string) (*lists, error) {
-	empty := &lists{Org: org, Pins: c.configured, Configured: c.configured}
+func (c *cache) seal(org string) []byte {
+	mac := hmac.New(sha256.New, []byte(c.config.Token))
+	mac.Write([]byte("carded lists of " + org))
+	return mac.Sum(nil)
+}
+
+// load returns as much of the cache as verifies, and why the rest does not.
+func (c *cache) load() (lists, error) {
+	l := lists{record: record{Org: c.config.Org, Pins: c.config.Keys}}
+	stored, found, err := c.readNews()
+	if !found {
+		return l, err
+	}
+	if len(l.Pins) == 0 {
+		l.Pins = stored.Lists.Pins
+	}
+	if l.Org == "" && hmac.Equal(stored.Seal, c.seal(stored.Lists.Org)) {
+		l.Org = stored.Lists.Org
+	}
+	err = l.absorb(stored.Lists)
+	return l, err
+}
+
+// readNews finds nothing unless the file was written by another process.
+func (c *cache) readNews() (stored cacheFile, found bool, err error) {
 	if c.path == "" {
-		return empty, nil
+		return stored, false, nil
 	}
 	text, err := textfile.Read(c.path, apiclient.MaxResponseBytes)
-	if errors.Is(err, fs.ErrNotExist) {
-		return empty, nil
-	}
-	var cached lists
-	if err == nil {
-		err = json.Unmarshal(text, &cached)
-	}
-	if err == nil && !slices.Equal(cached.Configured, c.configured) && len(c.configured) > 0 {
-		cached.Pins, cached.Configured = c.configured, c.configured // the host has been given other keys
+	if errors.Is(err, fs.ErrNotExist) || err == nil && sha256.Sum256(text) == c.written {
+		return stored, false, nil
 	}
 	if err == nil {
-		err = cached.restore()
+		err = json.Unmarshal(text, &stored)
 	}
-	if err != nil || org != "" && cached.Org != org {
-		return empty, errors.Join(fmt.Errorf("%s is not used", c.path), err)
-	}
-	cached.compile()
-	return &cached, nil
+	return stored, err == nil, err
 }
 
-// save leaves the file alone if another process has put newer lists there.
-func (c cache) save(l *lists) error {
-	if c.path == "" || l.catalog == nil {
+// save keeps the newer lists and the revocations that another process has stored.
+func (c *cache) save(l lists) error {
+	if c.path == "" || !l.complete() {
 		return nil
 	}
-	var stored struct {
-		Allowlist   signedList `json:"allowlist"`
-		Revocations signedList `json:"revocations"`
+	if stored, found, _ := c.readNews(); found {
+		_ = l.absorb(stored.Lists) // what is refused is overwritten
 	}
-	if text, err := os.ReadFile(c.path); err == nil && json.Unmarshal(text, &stored) == nil &&
-		stored.Allowlist.Sequence > l.Allowlist.Sequence && stored.Revocations.Sequence >= l.Revocations.Sequence {
-		if newer, err := c.load(l.Org); err == nil && newer.catalog != nil {
-			return nil
-		}
-	}
-	text, err := json.Marshal(l)
+	text, err := json.Marshal(cacheFile{l.record, c.seal(l.Org)})
 	if err != nil {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(c.path), 0o700); err != nil {
 		return err
 	}
+	c.written = sha256.Sum256(text)
 	return textfile.Write(c.path, text, 0o600)
 }

@@ -36,6 +36,7 @@ type Config struct {
 	// With none it keeps nothing.
 	CacheDir string
 
+	// HTTP should have no Timeout, which would cut a mirror's event stream.
 	HTTP   *http.Client
 	Logger *slog.Logger
 	Now    func() time.Time
@@ -54,19 +55,19 @@ func Command(argv ...string) trust.Way { return trust.Way{Command: card.Command(
 type Client struct {
 	api apiclient.Client
 	// org is empty until it is known.
-	org atomic.Value
+	org atomic.Pointer[string]
 }
 
 // NewClient returns a client. It makes no request yet.
 func NewClient(config Config) *Client {
 	c := &Client{api: apiclient.Client{URL: config.URL, Token: config.Token, HTTP: config.HTTP}}
-	c.org.Store(config.Org)
+	c.org.Store(&config.Org)
 	return c
 }
 
 // Org returns the organisation that the client asks for.
 func (c *Client) Org(ctx context.Context) (string, error) {
-	if org, _ := c.org.Load().(string); org != "" {
+	if org := *c.org.Load(); org != "" {
 		return org, nil
 	}
 	var token struct {
@@ -76,7 +77,7 @@ func (c *Client) Org(ctx context.Context) (string, error) {
 		return "", err
 	}
 	org := cmp.Or(token.Org, trust.DefaultOrg)
-	c.org.Store(org)
+	c.org.Store(&org)
 	return org, nil
 }
 

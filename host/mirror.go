@@ -16,7 +16,7 @@ import (
 // fresh. It is safe for concurrent use.
 type Mirror struct {
 	client *Client
-	cache  cache
+	cache  *cache
 	log    *slog.Logger
 	now    func() time.Time
 
@@ -29,7 +29,8 @@ type Mirror struct {
 
 // snapshot is the lists at one time.
 type snapshot struct {
-	*lists
+	lists
+	catalog   *trust.Catalog
 	expiresAt time.Time
 	// replaced is closed when another snapshot takes this one's place.
 	replaced chan struct{}
@@ -47,9 +48,9 @@ func OpenMirror(ctx context.Context, config Config) (*Mirror, error) {
 	if m.now == nil {
 		m.now = time.Now
 	}
-	cached, err := m.cache.load(config.Org)
+	cached, err := m.cache.load()
 	if err != nil {
-		m.log.Warn("cannot use the cached lists", "error", err)
+		m.log.Warn("cannot use the cached lists", "file", m.cache.path, "error", err)
 	}
 	config.Org = cached.Org
 	m.client = NewClient(config)
@@ -111,8 +112,9 @@ func (m *Mirror) Decide(way trust.Way) trust.Decision {
 
 var expired = refusal(ReasonUnavailable, "The registry's lists have expired, and no newer ones could be had.")
 
-func (m *Mirror) publish(l *lists) {
-	if old := m.current.Swap(&snapshot{l, l.expiresAt(), make(chan struct{})}); old != nil {
+func (m *Mirror) publish(l lists) {
+	next := &snapshot{lists: l, catalog: l.allowlist.Catalog(l.Org, l.inForce()), expiresAt: l.expiresAt(), replaced: make(chan struct{})}
+	if old := m.current.Swap(next); old != nil {
 		close(old.replaced)
 	}
 }

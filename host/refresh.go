@@ -28,18 +28,16 @@ func (m *Mirror) Refresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	before := m.current.Load().lists
-	next := *before
-	next.Org = org
+	before := m.current.Load()
 
 	// A revocation takes effect without waiting for the allowlist, or on its luck.
-	revocationsErr := m.update(ctx, &next, "/revocations.jws", &next.Revocations, next.takeRevocations)
+	revocationsErr := m.update(ctx, org, "/revocations.jws", before.Revocations, (*lists).takeRevocations)
 	if revocationsErr != nil && !isRefusal(revocationsErr) {
 		return revocationsErr
 	}
-	allowlistErr := m.update(ctx, &next, "/allowlist", &next.Allowlist, next.takeAllowlist)
-	if current := m.current.Load().lists; current != before {
-		if err := m.cache.save(current); err != nil {
+	allowlistErr := m.update(ctx, org, "/allowlist", before.Allowlist, (*lists).takeAllowlist)
+	if current := m.current.Load(); current != before {
+		if err := m.cache.save(current.lists); err != nil {
 			m.log.Warn("cannot cache the lists", "error", err)
 		}
 	}
@@ -50,60 +48,60 @@ func isRefusal(err error) bool {
 	return errors.Is(err, trust.ErrForged) || errors.Is(err, trust.ErrForeign) || errors.Is(err, trust.ErrExpired) || errors.Is(err, trust.ErrOlder)
 }
 
-// update fetches one list into l and, if it is new, decides by it from then on.
-func (m *Mirror) update(ctx context.Context, l *lists, path string, held *signedList, take func(signedList, time.Time) error) error {
-	served, err := m.fetch(ctx, apiclient.OrgPath(l.Org, path), held.ETag)
-	if err != nil || served.JWS == "" || served.JWS == held.JWS {
+// update fetches one list and, if it is new, decides by it from then on. A list
+// that is refused changes nothing, not even the keys that are known.
+func (m *Mirror) update(ctx context.Context, org, path, held string, take func(*lists, string, time.Time) error) error {
+	served, err := m.fetch(ctx, apiclient.OrgPath(org, path), held)
+	if err != nil || served == held {
 		return err
 	}
-	if err = take(served, m.now()); errors.Is(err, trust.ErrForged) {
+	next := m.current.Load().lists
+	next.Org = org
+	if err = take(&next, served, m.now()); errors.Is(err, trust.ErrForged) {
 		// The registry may have moved on to a key that the pinned one endorsed.
-		held := *l
-		if err = m.fetchKeys(ctx, l); err == nil {
-			err = take(served, m.now())
-		}
-		if err != nil {
-			l.Keys, l.Pins = held.Keys, held.Pins
+		if err = m.fetchKeys(ctx, &next); err == nil {
+			err = take(&next, served, m.now())
 		}
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", path[1:], err)
 	}
-	l.compile()
-	m.publish(new(*l))
+	m.publish(next)
 	return nil
 }
 
-// fetch returns nothing if the list is still the one with the given tag.
-func (m *Mirror) fetch(ctx context.Context, path, etag string) (signedList, error) {
-	request := apiclient.Request{Method: http.MethodGet, Path: path}
-	if etag != "" {
-		request.Header = http.Header{"If-None-Match": {etag}}
-	}
-	resp, err := m.client.api.Do(ctx, request)
+// fetch downloads a list only if it is not the one held.
+func (m *Mirror) fetch(ctx context.Context, path, held string) (string, error) {
+	resp, err := m.client.api.Do(ctx, apiclient.Request{
+		Method: http.MethodGet, Path: path, Header: http.Header{"If-None-Match": {`"` + trust.ListTag(held) + `"`}},
+	})
 	if err != nil {
-		return signedList{}, err
+		return "", err
 	}
 	defer resp.Body.Close()
+	if resp.StatusCode == http.StatusNotModified && held != "" {
+		return held, nil
+	}
 	body, err := io.ReadAll(io.LimitReader(resp.Body, apiclient.MaxResponseBytes))
-	if err == nil && len(body) == 0 && resp.StatusCode != http.StatusNotModified {
+	if err == nil && len(body) == 0 {
 		err = trust.ErrForged
 	}
-	return signedList{JWS: string(body), ETag: resp.Header.Get("ETag")}, err
+	return string(body), err
 }
 
+// fetchKeys pins the keys that it finds if there are no pins yet.
 func (m *Mirror) fetchKeys(ctx context.Context, l *lists) error {
-	var keys trust.KeySet
-	if err := m.client.api.Call(ctx, apiclient.Request{Method: http.MethodGet, Path: "/.well-known/jwks.json"}, &keys); err != nil {
+	var set trust.KeySet
+	if err := m.client.api.Call(ctx, apiclient.Request{Method: http.MethodGet, Path: "/.well-known/jwks.json"}, &set); err != nil {
 		return err
 	}
-	// A pinned key may be gone from the set while one of the lists still has it.
-	keys.Keys = append(keys.Keys, l.Keys.Follow(l.Pins)...)
-	if l.Keys = keys; len(l.Pins) == 0 {
-		for _, key := range keys.Keys {
-			l.Pins = append(l.Pins, key.KeyID)
+	if len(l.Pins) == 0 {
+		l.Pins = make([]string, len(set.Keys))
+		for i, key := range set.Keys {
+			l.Pins[i] = key.KeyID
 		}
 	}
+	l.learnKeys(set)
 	return nil
 }
 

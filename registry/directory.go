@@ -119,10 +119,8 @@ func (s *state) entry(org, name string, server *trust.Server, now time.Time) dir
 	entry := directory.Entry{Export: s.catalog.Export(org, name, server, now), PublishedAt: now, UpdatedAt: now}
 	if consent := server.Consent(org); consent != nil && !entry.IsEmpty() {
 		entry.PublishedAt = consent.ApprovedAt
-		entry.UpdatedAt = time.UnixMilli(max(server.Sequence, s.organizations[org].Sequence, s.liftedAt.UnixMilli()))
-		if len(server.Endpoints)+len(server.Packages) > 1 { // a revocation may have taken one of them
-			entry.UpdatedAt = time.UnixMilli(max(entry.UpdatedAt.UnixMilli(), s.revocationMark(org).sequence))
-		}
+		// Each of these can give or take an address. A mirror loses nothing by hearing too much.
+		entry.UpdatedAt = time.UnixMilli(max(server.Sequence, s.organizations[org].Sequence, s.revocationMark(org).sequence, s.revivedAt[org].UnixMilli()))
 	}
 	return entry
 }

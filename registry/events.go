@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/carded-mcp/carded/trust"
@@ -46,7 +47,40 @@ type Stream struct {
 	recorded, revision int64
 }
 
+// defaultMaxStreams is generous, because one token may serve a whole fleet.
+const defaultMaxStreams = 10_000
+
+var errTooManyStreams = &Error{Kind: RateLimited, Message: "this token holds too many event streams on this replica", RetryAfter: 30 * time.Second}
+
+// streamCounts bounds the open streams of each token. Its zero value is ready.
+type streamCounts struct {
+	mu      sync.Mutex
+	byToken map[string]int
+}
+
+// hold counts one more stream until the context ends, unless that passes the limit.
+func (c *streamCounts) hold(ctx context.Context, tokenID string, limit int) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.byToken[tokenID] >= limit {
+		return errTooManyStreams
+	}
+	if c.byToken == nil {
+		c.byToken = map[string]int{}
+	}
+	c.byToken[tokenID]++
+	context.AfterFunc(ctx, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.byToken[tokenID]--; c.byToken[tokenID] == 0 {
+			delete(c.byToken, tokenID)
+		}
+	})
+	return nil
+}
+
 // OpenStream starts a stream after the event with an id or, with none, from now.
+// It counts against the actor's token until the context ends.
 func (r *Registry) OpenStream(ctx context.Context, actor Actor, org, lastEventID string) (*Stream, error) {
 	if err := r.enterOrg(actor, consult, org); err != nil {
 		return nil, err
@@ -58,6 +92,9 @@ func (r *Registry) OpenStream(ctx context.Context, actor Actor, org, lastEventID
 			return nil, errorf(Invalid, "Last-Event-ID is not an id that this stream gave")
 		}
 		stream.recorded = int64(recorded)
+	}
+	if err := r.streams.hold(ctx, actor.TokenID, cmp.Or(r.config.MaxStreams, defaultMaxStreams)); err != nil {
+		return nil, err
 	}
 	// The host may come from a replica that was ahead of this one.
 	if err := r.catchUp(ctx); err != nil {

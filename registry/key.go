@@ -60,26 +60,40 @@ func (r *Registry) loadKeys(ctx context.Context) error {
 				return fmt.Errorf("%s is not this database's signing key, %s: all replicas must share one file, which --signing-key names", path, needed.ID)
 			}
 		}
-		return r.recordNewestKey(tx, known)
+		return r.recordNewKeys(tx, known)
 	})
 }
 
-func (r *Registry) recordNewestKey(tx *store.Tx, known []store.SigningKey) (err error) {
-	newest := r.keys[len(r.keys)-1].Public()
-	if slices.ContainsFunc(known, func(k store.SigningKey) bool { return k.ID == newest.KeyID }) {
-		return nil
+// recordNewKeys records the keys that follow the last known one in the file. It
+// skips none, since after a restore from backup hosts may have pinned any of them.
+func (r *Registry) recordNewKeys(tx *store.Tx, known []store.SigningKey) error {
+	if len(known) == 0 {
+		return r.recordKey(tx, r.keys[len(r.keys)-1], "", r.now())
 	}
-	key := store.SigningKey{ID: newest.KeyID, ActiveFrom: r.now()}
-	key.Public, _ = newest.Key.(ed25519.PublicKey)
-	if len(known) > 0 {
-		previous, _ := r.keys.find(known[len(known)-1].ID)
-		key.ActiveFrom = key.ActiveFrom.Add(r.config.KeyOverlap)
-		if key.Succession, err = previous.Endorse(newest); err != nil {
+	last := slices.IndexFunc(r.keys, func(key trust.Key) bool { return key.Public().KeyID == known[len(known)-1].ID })
+	previous := r.keys[last]
+	for _, key := range r.keys[last+1:] {
+		if slices.ContainsFunc(known, func(k store.SigningKey) bool { return k.ID == key.Public().KeyID }) {
+			continue // a retired key stays so, wherever it stands in the file
+		}
+		succession, err := previous.Endorse(key.Public())
+		if err != nil {
 			return err
 		}
+		if err := r.recordKey(tx, key, succession, r.now().Add(r.config.KeyOverlap)); err != nil {
+			return err
+		}
+		previous = key
 	}
-	tx.AddSigningKey(key)
-	return record(r, tx, Actor{Name: "start-up"}, act{action: "key.added", subject: key.ID}, key)
+	return nil
+}
+
+func (r *Registry) recordKey(tx *store.Tx, key trust.Key, succession string, activeFrom time.Time) error {
+	public := key.Public()
+	stored := store.SigningKey{ID: public.KeyID, Succession: succession, ActiveFrom: activeFrom}
+	stored.Public, _ = public.Key.(ed25519.PublicKey)
+	tx.AddSigningKey(stored)
+	return record(r, tx, Actor{Name: "start-up"}, act{action: "key.added", subject: stored.ID}, stored)
 }
 
 // activeKey returns the index of the key that signs at a time.

@@ -2,8 +2,6 @@ package registry
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"sync"
 	"time"
@@ -25,6 +23,7 @@ type listSlot struct {
 	mu sync.Mutex
 	SignedList
 	revision int64
+	keyID    string
 	issuedAt time.Time
 }
 
@@ -102,8 +101,13 @@ func (r *Registry) signed(ctx context.Context, key listKey, build func(trust.Cla
 		signer, err = r.signingKey(s, now)
 		return err
 	})
-	if err != nil || slot.revision == revision && now.Sub(slot.issuedAt) < r.config.ListLifetime/resignDivisor {
-		return slot.SignedList, err
+	if err != nil {
+		return SignedList{}, err
+	}
+	// Hosts stop believing a key once they have seen its successor at work.
+	keyID := signer.Public().KeyID
+	if slot.revision == revision && slot.keyID == keyID && now.Sub(slot.issuedAt) < r.config.ListLifetime/resignDivisor {
+		return slot.SignedList, nil
 	}
 	list, err := build(trust.Claims{
 		Issuer: r.config.Issuer, Audience: trust.Audience(key.org), IssuedAt: now.Unix(), ExpiresAt: now.Add(r.config.ListLifetime).Unix(),
@@ -115,7 +119,7 @@ func (r *Registry) signed(ctx context.Context, key listKey, build func(trust.Cla
 	if err != nil {
 		return SignedList{}, err
 	}
-	hash := sha256.Sum256([]byte(compact))
-	slot.SignedList, slot.revision, slot.issuedAt = SignedList{[]byte(compact), hex.EncodeToString(hash[:16])}, revision, now
+	slot.SignedList = SignedList{[]byte(compact), trust.ListTag(compact)}
+	slot.revision, slot.keyID, slot.issuedAt = revision, keyID, now
 	return slot.SignedList, nil
 }

@@ -44,6 +44,8 @@ type Config struct {
 	CrawlWorkers int
 	// ListLifetime is how long a signed list is valid; by default an hour.
 	ListLifetime time.Duration
+	// MaxStreams is how many event streams one token may hold here; by default 10,000.
+	MaxStreams int
 
 	// Open says what needs no token.
 	Open Openness
@@ -68,6 +70,7 @@ type Registry struct {
 	jobs    *river.Client[pgx.Tx]
 	keys    keyring
 	lists   sync.Map // from listKey to *listSlot
+	streams streamCounts
 	turns   turns
 	usage   usage
 	limits  limits

@@ -33,8 +33,8 @@ type state struct {
 	revoked, approved map[string]mark
 	// history holds each revocation, and again each lifting, in the order of their commits.
 	history []*trust.Revocation
-	// liftedAt is when a revocation was last lifted.
-	liftedAt time.Time
+	// revivedAt is, by organisation, when one of its servers was last seen after a long gap.
+	revivedAt map[string]time.Time
 }
 
 // mark dates a change: by this replica's count, which misses none, and by the
@@ -50,7 +50,9 @@ func latest(marks ...mark) (m mark) {
 
 func (s *state) revocationMark(org string) mark { return latest(s.revoked[everyone], s.revoked[org]) }
 
-func (s *state) allowlistMark(org string) mark { return latest(s.revocationMark(org), s.approved[org]) }
+func (s *state) allowlistMark(org string) mark {
+	return latest(s.revocationMark(org), s.approved[everyone], s.approved[org])
+}
 
 func (s *state) touch(marks map[string]mark, org string, sequence int64) {
 	s.revision++
@@ -62,7 +64,7 @@ func newState(open Openness, revision int64) *state {
 		open: open, revision: revision,
 		organizations: map[string]*Organization{}, orgsByBaseKey: map[secretHash]string{},
 		tokens: map[string]*Token{}, tokensByHash: map[secretHash]*Token{}, published: map[string]bool{},
-		revoked: map[string]mark{}, approved: map[string]mark{},
+		revoked: map[string]mark{}, approved: map[string]mark{}, revivedAt: map[string]time.Time{},
 	}
 }
 
@@ -115,13 +117,39 @@ func (s *state) putServer(server *trust.Server) {
 	old := s.catalog.Server(server.ID)
 	s.catalog.PutServer(server)
 	if old != nil && old.Sequence == server.Sequence {
-		return // it was only seen again, which lists pick up when they are next signed
+		s.seenAgain(old, server)
+		return
 	}
+	// Replicas load in different batches, so not all pass here: no sequence may depend on it.
+	if old != nil {
+		s.touchRevoking(old)
+	}
+	s.touchRevoking(server)
 	for _, consent := range server.Consents {
 		s.touch(s.approved, consent.Org, server.Sequence)
 	}
 	for _, rejection := range server.Rejections {
 		s.touch(s.approved, rejection.Org, server.Sequence)
+	}
+}
+
+// touchRevoking marks the allowlists that hold a server because it is revoked.
+func (s *state) touchRevoking(server *trust.Server) {
+	for _, revocation := range s.catalog.Revoking(server) {
+		s.touch(s.approved, revocation.Org, 0)
+	}
+}
+
+// seenAgain leaves the news until lists are next signed, unless hosts hold the
+// server to be stale or are past half-way there.
+func (s *state) seenAgain(old, server *trust.Server) {
+	for _, consent := range server.Consents {
+		if s.catalog.Policy(consent.Org).Stale(2 * server.SeenAt.Sub(old.SeenAt)) {
+			s.touch(s.approved, consent.Org, 0)
+			if server.SeenAt.After(s.revivedAt[consent.Org]) {
+				s.revivedAt[consent.Org] = server.SeenAt
+			}
+		}
 	}
 }
 
@@ -134,8 +162,5 @@ func (s *state) putRevocation(revocation *trust.Revocation) {
 	s.touch(s.revoked, revocation.Org, revocation.Sequence)
 	if old == nil || old.Recorded != revocation.Recorded {
 		s.history = append(s.history, revocation)
-	}
-	if revocation.LiftedAt.After(s.liftedAt) {
-		s.liftedAt = revocation.LiftedAt
 	}
 }

@@ -1,8 +1,6 @@
 package trust
 
-import (
-	"slices"
-)
+import "slices"
 
 // Allowlist holds all that a host needs, beside the revocation list, to decide
 // for one organisation as the registry does.
@@ -10,7 +8,8 @@ type Allowlist struct {
 	Claims
 	Policy Policy `json:"policy"`
 	// Servers are those that the organisation approved, with the fingerprints in
-	// each approval, and any other whose current version is revoked.
+	// each approval, and any other that a revocation reaches, which monitor mode
+	// must not let through as merely unknown.
 	Servers []*Server `json:"servers"`
 	// Findings are, by server id and way in, what the policy's rules say, since hosts run no CEL.
 	Findings map[string]map[string][]Finding `json:"findings,omitempty"`
@@ -28,7 +27,7 @@ func (c *Catalog) NewAllowlist(org string, claims Claims) *Allowlist {
 func (c *Catalog) Offer(list *Allowlist, org string, s *Server) {
 	m := match{server: s, consent: s.Consent(org)}
 	revokedAt := func(endpoint string) bool {
-		return c.revoked.ofVersion(org, match{server: s, endpoint: endpoint}) != nil
+		return c.revoked.ofServer(org, match{server: s, endpoint: endpoint}) != nil
 	}
 	if !s.VisibleTo(org) || m.consent == nil && !slices.ContainsFunc(s.Confirmed, revokedAt) {
 		return
@@ -48,6 +47,21 @@ func (c *Catalog) Offer(list *Allowlist, org string, s *Server) {
 	if list.Policy.Rules != nil {
 		list.recordFindings(m)
 	}
+}
+
+// Revoking returns the revocations in force that name a server, its origin, one of
+// its versions or its signer. Those put it on allowlists that have not approved it.
+func (c *Catalog) Revoking(s *Server) []*Revocation {
+	all := slices.Concat(c.revoked.servers[s.ID], c.revoked.digests[s.Digest])
+	if len(c.revoked.origins) > 0 {
+		all = append(all, c.revoked.origins[Location(s.Origin)]...)
+	}
+	for _, r := range c.revoked.signers[struct{}{}] {
+		if slices.ContainsFunc(s.Signatures, r.coversSignature) {
+			all = append(all, r)
+		}
+	}
+	return all
 }
 
 // recordFindings runs the rules for each way by which a question can lead to a server.

@@ -33,7 +33,9 @@ func (c *Catalog) Export(org, name string, s *Server, now time.Time) Export {
 	if consent == nil || consent.Tools != nil {
 		return export
 	}
-	inGrace := now.Before(consent.GrownAt.Add(c.Policy(org).Grace.Duration())) && !s.TurnedDown(org)
+	// Without a grace, a clock that lags behind the crawler's must not make one.
+	grace := c.Policy(org).Grace.Duration()
+	inGrace := grace > 0 && now.Before(consent.GrownAt.Add(grace)) && !s.TurnedDown(org)
 	// Each way is asked about as a host would, so that no other listing is overlooked.
 	exportable := func(way Way) bool {
 		q, err := way.Question()

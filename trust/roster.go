@@ -62,7 +62,7 @@ func (r *roster) set(s *Server, approvedName string, present bool) {
 		r.members = slices.Insert(r.members, i, member{})
 	}
 	name := registryName(approvedName, s)
-	r.members[i] = member{trigramsOf(strings.ToLower(name)), name, s}
+	r.members[i] = member{trigramsOf(strings.ToLower(name + suffixOf(s))), name, s}
 	r.byName.set(name, s, true)
 }
 
@@ -70,13 +70,15 @@ const maxRegistryName = 180
 
 var (
 	validRegistryName = regexp.MustCompile(`^[a-zA-Z0-9.-]+/[a-zA-Z0-9._-]+$`)
+	// reservedName would pass for a namesake with its suffix, or for a step in a path.
+	reservedName      = regexp.MustCompile(`(^|/)\.+(/|$)|--.{8}$`)
 	notInRegistryName = regexp.MustCompile(`[^a-z0-9.]+`)
 )
 
 // registryName gives a name the form namespace/name. It starts from the name that
 // was approved, so that a server cannot take another's by renaming itself.
 func registryName(name string, s *Server) string {
-	if len(name) <= maxRegistryName && validRegistryName.MatchString(name) && strings.Trim(name[strings.IndexByte(name, '/'):], "/.") != "" {
+	if len(name) <= maxRegistryName && validRegistryName.MatchString(name) && !reservedName.MatchString(name) {
 		return name
 	}
 	slug := func(text, fallback string) string {
@@ -94,12 +96,14 @@ func registryName(name string, s *Server) string {
 // suffixLength is how much of its id sets a server apart from a namesake.
 const suffixLength = 8
 
+func suffixOf(s *Server) string { return "--" + s.ID[max(len(s.ID)-suffixLength, 0):] }
+
 // uniqueName leaves a name to the oldest approved server that has it.
 func (r *roster) uniqueName(org, name string, s *Server) string {
 	for _, other := range r.byName[name] {
 		mine, theirs := s.Consent(org) != nil, other.Consent(org) != nil
 		if theirs && !mine || theirs == mine && other.Position < s.Position {
-			return name + "--" + s.ID[max(len(s.ID)-suffixLength, 0):]
+			return name + suffixOf(s)
 		}
 	}
 	return name
@@ -115,8 +119,7 @@ func (c *Catalog) Roster(org string, after int64, query string) iter.Seq2[string
 			return
 		}
 		query := strings.ToLower(query)
-		stem, _, _ := strings.Cut(query, "--")
-		wanted := trigramsOf(stem)
+		wanted := trigramsOf(query)
 		start, _ := r.search(after + 1)
 		for i := start; i < len(r.members); i++ {
 			if m := &r.members[i]; m.trigrams.hold(wanted) {

@@ -2,6 +2,8 @@ package trust
 
 import (
 	"crypto/ed25519"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"time"
@@ -79,6 +81,13 @@ func (k Key) sign(payload []byte, options *jose.SignerOptions) (string, error) {
 		return "", err
 	}
 	return signed.CompactSerialize()
+}
+
+// ListTag returns the entity tag, without its quotes, under which a signed list
+// is served. It follows from the list, so a host need not store it.
+func ListTag(compact string) string {
+	hash := sha256.Sum256([]byte(compact))
+	return hex.EncodeToString(hash[:16])
 }
 
 // Expectation is what a host demands of a list.

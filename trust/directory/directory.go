@@ -23,8 +23,11 @@ import (
 // Schema is the one date that every version of VS Code accepts.
 const Schema = "https://static.modelcontextprotocol.io/schemas/2025-12-11/server.schema.json"
 
-// maxDescription is in characters, as the schema counts them.
-const maxDescription = 100
+// The schema's limits, in characters.
+const (
+	maxDescription = 100
+	maxVersion     = 255
+)
 
 // Entry is one server of the directory.
 type Entry struct {
@@ -53,7 +56,7 @@ var versionRange = regexp.MustCompile(`(?i)^latest$|^[\^~<>=]|[\s*|]|\.x\b`)
 // Version returns the server's label, unless the format would refuse it.
 func (e Entry) Version() string {
 	label := e.Server.Version
-	if plain := strings.Trim(label, "0123456789.") == ""; label == "" || !plain && versionRange.MatchString(label) {
+	if plain := strings.Trim(label, "0123456789.") == ""; label == "" || len(label) > maxVersion || !plain && versionRange.MatchString(label) {
 		return "0.0.0"
 	}
 	return label
@@ -61,7 +64,11 @@ func (e Entry) Version() string {
 
 // Description is never empty, since VS Code drops an entry without one.
 func (e Entry) Description() string {
-	text := card.Printable(cmp.Or(e.Server.Description, e.Server.Name, e.Name))
+	text := cmp.Or(strings.TrimSpace(e.Server.Description), strings.TrimSpace(e.Server.Name), e.Name)
+	if strings.ContainsAny(text, "\t\n\r") {
+		text = strings.Join(strings.Fields(text), " ")
+	}
+	text = card.Printable(text)
 	if len(text) <= maxDescription || utf8.RuneCountInString(text) <= maxDescription {
 		return text
 	}
@@ -89,7 +96,10 @@ func PackageOf(text string) (Package, bool) {
 	if err != nil || len(purl.Qualifiers) > 0 || purl.Subpath != "" || versionRange.MatchString(purl.Version) && purl.Version != "latest" {
 		return Package{}, false
 	}
-	pkg := Package{purl.Type, strings.TrimPrefix(purl.Namespace+"/"+purl.Name, "/"), strings.TrimPrefix(purl.Version, "latest")}
+	pkg := Package{purl.Type, strings.TrimPrefix(purl.Namespace+"/"+purl.Name, "/"), purl.Version}
+	if pkg.Version == "latest" {
+		pkg.Version = "" // the format forbids the word, and means the same by none
+	}
 	switch purl.Type {
 	case packageurl.TypeNPM, packageurl.TypePyPi, packageurl.TypeNuget:
 		return pkg, true
