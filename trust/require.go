@@ -61,7 +61,7 @@ func (r *Requirements) signerFailure(m match) string {
 	case trusted:
 		return "The card has a required signer, but the signature does not cover this address."
 	case strangers:
-		return fmt.Sprintf("The card is signed by %s, whom the policy does not name.", card.Quote(s.Signature.Signer.String()))
+		return fmt.Sprintf("The card is signed by %s, whom the policy does not name.", card.Quote(s.Signature.String()))
 	}
 	return fmt.Sprintf("The policy requires a signer, and the card is %s.", s.Signature.Status)
 }

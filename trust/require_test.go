@@ -2,6 +2,7 @@ package trust_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -21,7 +22,7 @@ func fromCI(repository, workflowRepository string) card.Signature {
 // alsoListedBy gives the server a second document.
 func (l *listing) alsoListedBy(first, second manifest) *listing {
 	a, b := first.server(), second.server()
-	l.content.Facts, l.content.Signatures = card.Union(a.Facts, b.Facts), append(a.Signatures, b.Signatures...)
+	l.content.Facts, l.content.Signatures = card.Union(a.Facts, b.Facts), slices.Concat(a.Signatures, b.Signatures)
 	l.State = trust.NewState(l.content, l.content.Summary(), l.content.Facts.Of(card.KindEndpoint).Keys())
 	return l
 }

@@ -33,6 +33,8 @@ func (p SignerPattern) Check() error {
 		return errors.New("a signer needs an issuer or a key: any issuer can name a subject or repository as it likes")
 	case p.Key == "" && p.Subject == "" && p.Repository == "" && p.RepositoryID == "" && p.OwnerID == "":
 		return errors.New("a signer needs a repository, an owner_id or a subject: anyone can get a certificate from a public issuer")
+	case strings.ContainsAny(p.RepositoryID+p.OwnerID, "*.,/ "):
+		return errors.New("an id is matched exactly: write it as `carded verify --json` prints it")
 	}
 	for _, url := range []string{p.Issuer, p.Repository, p.Workflow} {
 		if url != "" && !strings.Contains(url, "://") {

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// maxRuleCost ends a rule after about a tenth of a second. It is enough for
-	// several passes over ten thousand tools.
+	// maxRuleCost ends a rule within about a second, and usually far sooner. It is
+	// enough for several passes over ten thousand tools.
 	maxRuleCost = 1_000_000
 	maxNesting  = 32
 	// regexpStepsPerCost makes a unit of cost take about as long in a regular

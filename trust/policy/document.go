@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/tailscale/hujson"
@@ -51,7 +50,7 @@ func readDocument(text []byte) (d document, _ Mistakes) {
 		case errors.Is(err, io.EOF):
 			return d, nil
 		case err != nil:
-			return d, Mistakes{syntaxMistake(err)}
+			return d, Mistakes{syntaxMistake(err, text)}
 		case next.Content[0].Tag == "!!null" && next.Content[0].Kind == yaml.ScalarNode && next.Content[0].Value == "": // a stray ---
 		case d.root != nil:
 			return d, Mistakes{{Line: next.Line, Column: next.Column, Message: "the policy must be one YAML document"}}
@@ -79,11 +78,20 @@ func jsonAsYAML(text []byte) []byte {
 
 var syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
-func syntaxMistake(err error) Mistake {
+// syntaxMistake adds the likely cause, which YAML's own words seldom name.
+func syntaxMistake(err error, text []byte) Mistake {
+	advice := `check the indentation, and put a value in quotes if it starts with a symbol or holds ": "`
+	switch {
+	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
+		advice = "remove the ``` lines around the policy"
+	case bytes.Contains(text, []byte("\u00a0")):
+		advice = "replace the no-break spaces with plain ones"
+	case bytes.Contains(text, []byte("\n\t")):
+		advice = "indent with spaces, not tabs"
+	}
 	parts := syntaxError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1]) // zero if YAML names none
-	return Mistake{Line: line, Message: card.Printable(parts[2]) +
-		`; check the indentation, and put a value in quotes if it starts with a symbol or holds ": "`}
+	return Mistake{Line: line, Message: card.Printable(parts[2]) + "; " + advice}
 }
 
 // mayHaveTag looks at the text, because a lone "!" leaves no trace in the node.
@@ -96,7 +104,7 @@ func (d document) mayHaveTag(n *yaml.Node) bool {
 	if n.Anchor != "" && len(rest) > len(n.Anchor) && rest[0] == '&' {
 		rest = rest[1+len(n.Anchor):]
 	}
-	i := slices.IndexFunc(rest, func(r rune) bool { return !strings.ContainsRune(" \t", r) })
+	i := slices.IndexFunc(rest, func(r rune) bool { return r != ' ' && r != '\t' })
 	if i < 0 || rest[i] == '#' {
 		// After an anchor the value may start on any later line.
 		return n.Anchor != "" && n.Kind == yaml.ScalarNode && n.Style == 0

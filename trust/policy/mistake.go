@@ -29,7 +29,7 @@ func (m Mistake) Place() string {
 func (m Mistake) String() string { return strings.TrimPrefix(m.Place()+": "+m.Message, ": ") }
 
 // Mistakes is every mistake in a policy, in the order of the text.
-type Mistakes []Mistake
+type Mistakes []Mistake //nolint:errname // it is read as a list more often than as an error
 
 func (all Mistakes) Error() string {
 	lines := make([]string, len(all))

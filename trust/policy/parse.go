@@ -124,7 +124,7 @@ func (r *reader) rule(n node) (result rule) {
 		return result
 	}
 	source := r.text(expressions[0])
-	result.message = cmp.Or(result.message, "The policy has a rule against "+card.Quote(source)+".")
+	result.message = cmp.Or(oneLine(result.message), "The policy has a rule against "+card.Quote(oneLine(source))+".")
 	var err error
 	if r.ruleBytes += len(source); r.ruleBytes > maxRuleBytes {
 		r.refuse(expressions[0], "the expressions together may have at most %d KiB", maxRuleBytes>>10)
@@ -133,6 +133,9 @@ func (r *reader) rule(n node) (result rule) {
 	}
 	return result
 }
+
+// oneLine makes text fit for a host's log or terminal.
+func oneLine(text string) string { return card.Printable(strings.Join(strings.Fields(text), " ")) }
 
 const (
 	day     = 24 * time.Hour

@@ -122,6 +122,7 @@ var mistakes = map[string]string{
 	signerIn("require", "subject: a@acme.example"):                            "line 3, column 7: require.signers[0]: a signer needs an issuer",
 	signerIn("require", `issuer: "https://ci.example"`):                       "line 3, column 7: require.signers[0]: a signer needs a repository",
 	signerIn("require", `issuer: "https://ci.example", repository: acme/*`):   "line 3, column 7: require.signers[0]: `acme/*` would match no signer",
+	signerIn("require", acme+", owner_id: 7.0"):                               "line 3, column 7: require.signers[0]: an id is matched exactly",
 	signerIn("require", "key: abc"):                                           "line 3, column 7: require.signers[0]: a key is named by",
 	signerIn("require", acme+", ref: "):                                       "line 3, column 85: require.signers[0].ref: want a value",
 	signerIn("auto_approve", acme):                                            "line 3, column 7: auto_approve.signers[0]: automatic approval needs a ref",
@@ -152,6 +153,21 @@ func TestMistakes(t *testing.T) {
 	}
 }
 
+func TestSyntaxErrorsNameTheirCause(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]string{
+		"```yaml\n" + inYAML + "```\n":                    "remove the ``` lines",
+		strings.ReplaceAll(inYAML, "\n  ", "\n\t"):        "not tabs",
+		strings.Replace(inYAML, ": 72h", ":\u00a072h", 1): "no-break spaces",
+		"rules:\n- deny: \"admin\" in server.scopes":      "put a value in quotes",
+		"rules:\n- deny: !server.tools_known || true":     "put a value in quotes",
+	} {
+		if _, err := policy.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
 func TestEveryMistakeIsGivenInOrder(t *testing.T) {
 	t.Parallel()
 	_, err := policy.Parse([]byte("rules:\n- deny: nobody\n  message: []\nmode: off\n"))
@@ -163,15 +179,15 @@ func TestEveryMistakeIsGivenInOrder(t *testing.T) {
 
 func TestOversizedPolicies(t *testing.T) {
 	t.Parallel()
-	laughs := "a0: &a0 [x]\n"
+	laughs := []byte("a0: &a0 [x]\n")
 	for i := range 40 {
-		laughs += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9))
+		laughs = fmt.Appendf(laughs, "a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9))
 	}
 	for name, tt := range map[string]struct{ text, want string }{
 		"large":               {"{} #" + strings.Repeat("x", policy.MaxBytes), "larger than"},
 		"large as UTF-8":      {inUTF16("{} #" + strings.Repeat("語", policy.MaxBytes/2-10)), "larger than"},
 		"long list":           {"rules: [" + strings.Repeat("deny: false,", 201) + "]", "at most 200 items"},
-		"nested aliases":      {laughs + "rules: *a40", "unknown key"},
+		"nested aliases":      {string(laughs) + "rules: *a40", "unknown key"},
 		"alias of itself":     {"&a {require: *a, rules: [*a]}", "unknown key"},
 		"aliased long value":  {"require: {forbid_scopes: [&a " + strings.Repeat("x", 100_000) + strings.Repeat(", *a", 199) + "]}", "at most 2048 bytes"},
 		"aliased expression":  {"rules: [&a {deny: " + strings.Repeat("1==1||", 300) + "true}" + strings.Repeat(", *a", 199) + "]", "together may have at most"},
