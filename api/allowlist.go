@@ -2,18 +2,102 @@ package api
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/go-json-experiment/json"
+	"github.com/labstack/echo/v4"
 
 	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/trust/hosts"
 )
+
+// allowlistFormat is jws, or the format of a host's own list.
+type allowlistFormat string
+
+const signedFormat = "jws"
+
+// Schema takes the formats from the table of hosts.
+func (allowlistFormat) Schema(huma.Registry) *huma.Schema {
+	schema := &huma.Schema{Type: huma.TypeString, Enum: []any{signedFormat}}
+	for _, format := range hosts.Formats() {
+		schema.Enum = append(schema.Enum, format)
+	}
+	return schema
+}
 
 func (s *server) routeAllowlist() {
 	type allowlist struct {
 		InOrg
 		Conditional
-		Format string `query:"format" default:"jws" enum:"jws"`
+		Format  allowlistFormat `query:"format" default:"jws"`
+		Explain bool            `query:"explain" doc:"Wrap a host's file in JSON that says where it belongs and what was left out."`
 	}
 	routeResponse(s, get("/v1/orgs/{org}/allowlist", "getAllowlist", "Get what an organisation allows"),
 		func(ctx context.Context, actor registry.Actor, in *allowlist) (*file, error) {
-			return in.respond(s.registry.SignedAllowlist(ctx, actor, in.Org))
+			host := hosts.ByFormat(string(in.Format))
+			if host == nil {
+				return in.respond(s.registry.SignedAllowlist(ctx, actor, in.Org))
+			}
+			list, err := s.export(ctx, actor, in.Org, host)
+			switch {
+			case err != nil:
+				return nil, err
+			case in.Explain:
+				body, err := json.Marshal(list)
+				return in.respondWith(hosts.JSON, body), err
+			}
+			return in.respondWith(host.Syntax, []byte(list.Content)), nil
 		})
+}
+
+func (s *server) export(ctx context.Context, actor registry.Actor, org string, host *hosts.Host) (hosts.Allowlist, error) {
+	allowed, revoked, err := s.registry.Exports(ctx, actor, org)
+	if err != nil {
+		return hosts.Allowlist{}, err
+	}
+	return host.Allowlist(allowed, revoked)
+}
+
+// respondWith tags a file by its content, because a server can lapse by age alone,
+// with no write that a sequence would count.
+func (c Conditional) respondWith(syntax hosts.Syntax, body []byte) *file {
+	sum := sha256.Sum256(body)
+	response := &file{Status: http.StatusOK, ContentType: "application/" + string(syntax), ETag: fmt.Sprintf(`"%x"`, sum[:16]), CacheControl: "no-cache", Body: body}
+	if strings.Contains(c.IfNoneMatch, response.ETag) {
+		response.Status, response.Body = http.StatusNotModified, nil
+	}
+	return response
+}
+
+// kiroFile is Kiro's export below a base path, since Kiro sends no token.
+const kiroFile = "kiro.json"
+
+func (s *server) serveKiro(c echo.Context) error {
+	list, err := s.readKiro(c)
+	if err != nil {
+		problem, _ := s.problem(err, basePathRoute)
+		return c.JSON(problem.GetStatus(), map[string]string{"error": problem.Error()})
+	}
+	response := Conditional{c.Request().Header.Get("If-None-Match")}.respondWith(hosts.JSON, []byte(list.Content))
+	c.Response().Header().Set("ETag", response.ETag)
+	c.Response().Header().Set(echo.HeaderCacheControl, response.CacheControl)
+	if response.Status != http.StatusOK {
+		return c.NoContent(response.Status)
+	}
+	return sendJSON(c, response.Body)
+}
+
+func (s *server) readKiro(c echo.Context) (hosts.Allowlist, error) {
+	actor, err := s.registry.ByBaseKey(c.Param("key"))
+	if err != nil {
+		return hosts.Allowlist{}, err
+	}
+	if method := c.Request().Method; method != http.MethodGet && method != http.MethodHead {
+		return hosts.Allowlist{}, errNoSuchRoute
+	}
+	return s.export(c.Request().Context(), actor, actor.Org, hosts.ByFormat("kiro"))
 }

@@ -55,6 +55,9 @@ func (s *server) serveDirectory(c echo.Context) error {
 	if c.Request().Method == http.MethodOptions {
 		return c.NoContent(http.StatusNoContent)
 	}
+	if c.Param("*") == kiroFile {
+		return s.serveKiro(c)
+	}
 	buffer, _ := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
 	body, err := s.readDirectory(c, (*buffer)[:0])

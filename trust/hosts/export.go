@@ -151,7 +151,7 @@ func preferred(endpoints []card.Endpoint) []card.Endpoint {
 // keeps its name when another comes or goes.
 func (w *writer) freeName(server, way string) string {
 	name := ServerName(server)
-	for w.names[name] {
+	for w.names[name] || len(name) < minName {
 		sum := sha256.Sum256([]byte(name + "\x00" + server + "\x00" + way))
 		name = fmt.Sprintf("%s-%x", ServerName(server), sum[:4])
 	}

@@ -46,7 +46,8 @@ const (
 // File is a configuration file of a user.
 type File struct {
 	// Dir is [Home], [AppData], or else the name of a variable that holds a folder.
-	Dir  string
+	Dir string
+	// Path may have a * in place of one folder.
 	Path string
 }
 

@@ -70,8 +70,12 @@ func spellings(url string) []string {
 	return []string{bare.String(), address.String()}
 }
 
-// maxName leaves room for a suffix within the 64 characters that hosts allow.
-const maxName = 48
+const (
+	// minName is the shortest that Kiro accepts.
+	minName = 3
+	// maxName leaves room for a suffix within the 64 characters that hosts allow.
+	maxName = 48
+)
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 

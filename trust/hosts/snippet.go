@@ -35,6 +35,9 @@ func (s Server) Guarded() Server {
 // the user to fill in. It fails if the host does not speak the server's transport,
 // or could read some of its text as a variable of its own.
 func (h *Host) Snippet(s Server) (string, error) {
+	if url, err := literalURL(s.Endpoint.URL); err == nil {
+		s.Endpoint.URL = url // as an export spells it, since Codex compares the two
+	}
 	entry, err := h.entry(s)
 	if err != nil {
 		return "", err

@@ -36,7 +36,7 @@ var All = []*Host{{
 }, {
 	ID: "vscode", Name: "VS Code", Syntax: JSON,
 	UserFiles: []File{
-		{AppData, "Code/User/mcp.json"}, {AppData, "Code/User/settings.json"},
+		{AppData, "Code/User/mcp.json"}, {AppData, "Code/User/settings.json"}, {AppData, "Code/User/profiles/*/mcp.json"},
 		{AppData, "Code - Insiders/User/mcp.json"}, {AppData, "Code - Insiders/User/settings.json"},
 	},
 	ProjectFiles: []string{".vscode/mcp.json", ".vscode/settings.json"},
