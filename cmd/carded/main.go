@@ -61,6 +61,8 @@ type commands struct {
 
 	Check    checkCmd    `cmd:"" group:"For hosts" help:"Ask whether a host may connect, and exit 0 only on allow."`
 	BasePath basePathCmd `cmd:"" group:"For hosts" help:"Make a secret URL at which hosts read the allowed servers as an MCP registry."`
+	Audit    auditCmd    `cmd:"" scoped:"" group:"For hosts" help:"Check the servers in hosts' configurations, and exit 0 only if all are allowed."`
+	Export   exportCmd   `cmd:"" scoped:"" group:"For hosts" help:"Write the allowed servers in a host's own format."`
 
 	Init initCmd `cmd:"" group:"For publishers" help:"Write a server card, and the files that point to it, from a live server."`
 	Lint lintCmd `cmd:"" group:"For publishers" help:"Say what is wrong with a site, web root or card, and how to mend it."`

@@ -1,0 +1,80 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+)
+
+// node is a value in a JSON or TOML file.
+type node struct {
+	kind kind
+	// text is a string's value, or "true" or "false".
+	text string
+	// children are an array's items or an object's members, repeated keys too.
+	children []*node
+	// key and offset belong to a member.
+	key    string
+	offset int
+}
+
+type kind int
+
+const (
+	null kind = iota
+	boolean
+	text
+	array
+	object
+	other
+)
+
+// get returns a member, or a null. Of a repeated key it takes the last, as hosts do.
+func (n *node) get(key string) *node {
+	for _, member := range slices.Backward(n.members()) {
+		if member.key == key {
+			return member
+		}
+	}
+	return &node{}
+}
+
+func (n *node) members() []*node {
+	if n.kind != object {
+		return nil
+	}
+	return n.children
+}
+
+func (n *node) isBool(value string) bool { return n.kind == boolean && n.text == value }
+
+// syntaxError gives a place and no text: a parser's own message quotes the file,
+// and so perhaps a secret.
+type syntaxError struct {
+	language     string
+	line, column int
+}
+
+func (e *syntaxError) Error() string {
+	if e.line == 0 {
+		return "it is not valid " + e.language
+	}
+	return fmt.Sprintf("it is not valid %s at line %d, column %d", e.language, e.line, e.column)
+}
+
+// lines holds the offset of each line break in a file.
+type lines []int
+
+func linesOf(data []byte) lines {
+	var breaks lines
+	for i, c := range data {
+		if c == '\n' {
+			breaks = append(breaks, i)
+		}
+	}
+	return breaks
+}
+
+func (l lines) at(offset int) int {
+	before, _ := slices.BinarySearch(l, offset)
+	return before + 1
+}
