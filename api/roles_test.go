@@ -90,6 +90,7 @@ var permits = []permit{
 	{route: "POST /v1/orgs/{org}/reports", may: members, body: `{"url":"{site}/mcp","tools":[{"name":"{unique}"}]}`},
 
 	{route: "GET /v1/orgs/{org}/allowlist", may: members},
+	{route: "GET /v1/orgs/{org}/allowlist", may: members, query: "format=claude-code&explain=true"},
 	{route: "GET /v1/orgs/{org}/events", may: members},
 	{route: "POST /v1/orgs/{org}/base-path", may: curators},
 	{route: "DELETE /v1/orgs/{org}/base-path", may: curators},
