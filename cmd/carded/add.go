@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/carded-mcp/carded/api"
@@ -76,14 +75,6 @@ func (c *addCmd) addLocal(ctx context.Context, out *printer, command launchComma
 // probeCommand runs a server and returns its observation. It refuses half a list,
 // which would be approved as if it were all.
 func probeCommand(ctx context.Context, out *printer, command launchCommand) ([]byte, error) {
-	// Nobody has approved this program yet, and with our token it could approve itself.
-	for _, pair := range os.Environ() {
-		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "CARDED_") {
-			if err := os.Unsetenv(name); err != nil {
-				return nil, err
-			}
-		}
-	}
 	ctx, cancel := context.WithTimeout(ctx, crawler.MaxDuration) // a launcher may download first
 	defer cancel()
 	observation, err := mcpwire.ObserveCommand(ctx, command, out.diagnostics())

@@ -60,6 +60,7 @@ type commands struct {
 	Submit submitCmd `cmd:"" group:"For publishers" help:"Prove that an origin is yours, list it, and get a token for it."`
 
 	Check    checkCmd    `cmd:"" group:"For hosts" help:"Ask whether a host may connect, and exit 0 only on allow."`
+	Guard    guardCmd    `cmd:"" scoped:"" group:"For hosts" help:"Be an MCP server on stdio that lets through only what is approved of the real one."`
 	BasePath basePathCmd `cmd:"" group:"For hosts" help:"Make a secret URL at which hosts read the allowed servers as an MCP registry."`
 	Audit    auditCmd    `cmd:"" scoped:"" group:"For hosts" help:"Check the servers in hosts' configurations, and exit 0 only if all are allowed."`
 	Export   exportCmd   `cmd:"" scoped:"" group:"For hosts" help:"Write the allowed servers in a host's own format."`
@@ -75,7 +76,7 @@ type commands struct {
 // required, so that a mistyped file name is never run.
 type launchCommand []string
 
-var launchers = []string{"add", "inspect", "diff", "init"}
+var launchers = []string{"add", "inspect", "diff", "init", "guard"}
 
 // The exit statuses. A command that ran and has a negative answer exits 1.
 const (

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os/exec"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -16,11 +15,10 @@ import (
 // exitPatience is how long a local server gets to exit once its input has ended.
 const exitPatience = time.Second
 
-// Launch returns a transport that runs a command on this machine.
+// Launch returns a transport that runs a command on this machine. The command
+// inherits no CARDED_ variable.
 func Launch(argv []string, stderr io.Writer) mcp.Transport {
-	command := exec.Command(argv[0], argv[1:]...)
-	command.Stderr, command.WaitDelay = stderr, exitPatience
-	return &mcp.CommandTransport{Command: command, TerminateDuration: exitPatience}
+	return &mcp.CommandTransport{Command: newCommand(argv, stderr), TerminateDuration: exitPatience}
 }
 
 // ObserveCommand runs a local server and reads its surface. With a [*ListError]

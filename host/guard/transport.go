@@ -1,0 +1,56 @@
+package guard
+
+import (
+	"context"
+	"io"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/carded-mcp/carded/internal/mcpwire"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// Transport puts the guard between an SDK client and its transport, with all the
+// enforcement of [Guard.Serve]. The way must name the server that the transport
+// reaches. Connecting fails with a [*RefusedError] if that server is refused.
+//
+// After a cut the transport is connected again once the server is allowed, which
+// those for HTTP can do and an [mcp.CommandTransport] cannot.
+func (g Guard) Transport(way trust.Way, inner mcp.Transport) mcp.Transport {
+	return transport{g, Server{way, mcpwire.DialTransport(inner)}}
+}
+
+type transport struct {
+	guard  Guard
+	server Server
+}
+
+func (t transport) Connect(ctx context.Context) (mcp.Connection, error) {
+	if r := t.guard.rule(t.server.way); !r.admits() {
+		reporter := newReporter(ctx, t.guard, t.server.way)
+		defer reporter.close()
+		return nil, &RefusedError{reporter.explain(r.Decision)}
+	}
+	fromHost, toGuard := io.Pipe()
+	fromGuard, toHost := io.Pipe()
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		err := t.guard.Serve(context.WithoutCancel(ctx), t.server, fromHost, toHost)
+		toHost.CloseWithError(err)
+		fromHost.CloseWithError(err)
+	}()
+	return (&mcp.IOTransport{Reader: fromGuard, Writer: awaiting{toGuard, done}}).Connect(ctx)
+}
+
+// awaiting is a writer whose Close returns once the guard has let go of the server.
+type awaiting struct {
+	io.WriteCloser
+	done <-chan struct{}
+}
+
+func (w awaiting) Close() error {
+	err := w.WriteCloser.Close()
+	<-w.done
+	return err
+}

@@ -1,0 +1,150 @@
+package mcpwire
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"strconv"
+)
+
+// Names in the protocol that a proxy has to know, beside those of the surface.
+const (
+	MethodCallTool    = "tools/call"
+	MethodInitialized = "notifications/initialized"
+	MethodCancelled   = "notifications/cancelled"
+
+	// MetaVersion is the key in _meta under which a request without a session
+	// names its protocol version.
+	MetaVersion = "io.modelcontextprotocol/protocolVersion"
+)
+
+// maxMessageBytes leaves room for a tool's result with large files in it.
+const maxMessageBytes = 64 << 20
+
+// Message is a JSON-RPC message with every value as it was sent. The SDK's type
+// would round a large id and drop unknown members.
+type Message struct {
+	// Method is empty in a response, and ID in a notification.
+	Method                    string
+	ID, Params, Result, Error json.RawMessage
+	// Unknown are the members that JSON-RPC does not define.
+	Unknown Object
+	// Tool is the definition of the tool that a request calls. It is not sent,
+	// but says which arguments HTTP repeats in headers.
+	Tool json.RawMessage
+}
+
+// Conn carries messages to and from a peer. Write is safe for concurrent use.
+type Conn interface {
+	// Read can go on after a [*MessageError], and after no other.
+	Read() (Message, error)
+	Write(Message) error
+	// Close takes leave of the peer, and waits a short while for it.
+	Close() error
+}
+
+// A Dialer connects to a server. When the context ends, so does the connection,
+// at once and without taking leave.
+type Dialer func(lifetime context.Context) (Conn, error)
+
+// MessageError is a message that was refused because it is malformed, or because
+// two parsers could read it differently.
+type MessageError struct {
+	// ID is the id that the message seems to have, if any.
+	ID json.RawMessage
+	// Request means that it seems to have a method.
+	Request bool
+	Err     error
+}
+
+func (e *MessageError) Error() string { return "a message was refused: " + e.Err.Error() }
+func (e *MessageError) Unwrap() error { return e.Err }
+
+// ParseMessage reads one message, and no batch. The result shares memory with the
+// text. The error is always a [*MessageError].
+func ParseMessage(text []byte) (Message, error) {
+	object, err := ReadObject(text, "jsonrpc", "id", "method", "params", "result", "error")
+	var m Message
+	for _, member := range object {
+		switch member.Name {
+		case "jsonrpc":
+		case "method":
+			m.Method = object.Text("method")
+		case "id":
+			m.ID = member.Value
+		case "params":
+			m.Params = member.Value
+		case "result":
+			m.Result = member.Value
+		case "error":
+			m.Error = member.Value
+		default:
+			m.Unknown = append(m.Unknown, member)
+		}
+	}
+	// Some peers write out the half of a response that they do not use.
+	if isNull(m.Error) {
+		m.Error = nil
+	} else if m.Error != nil && isNull(m.Result) {
+		m.Result = nil
+	}
+	if err == nil && (m.Result != nil && m.Error != nil || (m.Method == "") == (m.Result == nil && m.Error == nil)) {
+		err = errors.New("it needs exactly one of method, result and error")
+	}
+	if err != nil {
+		return Message{}, &MessageError{m.ID, m.Method != "", err}
+	}
+	return m, nil
+}
+
+func isNull(value json.RawMessage) bool { return string(value) == "null" }
+
+// IsCall reports whether the message asks for a response.
+func (m Message) IsCall() bool { return m.Method != "" && m.ID != nil }
+
+// Parameters returns the members of the params, if those are an object.
+func (m Message) Parameters() Object {
+	params, _ := ReadObject(m.Params) // anything else has no members
+	return params
+}
+
+// Answer returns the response with which a request succeeds.
+func (m Message) Answer(result Object) Message { return Message{ID: m.ID, Result: result.JSON()} }
+
+// Fail returns the response with which a request fails.
+func (m Message) Fail(code int, text string, more ...Member) Message {
+	failure := Object{{"code", json.RawMessage(strconv.Itoa(code))}, {"message", String(text)}}
+	return Message{ID: m.ID, Error: append(failure, more...).JSON()}
+}
+
+// JSON returns the message as one line, without the line's end.
+func (m Message) JSON() []byte {
+	object := Object{{"jsonrpc", json.RawMessage(`"2.0"`)}}
+	if m.Method != "" {
+		object = append(object, Member{"method", String(m.Method)})
+	}
+	for _, member := range []Member{{"id", m.ID}, {"params", m.Params}, {"result", m.Result}, {"error", m.Error}} {
+		if member.Value != nil {
+			object = append(object, member)
+		}
+	}
+	text := append(object, m.Unknown...).JSON()
+	// In JSON these are only ever white space, but a reader of lines would take
+	// what follows one for a message of its own.
+	for _, end := range []byte("\r\n") {
+		if bytes.IndexByte(text, end) >= 0 {
+			text = bytes.ReplaceAll(text, []byte{end}, []byte{' '})
+		}
+	}
+	return text
+}
+
+// Key returns what tells an id from all others, however a string is escaped.
+func Key(id json.RawMessage) string {
+	var text string
+	if bytes.HasPrefix(id, []byte{'"'}) && json.Unmarshal(id, &text) == nil {
+		return `"` + text
+	}
+	return string(id)
+}

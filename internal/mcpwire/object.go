@@ -1,0 +1,145 @@
+package mcpwire
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Object is a JSON object whose members keep their order and their values' bytes.
+type Object []Member
+
+// Member is one name and value of an [Object].
+type Member struct {
+	Name  string
+	Value json.RawMessage
+}
+
+// ReadObject splits an object into its members, which share memory with it. Each
+// of the sensitive names may occur only once and only in that spelling, so that
+// no parser finds another value under it. With that error come the members.
+func ReadObject(text []byte, sensitive ...string) (Object, error) {
+	// What lies deeper is passed on as it is, and is for its reader to judge.
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if start, err := decoder.ReadToken(); err != nil || start.Kind() != '{' {
+		return nil, errNoObject
+	}
+	var object Object
+	for {
+		token, err := decoder.ReadToken()
+		if err != nil {
+			return nil, errNoObject
+		} else if token.Kind() == '}' {
+			break
+		}
+		name := token.String()
+		value, err := decoder.ReadValue()
+		if err != nil {
+			return nil, errNoObject
+		}
+		end := int(decoder.InputOffset())
+		object = append(object, Member{name, text[end-len(value) : end : end]})
+	}
+	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
+		return nil, errNoObject
+	}
+	return object, object.checkSpelling(sensitive)
+}
+
+var errNoObject = errors.New("it is not one JSON object")
+
+func (o Object) checkSpelling(sensitive []string) error {
+	for _, name := range sensitive {
+		seen := false
+		for _, member := range o {
+			if !Resembles(member.Name, name) {
+				continue
+			}
+			if seen || member.Name != name {
+				return fmt.Errorf("it has %q twice, or in another spelling", name)
+			}
+			seen = true
+		}
+	}
+	return nil
+}
+
+var withoutSeparators = strings.NewReplacer("_", "", "-", "")
+
+// Resembles reports whether a lenient parser could take text for a name. Some
+// ignore case, some separators too, and some stop at a NUL.
+func Resembles(text, name string) bool {
+	text, _, _ = strings.Cut(text, "\x00")
+	return strings.EqualFold(withoutSeparators.Replace(text), name)
+}
+
+// Get returns a member's value, or nil.
+func (o Object) Get(name string) json.RawMessage {
+	for _, member := range o {
+		if member.Name == name {
+			return member.Value
+		}
+	}
+	return nil
+}
+
+// Text returns a member that is a string, or "".
+func (o Object) Text(name string) string {
+	text, err := jsontext.AppendUnquote(nil, o.Get(name))
+	if err != nil {
+		return ""
+	}
+	return string(text)
+}
+
+// Child returns a member that is an object, or nil.
+func (o Object) Child(name string) Object {
+	child, _ := ReadObject(o.Get(name)) // anything else has no members
+	return child
+}
+
+// With returns a copy in which the name has this value and no other.
+func (o Object) With(name string, value json.RawMessage) Object {
+	others := slices.DeleteFunc(slices.Clone(o), func(m Member) bool { return m.Name == name })
+	return append(others, Member{name, value})
+}
+
+// JSON returns the object's text.
+func (o Object) JSON() json.RawMessage {
+	size := len("{}\n")
+	for _, member := range o {
+		size += len(member.Name) + len(`"":,`) + len(member.Value)
+	}
+	text := append(make([]byte, 0, size), '{')
+	for i, member := range o {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = append(append(append(text, String(member.Name)...), ':'), member.Value...)
+	}
+	return append(text, '}')
+}
+
+// String returns text as a JSON string.
+func String(text string) json.RawMessage {
+	quoted, _ := jsontext.AppendQuote(nil, text) // its only error is invalid UTF-8, which it replaces
+	return quoted
+}
+
+// Array returns values as a JSON array.
+func Array(values []json.RawMessage) json.RawMessage {
+	text := []byte{'['}
+	for i, value := range values {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = append(text, value...)
+	}
+	return append(text, ']')
+}
