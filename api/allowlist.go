@@ -76,8 +76,8 @@ func (c Conditional) respondWith(syntax hosts.Syntax, body []byte) *file {
 // kiroFile is Kiro's export below a base path, since Kiro sends no token.
 const kiroFile = "kiro.json"
 
-func (s *server) serveKiro(c echo.Context) error {
-	list, err := s.readKiro(c)
+func (s *server) serveKiro(c echo.Context, key string) error {
+	list, err := s.readKiro(c.Request(), key)
 	if err != nil {
 		problem, _ := s.problem(err, basePathRoute)
 		return c.JSON(problem.GetStatus(), map[string]string{"error": problem.Error()})
@@ -91,13 +91,13 @@ func (s *server) serveKiro(c echo.Context) error {
 	return sendJSON(c, response.Body)
 }
 
-func (s *server) readKiro(c echo.Context) (hosts.Allowlist, error) {
-	actor, err := s.registry.ByBaseKey(c.Param("key"))
+func (s *server) readKiro(r *http.Request, key string) (hosts.Allowlist, error) {
+	actor, err := s.registry.ByBaseKey(key)
 	if err != nil {
 		return hosts.Allowlist{}, err
 	}
-	if method := c.Request().Method; method != http.MethodGet && method != http.MethodHead {
+	if r.Method != http.MethodGet && r.Method != http.MethodHead {
 		return hosts.Allowlist{}, errNoSuchRoute
 	}
-	return s.export(c.Request().Context(), actor, actor.Org, hosts.ByFormat("kiro"))
+	return s.export(r.Context(), actor, actor.Org, hosts.ByFormat("kiro"))
 }

@@ -55,8 +55,8 @@ func (s *server) serveDirectory(c echo.Context) error {
 	if c.Request().Method == http.MethodOptions {
 		return c.NoContent(http.StatusNoContent)
 	}
-	if c.Param("*") == kiroFile {
-		return s.serveKiro(c)
+	if key, rest, _ := strings.Cut(c.Param("*"), "/"); rest == kiroFile {
+		return s.serveKiro(c, key)
 	}
 	buffer, _ := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
