@@ -120,7 +120,7 @@ func (s *state) entry(org, name string, server *trust.Server, now time.Time) dir
 	if consent := server.Consent(org); consent != nil && !entry.IsEmpty() {
 		entry.PublishedAt = consent.ApprovedAt
 		// Each of these can give or take an address. A mirror loses nothing by hearing too much.
-		entry.UpdatedAt = time.UnixMilli(max(server.Sequence, s.organizations[org].Sequence, s.revocationMark(org).sequence, s.revivedAt[org].UnixMilli()))
+		entry.UpdatedAt = time.UnixMilli(max(server.Sequence, s.organizations[org].Sequence, s.revocationMark(org).sequence))
 	}
 	return entry
 }

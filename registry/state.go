@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"reflect"
 	"slices"
-	"time"
 
 	"github.com/carded-mcp/carded/store"
 	"github.com/carded-mcp/carded/trust"
@@ -33,8 +32,6 @@ type state struct {
 	revoked, approved map[string]mark
 	// history holds each revocation, and again each lifting, in the order of their commits.
 	history []*trust.Revocation
-	// revivedAt is, by organisation, when one of its servers was last seen after a long gap.
-	revivedAt map[string]time.Time
 }
 
 // mark dates a change: by this replica's count, which misses none, and by the
@@ -64,7 +61,7 @@ func newState(open Openness, revision int64) *state {
 		open: open, revision: revision,
 		organizations: map[string]*Organization{}, orgsByBaseKey: map[secretHash]string{},
 		tokens: map[string]*Token{}, tokensByHash: map[secretHash]*Token{}, published: map[string]bool{},
-		revoked: map[string]mark{}, approved: map[string]mark{}, revivedAt: map[string]time.Time{},
+		revoked: map[string]mark{}, approved: map[string]mark{},
 	}
 }
 
@@ -117,8 +114,7 @@ func (s *state) putServer(server *trust.Server) {
 	old := s.catalog.Server(server.ID)
 	s.catalog.PutServer(server)
 	if old != nil && old.Sequence == server.Sequence {
-		s.seenAgain(old, server)
-		return
+		return // it was only seen again, which lists pick up when they are next signed
 	}
 	// Replicas load in different batches, so not all pass here: no sequence may depend on it.
 	if old != nil {
@@ -137,19 +133,6 @@ func (s *state) putServer(server *trust.Server) {
 func (s *state) touchRevoking(server *trust.Server) {
 	for _, revocation := range s.catalog.Revoking(server) {
 		s.touch(s.approved, revocation.Org, 0)
-	}
-}
-
-// seenAgain leaves the news until lists are next signed, unless hosts hold the
-// server to be stale or are past half-way there.
-func (s *state) seenAgain(old, server *trust.Server) {
-	for _, consent := range server.Consents {
-		if s.catalog.Policy(consent.Org).Stale(2 * server.SeenAt.Sub(old.SeenAt)) {
-			s.touch(s.approved, consent.Org, 0)
-			if server.SeenAt.After(s.revivedAt[consent.Org]) {
-				s.revivedAt[consent.Org] = server.SeenAt
-			}
-		}
 	}
 }
 

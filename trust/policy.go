@@ -37,9 +37,6 @@ func (s Seconds) Duration() time.Duration { return time.Duration(s) * time.Secon
 
 func (p *Policy) maxAge() time.Duration { return cmp.Or(p.MaxAge.Duration(), DefaultMaxAge) }
 
-// Stale reports whether facts of this age no longer count.
-func (p *Policy) Stale(age time.Duration) bool { return age > p.maxAge() }
-
 // Rules judge a server by what a policy's expressions say. They must be safe for
 // concurrent use.
 type Rules interface {
