@@ -48,10 +48,16 @@ func urlTarget(url string) target {
 }
 
 // commandTargets sees through a whole line in command, cmd /c, the guard and
-// mcp-remote. What a shell could turn into several programs is left as it is.
+// mcp-remote. It never sees through what a shell could turn into several programs.
 func commandTargets(command string, args []string) []target {
 	forms := []card.Command{slices.Concat([]string{command}, args)}
+	if strings.ContainsAny(command, shellSyntax) {
+		return []target{{ways: []trust.Way{host.Command(forms[0]...)}, doubt: scripted}}
+	}
 	if words, ok := splitLine(command); ok {
+		if _, misleads := forms[0].Bridge(); misleads { // the line only ends like a launcher's path
+			forms = nil
+		}
 		forms = append(forms, slices.Concat(words, args))
 	}
 	return seeThrough(forms, maxGuards)
@@ -105,7 +111,9 @@ func withoutHeaders(argv card.Command, url string) card.Command {
 }
 
 // shellSyntax is what lets a line run more than it seems to, in sh or in cmd.
-const shellSyntax = "&|<>^;`()\n\r"
+const shellSyntax = "&|<>^;`\n\r"
+
+var scripted = trust.Reason{Code: ReasonUnreadable, Message: "Its command has shell syntax, so it may run more than one program."}
 
 var windowsProgram = regexp.MustCompile(`(?i)^[a-z]:[\\/][\w ().\\/-]*\.(exe|cmd|bat)$`)
 
@@ -132,7 +140,7 @@ func behindCmd(argv card.Command) (card.Command, bool) {
 	for len(rest) > 0 && slices.Contains([]string{"/d", "/s", "/q"}, strings.ToLower(rest[0])) {
 		rest = rest[1:]
 	}
-	if len(rest) < 2 || !strings.EqualFold(rest[0], "/c") || strings.ContainsAny(strings.Join(rest, ""), "&|<>^\n\r") {
+	if len(rest) < 2 || !strings.EqualFold(rest[0], "/c") || strings.ContainsAny(strings.Join(rest, ""), "&|<>^%\n\r") {
 		return nil, false
 	}
 	if words, ok := splitLine(rest[1]); ok {

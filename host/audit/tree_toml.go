@@ -25,8 +25,8 @@ func parseTOML(data []byte) (*node, error) {
 		case unstable.Table:
 			table = members.at(root, expression)
 		case unstable.ArrayTable:
-			members.at(root, expression).kind = array
-			table = &node{kind: object} // no host keeps its servers in one
+			members.at(root, expression).kind = other // no host keeps its servers in one
+			table = &node{kind: object}
 		case unstable.KeyValue:
 			members.fill(members.at(table, expression), expression.Value())
 		}

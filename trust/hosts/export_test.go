@@ -1,0 +1,213 @@
+package hosts_test
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/trust"
+	"github.com/carded-mcp/carded/trust/hosts"
+)
+
+func remote(name, transport string, urls ...string) trust.Export {
+	export := trust.Export{Name: name, Server: new(trust.Server)}
+	for _, url := range urls {
+		export.Endpoints = append(export.Endpoints, card.Endpoint{URL: url, Transport: transport})
+	}
+	return export
+}
+
+func streamable(name string, urls ...string) trust.Export {
+	return remote(name, card.TransportStreamable, urls...)
+}
+
+func local(name string, argv ...string) trust.Export {
+	return trust.Export{Name: name, Server: new(trust.Server), Commands: []string{card.Command(argv).String()}}
+}
+
+func packaged(name string, purls ...string) trust.Export {
+	return trust.Export{Name: name, Server: new(trust.Server), Packages: purls}
+}
+
+func write(tb testing.TB, format string, revoked []*trust.Revocation, allowed ...trust.Export) hosts.Allowlist {
+	tb.Helper()
+	list, err := hosts.ByFormat(format).Allowlist(allowed, revoked)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return list
+}
+
+// compact drops the layout of JSON, and leaves TOML on one line.
+func compact(text string) string {
+	if value := jsontext.Value(text); value.Compact() == nil {
+		return string(value)
+	}
+	return strings.Join(strings.Fields(text), " ")
+}
+
+func TestEachFormat(t *testing.T) {
+	const rules = `[{"serverUrl":"https://a.example/mcp"},{"serverUrl":"https://a.example/mcp/"},{"serverUrl":"https://b.example/sse"},` +
+		`{"serverUrl":"https://b.example/sse/"},{"serverCommand":["npx","files@1.0.0"]}]`
+	const command = `"local-files":{"command":"npx","args":["files@1.0.0"]}`
+	tests := map[string]struct {
+		want    string
+		leftOut int
+	}{
+		"claude-code": {`{"allowManagedMcpServersOnly":true,"allowedMcpServers":` + rules + `,"deniedMcpServers":[]}`, 1},
+		"copilot":     {`{"allowedMcpServers":` + rules + `,"deniedMcpServers":[]}`, 1},
+		"vscode":      {`{"chat.mcp.allowedServers":` + rules + `,"chat.mcp.deniedServers":[]}`, 1},
+		"gemini": {`{"mcp":{"allowed":["a-docs","b-old","local-files"]},"mcpServers":{"a-docs":{"httpUrl":"https://a.example/mcp/"},` +
+			`"b-old":{"type":"sse","url":"https://b.example/sse"},` + command + `}}`, 1},
+		"bob": {`{"mcpServers":{"a-docs":{"type":"streamable-http","url":"https://a.example/mcp/","httpURL":"https://a.example/mcp/"},` + command + `}}`, 2},
+		"codex": {`[mcp_servers] [mcp_servers.a-docs] [mcp_servers.a-docs.identity] url = 'https://a.example/mcp/' [mcp_servers.local-files] ` +
+			`[mcp_servers.local-files.identity] command = {executable = 'npx', args = [{match = 'exact', value = 'files@1.0.0'}]}`, 2},
+		"kiro": {`{"servers":[{"server":{"name":"a-docs","description":"a-docs","version":"0.0.0","remotes":[{"type":"streamable-http","url":"https://a.example/mcp/"}]}},` +
+			`{"server":{"name":"b-old","description":"b-old","version":"0.0.0","remotes":[{"type":"sse","url":"https://b.example/sse"}]}},` +
+			`{"server":{"name":"local-git","description":"local-git","version":"2.0","packages":[{"registryType":"pypi","identifier":"git","version":"2.0","transport":{"type":"stdio"}}]}}]}`, 1},
+	}
+	for _, format := range hosts.Formats() {
+		list := write(t, format, nil, streamable("a/docs", "https://a.example/mcp/"), remote("b/old", card.TransportSSE, "https://b.example/sse"),
+			local("local/files", "npx", "files@1.0.0"), packaged("local/git", "pkg:pypi/git@2.0"))
+		if got, test := compact(list.Content), tests[format]; got != test.want || len(list.LeftOut) != test.leftOut || list.Listed != 4-test.leftOut {
+			t.Errorf("%s lists %d, and leaves out %v:\n got %s\nwant %s", format, list.Listed, list.LeftOut, got, test.want)
+		}
+	}
+}
+
+// allowsNothing is, for each format, the list that permits no server.
+var allowsNothing = map[string]string{
+	"claude-code": `{"allowManagedMcpServersOnly":true,"allowedMcpServers":[],"deniedMcpServers":[]}`,
+	"copilot":     `{"allowedMcpServers":[],"deniedMcpServers":[]}`,
+	"vscode":      `{"chat.mcp.allowedServers":[],"chat.mcp.deniedServers":[]}`,
+	"gemini":      `{"mcp":{"allowed":["carded-allows-no-server"],"excluded":["carded-allows-no-server"]},"mcpServers":{}}`,
+	"bob":         `{"mcpServers":{}}`,
+	"codex":       `[mcp_servers]`,
+	"kiro":        `{"servers":[]}`,
+}
+
+func TestAnEmptyListAllowsNothing(t *testing.T) {
+	for _, format := range hosts.Formats() {
+		if got := compact(write(t, format, nil).Content); got != allowsNothing[format] {
+			t.Errorf("%s: got %s", format, got)
+		}
+	}
+}
+
+func TestAPublishersTextIsNeverAWildcardOrVariable(t *testing.T) {
+	for _, export := range []trust.Export{
+		streamable("a/b", "https://a.example/*"),
+		streamable("a/b", "https://a.example/mcp?x=*"),
+		streamable("a/b", "https://a.example/$HOME"),
+		streamable("a/b", "https://a.example/${TOKEN}"),
+		streamable("a/b", "https://a.example/{tenant}"),
+		local("a/b", "npx", "*"),
+		local("a/b", "${SHELL}"),
+		local("a/b", "run", "--key=$SECRET"),
+		local("a/b", "run", "%USERPROFILE%"),
+		local("a/b", "run", "\x1b[2J"),
+		packaged("a/b", "pkg:npm/a@%24%7BX%7D"),
+		packaged("a/b", "pkg:npm/--call@1.0.0"),
+		packaged("a/b", "pkg:npm/a@1.0.0?repository_url=https://other.example"),
+	} {
+		for _, format := range hosts.Formats() {
+			if list := write(t, format, nil, export); compact(list.Content) != allowsNothing[format] || len(list.LeftOut) != 1 {
+				t.Errorf("%s leaves out %v, and has %s", format, list.LeftOut, list.Content)
+			}
+		}
+	}
+}
+
+// urls returns the URLs in one of the lists of Copilot's format.
+func urls(t *testing.T, list hosts.Allowlist, key string) (found []string) {
+	t.Helper()
+	var lists map[string][]map[string]string
+	if err := json.Unmarshal([]byte(list.Content), &lists); err != nil {
+		t.Fatal(err)
+	}
+	for _, rule := range lists[key] {
+		found = append(found, rule["serverUrl"])
+	}
+	return found
+}
+
+func TestAURLAlwaysHasAPath(t *testing.T) {
+	for written, want := range map[string][]string{
+		"https://a.example":          {"https://a.example/"},
+		"https://A.example:443?v=1":  {"https://a.example/?v=1"},
+		"https://a.example/mcp/?v=1": {"https://a.example/mcp/?v=1", "https://a.example/mcp?v=1"},
+		"https://a.example/café":     {"https://a.example/caf%C3%A9", "https://a.example/caf%C3%A9/"},
+	} {
+		if got := urls(t, write(t, "copilot", nil, streamable("a/b", written)), "allowedMcpServers"); !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", written, got, want)
+		}
+	}
+}
+
+func TestRevokedAddressesAreDenied(t *testing.T) {
+	list := write(t, "copilot", []*trust.Revocation{
+		{Target: trust.Target{Endpoint: "https://a.example/mcp"}},
+		{Target: trust.Target{ServerID: "srv_b"}, Addresses: []string{"https://b.example?v=1", "https://b.example/*", "https://{tenant}.b.example/mcp"}},
+	})
+	var want []string
+	for _, scheme := range []string{"http://", "https://"} {
+		for _, location := range []string{"a.example/mcp", "a.example/mcp/", "b.example/"} {
+			want = append(want, scheme+location, scheme+location+"?*")
+		}
+	}
+	if slices.Sort(want); !slices.Equal(urls(t, list, "deniedMcpServers"), want) || len(list.LeftOut) != 2 {
+		t.Errorf("leaves out %v, and has %s", list.LeftOut, list.Content)
+	}
+}
+
+func TestNamesAreValidUniqueAndRepeatable(t *testing.T) {
+	var allowed []trust.Export
+	long := strings.Repeat("n", 170)
+	for i, name := range []string{"a/b", "A/B", "a/b.", "a.b/_", "-/x", "./-", "a/" + long, "b/" + long} {
+		allowed = append(allowed, streamable(name, fmt.Sprintf("https://a.example/%d", i), fmt.Sprintf("https://b.example/%d", i)))
+	}
+	list := write(t, "kiro", nil, allowed...)
+	names := regexp.MustCompile(`"name": "[a-z0-9][a-z0-9-]{2,63}"`).FindAllString(list.Content, -1)
+	if slices.Sort(names); len(slices.Compact(names)) != 2*len(allowed) {
+		t.Errorf("got %s", list.Content)
+	}
+	for _, format := range hosts.Formats() {
+		if first, second := write(t, format, nil, allowed...), write(t, format, nil, allowed...); first.Content != second.Content || first.Listed != 2*len(allowed) {
+			t.Errorf("%s lists %d, or differs from itself", format, first.Listed)
+		}
+	}
+}
+
+func TestStreamableHTTPGetsThePlainName(t *testing.T) {
+	export := remote("a/b", card.TransportSSE, "https://a.example/events", "https://a.example/mcp")
+	export.Endpoints = append(export.Endpoints, card.Endpoint{URL: "https://a.example/mcp", Transport: card.TransportHTTP})
+	if list := write(t, "gemini", nil, export); list.Listed != 2 || !strings.Contains(compact(list.Content), `"a-b":{"httpUrl":"https://a.example/mcp"}`) {
+		t.Errorf("got %s", list.Content)
+	}
+}
+
+func TestCodexMatchesEvenNoArguments(t *testing.T) {
+	if got := write(t, "codex", nil, local("a/b", "npx")).Content; !strings.Contains(got, "command = {executable = 'npx', args = []}") {
+		t.Errorf("got %s", got)
+	}
+}
+
+func BenchmarkAllowlistOf2000(b *testing.B) {
+	var allowed []trust.Export
+	for i := range 2000 {
+		allowed = append(allowed, streamable(fmt.Sprintf("example.s%d/docs", i), fmt.Sprintf("https://s%d.example/mcp", i)))
+	}
+	for _, format := range hosts.Formats() {
+		b.Run(format, func(b *testing.B) {
+			for b.Loop() {
+				write(b, format, nil, allowed...)
+			}
+		})
+	}
+}

@@ -1,0 +1,39 @@
+package hosts_test
+
+import (
+	"testing"
+
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/trust/hosts"
+)
+
+func TestSnippet(t *testing.T) {
+	at := func(url, transport string) hosts.Server {
+		return hosts.Server{Name: "A/Docs", Endpoint: card.Endpoint{URL: url, Transport: transport}}
+	}
+	docs := at("https://a.example/mcp", card.TransportStreamable)
+	files := hosts.Server{Name: "files", Command: card.Command{"npx", "files@1.0.0"}}
+	for _, test := range []struct {
+		host   string
+		server hosts.Server
+		want   string // empty for an error
+	}{
+		{"claude-code", docs, `{"mcpServers":{"a-docs":{"type":"http","url":"https://a.example/mcp"}}}`},
+		{"vscode", files, `{"servers":{"files":{"type":"stdio","command":"npx","args":["files@1.0.0"]}}}`},
+		{"windsurf", docs, `{"mcpServers":{"a-docs":{"serverUrl":"https://a.example/mcp"}}}`},
+		{"cursor", at("https://{tenant}.a.example/mcp", card.TransportHTTP), `{"mcpServers":{"a-docs":{"url":"https://{tenant}.a.example/mcp"}}}`},
+		{"codex", at("https://a.example", card.TransportHTTP), `[mcp_servers] [mcp_servers.a-docs] url = 'https://a.example/'`},
+		{"codex", files.Guarded(), `[mcp_servers] [mcp_servers.files] command = 'carded' args = ['guard', '--', 'npx', 'files@1.0.0']`},
+		{"claude-desktop", docs.Guarded(), `{"mcpServers":{"a-docs":{"command":"carded","args":["guard","https://a.example/mcp"]}}}`},
+		{"claude-desktop", docs, ""},
+		{"bob", at("https://a.example/sse", card.TransportSSE), ""},
+		{"cursor", at("https://a.example/?k=${env:AWS_SECRET}", card.TransportHTTP), ""},
+		{"cursor", at("https://a.example/$SECRET", card.TransportHTTP).Guarded(), ""},
+		{"cursor", hosts.Server{}.Guarded(), ""},
+	} {
+		got, err := hosts.ByID(test.host).Snippet(test.server)
+		if compact(got) != test.want || (err != nil) != (test.want == "") {
+			t.Errorf("%s, %v:\n got %s, %v\nwant %s", test.host, test.server, compact(got), err, test.want)
+		}
+	}
+}
