@@ -66,5 +66,8 @@ func Remote(url string, header http.Header, signIn auth.OAuthHandler) Server {
 // returns nil when the input or the context ends, and an error if the server does.
 // A read from the input may outlast it.
 func (g Guard) Serve(ctx context.Context, server Server, in io.Reader, out io.Writer) error {
-	return newSession(ctx, g, server, mcpwire.NewLines(in, out)).run()
+	if err := newSession(ctx, g, server, mcpwire.NewLines(in, out)).run(); ctx.Err() == nil {
+		return err
+	}
+	return nil
 }

@@ -83,7 +83,7 @@ func (s *session) run() error {
 		l.close()
 	}
 	s.reporter.close()
-	if err := context.Cause(s.ctx); !errors.Is(err, errHostLeft) && !errors.Is(err, context.Canceled) {
+	if err := context.Cause(s.ctx); !errors.Is(err, errHostLeft) {
 		return err
 	}
 	return nil
