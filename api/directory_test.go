@@ -273,11 +273,11 @@ func TestTheDirectoryNamesPackagesExactly(t *testing.T) {
 		server := registrytest.Post[registry.Server](g.Client, g.OrgPath("/servers"), registry.LocalServerRequest{Package: purl})
 		g.ApproveShown(g.Review(server.ID).Shown(), trust.Terms{AllowUnpinned: true})
 	}
-	var got string
+	var packages []string
 	for _, entry := range g.page("").Servers {
-		got += fmt.Sprint(entry.Server.Packages)
+		packages = append(packages, fmt.Sprint(entry.Server.Packages))
 	}
-	if want := "[{@acme/files 1.2.3}][{tagged latest-beta}][{moving }][{acme/db:1.0 }]"; got != want {
+	if got, want := strings.Join(packages, ""), "[{@acme/files 1.2.3}][{tagged latest-beta}][{moving }][{acme/db:1.0 }]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -86,9 +86,9 @@ type world struct {
 	config host.Config
 }
 
-func newWorld(t *testing.T, options ...registrytest.Option) *world {
+func newWorld(t *testing.T) *world {
 	t.Helper()
-	r := registrytest.Start(t, options...)
+	r := registrytest.Start(t)
 	w := &world{Registry: r, t: t, site: r.Site(), net: &network{to: r.URL}}
 	w.server = r.Publish(w.site, w.site.Card())
 	r.Approve(w.server)

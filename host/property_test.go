@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -111,16 +112,17 @@ func (s *trial) report(t *rapid.T) {
 }
 
 func (s *trial) setPolicy(t *rapid.T) {
-	text := "grace: 1h\n"
+	lines := []string{"grace: 1h"}
 	for _, line := range []string{
 		"mode: monitor", "max_age: 3h",
 		rapid.SampledFrom([]string{`require: {forbid_scopes: ["*:write"]}`, "require: {signers: [{issuer: " + sigstoretest.GitHubIssuer + ", repository: https://github.com/acme/*}]}"}).Draw(t, "require"),
 		"rules: [" + rapid.SampledFrom([]string{"deny", "review"}).Draw(t, "verdict") + `: 'server.tools.exists(t, t.name == "delete")']`,
 	} {
 		if oneIn(t, 3, line) {
-			text += line + "\n"
+			lines = append(lines, line)
 		}
 	}
+	text := strings.Join(lines, "\n")
 	if status := s.admin.Status(http.MethodPut, s.admin.OrgPath("/policy"), []byte(text)); status != http.StatusOK {
 		t.Fatalf("status %d for %s", status, text)
 	}
@@ -187,14 +189,13 @@ func essence(d trust.Decision) string {
 	if d.Has(trust.ReasonRevoked) {
 		return fmt.Sprint(d.Verdict, " revoked ", d.Allowed)
 	}
-	text := fmt.Sprint(d.Verdict, " ", d.WouldBe, " ", d.ServerID, d.Digest, d.Allowed, d.Changes)
-	for _, reason := range d.Reasons {
-		if reason.Code == trust.ReasonStale {
-			reason.Message = ""
+	reasons := slices.Clone(d.Reasons)
+	for i := range reasons {
+		if reasons[i].Code == trust.ReasonStale {
+			reasons[i].Message = ""
 		}
-		text += fmt.Sprint(reason)
 	}
-	return text
+	return fmt.Sprint(d.Verdict, " ", d.WouldBe, " ", d.ServerID, d.Digest, d.Allowed, d.Changes, reasons)
 }
 
 func TestLocalAndOnlineDecisionsAgree(t *testing.T) {
