@@ -56,7 +56,9 @@ func newReporter(ctx context.Context, g Guard, way trust.Way) *reporter {
 			defer tried()
 			answer, err := r.client.Decide(ctx, way)
 			if err == nil && answer.Enforced() != trust.Allow {
-				r.log.Warn("the registry has been told that the server is wanted", "reason", reasons(answer))
+				if !answer.Has(trust.ReasonRevoked) {
+					r.log.Warn("the registry's admins can see that the server is wanted", "reason", reasons(answer))
+				}
 				r.mu.Lock()
 				defer r.mu.Unlock()
 				r.answer = answer

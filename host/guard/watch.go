@@ -48,19 +48,17 @@ func (s *session) watch() {
 
 // say logs how things stand if that is not what was said last, and returns it.
 func (s *session) say(r ruling, said string) string {
-	var state, why string
-	switch {
-	case r.approves() && said != "":
-		s.log.Info("the server is allowed now")
-		fallthrough
-	case r.approves():
+	if r.approves() {
+		if said != "" {
+			s.log.Info("the server is allowed now")
+		}
 		return ""
-	case r.admits():
-		state = "would refuse the server"
-	default:
-		state = "refused the server"
 	}
-	if why = reasons(r.Decision); state+why != said {
+	state, why := "refused the server", reasons(r.Decision)
+	if r.admits() {
+		state = "would refuse the server"
+	}
+	if state+why != said {
 		s.log.Warn(state, "reason", why)
 	}
 	return state + why
