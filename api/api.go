@@ -38,6 +38,8 @@ type Config struct {
 	CORSOrigins []string
 	// TrustedProxies are those whose X-Forwarded-For is believed.
 	TrustedProxies []netip.Prefix
+	// Pages, if set, adds the console to the router, given the finished description.
+	Pages func(*echo.Echo, *huma.OpenAPI)
 	// Heartbeat and ReaderPatience replace the defaults for event streams.
 	Heartbeat, ReaderPatience time.Duration
 }
@@ -80,6 +82,9 @@ func New(config Config) *echo.Echo {
 	s.routeAudit()
 	s.routeWebhooks()
 	s.routePublishers()
+	if config.Pages != nil {
+		config.Pages(s.echo, s.huma.OpenAPI())
+	}
 	return s.echo
 }
 

@@ -14,17 +14,6 @@ import (
 	"github.com/carded-mcp/carded/trust/policy"
 )
 
-var statuses = map[registry.Kind]int{
-	registry.Internal:        http.StatusInternalServerError,
-	registry.Invalid:         http.StatusBadRequest,
-	registry.Unauthenticated: http.StatusUnauthorized,
-	registry.Forbidden:       http.StatusForbidden,
-	registry.NotFound:        http.StatusNotFound,
-	registry.Conflict:        http.StatusConflict,
-	registry.RateLimited:     http.StatusTooManyRequests,
-	registry.Unavailable:     http.StatusServiceUnavailable,
-}
-
 // problem turns an error into an RFC 9457 document. It logs the route and not the
 // URL, whose query may hold a credential.
 func (s *server) problem(err error, route string) (huma.StatusError, http.Header) {
@@ -49,7 +38,7 @@ func (s *server) problem(err error, route string) (huma.StatusError, http.Header
 	for i, mistake := range mistakes {
 		details[i] = &huma.ErrorDetail{Location: mistake.Place(), Message: mistake.Message}
 	}
-	return huma.NewError(statuses[explained.Kind], explained.Message, details...), header
+	return huma.NewError(explained.Kind.HTTPStatus(), explained.Message, details...), header
 }
 
 // writeError answers for everything outside huma's operations.

@@ -70,7 +70,7 @@ type Paging struct {
 	Limit  int    `query:"limit" minimum:"1" default:"100" doc:"A page has at most 1000 items, whatever is asked."`
 }
 
-func (p Paging) page() registry.Page { return registry.Page(p) }
+func (p Paging) page() registry.Page { return registry.Page{Cursor: p.Cursor, Limit: p.Limit} }
 
 // InOrg is the path parameter of what belongs to one organisation.
 type InOrg struct {

@@ -43,15 +43,18 @@ func (s *server) routeServers() {
 	type listServers struct {
 		Paging
 		SeenBy
-		Query    string `query:"q" maxLength:"2048" doc:"Text to find in a name, description, address, tool or scope."`
-		Decision string `query:"decision" enum:"allow,review,deny"`
-		OriginID string `query:"origin_id"`
-		Delisted bool   `query:"delisted" doc:"Include servers that their origins no longer list."`
+		Query     string `query:"q" maxLength:"2048" doc:"Text to find in a name, description, address, tool or scope."`
+		Decision  string `query:"decision" enum:"allow,review,deny"`
+		Signature string `query:"signature" enum:"valid,unsigned,invalid,unverifiable"`
+		Transport string `query:"transport" enum:"streamable-http,sse,websocket,stdio"`
+		OriginID  string `query:"origin_id"`
+		Delisted  bool   `query:"delisted" doc:"Include servers that their origins no longer list."`
 	}
 	route(s, s.browse("/v1/servers", "listServers", "List and search servers"),
 		func(ctx context.Context, actor registry.Actor, in *listServers) (registry.ServerList, error) {
 			return s.registry.Servers(ctx, actor, registry.ServerFilter{
 				Org: in.Org, Query: in.Query, Decision: trust.Verdict(in.Decision), OriginID: in.OriginID, Delisted: in.Delisted,
+				Signature: card.SignatureStatus(in.Signature), Transport: in.Transport,
 			}, in.page())
 		})
 

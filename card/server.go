@@ -136,3 +136,11 @@ func (s Server) Summary() Summary {
 		Signature:   s.Signatures.Overall(),
 	}
 }
+
+// Offers reports whether the server can be reached over a transport. An endpoint
+// of unstated flavour counts as Streamable HTTP, which hosts try first.
+func (s *Summary) Offers(transport string) bool {
+	return transport == TransportStdio && len(s.Packages)+len(s.Commands) > 0 || slices.ContainsFunc(s.Endpoints, func(e Endpoint) bool {
+		return e.Transport == transport || e.Transport == TransportHTTP && transport == TransportStreamable
+	})
+}

@@ -11,12 +11,12 @@ import (
 // Printable spells out the characters that a terminal would obey or a reader
 // would not see, such as escapes and bidirectional overrides.
 func Printable(text string) string {
-	if !strings.ContainsFunc(text, unprintable) {
+	if !strings.ContainsFunc(text, Unprintable) {
 		return text
 	}
 	var b strings.Builder
 	for _, r := range text {
-		if unprintable(r) {
+		if Unprintable(r) {
 			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			b.WriteRune(r)
@@ -29,7 +29,7 @@ func Printable(text string) string {
 func PrintableJSON(text []byte) []byte {
 	out := make([]byte, 0, len(text))
 	for _, r := range string(text) {
-		if r < 0x7f || !unprintable(r) {
+		if r < 0x7f || !Unprintable(r) {
 			out = utf8.AppendRune(out, r)
 			continue
 		}
@@ -40,7 +40,8 @@ func PrintableJSON(text []byte) []byte {
 	return out
 }
 
-func unprintable(r rune) bool {
+// Unprintable reports whether [Printable] would spell a character out.
+func Unprintable(r rune) bool {
 	return r == utf8.RuneError || !strconv.IsGraphic(r) || invisible(r)
 }
 

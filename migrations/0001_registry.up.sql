@@ -63,6 +63,7 @@ CREATE TABLE origins (
     memory        bytea          -- the crawler's notes for its next visit
 );
 CREATE UNIQUE INDEX origins_by_address ON origins (address, coalesce(owner, ''));
+CREATE INDEX origins_failing ON origins (id) WHERE failures > 0;
 CREATE INDEX origins_by_location ON origins (location);
 CREATE INDEX origins_by_due_time ON origins (next_crawl_at) WHERE withdrawn_at IS NULL;
 
@@ -136,6 +137,7 @@ CREATE TABLE versions (
     created_at timestamptz NOT NULL DEFAULT clock_timestamp(),
     PRIMARY KEY (server_id, number)
 );
+CREATE INDEX versions_by_time ON versions (created_at) WHERE number > 1;
 CREATE INDEX versions_by_digest ON versions (digest);
 
 CREATE TABLE blobs (

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -25,6 +26,15 @@ const (
 	RateLimited
 	Unavailable
 )
+
+var statuses = map[Kind]int{
+	Internal: http.StatusInternalServerError, Invalid: http.StatusBadRequest, Unauthenticated: http.StatusUnauthorized,
+	Forbidden: http.StatusForbidden, NotFound: http.StatusNotFound, Conflict: http.StatusConflict,
+	RateLimited: http.StatusTooManyRequests, Unavailable: http.StatusServiceUnavailable,
+}
+
+// HTTPStatus returns the status with which the API and the pages answer.
+func (k Kind) HTTPStatus() int { return statuses[k] }
 
 // Error is a refusal whose message may be shown to the caller.
 type Error struct {

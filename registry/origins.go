@@ -9,6 +9,7 @@ import (
 
 	"github.com/carded-mcp/carded/crawler"
 	"github.com/carded-mcp/carded/store"
+	"github.com/carded-mcp/carded/trust"
 )
 
 // Origin is a registered site or endpoint.
@@ -128,6 +129,25 @@ func (r *Registry) Origins(ctx context.Context, actor Actor, failing bool, page 
 	origins, err := r.store.Origins(ctx, store.OriginFilter{VisibleTo: actor.Org, Failing: failing, After: page.Cursor, Limit: page.size() + 1})
 	list.Origins, list.NextCursor = trim(origins, page, func(o Origin) string { return o.ID })
 	return list, err
+}
+
+// OriginServers returns the servers that an origin lists now, with an
+// organisation's decisions on them if the actor belongs to one.
+func (r *Registry) OriginServers(ctx context.Context, actor Actor, org, id string) (servers []Server, err error) {
+	if _, err := r.origin(ctx, actor, id); err != nil {
+		return nil, err
+	}
+	if err := r.enter(actor, maintain, cmp.Or(org, actor.Org)); err != nil {
+		return nil, err
+	}
+	now := r.now()
+	err = r.view.scan(ctx, now, 0, func(s *state, server *trust.Server) bool {
+		if server.OriginID == id && !server.Delisted {
+			servers = append(servers, s.describe(server, cmp.Or(org, actor.home(server)), now))
+		}
+		return true
+	})
+	return servers, err
 }
 
 // OriginHistory is an origin with its latest crawls, newest first.

@@ -8,6 +8,8 @@ type Page struct {
 	Cursor string
 	// Limit is the most items to return, up to MaxPageSize.
 	Limit int
+	// NewestFirst turns round a list that runs from the oldest, where that is possible.
+	NewestFirst bool
 }
 
 // The sizes of a page.

@@ -89,6 +89,14 @@ func (r *Registry) resolveTarget(ctx context.Context, actor Actor, org string, t
 	return target, nil
 }
 
+// Revocation returns one of the revocations that hold for an organisation.
+func (r *Registry) Revocation(actor Actor, org, id string) (*trust.Revocation, error) {
+	if err := r.enterOrg(actor, consult, org); err != nil {
+		return nil, err
+	}
+	return r.revocation(org, id)
+}
+
 // revocation returns a revocation that holds for an organisation.
 func (r *Registry) revocation(org, id string) (found *trust.Revocation, err error) {
 	err = r.view.read(r.now(), func(s *state) error {
@@ -146,6 +154,9 @@ func (r *Registry) Revocations(actor Actor, org string, lifted bool, page Page) 
 	})
 	if err != nil {
 		return list, err
+	}
+	if page.NewestFirst {
+		slices.Reverse(all)
 	}
 	if page.Cursor != "" {
 		last := slices.IndexFunc(all, func(r *trust.Revocation) bool { return r.ID == page.Cursor })

@@ -109,10 +109,13 @@ type ServerFilter struct {
 	// Org is whose servers and decisions to show; by default the actor's own.
 	Org string
 	// Query is text to find in a name, description, address, tool or scope.
-	Query    string
-	Decision trust.Verdict
-	OriginID string
-	Delisted bool
+	Query     string
+	Decision  trust.Verdict
+	Signature card.SignatureStatus
+	// Transport is one that the server must offer; stdio stands for packages and commands.
+	Transport string
+	OriginID  string
+	Delisted  bool
 }
 
 // ServerList is a page of servers.
@@ -163,7 +166,9 @@ func (s *state) positionOf(actor Actor, cursor string) (int64, error) {
 
 // selects applies all of the filter that is the same for every organisation.
 func (f ServerFilter) selects(s *trust.Server) bool {
-	return (f.Delisted || !s.Delisted) && (f.OriginID == "" || s.OriginID == f.OriginID) && (f.Query == "" || mentions(s, f.Query))
+	return (f.Delisted || !s.Delisted) && (f.OriginID == "" || s.OriginID == f.OriginID) &&
+		(f.Signature == "" || s.Signature.Status == f.Signature) && (f.Transport == "" || s.Offers(f.Transport)) &&
+		(f.Query == "" || mentions(s, f.Query))
 }
 
 // mentions reports whether a lower-case query occurs in what people know a server by.

@@ -41,6 +41,9 @@ type VersionDetail struct {
 	Documents  []string        `json:"documents" doc:"The URLs of the raw documents behind the version."`
 }
 
+// Diff lists what changed from this version to another.
+func (v VersionDetail) Diff(to VersionDetail) card.Changes { return card.Diff(v.server(), to.server()) }
+
 func (v VersionDetail) server() card.Server {
 	return card.Server{Name: v.Name, Version: v.Label, Facts: v.Facts, Signatures: v.Signatures}
 }
@@ -84,7 +87,7 @@ func (r *Registry) Diff(ctx context.Context, actor Actor, serverID, from, to str
 	if err != nil {
 		return nil, err
 	}
-	return card.Diff(before.server(), after.server()), nil
+	return before.Diff(after), nil
 }
 
 // Document returns a raw document behind a version, byte for byte, with its

@@ -100,7 +100,7 @@ func (q Queries) Origins(ctx context.Context, f OriginFilter) ([]Origin, error) 
 	return collect(ctx, q, scanOrigin, `
 		SELECT `+originColumns+` FROM origins
 		WHERE id > $1 AND ($2 = '' OR owner IS NULL OR owner = $2) AND (NOT $3 OR failures > 0)
-		ORDER BY id LIMIT $4`, f.After, f.VisibleTo, f.Failing, f.Limit)
+		ORDER BY id LIMIT $4`, planEachTime, f.After, f.VisibleTo, f.Failing, f.Limit)
 }
 
 // ClaimDueOrigins returns origins whose crawl is due, and puts their next one off

@@ -38,6 +38,22 @@ type Approval struct {
 	Note       string    `json:"note,omitempty"`
 }
 
+// minRenewal is the shortest life of a renewed approval.
+const minRenewal = 24 * time.Hour
+
+// Carried returns the terms to offer when a later version, which has the given
+// tools, is approved in place of this one. They are never wider than these: an
+// approval that ran out is renewed for as long as it lasted, and one of some tools
+// keeps those that still exist.
+func (a Approval) Carried(tools []string, now time.Time) Terms {
+	terms := a.Terms
+	if !a.ExpiresAt.IsZero() && !a.ExpiresAt.After(now) {
+		terms.ExpiresAt = now.Add(max(a.ExpiresAt.Sub(a.ApprovedAt), minRenewal)).Truncate(time.Second)
+	}
+	terms.Tools = slices.DeleteFunc(slices.Clone(a.Tools), func(name string) bool { return !slices.Contains(tools, name) })
+	return terms
+}
+
 // AnyValue stands for every value of a name.
 const AnyValue = "any"
 

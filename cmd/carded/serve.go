@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
@@ -20,7 +22,7 @@ import (
 	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/store"
 	"github.com/carded-mcp/carded/store/embedded"
-	"github.com/carded-mcp/carded/web/signin"
+	"github.com/carded-mcp/carded/web"
 )
 
 type serveCmd struct {
@@ -36,6 +38,7 @@ type serveCmd struct {
 	DatabaseURL   string        `name:"database-url" placeholder:"URL" help:"Use this PostgreSQL instead of a private one."`
 	KeyOverlap    time.Duration `default:"168h" help:"How long a new signing key is published before it takes over."`
 	OperatorToken string        `placeholder:"TOKEN" help:"The first token. Without it one is made and shown once."`
+	SignInLink    bool          `help:"Print a one-time link that signs the operator in, as the first start does."`
 
 	signInFlags
 
@@ -132,11 +135,23 @@ func (c *serveCmd) Run(ctx context.Context, out *printer) error {
 		out.linef("  export CARDED_URL=%s CARDED_TOKEN=%s", site, token)
 		out.linef("")
 	}
+	if token != "" || c.SignInLink {
+		link, err := reg.SignInLink(ctx)
+		if err != nil {
+			return err
+		}
+		out.linef("Open the console, signed in as the operator. The link works once:")
+		out.linef("")
+		out.linef("  %s", link)
+		out.linef("")
+	}
 	router := api.New(api.Config{
 		Registry: reg, Logger: log, Metrics: metrics, Version: version(),
 		Hosts: append(c.AllowedHosts, site.Hostname()), CORSOrigins: c.CORSOrigins, TrustedProxies: c.TrustedProxies,
+		Pages: func(router *echo.Echo, described *huma.OpenAPI) {
+			web.Mount(router, web.Config{Registry: reg, Logger: log, ClientOf: api.ClientOf, OpenAPI: described})
+		},
 	})
-	signin.Mount(router, signin.Config{Registry: reg, Logger: log, ClientOf: api.ClientOf})
 	return serveHTTP(ctx, listener, log, router)
 }
 

@@ -33,15 +33,13 @@ func (f *termFlags) Validate() error {
 // terms returns the terms for a server with the given tools, and remarks on all
 // in them that no flag asked for.
 func (f *termFlags) terms(previous trust.Approval, tools []string, now time.Time) (terms trust.Terms, remarks []string) {
-	kept := f.unchanged(previous.Terms)
+	kept, carried := f.unchanged(previous.Terms), previous.Carried(tools, now)
 	if kept.Expired(now) {
-		// Dropping the expiry would make lasting what was meant to be looked at again.
-		kept.ExpiresAt = time.Time{}
-		terms.ExpiresAt = now.Add(max(previous.ExpiresAt.Sub(previous.ApprovedAt), day)).Truncate(time.Second)
+		kept.ExpiresAt, terms.ExpiresAt = time.Time{}, carried.ExpiresAt
 		remarks = append(remarks, fmt.Sprintf("The previous approval expired, so this one runs as long again, until %s. To change that, approve with --expires.", timestamp(terms.ExpiresAt)))
 	}
 	if gone := without(kept.Tools, tools); len(gone) > 0 {
-		kept.Tools = without(kept.Tools, gone)
+		kept.Tools = carried.Tools
 		remarks = append(remarks, "No longer offered, and so no longer approved: "+strings.Join(gone, ", ")+".")
 	}
 	if limits := describeLimits(kept); len(limits) > 0 {

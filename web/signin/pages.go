@@ -1,7 +1,6 @@
 package signin
 
 import (
-	"cmp"
 	"fmt"
 	"html"
 	"math"
@@ -40,20 +39,15 @@ func (s *Sessions) page(next echo.HandlerFunc) echo.HandlerFunc {
 		if refusal.Kind == registry.RateLimited {
 			header.Set(echo.HeaderRetryAfter, strconv.Itoa(int(math.Ceil(refusal.RetryAfter.Seconds()))))
 		}
-		return s.config.Refuse(c, cmp.Or(statuses[refusal.Kind], http.StatusInternalServerError), refusal.Message)
+		status := refusal.Kind.HTTPStatus()
+		if status == http.StatusUnauthorized {
+			status = http.StatusForbidden // a 401 would have to offer a scheme that the browser can answer
+		}
+		return s.config.Refuse(c, status, refusal.Message)
 	}
 }
 
 // statuses has no 401, which would have to offer a scheme of HTTP authentication.
-var statuses = map[registry.Kind]int{
-	registry.Invalid:         http.StatusBadRequest,
-	registry.Unauthenticated: http.StatusForbidden,
-	registry.Forbidden:       http.StatusForbidden,
-	registry.NotFound:        http.StatusNotFound,
-	registry.RateLimited:     http.StatusTooManyRequests,
-	registry.Unavailable:     http.StatusServiceUnavailable,
-}
-
 // explain logs the route and not the URL, whose query may hold a code.
 func (s *Sessions) explain(c echo.Context, err error) *registry.Error {
 	explained := registry.Explain(err)

@@ -1,6 +1,8 @@
 package signin
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -66,4 +68,11 @@ func (s *Sessions) SignOut(c echo.Context) error {
 	}
 	s.session.clear(c)
 	return nil
+}
+
+// FormToken returns what a form must carry to show that a page of this session
+// held it. It backs up the check of the origin, for browsers that send none.
+func (s *Sessions) FormToken(c echo.Context) string {
+	token := sha256.Sum256([]byte("form " + s.session.get(c)))
+	return hex.EncodeToString(token[:])
 }

@@ -1,0 +1,99 @@
+package web
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/trust/hosts"
+)
+
+func connect(r *request) error { return r.showConnect("") }
+
+func (r *request) showConnect(newBasePath string) error {
+	list, err := r.Registry.Organizations(r.actor)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(list.Organizations, func(o registry.Organization) bool { return o.Name == r.org })
+	if i < 0 {
+		return errGone
+	}
+	return r.show(connectPage(r, list.Organizations[i], newBasePath))
+}
+
+func changeBasePath(r *request) error {
+	on := r.field("action") == "on"
+	if !r.confirmed() {
+		q := question{
+			Title: "Turn the registry URL off?", Button: "Turn it off", Back: r.at("/connect"),
+			Consequence: "Every host that has the present URL finds no servers there from now on, and may stop those that it runs.",
+		}
+		if on {
+			q.Title, q.Button = "Replace the registry URL?", "Replace it"
+		}
+		return r.ask(q)
+	}
+	base, err := r.Registry.SetBasePath(r.ctx, r.actor, r.org, on)
+	if err != nil {
+		return err
+	}
+	if !on {
+		return r.done("/connect", "base-path-is-off")
+	}
+	return r.showConnect(base.URL)
+}
+
+func downloadExport(r *request) error {
+	host := hosts.ByFormat(r.http.Param("format"))
+	if host == nil {
+		return errGone
+	}
+	allowed, revoked, err := r.Registry.Exports(r.ctx, r.actor, r.org)
+	if err != nil {
+		return err
+	}
+	list, err := host.Allowlist(allowed, revoked)
+	if err != nil {
+		return err
+	}
+	if r.query("raw") == "" {
+		return r.show(exportPage(r, host, list))
+	}
+	r.http.Response().Header().Set(echo.HeaderContentDisposition, "attachment")
+	return r.http.String(http.StatusOK, list.Content)
+}
+
+// snippet is a server's entry for one host's configuration.
+type snippet struct {
+	Host            string
+	Direct, Guarded string
+}
+
+// snippetsOf uses the server's first way in, and prefers a current transport.
+func snippetsOf(s registry.Server) (all []snippet) {
+	server := hosts.Server{Name: s.Name}
+	if len(s.Endpoints) > 0 {
+		server.Endpoint = s.Endpoints[max(slices.IndexFunc(s.Endpoints, func(e card.Endpoint) bool { return e.Transport == card.TransportStreamable }), 0)]
+	} else if len(s.Commands) > 0 {
+		server.Command, _ = card.ParseCommand(s.Commands[0]) // it was written by Command.String
+	} else {
+		return nil
+	}
+	for _, host := range hosts.All {
+		// A host that cannot be given the server safely gets no snippet.
+		direct, _ := host.Snippet(server)
+		if guarded, _ := host.Snippet(server.Guarded()); direct+guarded != "" {
+			all = append(all, snippet{host.Name, direct, guarded})
+		}
+	}
+	return all
+}
+
+func exampleGuard() string {
+	example, _ := hosts.All[0].Snippet(hosts.Server{Name: "issues", Endpoint: card.Endpoint{URL: "https://mcp.example.com/mcp"}}.Guarded()) // it is a constant
+	return example
+}

@@ -1,0 +1,146 @@
+package web
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// ago words a time for a glance. The exact time goes beside it.
+func ago(t time.Time) string {
+	elapsed, suffix := time.Since(t), " ago"
+	if elapsed < 0 {
+		elapsed, suffix = -elapsed, " from now"
+	}
+	switch {
+	case elapsed < time.Minute:
+		return "just now"
+	case elapsed < time.Hour:
+		return count(int(elapsed.Minutes()), "minute") + suffix
+	case elapsed < 48*time.Hour:
+		return count(int(elapsed.Hours()), "hour") + suffix
+	case elapsed < 30*24*time.Hour:
+		return count(int(elapsed.Hours()/24), "day") + suffix
+	}
+	return t.UTC().Format("2 Jan 2006")
+}
+
+func exactly(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func upperFirst(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	if size == 0 {
+		return ""
+	}
+	return string(unicode.ToUpper(first)) + text[size:]
+}
+
+// capitalised makes a sentence of one of the registry's messages. One that starts
+// with a URL keeps its case.
+func capitalised(message string) string {
+	if !strings.HasPrefix(message, "http") {
+		message = upperFirst(message)
+	}
+	return strings.TrimSuffix(message, ".") + "."
+}
+
+// maxExcerptBytes keeps a page quick, where the whole text can be had elsewhere.
+const maxExcerptBytes = 32 << 10
+
+func excerpt(text string) string {
+	if len(text) > maxExcerptBytes {
+		return strings.ToValidUTF8(text[:maxExcerptBytes], "") + "…"
+	}
+	return text
+}
+
+func indented(value []byte) string {
+	text := jsontext.Value(value).Clone()
+	_ = text.Indent(jsontext.WithIndent("  ")) // what cannot be indented is shown as it is
+	return excerpt(string(text))
+}
+
+func versionName(v registry.Version) string {
+	if v.Label == "" {
+		return strconv.Itoa(v.Number)
+	}
+	return fmt.Sprintf("%d (%s)", v.Number, v.Label)
+}
+
+func firstOf[T any](items []T, n int) []T { return items[:min(len(items), n)] }
+
+func addressOf(s registry.Server) string {
+	if len(s.Endpoints) > 0 {
+		return s.Endpoints[0].URL
+	}
+	return append(slices.Concat(s.Commands, s.Packages), "no address")[0]
+}
+
+func toolCount(s registry.Server) string {
+	if !s.ToolsKnown && len(s.Tools) == 0 {
+		return "tools unknown"
+	}
+	return count(len(s.Tools), "tool")
+}
+
+// tone is the colour in which a state is shown. The words always say it too.
+type tone string
+
+const (
+	good    tone = "good"
+	caution tone = "caution"
+	bad     tone = "bad"
+	plain   tone = "plain"
+)
+
+var (
+	verdictTones   = map[trust.Verdict]tone{trust.Allow: good, trust.Review: caution, trust.Deny: bad}
+	verdictWords   = map[trust.Verdict]string{trust.Allow: "Allowed", trust.Review: "Needs review", trust.Deny: "Denied"}
+	signatureTones = map[card.SignatureStatus]tone{card.Valid: good, card.Invalid: bad, card.Unverifiable: caution, card.Unsigned: plain}
+	signatureWords = map[card.SignatureStatus]string{card.Valid: "Signed", card.Invalid: "Invalid signature", card.Unverifiable: "Unverifiable", card.Unsigned: "Unsigned"}
+	effectTones    = map[card.Effect]tone{card.Expands: caution, card.Narrows: good, card.Neutral: plain}
+
+	sourceMeanings = map[string]string{
+		"signed":   "In a card with a valid signature",
+		"declared": "In a document that nobody signed",
+		"observed": "The live server told the registry",
+		"reported": "The live server told one of your hosts",
+	}
+	kindWords = map[registry.QueueKind]string{
+		registry.QueueGrown: "Grown", registry.QueueReported: "Reported", registry.QueueHeld: "Held", registry.QueueNew: "New", registry.QueueWanted: "Wanted",
+	}
+	kindMeanings = map[registry.QueueKind]string{
+		registry.QueueGrown: "grown since approval", registry.QueueReported: "showed hosts more", registry.QueueHeld: "approved, but held",
+		registry.QueueNew: "never reviewed", registry.QueueWanted: "unknown, asked for",
+	}
+	kindTones  = map[registry.QueueKind]tone{registry.QueueGrown: caution, registry.QueueReported: caution, registry.QueueHeld: bad, registry.QueueNew: plain, registry.QueueWanted: plain}
+	queueKinds = []registry.QueueKind{registry.QueueGrown, registry.QueueReported, registry.QueueHeld, registry.QueueNew, registry.QueueWanted}
+)
+
+// abilityOf words what a tool says that it does to the world.
+func abilityOf(tool card.ToolSummary) (string, tone) {
+	switch {
+	case tool.ReadOnly:
+		return "reads", good
+	case tool.Additive:
+		return "adds", caution
+	}
+	return "may change or delete", bad
+}

@@ -1,0 +1,50 @@
+package web
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/web/signin"
+)
+
+// home leads to the first page that the actor has a use for.
+func home(r *request) error {
+	if r.actor.Role == "" && !r.Registry.Openness().Catalogue {
+		return r.http.Redirect(http.StatusSeeOther, "/sign-in")
+	}
+	return r.http.Redirect(http.StatusSeeOther, r.navigation()[0][0].Href)
+}
+
+func signInForm(r *request) error { return r.show(signInPage(r, r.query("next"), "")) }
+
+func signInWithToken(r *request) error {
+	_, err := r.sessions.SignInWithToken(r.http, r.field("token"))
+	if err == nil {
+		return r.http.Redirect(http.StatusSeeOther, signin.LocalPath(r.field("next")))
+	}
+	if refusal := registry.Explain(err); refusal.Kind == registry.Unauthenticated {
+		return r.showWith(http.StatusForbidden, signInPage(r, r.field("next"), refusal.Message))
+	}
+	return err
+}
+
+func signOut(r *request) error {
+	if err := r.sessions.SignOut(r.http); err != nil {
+		return err
+	}
+	return r.http.Redirect(http.StatusSeeOther, "/sign-in")
+}
+
+func (c *console) refuseSignIn(e echo.Context, status int, message string) error {
+	r := c.newRequest(e)
+	return r.showWith(status, signInPage(r, "", message))
+}
+
+func (c *console) confirmSignIn(e echo.Context, prompt signin.Prompt) error {
+	r := c.newRequest(e)
+	// This form's answer redirects to the provider, or to the command line.
+	e.Response().Header().Set(echo.HeaderContentSecurityPolicy, contentSecurityPolicy)
+	return r.show(promptPage(prompt))
+}

@@ -1,0 +1,76 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/a-h/templ"
+	"github.com/sergi/go-diff/diffmatchpatch"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// These components are written by hand, because white space matters in them.
+
+// text shows someone else's text as text, and in place of each character that a
+// model reads and a person does not see, its code point.
+func text(content string) templ.Component {
+	return templ.ComponentFunc(func(_ context.Context, w io.Writer) error {
+		_, err := io.WriteString(w, escaped(content))
+		return err
+	})
+}
+
+func escaped(content string) string {
+	hidden := func(r rune) bool { return r != '\n' && r != '\t' && r != '\r' && card.Unprintable(r) }
+	i := strings.IndexFunc(content, hidden)
+	if i < 0 {
+		return templ.EscapeString(content)
+	}
+	var out strings.Builder
+	for ; i >= 0; i = strings.IndexFunc(content, hidden) {
+		r, size := utf8.DecodeRuneInString(content[i:])
+		fmt.Fprintf(&out, `%s<span class="invisible" title="An invisible character">%U</span>`, templ.EscapeString(content[:i]), r)
+		content = content[i+size:]
+	}
+	return out.String() + templ.EscapeString(content)
+}
+
+// marked shows a word-level diff.
+func marked(pieces []piece) templ.Component {
+	return templ.ComponentFunc(func(_ context.Context, w io.Writer) (err error) {
+		for _, p := range pieces {
+			format := "%s"
+			switch {
+			case p.Text == "":
+			case p.Skipped:
+				format = `<span class="skipped">%s</span>`
+			case p.Op == diffmatchpatch.DiffInsert:
+				format = "<ins>%s</ins>"
+			case p.Op == diffmatchpatch.DiffDelete:
+				format = "<del>%s</del>"
+			}
+			if _, err = fmt.Fprintf(w, format, escaped(p.Text)); err != nil {
+				break
+			}
+		}
+		return err
+	})
+}
+
+// sentence shows one of the registry's sentences, in which backticks set names apart.
+func sentence(message string) templ.Component {
+	return templ.ComponentFunc(func(_ context.Context, w io.Writer) error {
+		parts := strings.Split(message, "`")
+		for i, part := range parts {
+			if parts[i] = escaped(part); i%2 == 1 {
+				parts[i] = "<code>" + parts[i] + "</code>"
+			}
+		}
+		_, err := io.WriteString(w, "<span>"+strings.Join(parts, "")+"</span>")
+		return err
+	})
+}
