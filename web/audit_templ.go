@@ -44,7 +44,7 @@ func auditPage(r *request, list registry.AuditList) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = heading("Audit trail", "Who did what, when and why. Nothing here can be changed; carded log --jsonl exports it.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = heading("Audit trail", "Who did what, when and why. Nothing here can be changed.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

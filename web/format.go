@@ -77,6 +77,32 @@ func indented(value []byte) string {
 	return excerpt(string(text))
 }
 
+// maxJoinedBytes is the longest line that [compacted] makes.
+const maxJoinedBytes = 96
+
+// compacted puts each short object or array of indented JSON on one line.
+func compacted(indented string) string {
+	var lines []string
+	var opened []int
+	for line := range strings.SplitSeq(indented, "\n") {
+		lines = append(lines, line)
+		if strings.HasSuffix(line, "{") || strings.HasSuffix(line, "[") {
+			opened = append(opened, len(lines)-1)
+		} else if bare := strings.Trim(line, " ,"); (bare == "}" || bare == "]") && len(opened) > 0 {
+			start := opened[len(opened)-1]
+			opened = opened[:len(opened)-1]
+			joined := lines[start]
+			for i := start + 1; i < len(lines) && len(joined) <= maxJoinedBytes; i++ {
+				joined += " " + strings.TrimLeft(lines[i], " ")
+			}
+			if len(joined) <= maxJoinedBytes {
+				lines = append(lines[:start], joined)
+			}
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
 func versionName(v registry.Version) string {
 	if v.Label == "" {
 		return strconv.Itoa(v.Number)
@@ -138,9 +164,11 @@ var (
 func abilityOf(tool card.ToolSummary) (string, tone) {
 	switch {
 	case tool.ReadOnly:
-		return "reads", good
+		return "says it only reads", good
 	case tool.Additive:
-		return "adds", caution
+		return "says it only adds", caution
+	case !tool.Annotated:
+		return "effect not stated", caution
 	}
 	return "may change or delete", bad
 }

@@ -16,6 +16,9 @@ type link struct {
 func (r *request) navigation() [][]link {
 	org := r.homeOrg()
 	base, path := orgPrefix+url.PathEscape(org), r.http.Request().URL.Path
+	if strings.HasSuffix(path, "/review") {
+		path = base + "/queue" // a review lies below its server, and belongs to the queue
+	}
 	to := func(label, href string) link {
 		return link{label, href, path == href || href != base && strings.HasPrefix(path, href+"/")}
 	}

@@ -32,11 +32,27 @@ func escaped(content string) string {
 	}
 	var out strings.Builder
 	for ; i >= 0; i = strings.IndexFunc(content, hidden) {
+		if spelled, rest := cutTags(content[i:]); len(spelled) >= minSpelled {
+			fmt.Fprintf(&out, `%s<span class="invisible spelled" title="Written in invisible tag characters">hidden text: %s</span>`, templ.EscapeString(content[:i]), templ.EscapeString(spelled))
+			content = rest
+			continue
+		}
 		r, size := utf8.DecodeRuneInString(content[i:])
 		fmt.Fprintf(&out, `%s<span class="invisible" title="An invisible character">%U</span>`, templ.EscapeString(content[:i]), r)
 		content = content[i+size:]
 	}
 	return out.String() + templ.EscapeString(content)
+}
+
+// minSpelled is the shortest run of tag characters that is shown as a text.
+const minSpelled = 4
+
+// cutTags reads the Unicode tag characters at the start of a text as the ASCII
+// that they mirror, as a model does.
+func cutTags(content string) (spelled, rest string) {
+	const tagOffset = 0xE0000
+	rest = strings.TrimLeftFunc(content, func(r rune) bool { return r >= tagOffset+' ' && r <= tagOffset+'~' })
+	return strings.Map(func(r rune) rune { return r - tagOffset }, content[:len(content)-len(rest)]), rest
 }
 
 // marked shows a word-level diff.
