@@ -6,7 +6,6 @@ import (
 	"os"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/term"
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/testkit/binary"
@@ -69,7 +68,7 @@ func (n *narrator) release(p *publisher, version string) {
 func commandLine(args []string) string { return "carded " + card.Command(args).String() }
 
 func bold(text string) string {
-	if os.Getenv("NO_COLOR") != "" || !term.IsTerminal(int(os.Stdout.Fd())) {
+	if os.Getenv("NO_COLOR") != "" || !isTerminal(os.Stdout) {
 		return text
 	}
 	return "\x1b[1m" + text + "\x1b[0m"

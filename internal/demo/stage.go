@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 
 	"github.com/carded-mcp/carded/internal/testkit/binary"
 	"github.com/carded-mcp/carded/internal/testkit/sigstoretest"
@@ -13,12 +14,15 @@ import (
 
 // A stage is everything that runs during the demo.
 type stage struct {
-	issues, docs *publisher
-	registry     *binary.Registry
-	token        string
+	issues, docs, mail      *publisher
+	calendar, weather, wiki *liveServer
+	registry                *binary.Registry
+	token, signInLink       string
 	// carded talks to the registry as its operator.
 	carded binary.Program
 }
+
+var signInLink = regexp.MustCompile(`(http\S+/auth/link\S+)\n`)
 
 // newStage starts a registry that keeps its data in dir. It dials only loopback,
 // and trusts only the demo's own Sigstore.
@@ -38,12 +42,18 @@ func newStage(ctx context.Context, carded, listen, dir string) (*stage, error) {
 
 	program, token := binary.Program{Path: path}, "demo_"+rand.Text()
 	registry, err := program.With("CARDED_OPERATOR_TOKEN="+token).Serve(ctx,
-		"--listen", available(ctx, listen), "--data-dir", dir, "--crawl-networks", "127.0.0.1/32", "--trusted-root", root)
+		"--listen", available(ctx, listen), "--data-dir", dir, "--crawl-networks", "127.0.0.1/32", "--trusted-root", root, "--sign-in-link")
 	if err != nil {
 		return nil, err
 	}
+	link, err := registry.Await(ctx, signInLink)
+	if err != nil {
+		registry.Stop()
+		return nil, err
+	}
 	return &stage{
-		issues: newPublisher(sigstore, "issues"), docs: newPublisher(sigstore, "docs"),
+		issues: newPublisher(sigstore, "issues"), docs: newPublisher(sigstore, "docs"), mail: newPublisher(sigstore, "mail"),
+		calendar: newCalendar(), weather: newWeather(), wiki: newWiki(), signInLink: link[1],
 		registry: registry, token: token, carded: program.With("CARDED_URL="+registry.URL, "CARDED_TOKEN="+token),
 	}, nil
 }
@@ -62,4 +72,8 @@ func (s *stage) close() {
 	s.registry.Stop()
 	s.issues.Close()
 	s.docs.Close()
+	s.mail.Close()
+	s.calendar.Close()
+	s.weather.Close()
+	s.wiki.Close()
 }

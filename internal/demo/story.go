@@ -3,7 +3,10 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 
 	"github.com/carded-mcp/carded/card"
 )
@@ -37,19 +40,17 @@ func tell(ctx context.Context, s *stage) error {
 	n.show(ctx, exitOK, "revoke", issues.name(), "--reason", "asks for admin rights")
 	n.show(ctx, exitNo, "check", issues.endpoint())
 
-	n.say("A server that was approved earlier, and has not grown, is still allowed.")
+	n.say("Meanwhile other servers were added. Two have grown, one is new, and one's site is down.")
+	populate(ctx, n, s)
 	n.show(ctx, exitOK, "list")
-
-	n.say("The registry is still running. In another terminal:")
-	if n.err == nil {
-		invite(s)
-	}
 	return n.err
 }
 
 // invite prints what a reader needs to carry on alone.
 func invite(s *stage) {
 	fmt.Printf(`
+%s
+
   export CARDED_URL=%s CARDED_TOKEN=%s PATH=%s:"$PATH"
 
   carded show %s
@@ -60,6 +61,24 @@ func invite(s *stage) {
   curl "$CARDED_URL/openapi.json"
 
 To let the server back in, carded lift its revocation and then carded approve it.
+
+%s
+
+  %s
+
 Press Ctrl-C to stop the registry and delete its data.
-`, s.registry.URL, s.token, card.Command{filepath.Dir(s.carded.Path)}, s.issues.name(), s.docs.endpoint())
+`, bold("# The registry is still running. In another terminal:"),
+		s.registry.URL, s.token, card.Command{filepath.Dir(s.carded.Path)}, s.issues.name(), s.docs.endpoint(),
+		bold("# Open the console, and review what "+s.mail.name()+" has become. The link works once:"), s.signInLink)
+}
+
+// openBrowser is a convenience that may fail, since the address is printed too.
+func openBrowser(address string) {
+	opener := "xdg-open"
+	if runtime.GOOS == "darwin" {
+		opener = "open"
+	} else if os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") == "" {
+		return // a text browser would take over the terminal
+	}
+	go func() { _ = exec.CommandContext(context.Background(), opener, address).Run() }()
 }
