@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
+	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -28,33 +29,31 @@ type subjectChange struct {
 func (s subjectChange) headlines() card.Changes {
 	changes := slices.Clone(s.Changes)
 	for i, change := range changes {
-		if len(s.Forms) > 0 && (change.Rule == "tool.description_changed" || change.Kind == card.KindInstructions) {
-			if end := quotedSides.FindStringIndex(change.Message); end != nil {
-				changes[i].Message = change.Message[:end[0]] + "."
-			}
+		if len(s.Forms) > 0 {
+			changes[i].Message = brief(change)
 		}
 	}
 	return changes
 }
 
-var quotedSides = regexp.MustCompile("( from `[^`]*` to `[^`]*`|, set to `[^`]*`)\\.$")
+var quotedSides = regexp.MustCompile("( from `.*` to `.*`|, set to `.*`)\\.$")
 
 // comparison shows a fact against what it was, with its prose apart from its JSON.
 type comparison struct{ Prose, Definition []piece }
 
-// maxCompared bounds the subjects that one page shows in full. The rest have
-// their sentences.
+// maxCompared bounds the forms that one page compares word by word. The rest are
+// shown whole, since whatever a page left out would be approved unseen.
 const maxCompared = 60
 
-// groupChanges gathers changes by their subjects, keeping the expanding ones first.
+// groupChanges gathers changes by their subjects, the gravest first.
 func groupChanges(changes card.Changes, before, after card.Facts) []subjectChange {
 	type subject struct {
 		kind card.Kind
 		key  string
 	}
 	var groups []subjectChange
-	places := map[subject]int{}
-	for _, change := range changes {
+	places, budget := map[subject]int{}, maxCompared
+	for _, change := range rankingFor(after.Tools()).gravestFirst(changes) {
 		if i, seen := places[subject{change.Kind, change.Subject}]; seen {
 			groups[i].Changes = append(groups[i].Changes, change)
 			continue
@@ -64,8 +63,9 @@ func groupChanges(changes card.Changes, before, after card.Facts) []subjectChang
 		if tools := current.Tools(); len(tools) > 0 {
 			group.Tool = &tools[0]
 		}
-		if change.Effect == card.Expands && len(groups) < maxCompared {
-			group.Forms = compareForms(old, current)
+		if change.Effect == card.Expands {
+			group.Forms = compareForms(old, current, budget)
+			budget -= len(group.Forms)
 		}
 		places[subject{change.Kind, change.Subject}] = len(groups)
 		groups = append(groups, group)
@@ -73,36 +73,46 @@ func groupChanges(changes card.Changes, before, after card.Facts) []subjectChang
 	return groups
 }
 
-// maxForms bounds a subject that a hostile card repeats.
-const maxForms = 4
+// maxCandidates bounds the search for an earlier form of a subject that a hostile
+// card repeats.
+const maxCandidates = 8
 
-func compareForms(old, current card.Facts) (forms []comparison) {
-	for _, fact := range firstOf(slices.DeleteFunc(slices.Clone(current), old.Contains), maxForms) {
-		if !slices.Contains([]card.Kind{card.KindTool, card.KindPrompt, card.KindTemplate, card.KindInstructions}, fact.Kind) {
-			continue // the sentence says all that there is
+// readByModels are the kinds of fact whose every word matters.
+var readByModels = []card.Kind{card.KindTool, card.KindPrompt, card.KindTemplate, card.KindInstructions}
+
+// compareForms shows each new form of a subject, the first few word by word.
+func compareForms(old, current card.Facts, budget int) (forms []comparison) {
+	for _, fact := range slices.DeleteFunc(slices.Clone(current), old.Contains) {
+		if len(old) == 0 && !slices.Contains(readByModels, fact.Kind) && strings.Contains(card.Quote(fact.Key), card.Printable(fact.Key)) {
+			continue // the sentence names it in full
 		}
 		// A form is held against the one that it replaced, if there is one.
 		var was card.Fact
-		for _, candidate := range old {
+		for _, candidate := range firstOf(old, maxCandidates) {
 			if was.Value == nil || !current.Contains(candidate) && candidate.Sources.Has(fact.Sources) {
 				was = candidate
 			}
+		}
+		compare := wordDiff
+		if len(forms) >= budget {
+			compare = replacement
 		}
 		oldProse, oldDefinition := partsOf(was)
 		prose, definition := partsOf(fact)
 		var form comparison
 		if prose != oldProse {
-			form.Prose = wordDiff(oldProse, prose)
+			form.Prose = compare(oldProse, prose)
 		}
 		if definition != oldDefinition {
-			form.Definition = wordDiff(oldDefinition, definition)
+			form.Definition = compare(oldDefinition, definition)
 		}
 		forms = append(forms, form)
 	}
 	return forms
 }
 
-// partsOf returns a fact's description, and the rest of it as indented JSON.
+// partsOf returns a fact's description, and the rest of it as indented JSON, less
+// a name that is its key.
 func partsOf(fact card.Fact) (prose, definition string) {
 	if json.Unmarshal(fact.Value, &prose) == nil {
 		return prose, ""
@@ -114,24 +124,30 @@ func partsOf(fact card.Fact) (prose, definition string) {
 	if json.Unmarshal(members["description"], &prose) == nil {
 		delete(members, "description")
 	}
-	if delete(members, "name"); len(members) == 0 {
+	if name := ""; json.Unmarshal(members["name"], &name) == nil && name == fact.Key {
+		delete(members, "name")
+	}
+	if len(members) == 0 {
 		return prose, ""
 	}
 	indented, _ := jsonv2.Marshal(members, jsonv2.Deterministic(true), jsontext.WithIndent("  ")) // it was JSON a moment ago
-	return prose, string(indented)
+	return prose, compacted(string(indented))
 }
 
-// descriptionOf returns the longest description that any source gives a subject.
-func descriptionOf(forms card.Facts) (longest string) {
-	for _, fact := range firstOf(forms, maxForms) {
+// descriptionOf returns every description that the sources give a subject. A card
+// must not be able to cover the one that the live server sends.
+func descriptionOf(forms card.Facts) string {
+	var all []string
+	for _, fact := range forms {
 		var described struct {
 			Description string `json:"description"`
 		}
-		if jsonv2.Unmarshal(fact.Value, &described) == nil && len(described.Description) > len(longest) {
-			longest = described.Description
+		if jsonv2.Unmarshal(fact.Value, &described) == nil && described.Description != "" {
+			all = append(all, described.Description)
 		}
 	}
-	return longest
+	slices.Sort(all)
+	return strings.Join(slices.Compact(all), "\n\n")
 }
 
 func hasInvisible(forms card.Facts) bool {

@@ -14,15 +14,11 @@ import (
 func connect(r *request) error { return r.showConnect("") }
 
 func (r *request) showConnect(newBasePath string) error {
-	list, err := r.Registry.Organizations(r.actor)
+	org, err := r.organization()
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(list.Organizations, func(o registry.Organization) bool { return o.Name == r.org })
-	if i < 0 {
-		return errGone
-	}
-	return r.show(connectPage(r, list.Organizations[i], newBasePath))
+	return r.show(connectPage(r, org, newBasePath))
 }
 
 func changeBasePath(r *request) error {

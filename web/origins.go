@@ -80,12 +80,21 @@ func originDetail(r *request) error {
 func lintOrigin(r *request) error {
 	data, err := r.origin(r.id())
 	if err == nil {
-		data.Findings, err = r.Registry.Lint(r.ctx, r.actor, r.id())
+		data.Findings, err = r.lint(r.actor, r.id())
 	}
 	if err != nil {
 		return err
 	}
 	return r.show(originPage(r, data))
+}
+
+// lint returns nil only with an error, so that a page can say that all is well.
+func (r *request) lint(actor registry.Actor, originID string) ([]registry.Finding, error) {
+	found, err := r.Registry.Lint(r.ctx, actor, originID)
+	if err != nil {
+		return nil, err
+	}
+	return append([]registry.Finding{}, found...), nil
 }
 
 func crawlOrigin(r *request) error {

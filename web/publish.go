@@ -35,6 +35,6 @@ func verifySubmission(r *request) error {
 	}
 	// From here on the page must be shown whatever fails, since it holds the token.
 	report, _ := r.Registry.Crawl(r.ctx, publisher, origin.ID)
-	findings, _ := r.Registry.Lint(r.ctx, publisher, origin.ID)
+	findings, _ := r.lint(publisher, origin.ID)
 	return r.show(listedPage(r, origin, challenge.Token, report, findings))
 }

@@ -2,6 +2,7 @@ package web
 
 import (
 	"encoding/json"
+	"net/http"
 	"slices"
 	"time"
 
@@ -10,14 +11,14 @@ import (
 	"github.com/carded-mcp/carded/trust"
 )
 
-func queue(r *request) error { return r.showQueue(nil) }
+func queue(r *request) error { return r.showQueue(http.StatusOK, nil) }
 
-func (r *request) showQueue(refused []registry.ApprovalResult) error {
+func (r *request) showQueue(status int, refused []registry.ApprovalResult) error {
 	list, err := r.Registry.Queue(r.ctx, r.actor, r.org, registry.QueueKind(r.query("kind")), r.page())
 	if err != nil {
 		return err
 	}
-	return r.show(queuePage(r, list, refused))
+	return r.showWith(status, queuePage(r, list, refused))
 }
 
 // growthOf returns all that approving an item would newly consent to.
@@ -61,47 +62,10 @@ func carriedTerms(item registry.QueueItem) trust.Terms {
 	return item.Server.Approval.Carried(names, time.Now())
 }
 
-// asShown is the value of a form's field that binds an approval to the item as
-// this page shows it.
-func asShown(item registry.QueueItem) string {
-	encoded, _ := json.Marshal(registry.ApprovalRequest{Shown: item.Shown(), Terms: carriedTerms(item)}) // it has nothing that can fail to encode
-	return string(encoded)
-}
-
-func readShown(field string) (request registry.ApprovalRequest, err error) {
-	if json.Unmarshal([]byte(field), &request) != nil {
-		return request, invalid("the form is damaged")
-	}
-	return request, nil
-}
-
-func approveSelected(r *request) error {
-	var requests []registry.ApprovalRequest
-	for _, field := range r.form()["shown"] {
-		request, err := readShown(field)
-		if err != nil {
-			return err
-		}
-		request.Note = r.field("note")
-		requests = append(requests, request)
-	}
-	if len(requests) == 0 {
-		return invalid("tick the servers to approve first")
-	}
-	results, err := r.Registry.ApproveAll(r.ctx, r.actor, r.org, requests)
-	if err != nil {
-		return err
-	}
-	if refused := slices.DeleteFunc(results, func(result registry.ApprovalResult) bool { return result.Error == "" }); len(refused) > 0 {
-		return r.showQueue(refused)
-	}
-	return r.done("/queue", "approved")
-}
-
 func dismiss(r *request) error {
 	var way trust.Way
 	if json.Unmarshal([]byte(r.field("wanted")), &way) != nil {
-		return invalid("the form is damaged")
+		return errDamagedForm
 	}
 	if !r.confirmed() {
 		return r.ask(question{

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,7 +47,11 @@ type audience int
 
 const (
 	anyone audience = iota
+	// inScope are the members of the organisation in the path. Under /public they are
+	// all who are signed in, or anyone while the catalogue is open.
 	inScope
+	// curators are that organisation's admins, and operators.
+	curators
 )
 
 func (c *console) newRequest(e echo.Context) *request {
@@ -60,8 +65,8 @@ func (c *console) serve(handle handler, who audience) echo.HandlerFunc {
 	return func(e echo.Context) error {
 		r := c.newRequest(e)
 		err := r.identify()
-		if err == nil && who == inScope && r.actor.Role == "" && (r.org != "" || !c.Registry.Openness().Catalogue) {
-			err = &registry.Error{Kind: registry.Unauthenticated}
+		if err == nil {
+			err = r.admit(who)
 		}
 		if err == nil {
 			err = handle(r)
@@ -71,6 +76,33 @@ func (c *console) serve(handle handler, who audience) echo.HandlerFunc {
 		}
 		return nil
 	}
+}
+
+// admit turns away those for whom a page is not, since some pages and every
+// question are shown before any use case is called.
+func (r *request) admit(who audience) error {
+	switch {
+	case who == anyone, who == inScope && r.org == "" && (r.actor.Role != "" || r.Registry.Openness().Catalogue):
+		return nil
+	case r.actor.Role == "":
+		return &registry.Error{Kind: registry.Unauthenticated}
+	case r.actor.Role == registry.Operator:
+		_, err := r.organization()
+		return err
+	case r.org != r.actor.Org:
+		return &registry.Error{Kind: registry.Forbidden, Message: "you are not signed in to this organisation"}
+	case who == curators && !r.curates():
+		return &registry.Error{Kind: registry.Forbidden, Message: "this page is for admins"}
+	}
+	return nil
+}
+
+func (r *request) organization() (registry.Organization, error) {
+	list, err := r.Registry.Organizations(r.actor)
+	if i := slices.IndexFunc(list.Organizations, func(o registry.Organization) bool { return o.Name == r.org }); i >= 0 {
+		return list.Organizations[i], nil
+	}
+	return registry.Organization{}, cmp.Or(err, error(&registry.Error{Kind: registry.NotFound, Message: "there is no such organisation"}))
 }
 
 // identify finds out who is signed in, and that a form is from one of our pages.
@@ -95,6 +127,8 @@ func (r *request) identify() (err error) {
 func (r *request) formToken() string { return r.sessions.FormToken(r.http) }
 
 func invalid(message string) error { return &registry.Error{Kind: registry.Invalid, Message: message} }
+
+var errDamagedForm = invalid("the form is damaged")
 
 func (r *request) refuse(err error) error {
 	refusal := registry.Explain(err)
@@ -224,6 +258,8 @@ type question struct {
 	Affected []registry.Server
 	Total    int
 	Back     string
+	// Details, if set, show what the answer consents to.
+	Details templ.Component
 }
 
 // ask shows a question whose answer repeats this request's form, confirmed.

@@ -1,9 +1,9 @@
 package web
 
 import (
+	"cmp"
 	"encoding/base64"
 	"maps"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,83 +24,119 @@ type reviewData struct {
 	Alert string
 }
 
-func reviewForm(r *request) error { return r.showReview(http.StatusOK, "") }
-
-func (r *request) showReview(status int, alert string) error {
-	item, err := r.Registry.Review(r.ctx, r.actor, r.org, r.id())
+func reviewForm(r *request) error {
+	data, err := r.reviewOf(r.id())
 	if err != nil {
 		return err
 	}
-	data := reviewData{QueueItem: item, Terms: carriedTerms(item), Alert: alert}
-	if data.Surface, err = r.surfaceOf(*item.Server); err != nil {
-		return err
+	return r.show(reviewPage(r, data))
+}
+
+// reviewOf gathers all that approving a server would consent to.
+func (r *request) reviewOf(serverID string) (reviewData, error) {
+	item, err := r.Registry.Review(r.ctx, r.actor, r.org, serverID)
+	if err != nil {
+		return reviewData{}, err
 	}
-	if approval := item.Server.Approval; approval != nil && len(item.Server.Changes) > 0 {
-		approved, err := r.Registry.Version(r.ctx, r.actor, item.Server.ID, strconv.Itoa(approval.Number))
+	data, server := reviewData{QueueItem: item, Terms: carriedTerms(item)}, item.Server
+	current, err := r.Registry.Version(r.ctx, r.actor, server.ID, server.Digest.String())
+	if err != nil {
+		return data, err
+	}
+	data.Surface = surface{*server, current.Facts}
+	if approval := server.Approval; approval != nil && (len(server.Changes) > 0 || approval.Digest != server.Digest) {
+		approved, err := r.Registry.Version(r.ctx, r.actor, server.ID, strconv.Itoa(approval.Number))
 		if err != nil {
-			return err
+			return data, err
 		}
-		data.Since = groupChanges(item.Server.Changes, approved.Facts, data.Surface.Facts)
+		// The decision on a revoked address lists no changes, yet an approval would
+		// cover them once the revocation is lifted.
+		if len(server.Changes) == 0 {
+			server.Changes = approved.Diff(current)
+		}
+		data.Since = groupChanges(server.Changes, approved.Facts, current.Facts)
 	}
-	data.Seen = groupChanges(item.ReportedChanges, data.Surface.Facts, reportedFacts(item))
-	return r.showWith(status, reviewPage(r, data))
+	data.Seen = groupChanges(item.ReportedChanges, current.Facts, reportedFacts(item))
+	return data, nil
 }
 
 // review approves or rejects exactly what the page showed.
 func review(r *request) error {
-	request, err := readShown(r.field("shown"))
-	if request.Note = r.field("note"); err != nil || request.ServerID != r.id() {
-		return invalid("the form is damaged")
+	page, err := readShown(r.field("shown"))
+	outcome := map[string]string{"approve": "approved", "reject": "rejected"}[r.field("action")]
+	if err != nil || page.ServerID != r.id() || outcome == "" {
+		return errDamagedForm
 	}
-	notice := "approved"
-	if r.field("action") == "reject" {
-		notice = "rejected"
-		_, err = r.Registry.Reject(r.ctx, r.actor, r.org, registry.RejectionRequest{Shown: request.Shown, Note: request.Note})
-	} else if request.Terms, err = r.terms(request.Terms); err == nil {
-		_, err = r.Registry.Approve(r.ctx, r.actor, r.org, request)
+	data, err := r.reviewOf(r.id())
+	if err != nil {
+		return err
+	}
+	terms, termsErr := r.terms(page.Terms)
+	switch err = page.stillHolds(data.QueueItem); {
+	case err != nil:
+	case outcome == "rejected":
+		_, err = r.Registry.Reject(r.ctx, r.actor, r.org, registry.RejectionRequest{Shown: page.Shown, Note: r.field("note")})
+	case termsErr != nil:
+		err = termsErr
+	default:
+		_, err = r.Registry.Approve(r.ctx, r.actor, r.org, registry.ApprovalRequest{Shown: page.Shown, Terms: terms, Note: r.field("note")})
 	}
 	if refusal, ok := mistake(err); ok {
-		return r.showReview(refusal.Kind.HTTPStatus(), "Nothing was "+notice+". "+capitalised(refusal.Message))
+		// The form keeps what was entered, lest a second try approve the tools that
+		// were unticked. Only another admin's newer terms take its place.
+		if page.Baseline == baselineOf(data.QueueItem) {
+			data.Terms = terms
+		}
+		data.Alert = "Nothing was " + outcome + ". " + capitalised(refusal.Message)
+		return r.showWith(refusal.Kind.HTTPStatus(), reviewPage(r, data))
 	} else if err != nil {
 		return err
 	}
-	if notice == "rejected" {
-		return r.done("/queue", notice)
+	if outcome == "rejected" {
+		return r.done("/queue", outcome)
 	}
-	return r.done("/servers/"+r.id(), notice)
+	return r.done("/servers/"+r.id(), outcome)
 }
 
-// terms reads the form's terms. It keeps the exact time of an expiry whose day
-// was left as it was.
-func (r *request) terms(carried trust.Terms) (terms trust.Terms, err error) {
-	terms.AllowUnpinned = r.field("unpinned") != ""
-	if r.field("tools") == "some" {
-		terms.Tools = []string{}
-		for _, field := range r.form()["tool"] {
-			name, err := base64.RawURLEncoding.DecodeString(field)
-			if err != nil {
-				return terms, invalid("the form is damaged")
-			}
-			terms.Tools = append(terms.Tools, string(name))
-		}
-	} else if offered := r.field("tool_count"); offered != "" && offered != strconv.Itoa(len(r.form()["tool"])) && carried.Tools == nil {
-		return terms, invalid("some tools are unticked, so choose “Only the ticked tools”, or tick them all")
+// terms reads the form's terms, and with an error as much of them as it can. It
+// keeps the exact time of an expiry whose day was left as it was.
+func (r *request) terms(carried trust.Terms) (trust.Terms, error) {
+	terms := trust.Terms{AllowUnpinned: r.field("unpinned") != "", ExpiresAt: carried.ExpiresAt, Values: map[string][]string{}}
+	var toolsErr, dayErr, valuesErr error
+	terms.Tools, toolsErr = r.chosenTools(carried.Tools)
+	if r.field("expires") != dayOf(carried.ExpiresAt) {
+		terms.ExpiresAt, dayErr = day(r.field("expires"))
 	}
-	if r.field("expires") == dayOf(carried.ExpiresAt) {
-		terms.ExpiresAt = carried.ExpiresAt
-	} else if terms.ExpiresAt, err = day(r.field("expires")); err != nil {
-		return terms, err
-	}
-	terms.Values = map[string][]string{}
 	for line := range strings.Lines(r.field("values")) {
-		name, value, ok := strings.Cut(strings.TrimSpace(line), "=")
-		if ok {
-			terms.Values[strings.TrimSpace(name)] = append(terms.Values[strings.TrimSpace(name)], strings.TrimSpace(value))
+		name, value, ok := strings.Cut(line, "=")
+		if name = strings.TrimSpace(name); ok {
+			terms.Values[name] = append(terms.Values[name], strings.TrimSpace(value))
 		} else if name != "" {
-			return terms, invalid("write each allowed value as name=value on a line of its own")
+			valuesErr = invalid("write each allowed value as name=value on a line of its own")
 		}
 	}
-	return terms, nil
+	return terms, cmp.Or(toolsErr, dayErr, valuesErr)
+}
+
+// chosenTools returns nil for all tools. It refuses that choice if the ticks were
+// changed to say otherwise, and returns the ticked tools with the error.
+func (r *request) chosenTools(carried []string) ([]string, error) {
+	ticked := []string{}
+	for _, field := range r.form()["tool"] {
+		name, err := base64.RawURLEncoding.DecodeString(field)
+		if err != nil {
+			return ticked, errDamagedForm
+		}
+		ticked = append(ticked, string(name))
+	}
+	if r.field("tools") == "some" {
+		return ticked, nil
+	}
+	untouched := carried != nil && slices.Equal(slices.Sorted(slices.Values(ticked)), slices.Compact(slices.Sorted(slices.Values(carried))))
+	if untouched || cmp.Or(r.field("tool_count"), "0") == strconv.Itoa(len(ticked)) {
+		return nil, nil
+	}
+	return ticked, invalid("some tools are unticked, so “Only the ticked tools” is now chosen. Check them and approve again")
 }
 
 // toolField encodes a name, because browsers change line breaks and NUL in a form.

@@ -51,6 +51,8 @@ func revoke(r *request) error {
 	}
 	if r.actor.OriginID != "" {
 		back = "/origins/" + r.actor.OriginID
+	} else if r.org == "" {
+		back = "/servers"
 	}
 	target, err := r.target()
 	if err != nil {

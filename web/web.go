@@ -69,36 +69,38 @@ func Mount(router *echo.Echo, config Config) {
 		post("/origins/:id/lint", lintOrigin)
 		post("/origins/:id/withdraw", withdrawOrigin)
 		post("/revocations", revoke)
-		if base == publicBase {
-			continue
-		}
-		get("", overview)
-		get("/add", addForm)
-		post("/add", add)
-		get("/origins", origins)
-		get("/queue", queue)
-		post("/queue", approveSelected)
-		post("/queue/dismiss", dismiss)
-		get("/servers/:id/review", reviewForm)
-		post("/servers/:id/review", review)
-		post("/servers/:id/withdraw", withdrawApproval)
-		get("/policy", policyForm)
-		post("/policy", changePolicy)
-		get("/revocations", revocations)
-		post("/revocations/:id/lift", lift)
-		get("/audit", auditTrail)
-		get("/tokens", tokens)
-		post("/tokens", createToken)
-		post("/tokens/:id/revoke", revokeToken)
-		get("/webhooks", webhooks)
-		post("/webhooks", addWebhook)
-		get("/webhooks/:id", deliveries)
-		post("/webhooks/:id/test", testWebhook)
-		post("/webhooks/:id/delete", deleteWebhook)
-		get("/connect", connect)
-		get("/connect/:format", downloadExport)
-		post("/connect", changeBasePath)
 	}
+
+	const base = orgPrefix + ":org"
+	router.GET(base, c.serve(overview, inScope))
+	router.GET(base+"/revocations", c.serve(revocations, inScope))
+	router.GET(base+"/connect", c.serve(connect, inScope))
+	router.GET(base+"/connect/:format", c.serve(downloadExport, inScope))
+
+	get := func(path string, show handler) { router.GET(base+path, c.serve(show, curators)) }
+	post := func(path string, act handler) { router.POST(base+path, c.serve(act, curators)) }
+	get("/add", addForm)
+	post("/add", add)
+	get("/origins", origins)
+	get("/queue", queue)
+	post("/queue", approveSelected)
+	post("/queue/dismiss", dismiss)
+	get("/servers/:id/review", reviewForm)
+	post("/servers/:id/review", review)
+	post("/servers/:id/withdraw", withdrawApproval)
+	get("/policy", policyForm)
+	post("/policy", changePolicy)
+	post("/revocations/:id/lift", lift)
+	get("/audit", auditTrail)
+	get("/tokens", tokens)
+	post("/tokens", createToken)
+	post("/tokens/:id/revoke", revokeToken)
+	get("/webhooks", webhooks)
+	post("/webhooks", addWebhook)
+	get("/webhooks/:id", deliveries)
+	post("/webhooks/:id/test", testWebhook)
+	post("/webhooks/:id/delete", deleteWebhook)
+	post("/connect", changeBasePath)
 }
 
 func serveStatic(c echo.Context) error {

@@ -32,7 +32,7 @@ const (
 // wordDiff compares two texts word by word.
 func wordDiff(before, after string) []piece {
 	if before == "" || after == "" || len(before)+len(after) > maxDiffBytes {
-		return []piece{{Op: diffmatchpatch.DiffDelete, Text: before}, {Op: diffmatchpatch.DiffInsert, Text: after}}
+		return replacement(before, after)
 	}
 	// The library compares characters, so each distinct word becomes one.
 	var vocabulary []string
@@ -48,6 +48,7 @@ func wordDiff(before, after string) []piece {
 	}
 	differ := diffmatchpatch.New()
 	differ.DiffTimeout = diffPatience
+	differ.DiffEditCost = 16 // in bytes, four to a word: edits a space or a word apart read as one
 	var pieces []piece
 	diffs := differ.DiffCleanupEfficiency(differ.DiffMainRunes(encode(before), encode(after), false))
 	for i, diff := range diffs {
@@ -62,6 +63,11 @@ func wordDiff(before, after string) []piece {
 		}
 	}
 	return pieces
+}
+
+// replacement shows the whole of one text in place of the other.
+func replacement(before, after string) []piece {
+	return []piece{{Op: diffmatchpatch.DiffDelete, Text: before}, {Op: diffmatchpatch.DiffInsert, Text: after}}
 }
 
 // unchanged keeps of a long stretch only the lines next to an edit.

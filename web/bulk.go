@@ -1,0 +1,69 @@
+package web
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/a-h/templ"
+
+	"github.com/carded-mcp/carded/registry"
+)
+
+// approveSelected approves the servers that were ticked in the queue. Their rows
+// are only summaries, so it first shows all that the approvals would cover. If any
+// of the servers has changed meanwhile, it approves none.
+func approveSelected(r *request) error {
+	fields := r.form()["shown"]
+	if len(fields) == 0 {
+		return invalid("tick the servers to approve first")
+	} else if len(fields) > pageSize {
+		return errDamagedForm
+	}
+	var (
+		requests []registry.ApprovalRequest
+		details  []templ.Component
+		stale    []registry.ApprovalResult
+	)
+	for _, field := range fields {
+		page, err := readShown(field)
+		if err != nil {
+			return err
+		}
+		data, err := r.reviewOf(page.ServerID)
+		if err != nil {
+			return err
+		}
+		if err := page.stillHolds(data.QueueItem); err != nil {
+			stale = append(stale, registry.ApprovalResult{ServerID: page.ServerID, Error: err.Error() + ". Nothing was approved"})
+		}
+		requests = append(requests, registry.ApprovalRequest{Shown: page.Shown, Terms: page.Terms, Note: r.field("note")})
+		details = append(details, r.coveredBy(data))
+	}
+	if len(stale) > 0 {
+		return r.showQueue(http.StatusConflict, stale)
+	}
+	if !r.confirmed() {
+		return r.ask(question{
+			Title:       "Approve " + count(len(requests), "server") + "?",
+			Consequence: "The hosts of " + r.org + " may then use what is shown here. The limits of an earlier approval stay, so one that named its tools gains no new tool.",
+			Button:      "Approve", NoteLabel: "Note", Details: templ.Join(details...), Back: r.at("/queue"),
+		})
+	}
+	results, err := r.Registry.ApproveAll(r.ctx, r.actor, r.org, requests)
+	if err != nil {
+		return err
+	}
+	if refused := slices.DeleteFunc(results, func(result registry.ApprovalResult) bool { return result.Error == "" }); len(refused) > 0 {
+		return r.showQueue(http.StatusConflict, refused)
+	}
+	return r.done("/queue", "approved")
+}
+
+// coveredBy shows what a server's review page does, without its form.
+func (r *request) coveredBy(data reviewData) templ.Component {
+	parts := []templ.Component{serverName(*data.Server, r.at("/servers/"+data.Server.ID+"/review")), changeList(data.Since), changeList(data.Seen)}
+	if data.Server.Approval == nil {
+		parts = append(parts, consentScreen(r, data.Surface))
+	}
+	return templ.Join(parts...)
+}

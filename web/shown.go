@@ -1,0 +1,49 @@
+package web
+
+import (
+	"encoding/json"
+
+	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// shown binds a form to a server as its page showed it.
+type shown struct {
+	registry.Shown
+	// Terms are those carried over from Baseline, the id of the approval that the
+	// page compared the server with.
+	Terms    trust.Terms `json:"terms"`
+	Baseline string      `json:"baseline,omitempty"`
+}
+
+func baselineOf(item registry.QueueItem) string {
+	if item.Server.Approval == nil {
+		return ""
+	}
+	return item.Server.Approval.ID
+}
+
+// asShown is the value of the field that holds a [shown].
+func asShown(item registry.QueueItem) string {
+	encoded, _ := json.Marshal(shown{item.Shown(), carriedTerms(item), baselineOf(item)}) // it has nothing that can fail to encode
+	return string(encoded)
+}
+
+func readShown(field string) (page shown, err error) {
+	if json.Unmarshal([]byte(field), &page) != nil {
+		return page, errDamagedForm
+	}
+	return page, nil
+}
+
+// stillHolds refuses a page that is out of date. The registry checks the digest
+// again under its lock, but does not know which approval the page started from.
+func (s shown) stillHolds(now registry.QueueItem) error {
+	switch {
+	case s.Digest != now.Server.Digest:
+		return &registry.Error{Kind: registry.Conflict, Message: "the server has changed since it was shown: review what it is now"}
+	case s.Baseline != baselineOf(now):
+		return &registry.Error{Kind: registry.Conflict, Message: "its approval has changed since it was shown: review it again"}
+	}
+	return nil
+}
