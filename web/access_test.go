@@ -73,10 +73,10 @@ func newWorld(t *testing.T, options ...registrytest.Option) *world {
 			w.routes = append(w.routes, route{post, base + "/origins/:id/" + act, "ao", nil})
 		}
 	}
-	for _, path := range strings.Fields("add origins queue servers/:id/review policy audit tokens webhooks webhooks/:id") {
+	for path := range strings.FieldsSeq("add origins queue servers/:id/review policy audit tokens webhooks webhooks/:id") {
 		w.routes = append(w.routes, route{get, org + "/" + path, "ao", nil})
 	}
-	for _, path := range strings.Fields(`add queue queue/dismiss servers/:id/review servers/:id/withdraw policy revocations/:id/lift
+	for path := range strings.FieldsSeq(`add queue queue/dismiss servers/:id/review servers/:id/withdraw policy revocations/:id/lift
 		tokens tokens/:id/revoke webhooks webhooks/:id/test webhooks/:id/delete connect`) {
 		w.routes = append(w.routes, route{post, org + "/" + path, "ao", nil})
 	}

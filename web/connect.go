@@ -72,11 +72,12 @@ type snippet struct {
 // snippetsOf uses the server's first way in, and prefers a current transport.
 func snippetsOf(s registry.Server) (all []snippet) {
 	server := hosts.Server{Name: s.Name}
-	if len(s.Endpoints) > 0 {
+	switch {
+	case len(s.Endpoints) > 0:
 		server.Endpoint = s.Endpoints[max(slices.IndexFunc(s.Endpoints, func(e card.Endpoint) bool { return e.Transport == card.TransportStreamable }), 0)]
-	} else if len(s.Commands) > 0 {
+	case len(s.Commands) > 0:
 		server.Command, _ = card.ParseCommand(s.Commands[0]) // it was written by Command.String
-	} else {
+	default:
 		return nil
 	}
 	for _, host := range hosts.All {

@@ -56,7 +56,7 @@ func TestBrowserKeepsCardsInert(t *testing.T) {
 		site.Put(registrytest.CardPath, []byte(strings.NewReplacer("SCRIPT", "javascript:alert(1)", "ICON", icons.URL+"/icon.png", "ENDPOINT", site.Endpoint).Replace(card)))
 	}
 	var seen strings.Builder
-	check := func(b *browser) *browser {
+	check := func(b *browser) {
 		t.Helper()
 		found := evaluate[struct {
 			Path, Text string
@@ -66,7 +66,6 @@ func TestBrowserKeepsCardsInert(t *testing.T) {
 			t.Errorf("%s has the live elements %q, or shows nothing of the card: %.300s", found.Path, found.Live, found.Text)
 		}
 		seen.WriteString(found.Text)
-		return b
 	}
 
 	serve("")
@@ -91,7 +90,7 @@ func TestBrowserKeepsCardsInert(t *testing.T) {
 	check(b.fill("Why", markup("reason")).press("Revoke"))
 	check(b.press("Lift…"))
 
-	for _, field := range strings.Fields(`name version description instructions header headertext argument env scope capability
+	for field := range strings.FieldsSeq(`name version description instructions header headertext argument env scope capability
 		tool tooltitle tooltext annotation parameter parametertext prompt prompttext promptargument template templatename templatetext
 		livetext liveinstructions reported reportedtext reason`) {
 		if !strings.Contains(seen.String(), fmt.Sprintf("<x-%s/", field)) {
