@@ -42,7 +42,8 @@ func TestHostsListsFollowTheDecision(t *testing.T) {
 		request apiclient.Request
 	}
 	base := registrytest.Post[registry.BasePath](r.Client, r.OrgPath("/base-path"), nil)
-	kiroPath := base.URL[strings.Index(base.URL, "/r/"):] + "/kiro.json"
+	_, key, _ := strings.Cut(base.URL, "/r/")
+	kiroPath := "/r/" + key + "/kiro.json"
 	sources := map[string]source{"kiro.json": {apiclient.Client{URL: r.URL}, apiclient.Request{Path: kiroPath}}}
 	for _, format := range hosts.Formats() {
 		sources[format] = source{r.Client.Client, apiclient.Request{Path: r.OrgPath("/allowlist"), Query: map[string][]string{"format": {format}}}}

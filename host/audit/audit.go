@@ -110,7 +110,7 @@ type auditor struct {
 func (a auditor) judge(ctx context.Context, server Server) (Finding, error) {
 	targets := server.targets
 	if len(targets) == 0 {
-		targets = []target{unclear(ReasonUnreadable, "It was not read from a file.")}
+		targets = []target{unclear("It was not read from a file.")}
 	}
 	server.targets = nil
 	var strictest Finding

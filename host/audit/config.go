@@ -54,7 +54,7 @@ func (f File) Parse(data []byte) []Server {
 		err = errors.New("it is not an object")
 	}
 	if err != nil {
-		return f.unreadable(err)
+		return f.unreadable(withLikelyCause(err, data))
 	}
 	c := config{file: f, host: h, lines: linesOf(data)}
 	for _, root := range h.Roots {
@@ -104,7 +104,7 @@ func (f File) unreadable(err error) []Server {
 	if placed, ok := errors.AsType[*syntaxError](err); ok {
 		line = placed.line
 	}
-	return []Server{f.server(filepath.Base(f.Path), line, unclear(ReasonUnreadable, fmt.Sprintf("The file cannot be read: %v.", err)))}
+	return []Server{f.server(filepath.Base(f.Path), line, unclear(fmt.Sprintf("The file cannot be read: %v.", err)))}
 }
 
 // config gathers the servers of one file.
@@ -125,7 +125,7 @@ func (c *config) walk(n *node, root []string, project string) {
 			c.walk(member, root[1:], member.key)
 		case root[0] != member.key || member.kind == null:
 		case len(root) == 1 && member.kind != object && (member.kind != array || len(member.children) > 0):
-			c.servers = append(c.servers, c.file.server(member.key, c.lines.at(member.offset), unclear(ReasonUnreadable, "It does not list servers by name.")))
+			c.servers = append(c.servers, c.file.server(member.key, c.lines.at(member.offset), unclear("It does not list servers by name.")))
 		default:
 			c.walk(member, root[1:], project)
 		}
@@ -162,7 +162,7 @@ func (c *config) targets(entry *node) []target {
 	for _, field := range c.host.URLFields {
 		switch url := entry.get(field); {
 		case url.kind != text && url.kind != null:
-			targets = append(targets, unclear(ReasonUnreadable, "Its "+field+" is not a string."))
+			targets = append(targets, unclear("Its "+field+" is not a string."))
 		case url.text != "" && (len(targets) == 0 || !c.host.FirstURLWins):
 			targets = append(targets, urlTarget(url.text))
 		}
@@ -171,11 +171,11 @@ func (c *config) targets(entry *node) []target {
 		if args, ok := stringsOf(entry.get("args")); ok && command.kind == text {
 			targets = append(targets, commandTargets(command.text, args)...)
 		} else {
-			targets = append(targets, unclear(ReasonUnreadable, "Its command is not a string, or its args are not a list of strings."))
+			targets = append(targets, unclear("Its command is not a string, or its args are not a list of strings."))
 		}
 	}
 	if len(targets) == 0 {
-		return []target{unclear(ReasonUnreadable, "It has no URL or command that the host reads.")}
+		return []target{unclear("It has no URL or command that the host reads.")}
 	}
 	return targets
 }

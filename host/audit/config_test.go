@@ -80,6 +80,14 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func TestPastedTextIsNamed(t *testing.T) {
+	for text, want := range map[string]string{"```toml\n": "Markdown fence", "a = 1\nb\u00a0= 2": "no-break space"} {
+		if got := Named("x.toml").Parse([]byte(text))[0].targets[0].doubt.Message; !strings.Contains(got, want) {
+			t.Errorf("%q: got %s", text, got)
+		}
+	}
+}
+
 func TestCommands(t *testing.T) {
 	for _, test := range []struct {
 		argv []string

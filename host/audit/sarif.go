@@ -80,10 +80,11 @@ func (r Report) SARIF(version, dir string) SARIF {
 		if i < 0 {
 			continue
 		}
-		message := fmt.Sprintf("%s: %s.", strings.TrimSpace(f.Name+" "+f.Target), f.Summary())
+		sentences := []string{fmt.Sprintf("%s: %s.", strings.TrimSpace(f.Name+" "+f.Target), f.Summary())}
 		for _, reason := range f.Reasons {
-			message += " " + reason.Message
+			sentences = append(sentences, reason.Message)
 		}
+		message := strings.Join(sentences, " ")
 		var location sarifLocation
 		location.Physical.Artifact.URI, location.Physical.Region.StartLine = fileURI(f.File, dir), max(f.Line, 1)
 		result := sarifResult{sarifRules[i].ID, sarifRules[i].level, sarifText{sarifEscaper.Replace(message)}, []sarifLocation{location}}

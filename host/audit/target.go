@@ -29,8 +29,8 @@ type target struct {
 	doubt trust.Reason
 }
 
-func unclear(code, message string) target {
-	return target{doubt: trust.Reason{Code: code, Message: message}}
+func unclear(message string) target {
+	return target{doubt: trust.Reason{Code: ReasonUnreadable, Message: message}}
 }
 
 // A host's environment is not ours, so no variable is ever filled in.

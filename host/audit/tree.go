@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 )
@@ -59,6 +61,26 @@ func (e *syntaxError) Error() string {
 		return "it is not valid " + e.language
 	}
 	return fmt.Sprintf("it is not valid %s at line %d, column %d", e.language, e.line, e.column)
+}
+
+// withLikelyCause names what pasting from a page or a chat left on the line of a
+// syntax error, since some of it cannot be seen.
+func withLikelyCause(err error, data []byte) error {
+	placed, ok := errors.AsType[*syntaxError](err)
+	if !ok {
+		return err
+	}
+	number := 0
+	for line := range bytes.Lines(data) {
+		switch number++; {
+		case number != placed.line:
+		case bytes.HasPrefix(line, []byte("```")):
+			return fmt.Errorf("%w, which is a Markdown fence", err)
+		case bytes.ContainsAny(line, "\u00a0\u200b“”‘’"):
+			return fmt.Errorf("%w; the line has a no-break space, a zero-width space or a curly quote", err)
+		}
+	}
+	return err
 }
 
 // lines holds the offset of each line break in a file.
