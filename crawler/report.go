@@ -26,6 +26,10 @@ type Report struct {
 	// Partial means that a card of the origin or a list of a live server could not
 	// be read whole, so that there may be more than the report shows.
 	Partial bool
+	// Unread means that a server may be listed and yet missing from Servers: a limit
+	// cut the crawl short, or a card that is pointed to failed and has no last
+	// content to stand in. It implies Partial.
+	Unread bool
 	// RetryAt is when the origin asked us to come back, if it did.
 	RetryAt time.Time
 }
@@ -98,6 +102,9 @@ func (c *crawl) report(servers []Server) Report {
 	report.Unreachable = anyFailed && !anyAnswer
 	report.Failed = report.Failed || report.Unreachable
 	report.Partial = c.truncated || slices.ContainsFunc(c.order, c.mayHideMore)
+	report.Unread = c.truncated || slices.ContainsFunc(c.order, func(doc *document) bool {
+		return doc.role == roleNamed && doc.Body == nil && c.mayHideMore(doc)
+	})
 	report.RetryAt = report.Memory.Paused[c.Origin.Site()]
 	return report
 }

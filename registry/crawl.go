@@ -172,9 +172,12 @@ func (r *Registry) storeServers(ctx context.Context, tx *store.Tx, origin Origin
 		}
 		ids = append(ids, rec.record(old, report.Servers[i], after[i]).ID)
 	}
-	// An origin that shows no server at all is more likely broken than empty.
+	// An origin that shows no server at all is more likely broken than empty, and
+	// an unread card may list any server. Those that are spared are not marked as
+	// seen, so they go stale. Partial is too wide a test: one card that stays broken
+	// would keep every server that its origin drops allowed until then.
 	for _, unlisted := range known {
-		if unlisted != nil && len(ids) > 0 {
+		if unlisted != nil && len(ids) > 0 && !report.Unread {
 			rec.delist(unlisted)
 		}
 	}

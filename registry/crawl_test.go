@@ -2,6 +2,7 @@ package registry_test
 
 import (
 	"bytes"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -121,4 +122,68 @@ func TestOriginOfAnOrganisationIsItsOwn(t *testing.T) {
 		wantStatus(t, path, other.Status(http.MethodGet, path, nil), http.StatusNotFound)
 	}
 	wantStatus(t, "approval", tryApprove(other, server), http.StatusNotFound)
+}
+
+func TestAServerIsDelistedOnlyIfNoUnreadCardMayListIt(t *testing.T) {
+	t.Parallel()
+	broken := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) })
+	catalog := func(site *registrytest.Site, paths ...string) {
+		for i, path := range paths {
+			paths[i] = fmt.Sprintf(`{"identifier":%q,"type":"application/mcp-server-card+json","url":%[1]q}`, path)
+		}
+		site.Put("/.well-known/ai-catalog.json", []byte(`{"specVersion":"1.0","entries":[`+strings.Join(paths, ",")+"]}"))
+	}
+	for name, test := range map[string]struct {
+		change   func(*registrytest.Site)
+		delisted bool
+	}{
+		"its card moves to a URL that fails": {change: func(site *registrytest.Site) {
+			site.Handle("/moved.json", broken)
+			catalog(site, "/other.json", "/moved.json")
+		}},
+		"its card lies past a limit": {change: func(site *registrytest.Site) {
+			next := "/issues.json"
+			for i := range 8 {
+				path := fmt.Sprintf("/pointer%d.json", i)
+				site.Put(path, fmt.Appendf(nil, `{"server_card":%q}`, site.URL+next))
+				next = path
+			}
+			catalog(site, "/other.json", next)
+		}},
+		"it is dropped": {delisted: true, change: func(site *registrytest.Site) { catalog(site, "/other.json") }},
+		"it is dropped while a known card fails": {delisted: true, change: func(site *registrytest.Site) {
+			site.Handle("/other.json", broken)
+			catalog(site, "/other.json")
+		}},
+		"it is dropped beside a pointer to nothing": {delisted: true, change: func(site *registrytest.Site) {
+			catalog(site, "/other.json", "/nothing.json")
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := registrytest.Start(t)
+			site := r.Site()
+			other := registrytest.Card{Name: "com.acme/other", Version: "1.0.0", Endpoints: []string{site.URL + "/other/mcp"}}
+			site.Put("/other.json", other.JSON())
+			site.Put("/issues.json", site.Card().JSON())
+			catalog(site, "/other.json", "/issues.json")
+			for _, server := range r.Crawl(site.URL).Servers {
+				r.Approve(server)
+			}
+			r.Expect(site.Endpoint, trust.Allow)
+
+			test.change(site)
+			if servers := r.Crawl(site.URL).Servers; len(servers) != 1 {
+				t.Fatalf("the crawl found %d servers, want only the other one", len(servers))
+			}
+			if test.delisted {
+				r.Expect(site.Endpoint, trust.Review, trust.ReasonDelisted)
+				return
+			}
+			r.Expect(site.Endpoint, trust.Allow)
+			r.Advance(73 * time.Hour)
+			r.Crawl(site.URL)
+			r.Expect(site.Endpoint, trust.Review, trust.ReasonStale)
+		})
+	}
 }
