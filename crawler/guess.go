@@ -16,7 +16,7 @@ var guessedPaths = []string{"", "/mcp", "/sse"}
 // stays the site's endpoint, whatever begins to answer at another path.
 func (c *crawl) guessEndpoint(ctx context.Context) {
 	paths := guessedPaths
-	if i := slices.IndexFunc(paths, func(path string) bool { return c.recall(c.Origin.Site() + path + observedSuffix).present() }); i >= 0 {
+	if i := slices.IndexFunc(paths, func(path string) bool { return c.recall(c.Origin.Site() + path + ObservedSuffix).present() }); i >= 0 {
 		paths = paths[i : i+1]
 	}
 	for _, path := range paths {

@@ -24,7 +24,7 @@ func Launch(ctx context.Context, command card.Command, stderr io.Writer) (Report
 	if err != nil {
 		return Report{}, err
 	}
-	listing, err := card.ReadObservation(card.TransportStdio+observedSuffix, body, card.Observed)
+	listing, err := card.ReadObservation(card.TransportStdio+ObservedSuffix, body, card.Observed)
 	if err != nil {
 		return Report{}, err
 	}

@@ -66,7 +66,7 @@ func (c *crawl) namedMetadata(e endpoint) []*document {
 	var observed struct {
 		Challenge card.Challenge `json:"challenge"`
 	}
-	if doc := c.documents[e.String()+observedSuffix]; doc != nil && json.Unmarshal(doc.Body, &observed) == nil {
+	if doc := c.documents[e.String()+ObservedSuffix]; doc != nil && json.Unmarshal(doc.Body, &observed) == nil {
 		if url, err := documentURL(observed.Challenge.ResourceMetadata); err == nil {
 			return []*document{wanted(url, roleNamedMetadata)}
 		}

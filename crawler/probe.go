@@ -15,12 +15,12 @@ import (
 // probeTimeout is enough for a cold start and hundreds of pages.
 const probeTimeout = 20 * time.Second
 
-// observedSuffix turns an endpoint's URL into that of our record of its answers.
-const observedSuffix = "#observed"
+// ObservedSuffix turns an endpoint's URL into that of our record of its answers.
+const ObservedSuffix = "#observed"
 
 // observation returns the document that records an endpoint's answers.
 func observation(e endpoint) *document {
-	doc := wanted(e.String()+observedSuffix, roleObserved)
+	doc := wanted(e.String()+ObservedSuffix, roleObserved)
 	doc.endpoint = e
 	return doc
 }

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/card/author"
@@ -17,9 +16,6 @@ import (
 	"github.com/carded-mcp/carded/crawler/fetch"
 	"github.com/carded-mcp/carded/internal/mcpwire"
 )
-
-// observedSuffix ends the URL under which a report keeps an endpoint's answers.
-const observedSuffix = "#observed"
 
 func observeCommand(ctx context.Context, command launchCommand, stderr io.Writer) (author.Live, error) {
 	ctx, cancel := context.WithTimeout(ctx, crawler.MaxDuration)
@@ -94,7 +90,7 @@ func observeLive(ctx context.Context, web crawler.Crawler, job crawler.Job, warn
 
 	live := author.Live{SignIn: report.Servers[0].Facts}
 	for url, doc := range report.Documents {
-		if strings.HasSuffix(url, observedSuffix) {
+		if strings.HasSuffix(url, crawler.ObservedSuffix) {
 			if err := json.Unmarshal(doc.Body, &live.Observation); err != nil {
 				return author.Live{}, err
 			}
@@ -139,23 +135,4 @@ func (m metadataOnly) Get(ctx context.Context, r fetch.Request) (fetch.Response,
 		}
 	}
 	return resp, err
-}
-
-// jobFor returns a first crawl of a URL, signed in with the lines of --header.
-func jobFor(url string, headerLines []string) (crawler.Job, error) {
-	origin, err := crawler.ParseOrigin(url)
-	if err != nil {
-		return crawler.Job{}, err
-	}
-	header, err := parseHeaders(headerLines)
-	return crawler.Job{Origin: origin, Now: time.Now(), Thorough: true, Header: header}, err
-}
-
-// hintAtNetworks names the flag that lets a crawl reach a private address.
-func hintAtNetworks(report crawler.Report) {
-	for i, problem := range report.Problems {
-		if problem.Code == string(fetch.CodeAddressBlocked) {
-			report.Problems[i].Message += "; --crawl-networks can allow it"
-		}
-	}
 }

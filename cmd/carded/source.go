@@ -39,7 +39,7 @@ func (f *sourceFlags) read(ctx context.Context, source string) (crawler.Report, 
 	case !strings.Contains(source, "://") && looksLikePath(source):
 		return crawler.Report{}, err
 	}
-	origin, err := crawler.ParseOrigin(source)
+	job, err := jobFor(source, f.Header)
 	if err != nil {
 		return crawler.Report{}, err
 	}
@@ -47,17 +47,28 @@ func (f *sourceFlags) read(ctx context.Context, source string) (crawler.Report, 
 	if err != nil {
 		return crawler.Report{}, err
 	}
-	header, err := parseHeaders(f.Header)
+	report := c.Crawl(ctx, job)
+	hintAtNetworks(report)
+	return report, ctx.Err()
+}
+
+// jobFor returns a first crawl of a URL, signed in with the lines of --header.
+func jobFor(url string, headerLines []string) (crawler.Job, error) {
+	origin, err := crawler.ParseOrigin(url)
 	if err != nil {
-		return crawler.Report{}, err
+		return crawler.Job{}, err
 	}
-	report := c.Crawl(ctx, crawler.Job{Origin: origin, Now: time.Now(), Thorough: true, Header: header})
+	header, err := parseHeaders(headerLines)
+	return crawler.Job{Origin: origin, Now: time.Now(), Thorough: true, Header: header}, err
+}
+
+// hintAtNetworks names the flag that lets a crawl reach a private address.
+func hintAtNetworks(report crawler.Report) {
 	for i, problem := range report.Problems {
 		if problem.Code == string(fetch.CodeAddressBlocked) {
 			report.Problems[i].Message += "; --crawl-networks can allow it"
 		}
 	}
-	return report, ctx.Err()
 }
 
 // parseHeaders never repeats a header in its error, since that may be a credential.
