@@ -244,7 +244,7 @@ func TestInitNeedsForceForAnotherFile(t *testing.T) {
 
 // TestInitStdioServer is the server that TestInitOverStdio launches.
 func TestInitStdioServer(t *testing.T) {
-	if os.Getenv("CARDED_TEST_INIT_STDIO") == "" {
+	if os.Getenv("INIT_TEST_STDIO") == "" {
 		t.Skip("only runs as a child process")
 	}
 	_ = mcptest.New("local", "1.0.0", mcptest.Tools("search")...).Run(t.Context(), &mcp.StdioTransport{})
@@ -254,7 +254,7 @@ func TestInitOverStdio(t *testing.T) {
 	program, err := os.Executable()
 	p := startPublishing(t)
 	p.check(err)
-	t.Setenv("CARDED_TEST_INIT_STDIO", "1")
+	t.Setenv("INIT_TEST_STDIO", "1")
 	command := []string{"--", program, "-test.run=^TestInitStdioServer$"}
 	p.carded(exitError, "--endpoint", append([]string{"init"}, command...)...)
 	p.carded(0, "example.acme/local 1.0.0: 1 tool", append([]string{"init", "--endpoint", "https://acme.example/mcp"}, command...)...)
