@@ -31,7 +31,7 @@ func (r *Registry) Approvals(ctx context.Context, actor Actor, org, serverID str
 // ApprovalAt returns the approval of a server that was in force at a time, which
 // by default is now.
 func (r *Registry) ApprovalAt(ctx context.Context, actor Actor, org, serverID string, at time.Time) (trust.Approval, error) {
-	if _, err := r.orgServer(actor, curate, org, serverID); err != nil {
+	if _, err := r.orgServer(actor, org, serverID); err != nil {
 		return trust.Approval{}, err
 	}
 	if at.IsZero() {

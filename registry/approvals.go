@@ -64,7 +64,7 @@ func (r *Registry) ApproveAll(ctx context.Context, actor Actor, org string, requ
 }
 
 func (r *Registry) approve(ctx context.Context, actor Actor, org string, request ApprovalRequest) (approval trust.Approval, err error) {
-	if _, err := r.orgServer(actor, curate, org, request.ServerID); err != nil {
+	if _, err := r.orgServer(actor, org, request.ServerID); err != nil {
 		return approval, err
 	}
 	if err := request.Check(r.now()); err != nil {

@@ -52,7 +52,7 @@ func (item QueueItem) Shown() Shown {
 // Review returns a server with all that an approval of it would be bound to,
 // whether or not it is in the queue.
 func (r *Registry) Review(ctx context.Context, actor Actor, org, serverID string) (QueueItem, error) {
-	server, err := r.orgServer(actor, curate, org, serverID)
+	server, err := r.orgServer(actor, org, serverID)
 	if err != nil {
 		return QueueItem{}, err
 	}

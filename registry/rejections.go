@@ -17,7 +17,7 @@ type RejectionRequest struct {
 // Reject takes a version, and the reported facts shown with it, out of the queue
 // until the server changes again. What was approved before stays approved.
 func (r *Registry) Reject(ctx context.Context, actor Actor, org string, request RejectionRequest) (rejection trust.Approval, err error) {
-	if _, err := r.orgServer(actor, curate, org, request.ServerID); err != nil {
+	if _, err := r.orgServer(actor, org, request.ServerID); err != nil {
 		return rejection, err
 	}
 	if err := checkNote("note", request.Note, true); err != nil {
@@ -48,7 +48,7 @@ func (r *Registry) Reject(ctx context.Context, actor Actor, org string, request 
 // WithdrawApproval takes back an organisation's consent to a server. No policy
 // approves it again until an admin has.
 func (r *Registry) WithdrawApproval(ctx context.Context, actor Actor, org, serverID, note string) (withdrawal trust.Approval, err error) {
-	if _, err := r.orgServer(actor, curate, org, serverID); err != nil {
+	if _, err := r.orgServer(actor, org, serverID); err != nil {
 		return withdrawal, err
 	}
 	if err := checkNote("note", note, true); err != nil {

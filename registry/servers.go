@@ -83,12 +83,12 @@ func (r *Registry) server(actor Actor, p permission, org, id string) (server *tr
 	return server, err
 }
 
-// orgServer is [Registry.server] for a use case that only an organisation has.
-func (r *Registry) orgServer(actor Actor, p permission, org, id string) (*trust.Server, error) {
-	if err := r.enterOrg(actor, p, org); err != nil {
+// orgServer is [Registry.server] for an actor who curates one organisation.
+func (r *Registry) orgServer(actor Actor, org, id string) (*trust.Server, error) {
+	if err := r.enterOrg(actor, curate, org); err != nil {
 		return nil, err
 	}
-	return r.server(actor, p, org, id)
+	return r.server(actor, curate, org, id)
 }
 
 // Server returns one server. An empty org means the actor's own.

@@ -50,14 +50,6 @@ func (e *Error) Unwrap() error { return e.Err }
 // Timeout reports whether a deadline passed, for the sake of [net.Error].
 func (e *Error) Timeout() bool { return e.Code == CodeTimeout }
 
-// CodeOf returns the code of [ErrorOf](err), or "" if err is nil.
-func CodeOf(err error) Code {
-	if err == nil {
-		return ""
-	}
-	return ErrorOf(err).Code
-}
-
 // ErrorOf returns the Error in the chain of err, without the wrappers that may
 // quote a URL. If there is none it makes one. err must not be nil.
 func ErrorOf(err error) *Error { return classify("the server", err) }

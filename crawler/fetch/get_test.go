@@ -153,8 +153,8 @@ func TestMalformedURL(t *testing.T) {
 
 func TestCodeOfOtherErrors(t *testing.T) {
 	for err, want := range map[error]Code{nil: "", context.DeadlineExceeded: CodeTimeout, io.ErrClosedPipe: CodeFetchFailed} {
-		if got := CodeOf(err); got != want {
-			t.Errorf("CodeOf(%v) = %q, want %q", err, got, want)
+		if got := codeOf(err); got != want {
+			t.Errorf("codeOf(%v) = %q, want %q", err, got, want)
 		}
 	}
 }

@@ -203,7 +203,7 @@ func open(ctx context.Context, hc *http.Client, rawURL string, header http.Heade
 // gives away neither the private address nor anything the test calls secret.
 func wantFailure(t *testing.T, err error, code Code, phrase string) {
 	t.Helper()
-	if got := CodeOf(err); got != code {
+	if got := codeOf(err); got != code {
 		t.Fatalf("code = %q (%v; %v), want %q", got, err, errors.Unwrap(err), code)
 	}
 	message := ErrorOf(err).Error()
@@ -213,4 +213,12 @@ func wantFailure(t *testing.T, err error, code Code, phrase string) {
 	if strings.Contains(message, privateIP) || strings.Contains(message, "secret") {
 		t.Errorf("message %q gives too much away", message)
 	}
+}
+
+// codeOf returns the code of [ErrorOf](err), or "" if err is nil.
+func codeOf(err error) Code {
+	if err == nil {
+		return ""
+	}
+	return ErrorOf(err).Code
 }

@@ -54,7 +54,7 @@ func TestProxyFromEnvironment(t *testing.T) {
 	mustGet(t, c, Request{URL: "https://example.com"})
 	mustGet(t, c, Request{URL: "https://direct.example.com"})
 	for _, u := range []string{"https://proxy.example.com:3128", "https://" + proxyAddress, "http://" + proxyAddress} {
-		if _, err := c.Get(t.Context(), Request{URL: u}); CodeOf(err) != CodeAddressBlocked {
+		if _, err := c.Get(t.Context(), Request{URL: u}); codeOf(err) != CodeAddressBlocked {
 			t.Errorf("Get(%s) = %v, want it blocked", u, err)
 		}
 	}

@@ -1,9 +1,6 @@
 package lint
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/crawler"
 	"github.com/carded-mcp/carded/crawler/fetch"
@@ -106,9 +103,3 @@ func ruleFor(code string) rule {
 	}
 	return rule{Error, "Mend what the message names, and lint again."}
 }
-
-// Codes returns the known codes in order.
-func Codes() []string { return slices.Sorted(maps.Keys(rules)) }
-
-// SeverityOf returns the severity of the findings with a code.
-func SeverityOf(code string) Severity { return ruleFor(code).severity }
