@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/labstack/echo/v4"
@@ -46,9 +47,7 @@ func (s *server) decide(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	c.Response().Header()[echo.HeaderContentType] = jsonType
-	_ = writeJSON(c.Response(), &decision) // it fails only if the client has gone
-	return nil
+	return sendAppended(c, decision.AppendJSON)
 }
 
 var errBadQuestion = huma.NewError(http.StatusBadRequest, "give exactly one of url, package and command, and percent-encode its value")
@@ -56,6 +55,12 @@ var errBadQuestion = huma.NewError(http.StatusBadRequest, "give exactly one of u
 // readQuestion refuses any other parameter. It would be the tail of a URL that
 // was not encoded, and the answer would be about only the head.
 func readQuestion(rawQuery string) (trust.Way, error) {
+	// Nearly every question is one URL, which needs no map.
+	if escaped, ok := strings.CutPrefix(rawQuery, "url="); ok && !strings.ContainsAny(escaped, "&;") {
+		if endpoint, err := url.QueryUnescape(escaped); err == nil {
+			return trust.Way{Endpoint: endpoint}, nil
+		}
+	}
 	query, err := url.ParseQuery(rawQuery)
 	switch {
 	case err != nil || len(query) != 1:

@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -43,8 +42,6 @@ var (
 	readMethods    = []string{"GET, OPTIONS"}
 	commonHeaders  = []string{"Authorization, Content-Type"}
 	errNoSuchRoute = &registry.Error{Kind: registry.NotFound, Message: "not found"}
-
-	buffers = sync.Pool{New: func() any { return new([]byte) }}
 )
 
 // serveDirectory answers in the registry API's own form, errors too. It never says
@@ -58,22 +55,11 @@ func (s *server) serveDirectory(c echo.Context) error {
 	if key, rest, _ := strings.Cut(c.Param("*"), "/"); rest == kiroFile {
 		return s.serveKiro(c, key)
 	}
-	buffer, _ := buffers.Get().(*[]byte)
-	defer buffers.Put(buffer)
-	body, err := s.readDirectory(c, (*buffer)[:0])
+	err := sendAppended(c, func(out []byte) ([]byte, error) { return s.readDirectory(c, out) })
 	if err != nil {
 		problem, _ := s.problem(err, basePathRoute)
 		return c.JSON(problem.GetStatus(), map[string]string{"error": problem.Error()})
 	}
-	*buffer = body
-	return sendJSON(c, body)
-}
-
-// sendJSON gives the length, without which a large body would go in chunks.
-func sendJSON(c echo.Context, body []byte) error {
-	header := c.Response().Header()
-	header[echo.HeaderContentType], header[echo.HeaderContentLength] = jsonType, []string{strconv.Itoa(len(body))}
-	_, _ = c.Response().Write(body) // it fails only if the client has gone
 	return nil
 }
 

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"net/http"
 	"runtime/debug"
+	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -22,24 +24,42 @@ func (s *server) observe(metrics prometheus.Registerer) echo.MiddlewareFunc {
 		Name: "carded_http_request_duration_seconds", Help: "Time to answer HTTP requests.", Buckets: prometheus.ExponentialBuckets(0.0001, 4, 10),
 	}, labels[:2])
 
+	var known sync.Map // from outcome to *series, which is quicker than a lookup by labels
+
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
 			began := time.Now()
 			if err := recovering(next, c); err != nil {
 				c.Error(err)
 			}
-			method := c.Request().Method
-			if !countedMethods[method] {
-				method = "other" // callers must not be able to invent label values
+			key := outcome{c.Request().Method, c.Path(), c.Response().Status}
+			if !slices.Contains(countedMethods, key.method) {
+				key.method = "other" // callers must not be able to invent label values
 			}
-			requests.WithLabelValues(method, c.Path(), strconv.Itoa(c.Response().Status)).Inc()
-			seconds.WithLabelValues(method, c.Path()).Observe(time.Since(began).Seconds())
+			kept, _ := known.Load(key)
+			counted, found := kept.(*series)
+			if !found {
+				counted = &series{requests.WithLabelValues(key.method, key.route, strconv.Itoa(key.status)), seconds.WithLabelValues(key.method, key.route)}
+				known.Store(key, counted)
+			}
+			counted.requests.Inc()
+			counted.seconds.Observe(time.Since(began).Seconds())
 			return nil
 		}
 	}
 }
 
-var countedMethods = map[string]bool{"GET": true, "HEAD": true, "POST": true, "PUT": true, "DELETE": true, "OPTIONS": true}
+type outcome struct {
+	method, route string
+	status        int
+}
+
+type series struct {
+	requests prometheus.Counter
+	seconds  prometheus.Observer
+}
+
+var countedMethods = []string{"GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"}
 
 func recovering(handle echo.HandlerFunc, c echo.Context) (err error) {
 	defer func() {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"net/textproto"
 	"slices"
 	"strconv"
 	"strings"
@@ -70,7 +71,7 @@ var errURLTooLong = fmt.Errorf("the URL is longer than %d bytes", MaxURLBytes)
 
 // trimURL drops the white space that clients drop. They would escape any other,
 // such as a no-break space, and so ask for another path.
-func trimURL(raw string) string { return strings.Trim(raw, " \t\r\n") }
+func trimURL(raw string) string { return textproto.TrimString(raw) }
 
 func (a Address) String() string {
 	if a.Query != "" {
@@ -174,20 +175,22 @@ func canonicalHost(host string) (string, error) {
 		}
 		return "[" + ip.String() + "]", nil
 	}
-	if strings.ContainsFunc(host, func(r rune) bool { return r >= utf8.RuneSelf }) {
-		ascii, err := hostNames.ToASCII(host)
-		if err != nil || !utf8.ValidString(host) {
+	if !hostBytes.holdAll(host) {
+		if strings.ContainsFunc(host, func(r rune) bool { return r >= utf8.RuneSelf }) {
+			ascii, err := hostNames.ToASCII(host)
+			if err != nil || !utf8.ValidString(host) {
+				return "", errBadHost
+			}
+			host = ascii
+		} else {
+			host = canonicalEscapes(host)
+		}
+		if host = strings.ToLower(host); !hostBytes.holdAll(host) {
 			return "", errBadHost
 		}
-		host = ascii
-	} else if strings.Contains(host, "%") {
-		host = canonicalEscapes(host)
 	}
-	host = strings.TrimSuffix(strings.ToLower(host), ".")
-	for label := range strings.SplitSeq(host, ".") {
-		if label == "" || strings.ContainsFunc(label, func(r rune) bool { return r == '~' || !unreserved(byte(r)) }) {
-			return "", errBadHost
-		}
+	if host = strings.TrimSuffix(host, "."); host == "" || host[0] == '.' || host[len(host)-1] == '.' || strings.Contains(host, "..") {
+		return "", errBadHost
 	}
 	if endsInNumber(host) {
 		if _, err := netip.ParseAddr(host); err != nil {
@@ -201,10 +204,13 @@ func canonicalHost(host string) (string, error) {
 // also do for forms such as 0x7f.1.
 func endsInNumber(host string) bool {
 	last := host[strings.LastIndexByte(host, '.')+1:]
+	if last == "" || last[0] > '9' {
+		return false
+	}
 	if digits, ok := strings.CutPrefix(last, "0x"); ok {
 		return strings.Trim(digits, "0123456789abcdef") == ""
 	}
-	return last != "" && strings.Trim(last, "0123456789") == ""
+	return strings.Trim(last, "0123456789") == ""
 }
 
 func canonicalPath(path string) string {
@@ -272,4 +278,25 @@ func unreserved(c byte) bool {
 
 func literal(c byte) bool {
 	return unreserved(c) || strings.IndexByte("/:@!$&'()*+,;=?", c) >= 0
+}
+
+// byteSet tests text with one lookup a byte, since every decision parses a URL.
+type byteSet [256]bool
+
+var hostBytes = setOf("abcdefghijklmnopqrstuvwxyz0123456789-_.")
+
+func setOf(members string) (set byteSet) {
+	for i := range len(members) {
+		set[members[i]] = true
+	}
+	return set
+}
+
+func (set *byteSet) holdAll(text string) bool {
+	for i := range len(text) {
+		if !set[text[i]] {
+			return false
+		}
+	}
+	return true
 }

@@ -52,7 +52,7 @@ const markerAffix = "xvarx"
 func ParsePattern(raw string) (Pattern, error) {
 	if len(raw) > MaxURLBytes || !strings.Contains(raw, "{") || !variablePattern.MatchString(raw) {
 		address, err := ParseAddress(raw)
-		return Pattern{text: address.String(), address: address}, err
+		return Pattern{text: Reuse(raw, address.String()), address: address}, err
 	}
 	var p Pattern
 	var markers []string

@@ -70,3 +70,12 @@ func ContainsFold(text, query string) bool {
 	}
 	return query == ""
 }
+
+// Reuse returns text, in the memory of whole if that ends with it. What a registry
+// keeps of a server repeats the same few texts many times.
+func Reuse(whole, text string) string {
+	if strings.HasSuffix(whole, text) {
+		return whole[len(whole)-len(text):]
+	}
+	return text
+}

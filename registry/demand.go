@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/carded-mcp/carded/store"
 	"github.com/carded-mcp/carded/trust"
@@ -42,7 +43,11 @@ func unmetBy(d trust.Decision) string {
 }
 
 // demand is what an organisation's hosts asked for in vain, by subject.
-type demand struct{ servers, unknown map[string]store.Demand }
+type demand struct {
+	servers, unknown map[string]store.Demand
+	// stalest is the earliest of the last questions about the unknown subjects.
+	stalest time.Time
+}
 
 // demand loads an organisation's. What was unknown and is listed now counts for
 // its server.
@@ -55,14 +60,16 @@ func (r *Registry) demand(ctx context.Context, org string) (demand, error) {
 	if err != nil {
 		return demand{}, err
 	}
-	all := demand{map[string]store.Demand{}, map[string]store.Demand{}}
+	all := demand{map[string]store.Demand{}, map[string]store.Demand{}, now}
 	err = r.view.read(now, func(s *state) error {
 		for _, d := range stored {
 			if way, unknown := wayOf(d.Subject); unknown {
 				question, _ := way.Question() // one that cannot be read is unknown
 				decision := s.catalog.Decide(org, question, now)
 				if decision.Has(trust.ReasonUnknown) {
-					all.unknown[d.Subject] = d
+					if all.unknown[d.Subject] = d; d.LastAt.Before(all.stalest) {
+						all.stalest = d.LastAt
+					}
 				}
 				d.Subject = decision.ServerID
 			}
@@ -93,7 +100,7 @@ func (all demand) add(d store.Demand) {
 // approval has answered. A subject leaves out too much to be decided itself, so
 // the server's ways are put in the same words. If hosts go on asking, it is back.
 func (all demand) claim(org string, server *trust.Server) store.Demand {
-	if consent := server.Consent(org); consent != nil && len(all.unknown) > 0 {
+	if consent := server.Consent(org); consent != nil && all.stalest.Before(consent.ApprovedAt) {
 		for _, way := range server.Ways() {
 			question, _ := way.Question() // a template asks about nothing
 			if subject := subjectOf(question.Wanted()); answered(all.unknown[subject], consent) {

@@ -111,6 +111,7 @@ func (c *Changes) readConsents(ctx context.Context, q Queries, window []any) err
 		return err
 	}
 	for _, server := range c.Servers {
+		server.Compact()
 		for i := range server.Consents {
 			consent := &server.Consents[i]
 			if consent.IsCurrent(server) {

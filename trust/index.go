@@ -46,6 +46,7 @@ func (idx *addressIndex[V]) set(pattern card.Pattern, value V, present bool) {
 	if !single {
 		table, key = idx.byDomain, pattern.Domain()
 	}
+	key = card.Reuse(pattern.String(), key)
 	entries := slices.DeleteFunc(table[key], func(e listed[V]) bool { return e.value == value && e.pattern.String() == pattern.String() })
 	if present {
 		entries = append(entries, listed[V]{&pattern, value})

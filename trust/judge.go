@@ -10,6 +10,7 @@ import (
 
 var (
 	approved     = []Reason{{ReasonApproved, "The server is approved, and has not grown since."}}
+	notApproved  = []Reason{{ReasonNotApproved, "This organisation has not approved the server."}}
 	toolsUnknown = Reason{ReasonToolsUnknown, "No source shows the server's tools, so changes to them go unseen."}
 	someTools    = Reason{ReasonSomeTools, "The approval covers only the tools in allowed_tools."}
 )
@@ -30,8 +31,7 @@ func (c *Catalog) judge(org string, m match, now time.Time) Decision {
 		d.Reasons = []Reason{{ReasonInvalidSignature, "The card's signature is invalid: " + card.Printable(s.Signature.Problem)}}
 		return d
 	}
-	subject := m.subject()
-	denials, doubts := policy.objections(m, subject)
+	denials, doubts := policy.objections(m)
 	if len(denials) > 0 {
 		d.Reasons = denials
 		return d
@@ -54,7 +54,7 @@ func (c *Catalog) judge(org string, m match, now time.Time) Decision {
 	if m.consent != nil && m.consent.Tools != nil {
 		note(someTools)
 	}
-	if !subject.ToolsShown() {
+	if !(Subject{Server: s, Reported: m.reportedTools()}).ToolsShown() {
 		note(toolsUnknown)
 	}
 	return d
@@ -70,10 +70,10 @@ func (d *Decision) addReport(r *report) {
 }
 
 // objections returns why the policy denies a listing, and why it asks for a review.
-func (p *Policy) objections(m match, subject Subject) (denials, doubts []Reason) {
+func (p *Policy) objections(m match) (denials, doubts []Reason) {
 	denials = p.Require.failures(m)
 	if p.Rules != nil {
-		for _, finding := range p.Rules.Evaluate(subject) {
+		for _, finding := range p.Rules.Evaluate(m.subject()) {
 			if finding.Verdict == Review {
 				doubts = append(doubts, finding.Reason)
 			} else {
@@ -89,7 +89,7 @@ func (m match) doubts(policy *Policy, changes card.Changes, now time.Time) []Rea
 	var reasons []Reason
 	switch {
 	case m.consent == nil:
-		reasons = append(reasons, Reason{ReasonNotApproved, "This organisation has not approved the server."})
+		reasons = notApproved
 	case changes.Expands():
 		reasons = append(reasons, Reason{ReasonExpanded, "The server has grown since it was approved. " + changes[0].Message})
 	case !m.granted:

@@ -12,7 +12,7 @@ func Reach(r Revocation) func(*Server) bool {
 			}
 			// Reading a question is the slow part, and only these two kinds need it.
 			if r.Endpoint != "" && way.Endpoint != "" || r.Package != "" && way.Endpoint == "" {
-				if q, _ := way.Question(); idx.ofQuestion(r.Org, q) != nil || idx.ofEndpoint(r.Org, way.Endpoint) != nil {
+				if q, _ := way.Question(); idx.ofWay(r.Org, way, q) != nil {
 					return true
 				}
 			}

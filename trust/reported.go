@@ -56,16 +56,24 @@ func (g *Grant) describe(fact card.Fact) card.Change {
 	}
 }
 
-// subject returns the server with the reported tools that count for a match.
+// subject returns the server as a policy's rules see it.
 func (m match) subject() Subject {
-	subject := Subject{Server: m.server, Way: m.endpoint + m.launch, Vouching: m.vouching(), Revision: m.server.revision}
-	if m.consent != nil {
-		subject.Reported = m.consent.Grant.Reported
-	}
-	if m.report != nil {
-		subject.Reported, subject.Revision = slices.Concat(subject.Reported, m.report.tools), 0
+	subject := Subject{Server: m.server, Reported: m.reportedTools(), Way: m.endpoint + m.launch, Vouching: m.vouching()}
+	if m.report == nil {
+		subject.Revision = m.server.revision
 	}
 	return subject
+}
+
+// reportedTools are those from hosts that count for a match.
+func (m match) reportedTools() (tools []card.ToolSummary) {
+	if m.consent != nil {
+		tools = m.consent.Grant.Reported
+	}
+	if m.report != nil {
+		return slices.Concat(tools, m.report.tools)
+	}
+	return tools
 }
 
 // ToolsShown reports whether any source, a host included, has shown the tools.

@@ -2,6 +2,7 @@ package trust
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/carded-mcp/carded/card"
 )
@@ -91,10 +92,13 @@ func (idx *revocations) ofQuestion(org string, q Question) *Revocation {
 	return nil
 }
 
-// ofEndpoint finds a revocation of every address that a listed endpoint stands
-// for. That is how a template, which cannot be asked about, is looked up.
-func (idx *revocations) ofEndpoint(org, endpoint string) *Revocation {
-	if pattern, err := card.ParsePattern(endpoint); err == nil {
+// ofWay finds a revocation of a listed way, which q asks about.
+func (idx *revocations) ofWay(org string, way Way, q Question) *Revocation {
+	if r := idx.ofQuestion(org, q); r != nil || !strings.Contains(way.Endpoint, "{") {
+		return r
+	}
+	// A template cannot be asked about. It is revoked when all that it stands for is.
+	if pattern, err := card.ParsePattern(way.Endpoint); err == nil {
 		for _, listed := range idx.addresses.like(pattern) {
 			if listed.value.HoldsFor(org) {
 				return listed.value

@@ -1,7 +1,6 @@
 package trust
 
 import (
-	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -55,7 +54,7 @@ func (c *Catalog) Standings(org string, s *Server, now time.Time) iter.Seq2[Way,
 		for _, way := range s.Ways() {
 			q, _ := way.Question() // a template asks about nothing
 			decision := c.judge(org, s.match(org, way, q), now)
-			if r := cmp.Or(c.revoked.ofQuestion(org, q), c.revoked.ofEndpoint(org, way.Endpoint)); r != nil {
+			if r := c.revoked.ofWay(org, way, q); r != nil {
 				decision = Decision{Verdict: Deny, Reasons: []Reason{r.Explanation()}, ServerID: s.ID, Digest: s.Digest}
 			}
 			if !yield(way, decision) {

@@ -82,3 +82,6 @@ func (p *Process) Stop() Result { return p.End(syscall.SIGTERM) }
 
 // Kill ends the process as kill -9 does.
 func (p *Process) Kill() Result { return p.End(os.Kill) }
+
+// PID returns the system's number for the process.
+func (p *Process) PID() int { return p.cmd.Process.Pid }

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/carded-mcp/carded/internal/apiclient"
+	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// measurePush times a revocation from before its request to one replica until
+// each stream on another has read it.
+func (b *bench) measurePush(ctx context.Context) error {
+	const streams, rounds = 1000, 20
+	other, err := b.startReplica(ctx)
+	if err != nil {
+		return err
+	}
+	defer other.Stop()
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+
+	heard := make(chan time.Time, streams*rounds)
+	host := apiclient.Client{URL: other.URL, Token: other.hostToken}
+	for range streams {
+		response, err := host.Do(ctx, apiclient.Request{Method: http.MethodGet, Path: apiclient.OrgPath(org, "/events")}) //nolint:bodyclose // its reader closes it
+		if err != nil {
+			return err
+		}
+		go func() {
+			defer response.Body.Close()
+			for lines := bufio.NewScanner(response.Body); lines.Scan(); {
+				if strings.Contains(lines.Text(), "pushed.example") {
+					heard <- time.Now()
+				}
+			}
+		}()
+	}
+
+	var delays []time.Duration
+	for round := range rounds {
+		time.Sleep(100 * time.Millisecond) // lets the events that follow a revocation pass
+		began := time.Now()
+		target := trust.Target{Endpoint: fmt.Sprintf("https://pushed.example/%d/%d", began.Unix(), round)}
+		if err := b.post(ctx, "/v1/revocations", registry.RevocationRequest{Target: target, Reason: "Compromised."}, new(trust.Revocation)); err != nil {
+			return err
+		}
+		for range streams {
+			select {
+			case at := <-heard:
+				delays = append(delays, at.Sub(began))
+			case <-ctx.Done():
+				return fmt.Errorf("a stream missed a revocation: %w", ctx.Err())
+			}
+		}
+	}
+	slices.Sort(delays)
+	printRow("Revocation to 1,000 streams on another replica", fmt.Sprintf("p50 %s, p99 %s", short(delays[len(delays)/2]), short(delays[len(delays)*99/100])), "", "")
+	return nil
+}

@@ -1,0 +1,34 @@
+package trust
+
+import (
+	"slices"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// Compact makes a server that was just read take less memory, and says the same
+// afterwards. An approval mostly repeats its server, so the two share what is alike,
+// which also leaves a decision fewer places to look.
+func (s *Server) Compact() {
+	s.Tools = slices.Clone(s.Tools) // decoding leaves room to grow
+	for i, confirmed := range s.Confirmed[:min(len(s.Confirmed), len(s.Endpoints))] {
+		s.Confirmed[i] = card.Reuse(s.Endpoints[i].URL, confirmed)
+	}
+	for i := range s.Consents {
+		consent := &s.Consents[i]
+		grant := &consent.Grant
+		consent.ServerID, grant.Name, grant.Version = s.ID, card.Reuse(s.Name, grant.Name), card.Reuse(s.Version, grant.Version)
+		share(&grant.Endpoints, s.Confirmed)
+		share(&grant.Packages, s.Packages)
+		share(&grant.Commands, s.Commands)
+		for j, tool := range s.Tools[:min(len(s.Tools), len(grant.AllowedTools))] {
+			grant.AllowedTools[j].Name = card.Reuse(tool.Name, grant.AllowedTools[j].Name)
+		}
+	}
+}
+
+func share(list *[]string, original []string) {
+	if len(original) > 0 && slices.Equal(*list, original) {
+		*list = original
+	}
+}

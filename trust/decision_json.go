@@ -1,0 +1,55 @@
+package trust
+
+import (
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// MarshalJSON implements [json.Marshaler].
+func (d Decision) MarshalJSON() ([]byte, error) { return d.AppendJSON(nil) }
+
+// AppendJSON appends the decision's only JSON form. Reflection would take several
+// times as long as deciding does, so it is kept for the members that few answers have.
+func (d *Decision) AppendJSON(out []byte) (_ []byte, err error) {
+	out = appendString(append(out, `{"decision":`...), string(d.Verdict))
+	if d.WouldBe != "" {
+		out = appendString(append(out, `,"would_be":`...), string(d.WouldBe))
+	}
+	out = append(out, `,"reasons":[`...)
+	for i, reason := range d.Reasons {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = appendString(append(out, `{"code":`...), reason.Code)
+		out = append(appendString(append(out, `,"message":`...), reason.Message), '}')
+	}
+	out = append(out, ']')
+	if d.ServerID != "" {
+		out = appendString(append(out, `,"server_id":`...), d.ServerID)
+	}
+	if !d.Digest.IsZero() {
+		out = append(d.Digest.Append(append(out, `,"digest":"`...)), '"')
+	}
+	if out, err = appendList(append(out, `,"changes":`...), d.Changes); err != nil {
+		return nil, err
+	}
+	out = d.AllowedTools.appendJSON(append(out, `,"allowed_tools":`...))
+	if len(d.AllowedPrompts) > 0 {
+		out = d.AllowedPrompts.appendJSON(append(out, `,"allowed_prompts":`...))
+	}
+	if len(d.AllowedTemplates) > 0 {
+		out = d.AllowedTemplates.appendJSON(append(out, `,"allowed_templates":`...))
+	}
+	if len(d.AllowedInstructions) > 0 {
+		out, err = appendList(append(out, `,"allowed_instructions":`...), d.AllowedInstructions)
+	}
+	return append(out, '}'), err
+}
+
+func appendList[T any](out []byte, items []T) ([]byte, error) {
+	if len(items) == 0 {
+		return append(out, "[]"...), nil
+	}
+	text, err := json.Marshal(items, jsontext.AllowInvalidUTF8(true))
+	return append(out, text...), err
+}
