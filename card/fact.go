@@ -65,11 +65,26 @@ func (s Sources) Names() []string {
 
 func (s Sources) String() string { return strings.Join(s.Names(), ", ") }
 
+// sourcesJSON holds the JSON of every set, since each tool of each server has one.
+var sourcesJSON = func() (all [Reported << 1]string) {
+	for s := range all {
+		text, _ := json.Marshal(Sources(s).Names()) // a list of strings cannot fail
+		all[s] = string(text)
+	}
+	return all
+}()
+
 // MarshalJSON writes the list of names.
-func (s Sources) MarshalJSON() ([]byte, error) { return json.Marshal(s.Names()) }
+func (s Sources) MarshalJSON() ([]byte, error) {
+	return []byte(sourcesJSON[int(s)%len(sourcesJSON)]), nil
+}
 
 // UnmarshalJSON reads a list of names.
 func (s *Sources) UnmarshalJSON(data []byte) error {
+	if known := slices.Index(sourcesJSON[:], string(data)); known >= 0 {
+		*s = Sources(known)
+		return nil
+	}
 	var names []string
 	if err := json.Unmarshal(data, &names); err != nil {
 		return err

@@ -63,10 +63,7 @@ func (q Queries) attachReviews(ctx context.Context, servers []*trust.Server, con
 		return nil
 	}
 	// For each server and organisation: the last rejection, and the last other record.
-	records, err := collect(ctx, q, func(row pgx.Row) (c trust.Consent, err error) {
-		err = row.Scan(append(approvalTargets(&c.Approval), jsonOf(&c.Grant), nullableTime{&c.GrownAt})...)
-		return c, err
-	}, `
+	rows, err := q.db.Query(ctx, `
 		SELECT `+approvalColumns+`, a.granted, (SELECT min(seen_at) FROM growths WHERE approval_id = a.id)
 		FROM (
 			SELECT DISTINCT ON (a.server_id, a.org, a.outcome = 'rejected') a.*
@@ -81,10 +78,13 @@ func (q Queries) attachReviews(ctx context.Context, servers []*trust.Server, con
 		server.Consents, server.Rejections = nil, nil
 		byID[server.ID] = server
 	}
-	for _, record := range records {
+	var record trust.Consent
+	_, err = pgx.ForEachRow(rows, append(approvalTargets(&record.Approval), jsonOf(&record.Grant), nullableTime{&record.GrownAt}), func() error {
 		byID[record.ServerID].AddReview(record)
-	}
-	return nil
+		record = trust.Consent{} // or the next row would be decoded into this one's lists
+		return nil
+	})
+	return err
 }
 
 // AttachReviews gives servers that the transaction has locked their consents,

@@ -48,9 +48,14 @@ func (c *Catalog) decide(org string, q Question, seen *card.Facts, now time.Time
 		}
 	}
 	if r := cmp.Or(c.revoked.ofQuestion(org, q), c.revoked.ofMatches(org, matches, best)); r != nil {
-		decision = Decision{Verdict: Deny, Reasons: []Reason{r.Explanation()}, ServerID: decision.ServerID, Digest: decision.Digest}
+		decision = decision.revokedBy(r)
 	}
 	return decision, chosen
+}
+
+// revokedBy keeps the changes, which an approval would cover once r is lifted.
+func (d Decision) revokedBy(r *Revocation) Decision {
+	return Decision{Verdict: Deny, Reasons: []Reason{r.Explanation()}, ServerID: d.ServerID, Digest: d.Digest, Changes: d.Changes}
 }
 
 func (d Decision) strictness() int {

@@ -14,8 +14,9 @@ import (
 // generator fills every field, so one that is added later is checked too.
 func TestDecisionIsWrittenAsItsTagsSay(t *testing.T) {
 	type byTags trust.Decision
-	rapid.Check(t, func(t *rapid.T) {
-		decision := rapid.Make[trust.Decision]().Draw(t, "decision")
+	decisions := rapid.Make[trust.Decision]()
+	for seed := range 200 {
+		decision := decisions.Example(seed)
 		want, err := json.Marshal(byTags(decision), jsontext.AllowDuplicateNames(true))
 		if err != nil {
 			t.Fatal(err)
@@ -23,5 +24,5 @@ func TestDecisionIsWrittenAsItsTagsSay(t *testing.T) {
 		if got, err := decision.AppendJSON(nil); err != nil || string(got) != string(want) {
 			t.Fatalf("got  %s, %v\nwant %s", got, err, want)
 		}
-	})
+	}
 }

@@ -24,8 +24,7 @@ func (c *Catalog) judge(org string, m match, now time.Time) Decision {
 		d.Changes = policy.Changes(m.consent, s)
 	}
 	if r := c.revoked.ofServer(org, m); r != nil {
-		d.Reasons = []Reason{r.Explanation()}
-		return d
+		return d.revokedBy(r)
 	}
 	if s.Signature.Status == card.Invalid {
 		d.Reasons = []Reason{{ReasonInvalidSignature, "The card's signature is invalid: " + card.Printable(s.Signature.Problem)}}

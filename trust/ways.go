@@ -55,7 +55,7 @@ func (c *Catalog) Standings(org string, s *Server, now time.Time) iter.Seq2[Way,
 			q, _ := way.Question() // a template asks about nothing
 			decision := c.judge(org, s.match(org, way, q), now)
 			if r := c.revoked.ofWay(org, way, q); r != nil {
-				decision = Decision{Verdict: Deny, Reasons: []Reason{r.Explanation()}, ServerID: s.ID, Digest: s.Digest}
+				decision = decision.revokedBy(r)
 			}
 			if !yield(way, decision) {
 				return

@@ -49,11 +49,6 @@ func (r *request) reviewOf(serverID string) (reviewData, error) {
 		if err != nil {
 			return data, err
 		}
-		// The decision on a revoked address lists no changes, yet an approval would
-		// cover them once the revocation is lifted.
-		if len(server.Changes) == 0 {
-			server.Changes = approved.Diff(current)
-		}
 		data.Since = groupChanges(server.Changes, approved.Facts, current.Facts)
 	}
 	data.Seen = groupChanges(item.ReportedChanges, current.Facts, reportedFacts(item))
