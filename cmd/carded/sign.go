@@ -25,7 +25,7 @@ type signCmd struct {
 	Key           string   `placeholder:"FILE" help:"A PEM private key to sign with, instead of an identity. Its password, if any, comes from CARDED_KEY_PASSWORD, COSIGN_PASSWORD or a prompt."`
 	SigningConfig string   `placeholder:"FILE" help:"The signing config of a private Sigstore instance. Needs --trusted-root."`
 	TrustedRoot   []string `placeholder:"FILE" help:"That instance's trusted_root.json."`
-	OIDCClientID  string   `name:"oidc-client-id" placeholder:"ID" default:"sigstore" help:"The client id for a browser sign-in."`
+	OIDCClientID  string   `name:"oidc-client-id" env:"CARDED_SIGN_OIDC_CLIENT_ID" placeholder:"ID" default:"sigstore" help:"The client id for a browser sign-in."`
 	Yes           bool     `short:"y" help:"Do not ask before publishing to the public log."`
 	jsonFlag
 }

@@ -21,9 +21,8 @@ type signInFlags struct {
 // oidc returns nil if no provider is named.
 func (f *signInFlags) oidc() (*registry.OIDC, error) {
 	if f.OIDCIssuer == "" {
-		// A client id alone may be from the environment, and meant for `carded sign`.
-		if f.OIDCClientSecret != "" || len(f.OIDCGroups) > 0 {
-			return nil, errors.New("--oidc-client-secret and --oidc-group need --oidc-issuer")
+		if f.OIDCClientID != "" || f.OIDCClientSecret != "" || len(f.OIDCGroups) > 0 {
+			return nil, errors.New("--oidc-client-id, --oidc-client-secret and --oidc-group need --oidc-issuer")
 		}
 		return nil, nil
 	}
