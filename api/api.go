@@ -38,6 +38,8 @@ type Config struct {
 	CORSOrigins []string
 	// TrustedProxies are those whose X-Forwarded-For is believed.
 	TrustedProxies []netip.Prefix
+	// Limits are the rate limits. The zero value has none.
+	Limits Limits
 	// Pages, if set, adds the console to the router, given the finished description.
 	Pages func(*echo.Echo, *huma.OpenAPI)
 	// Heartbeat and ReaderPatience replace the defaults for event streams.
@@ -55,18 +57,19 @@ type server struct {
 	log      *slog.Logger
 	echo     *echo.Echo
 	huma     huma.API
+	limiters limiters
 
 	heartbeat, readerPatience time.Duration
 }
 
 // New returns the API's router.
 func New(config Config) *echo.Echo {
-	s := &server{registry: config.Registry, log: config.Logger, echo: echo.New()}
+	s := &server{registry: config.Registry, log: config.Logger, echo: echo.New(), limiters: config.Limits.limiters()}
 	s.heartbeat, s.readerPatience = cmp.Or(config.Heartbeat, heartbeat), cmp.Or(config.ReaderPatience, readerPatience)
-	s.echo.HTTPErrorHandler, s.echo.IPExtractor = s.writeError, extractIP(config.TrustedProxies)
+	s.echo.HTTPErrorHandler, s.echo.IPExtractor = s.limitFailures(s.writeError), extractIP(config.TrustedProxies)
 	s.echo.Use(s.observe(config.Metrics), checkSite(config.Hosts, config.CORSOrigins))
 	s.huma = humaecho.NewV4(s.echo, describe(config.Version))
-	s.huma.UseMiddleware(s.identify)
+	s.huma.UseMiddleware(s.identify, s.limitOperations)
 
 	s.routeInstance(config.Metrics)
 	s.routeOrigins()
@@ -83,7 +86,7 @@ func New(config Config) *echo.Echo {
 	s.routeWebhooks()
 	s.routePublishers()
 	if config.Pages != nil {
-		config.Pages(s.echo, s.huma.OpenAPI())
+		s.limitPages(func() { config.Pages(s.echo, s.huma.OpenAPI()) })
 	}
 	return s.echo
 }
