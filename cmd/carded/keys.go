@@ -20,6 +20,12 @@ func (f stateFlags) keyFile() string {
 	return cmp.Or(f.SigningKey, filepath.Join(f.DataDir, "signing-key.pem"))
 }
 
+// databaseFlags say where all of a registry's state is.
+type databaseFlags struct {
+	stateFlags
+	DatabaseURL string `name:"database-url" placeholder:"URL" help:"Use this PostgreSQL instead of a private one."`
+}
+
 type rotateKeyCmd struct {
 	stateFlags
 }

@@ -21,6 +21,8 @@ import (
 type commands struct {
 	Serve     serveCmd     `cmd:"" group:"Run the registry" help:"Start the registry."`
 	RotateKey rotateKeyCmd `cmd:"" group:"Run the registry" help:"Add a new signing key to the key file."`
+	Backup    backupCmd    `cmd:"" group:"Run the registry" help:"Write the database and the signing keys to one archive."`
+	Restore   restoreCmd   `cmd:"" group:"Run the registry" help:"Put such an archive back, while the registry is stopped."`
 
 	Login  loginCmd  `cmd:"" group:"Sign in" help:"Sign in with a browser, and keep the session for later commands."`
 	Logout logoutCmd `cmd:"" group:"Sign in" help:"Revoke that session and forget it."`

@@ -83,7 +83,7 @@ func TestAsOrdinaryUser(t *testing.T) {
 
 	cmd := a.command(t.Context(), tests, "-test.timeout=5m")
 	cmd.Dir = home
-	cmd.Env = append(cmd.Env, "HOME="+home, "TMPDIR="+home, binEnv+"="+os.Getenv(binEnv))
+	cmd.Env = append(cmd.Env, "HOME="+home, "TMPDIR="+home, BinEnv+"="+os.Getenv(BinEnv))
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)
 	}

@@ -11,3 +11,6 @@
 // The server runs on Linux and macOS, and for root on Linux only. Elsewhere the
 // package compiles, and [Start] fails with [errors.ErrUnsupported].
 package embedded
+
+// BinEnv names the one folder in which to look for PostgreSQL's programs.
+const BinEnv = "CARDED_POSTGRES_BIN"

@@ -35,7 +35,9 @@ var (
 
 // Postgres is a running server. Its methods are safe for concurrent use.
 type Postgres struct {
-	url    string
+	url      string
+	programs string
+	// server is nil if another process runs it.
 	server *process
 	stop   func() error
 }
@@ -70,9 +72,10 @@ func start(ctx context.Context, dataDir string, p profile, log *slog.Logger) (*P
 	}
 	log.Info("started PostgreSQL", "version", c.programs.major, "dir", c.dir)
 	return &Postgres{
-		url:    c.socket.url(),
-		server: server,
-		stop:   sync.OnceValue(func() error { return errors.Join(server.stop(), c.close()) }),
+		url:      c.socket.url(),
+		programs: c.programs.dir,
+		server:   server,
+		stop:     sync.OnceValue(func() error { return errors.Join(server.stop(), c.close()) }),
 	}, nil
 }
 
@@ -80,9 +83,18 @@ func start(ctx context.Context, dataDir string, p profile, log *slog.Logger) (*P
 // file permissions guard the socket, and is valid until [Postgres.Stop].
 func (p *Postgres) URL() string { return p.url }
 
+// Programs returns the folder of the server's programs, where pg_dump and the
+// other clients of its version are too.
+func (p *Postgres) Programs() string { return p.programs }
+
 // Done returns a channel that is closed when the server has exited, whatever
 // the cause. [Postgres.Stop] then tells whether it failed.
-func (p *Postgres) Done() <-chan struct{} { return p.server.done }
+func (p *Postgres) Done() <-chan struct{} {
+	if p.server == nil {
+		return nil
+	}
+	return p.server.done
+}
 
 // Stop ends open sessions, shuts the server down and releases the data
 // directory, all within a minute. It returns nil only if the shutdown was

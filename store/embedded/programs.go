@@ -14,12 +14,8 @@ import (
 	"strings"
 )
 
-const (
-	// binEnv names the one folder in which to look for PostgreSQL's programs.
-	binEnv = "CARDED_POSTGRES_BIN"
-	// minMajor is the oldest PostgreSQL that we create a cluster with.
-	minMajor = 13
-)
+// minMajor is the oldest PostgreSQL that we create a cluster with.
+const minMajor = 13
 
 // systemDirs are where packages put the programs without adding them to PATH.
 var systemDirs = []string{
@@ -83,16 +79,16 @@ func findPrograms(ctx context.Context, a account, major int) (programs, error) {
 		return best, nil
 	case major == noVersion:
 		return programs{}, fmt.Errorf("found no PostgreSQL %d or later; install it (make postgres), point %s at its programs, or use --database-url%s",
-			minMajor, binEnv, &seen)
+			minMajor, BinEnv, &seen)
 	default:
 		return programs{}, fmt.Errorf("the data needs PostgreSQL %d and is untouched; install that version, point %s at its programs, or convert the data with pg_upgrade%s",
-			major, binEnv, &seen)
+			major, BinEnv, &seen)
 	}
 }
 
 // candidateDirs lists the folders that are worth trying, each once.
 func candidateDirs() []string {
-	if dir := os.Getenv(binEnv); dir != "" {
+	if dir := os.Getenv(BinEnv); dir != "" {
 		if abs, err := filepath.Abs(dir); err == nil {
 			dir = abs
 		}

@@ -42,7 +42,7 @@ func TestFindPrograms(t *testing.T) {
 		{name: "nothing there", env: t.TempDir(), wantErr: "is unusable"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			t.Setenv(binEnv, tt.env)
+			t.Setenv(BinEnv, tt.env)
 			got, err := findPrograms(t.Context(), account{}, tt.major)
 			if got.dir != tt.want || err != nil && !strings.Contains(err.Error(), tt.wantErr) {
 				t.Errorf("got %q, %v; want %q, %q", got.dir, err, tt.want, tt.wantErr)

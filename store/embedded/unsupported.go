@@ -22,6 +22,12 @@ func Start(context.Context, string, *slog.Logger) (*Postgres, error) { return ni
 // StartScratch fails with [errors.ErrUnsupported].
 func StartScratch(context.Context, string, *slog.Logger) (*Postgres, error) { return nil, errPlatform }
 
+// Attach fails with [errors.ErrUnsupported].
+func Attach(context.Context, string, *slog.Logger) (*Postgres, error) { return nil, errPlatform }
+
+// Programs returns the empty string.
+func (*Postgres) Programs() string { return "" }
+
 // FindPrograms fails with [errors.ErrUnsupported].
 func FindPrograms(context.Context) (string, error) { return "", errPlatform }
 
