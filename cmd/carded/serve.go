@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -33,9 +34,12 @@ type serveCmd struct {
 	TrustedProxies  []netip.Prefix `placeholder:"CIDR" help:"Proxies whose X-Forwarded-For is believed."`
 	OpenCatalogue   bool           `help:"Let anyone read the servers that all organisations can see."`
 	OpenSubmissions bool           `help:"Let anyone submit an origin that they control, at a limited rate."`
+	Role            replicaRole    `default:"both" enum:"both,serve,crawl" help:"What this replica does: serve, crawl or both."`
 
-	stateFlags
-	DatabaseURL   string        `name:"database-url" placeholder:"URL" help:"Use this PostgreSQL instead of a private one."`
+	tlsFlags
+	limitFlags
+
+	databaseFlags
 	KeyOverlap    time.Duration `default:"168h" help:"How long a new signing key is published before it takes over."`
 	OperatorToken string        `placeholder:"TOKEN" help:"The first token. Without it one is made and shown once."`
 	SignInLink    bool          `help:"Print a one-time link that signs the operator in, as the first start does."`
@@ -44,11 +48,30 @@ type serveCmd struct {
 
 	crawlFlags
 	CrawlInterval time.Duration `default:"1h" help:"The time between crawls of an origin."`
-	CrawlWorkers  int           `default:"16" help:"Origins crawled at once in each queue. 0 leaves scheduled crawls to other replicas."`
+	CrawlWorkers  int           `default:"16" help:"Origins crawled at once in each queue."`
 	ListLifetime  time.Duration `default:"1h" help:"How long a signed list is valid."`
 
 	LogLevel  slog.Level `default:"info" help:"debug, info, warn or error."`
 	LogFormat string     `default:"text" enum:"text,json" help:"text or json."`
+}
+
+// replicaRole is the share of the work that one process takes.
+type replicaRole string
+
+const (
+	serveOnly replicaRole = "serve"
+	crawlOnly replicaRole = "crawl"
+)
+
+// limitFlags set the rate limits.
+type limitFlags struct {
+	RateLimitFailures  uint32 `default:"600" placeholder:"N" help:"Failed authentications a minute from one address; 0 for no limit (default: ${default})."`
+	RateLimitAnonymous uint32 `default:"6000" placeholder:"N" help:"Requests without a token, and console pages, a minute from one address; 0 for no limit (default: ${default})."`
+	RateLimitToken     uint32 `default:"12000" placeholder:"N" help:"Writes and costly reads a minute by one token; 0 for no limit (default: ${default})."`
+}
+
+func (f limitFlags) limits() api.Limits {
+	return api.Limits{Failures: int(f.RateLimitFailures), Anonymous: int(f.RateLimitAnonymous), Token: int(f.RateLimitToken)}
 }
 
 // Limits on clients, so that slow ones cannot hold connections for ever.
@@ -65,8 +88,14 @@ func (c *serveCmd) Validate() error {
 	switch {
 	case c.CrawlInterval < time.Second || c.ListLifetime < time.Second:
 		return errors.New("--crawl-interval and --list-lifetime must be at least 1s")
-	case c.CrawlWorkers < 0:
-		return errors.New("--crawl-workers must not be negative")
+	case c.CrawlWorkers < 1:
+		return errors.New("--crawl-workers must be at least 1; --role serve leaves scheduled crawls to other replicas")
+	case c.Role == crawlOnly && c.DatabaseURL == "":
+		return errors.New("--role crawl needs the --database-url of the replicas that serve")
+	case (c.TLSCert == "") != (c.TLSKey == ""):
+		return errors.New("give both --tls-cert and --tls-key")
+	case c.TLSCert != "" && c.PublicURL != nil && c.PublicURL.Scheme == "http":
+		return errors.New("with --tls-cert, --public-url must start with https://")
 	case c.PublicURL != nil && (c.PublicURL.Host == "" || c.PublicURL.Scheme != "https" && c.PublicURL.Scheme != "http"):
 		return errors.New("--public-url must start with https:// or http://")
 	}
@@ -80,6 +109,10 @@ func (c *serveCmd) Run(ctx context.Context, out *printer) error {
 		return err
 	}
 	crawler, err := c.crawler(filepath.Join(c.DataDir, "sigstore"), false, log)
+	if err != nil {
+		return err
+	}
+	secure, err := c.tlsConfig(log)
 	if err != nil {
 		return err
 	}
@@ -103,7 +136,11 @@ func (c *serveCmd) Run(ctx context.Context, out *printer) error {
 		return err
 	}
 	defer listener.Close()
-	site := cmp.Or(c.PublicURL, &url.URL{Scheme: "http", Host: listener.Addr().String()})
+	local := &url.URL{Scheme: "http", Host: listener.Addr().String()}
+	if secure != nil {
+		local.Scheme, listener = "https", tls.NewListener(listener, secure)
+	}
+	site := cmp.Or(c.PublicURL, local)
 
 	db, err := store.Open(ctx, c.DatabaseURL)
 	if err != nil {
@@ -114,7 +151,7 @@ func (c *serveCmd) Run(ctx context.Context, out *printer) error {
 	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	reg, err := registry.Start(ctx, registry.Config{
 		Store: db, Crawler: crawler, KeyFile: c.keyFile(), KeyOverlap: c.KeyOverlap, Issuer: site.String(),
-		CrawlInterval: c.CrawlInterval, CrawlWorkers: c.CrawlWorkers, ListLifetime: c.ListLifetime, Logger: log, Metrics: metrics,
+		CrawlInterval: c.CrawlInterval, CrawlWorkers: c.crawlWorkers(), ListLifetime: c.ListLifetime, Logger: log, Metrics: metrics,
 		Open: registry.Openness{Catalogue: c.OpenCatalogue, Submissions: c.OpenSubmissions}, DNS: c.resolver(), OIDC: oidc,
 	})
 	if err != nil {
@@ -122,12 +159,15 @@ func (c *serveCmd) Run(ctx context.Context, out *printer) error {
 	}
 	defer reg.Stop()
 	context.AfterFunc(ctx, reg.EndStreams)
-	token, err := reg.Bootstrap(ctx, c.OperatorToken)
-	if err != nil {
-		return err
+	// A token is made only where people will look for it: by a replica that serves.
+	var token string
+	if c.Role != crawlOnly || c.OperatorToken != "" {
+		if token, err = reg.Bootstrap(ctx, c.OperatorToken); err != nil {
+			return err
+		}
 	}
 
-	out.linef("carded is listening on http://%s", listener.Addr())
+	out.linef("carded is listening on %s", local)
 	if token != "" {
 		out.linef("")
 		out.linef("This is the operator's token. It is not shown again:")
@@ -147,12 +187,23 @@ func (c *serveCmd) Run(ctx context.Context, out *printer) error {
 	}
 	router := api.New(api.Config{
 		Registry: reg, Logger: log, Metrics: metrics, Version: version(),
-		Hosts: append(c.AllowedHosts, site.Hostname()), CORSOrigins: c.CORSOrigins, TrustedProxies: c.TrustedProxies,
+		Hosts: append(c.AllowedHosts, site.Hostname()), CORSOrigins: c.CORSOrigins, TrustedProxies: c.TrustedProxies, Limits: c.limits(),
 		Pages: func(router *echo.Echo, described *huma.OpenAPI) {
 			web.Mount(router, web.Config{Registry: reg, Logger: log, ClientOf: api.ClientOf, OpenAPI: described})
 		},
 	})
+	if c.Role == crawlOnly {
+		router.Pre(api.OnlyHealthAndMetrics)
+	}
 	return serveHTTP(ctx, listener, log, router)
+}
+
+// crawlWorkers is how many scheduled crawls run at once in each queue.
+func (c *serveCmd) crawlWorkers() int {
+	if c.Role == serveOnly {
+		return 0
+	}
+	return c.CrawlWorkers
 }
 
 func (c *serveCmd) logger(out *printer) *slog.Logger {

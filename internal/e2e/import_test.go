@@ -15,7 +15,7 @@ import (
 // serveForImport starts a registry that crawls nothing, since the origins are made up.
 func serveForImport(t *testing.T) *instance {
 	t.Helper()
-	return serve(t, "--crawl-workers", "0", "--crawl-networks", "loopback")
+	return serve(t, "--role", "serve", "--crawl-networks", "loopback")
 }
 
 // wantImported checks what `import --json` printed. Rejections are given by their places.

@@ -87,7 +87,7 @@ func publishersShell(t *testing.T) cli {
 
 func TestPublishersGuide(t *testing.T) {
 	t.Parallel()
-	in, pub := serve(t, "--open-submissions", "--crawl-workers", "0"), newPublisher(t)
+	in, pub := serve(t, "--open-submissions", "--role", "serve"), newPublisher(t)
 	guide := strings.NewReplacer("https://mcp.acme.example", pub.URL, "https://registry.example", in.URL).
 		Replace(string(readFile(t, "..", "..", "docs", "publishing.md")))
 	g := &guideReader{shell: publishersShell(t), dir: t.TempDir()}
