@@ -1,7 +1,7 @@
 GO ?= go
 export GO
 
-.PHONY: build run test lint demo install postgres
+.PHONY: build run test lint demo install postgres dist
 
 # Builds bin/carded.
 build:
@@ -25,6 +25,11 @@ lint:
 demo: build postgres
 	$(GO) build -o bin/demo ./internal/demo
 	@bin/demo -carded bin/carded
+
+# Builds archives and their checksums in dist/: make dist PLATFORMS='linux/amd64'
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+dist:
+	@scripts/dist $(PLATFORMS)
 
 # Installs carded in $GOBIN, by default ~/go/bin.
 install:
