@@ -299,12 +299,19 @@ DECLARE
 BEGIN
     FOREACH name IN ARRAY ARRAY['organizations', 'tokens', 'servers', 'revocations'] LOOP
         EXECUTE format('CREATE TRIGGER mark_changed BEFORE UPDATE ON %I FOR EACH ROW EXECUTE FUNCTION mark_changed()', name);
-        -- Replicas would never learn that a row is gone.
+    END LOOP;
+    -- Replicas would never learn that a row is gone.
+    FOREACH name IN ARRAY ARRAY['organizations', 'servers', 'revocations'] LOOP
         EXECUTE format('CREATE TRIGGER keep_rows BEFORE DELETE OR TRUNCATE ON %I EXECUTE FUNCTION refuse_rewrite()', name);
     END LOOP;
     FOREACH name IN ARRAY ARRAY['versions', 'blobs', 'version_documents', 'confirmed_addresses', 'approvals', 'policies', 'audit'] LOOP
         EXECUTE format('CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON %I EXECUTE FUNCTION refuse_rewrite()', name);
     END LOOP;
 END $$;
+
+-- Of the tokens, only an expired session may go: every replica refuses it by itself.
+CREATE TRIGGER keep_table BEFORE TRUNCATE ON tokens EXECUTE FUNCTION refuse_rewrite();
+CREATE TRIGGER keep_rows BEFORE DELETE ON tokens FOR EACH ROW
+    WHEN ((starts_with(OLD.id, 'ses_') AND OLD.expires_at < now()) IS NOT TRUE) EXECUTE FUNCTION refuse_rewrite();
 
 UPDATE schema_migrations SET dirty = false;

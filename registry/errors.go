@@ -57,6 +57,9 @@ func Explain(err error) *Error {
 	if known, ok := errors.AsType[*Error](err); ok {
 		return known
 	}
+	if store.IsFull(err) {
+		return &Error{Kind: Unavailable, Message: "the database's disk is full, so nothing can be stored"}
+	}
 	if store.IsUnavailable(err) {
 		return &Error{Kind: Unavailable, Message: "the database is unavailable"}
 	}

@@ -94,7 +94,7 @@ func Start(ctx context.Context, config Config) (*Registry, error) {
 	if r.now == nil {
 		r.now = time.Now
 	}
-	r.view = &view{store: r.store, now: r.now, log: r.log, state: newState(config.Open, 0), changed: make(chan struct{})}
+	r.view = &view{store: r.store, now: r.now, log: r.log, state: newState(config.Open, 0), changed: make(chan struct{}), syncing: make(chan struct{}, 1)}
 	r.limits = newLimits()
 	r.metrics = newMetrics(config.Metrics, r.view)
 	r.config.Crawler.Verifier = countingVerifier{config.Crawler.Verifier, r.metrics}
@@ -118,6 +118,7 @@ func Start(ctx context.Context, config Config) (*Registry, error) {
 	r.streaming, r.endStreams = context.WithCancel(background)
 	r.running.Go(func() { r.view.follow(background) })
 	r.running.Go(func() { r.keepUsage(background) })
+	r.running.Go(func() { r.prune(background) })
 	if err := r.jobs.Start(background); err != nil {
 		r.Stop()
 		return nil, err

@@ -37,7 +37,8 @@ type view struct {
 	// confirmed is when the last successful sync began.
 	confirmed atomic.Pointer[time.Time]
 
-	syncing sync.Mutex
+	// syncing is a lock that a caller can give up waiting for.
+	syncing chan struct{}
 	cursor  store.Cursor
 	// begun counts the syncs, and done is the number of the last that succeeded.
 	begun atomic.Int64
@@ -125,8 +126,12 @@ func (v *view) change(do func()) {
 // Callers that wait at the same time share one read of the database.
 func (v *view) sync(ctx context.Context) error {
 	needed := v.begun.Load() + 1
-	v.syncing.Lock()
-	defer v.syncing.Unlock()
+	select {
+	case v.syncing <- struct{}{}:
+		defer func() { <-v.syncing }()
+	case <-ctx.Done():
+		return fmt.Errorf("wait for changes: %w", ctx.Err())
+	}
 	if v.done >= needed {
 		return nil
 	}

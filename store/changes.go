@@ -17,7 +17,9 @@ const changesChannel = "carded_changes"
 // Cursor marks what a replica has read. The zero value has read nothing.
 type Cursor struct {
 	// history changes when PostgreSQL restarts, fails over or has its tables
-	// restored. Any of these may have taken back writes.
+	// restored. Any of these may have taken back writes. It also changes when one
+	// backend crashes: the recovery keeps the start time but resets the statistics,
+	// and hands out again the transaction ids that had not reached the disk.
 	history string
 	// next and running are the transactions that the snapshot could not see:
 	// those from next on, and those that were still running.
@@ -61,9 +63,10 @@ func (c Cursor) window(now Cursor) []any {
 // Changes returns what was written after a cursor. It misses nothing, in
 // whatever order transactions commit.
 func (s *Store) Changes(ctx context.Context, since Cursor) (c Changes, err error) {
-	err = pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
+	err = pgx.BeginTxFunc(ctx, prompt{s.feed}, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
 		err := tx.QueryRow(ctx, `
-			SELECT sequence_floor, concat(extract(epoch FROM pg_postmaster_start_time()), ' ', pg_relation_filenode('instance')),
+			SELECT sequence_floor, concat(extract(epoch FROM pg_postmaster_start_time()), ' ', pg_relation_filenode('instance'),
+					' ', extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time())),
 				pg_snapshot_xmax(pg_current_snapshot()), ARRAY(SELECT pg_snapshot_xip(pg_current_snapshot()))
 			FROM instance`).Scan(&c.SequenceFloor, &c.Cursor.history, &c.Cursor.next, &c.Cursor.running)
 		switch {

@@ -8,11 +8,8 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
-	"strings"
-	"time"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
@@ -23,14 +20,10 @@ import (
 // ErrNotFound means that no row has the given key.
 var ErrNotFound = errors.New("not found")
 
-// defaultConnections leaves room for several replicas under PostgreSQL's default
-// limit of 100. A URL can set pool_max_conns instead.
-const defaultConnections = 16
-
 // Store is a connection pool to a migrated database.
 type Store struct {
 	Queries
-	pool *pgxpool.Pool
+	pool, feed *pgxpool.Pool
 }
 
 // Queries are the reads, which work both on their own and inside a transaction.
@@ -45,34 +38,23 @@ type Queries struct {
 // Open connects to a database and brings its schema up to date. Any number of
 // processes may do so at once.
 func Open(ctx context.Context, url string) (*Store, error) {
-	config, err := pgxpool.ParseConfig(url)
-	if err != nil {
-		return nil, fmt.Errorf("read the database URL: %w", err)
-	}
-	if !strings.Contains(url, "pool_max_conns") {
-		config.MaxConns = defaultConnections
-	}
-	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = 10 * time.Second
-	}
-	// The queries are short, and compiling one takes longer than running it.
-	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, "SET jit = off")
-		return err
-	}
-	pool, err := pgxpool.NewWithConfig(ctx, config)
+	pool, feed, err := newPools(ctx, url)
 	if err != nil {
 		return nil, err
 	}
+	s := &Store{Queries{pool}, pool, feed}
 	if err := migrateUp(ctx, pool); err != nil {
-		pool.Close()
+		s.Close()
 		return nil, err
 	}
-	return &Store{Queries{pool}, pool}, nil
+	return s, nil
 }
 
 // Close waits for the connections in use, and closes them all.
-func (s *Store) Close() { s.pool.Close() }
+func (s *Store) Close() {
+	s.pool.Close()
+	s.feed.Close()
+}
 
 // Pool returns the connections, for the job queue.
 func (s *Store) Pool() *pgxpool.Pool { return s.pool }
@@ -91,7 +73,7 @@ type Tx struct {
 
 // Write runs do in a transaction, and commits unless it returns an error.
 func (s *Store) Write(ctx context.Context, do func(*Tx) error) error {
-	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+	return pgx.BeginTxFunc(ctx, prompt{s.pool}, pgx.TxOptions{}, func(tx pgx.Tx) error {
 		t := &Tx{Queries: Queries{tx}, tx: tx}
 		if err := do(t); err != nil {
 			return err
@@ -124,8 +106,15 @@ func IsUnavailable(err error) bool {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		// A primary turns read-only when it is demoted in a failover.
 		return pgerrcode.IsConnectionException(refusal.Code) || pgerrcode.IsInsufficientResources(refusal.Code) ||
-			pgerrcode.IsOperatorIntervention(refusal.Code) || refusal.Code == pgerrcode.ReadOnlySQLTransaction
+			pgerrcode.IsOperatorIntervention(refusal.Code) || refusal.Code == pgerrcode.ReadOnlySQLTransaction ||
+			refusal.Code == pgerrcode.IdleInTransactionSessionTimeout
 	}
 	_, cut := errors.AsType[net.Error](err)
-	return cut || errors.Is(err, io.ErrUnexpectedEOF) || pgconn.SafeToRetry(err)
+	return cut || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed) || pgconn.SafeToRetry(err)
+}
+
+// IsFull reports whether an error means that the database has no room to write.
+func IsFull(err error) bool {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && refusal.Code == pgerrcode.DiskFull
 }

@@ -87,7 +87,11 @@ func TestChangesMissNothingWhenCommitsCross(t *testing.T) {
 func TestHistoryCannotBeRewritten(t *testing.T) {
 	t.Parallel()
 	db := open(t, pgtest.URL(t))
+	_, err := db.Pool().Exec(t.Context(), `INSERT INTO tokens (id, hash, name, role, expires_at) VALUES
+		('ses_live', 'a', '', '', now() + interval '1 hour'), ('tok_expired', 'b', '', '', now() - interval '1 year')`)
+	check(t, err)
 	statements := []string{
+		"DELETE FROM tokens WHERE id = 'ses_live'", "DELETE FROM tokens WHERE id = 'tok_expired'",
 		"UPDATE versions SET label = ''", "UPDATE blobs SET body = ''", "UPDATE version_documents SET url = ''",
 		"UPDATE confirmed_addresses SET address = ''", "UPDATE approvals SET note = ''",
 	}

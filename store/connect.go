@@ -1,0 +1,85 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+const (
+	// defaultConnections leaves room for several replicas under PostgreSQL's default
+	// limit of 100. A URL can set pool_max_conns instead.
+	defaultConnections = 16
+	// feedConnections has spares only because a dead connection is slow to close.
+	feedConnections = 4
+
+	// answerTimeout bounds the wait for a connection and its first answer. A
+	// network that drops packets reports nothing for many minutes.
+	answerTimeout = 10 * time.Second
+	// pingTimeout lets a request get past several dead connections in that time.
+	pingTimeout = 2 * time.Second
+
+	// PostgreSQL ends a transaction whose replica has been silent for so long.
+	// Otherwise one that vanished in mid-write would block every revocation for hours.
+	writerSilence = 20 * time.Second
+	readerSilence = 5 * time.Minute
+)
+
+// sessionSettings leave alone a stricter synchronous_commit, and a timeout that the
+// operator chose. The queries are short, and compiling one takes longer than running it.
+const sessionSettings = `
+	SET jit = off;
+	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
+	SELECT set_config('idle_in_transaction_session_timeout', '%d', false) WHERE current_setting('idle_in_transaction_session_timeout') = '0'`
+
+// newPools returns the pool for all work, and another for [Store.Changes], so that
+// no crowd of waiting writes can keep a replica from learning of a revocation.
+func newPools(ctx context.Context, url string) (work, feed *pgxpool.Pool, err error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, nil, fmt.Errorf("read the database URL: %w", err)
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = defaultConnections
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = answerTimeout
+	}
+	if config.PingTimeout == 0 {
+		config.PingTimeout = pingTimeout
+	}
+	feedConfig := config.Copy()
+	feedConfig.MaxConns, feedConfig.MinConns, feedConfig.MinIdleConns = feedConnections, 0, 0
+
+	if work, err = newPool(ctx, config, writerSilence); err != nil {
+		return nil, nil, err
+	}
+	if feed, err = newPool(ctx, feedConfig, readerSilence); err != nil {
+		work.Close()
+		return nil, nil, err
+	}
+	return work, feed, nil
+}
+
+func newPool(ctx context.Context, config *pgxpool.Config, silence time.Duration) (*pgxpool.Pool, error) {
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+		defer cancel()
+		_, err := conn.Exec(ctx, fmt.Sprintf(sessionSettings, silence.Milliseconds()))
+		return err
+	}
+	return pgxpool.NewWithConfig(ctx, config)
+}
+
+// prompt is a pool whose transactions begin within answerTimeout or not at all.
+type prompt struct{ *pgxpool.Pool }
+
+func (p prompt) BeginTx(ctx context.Context, options pgx.TxOptions) (pgx.Tx, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	return p.Pool.BeginTx(ctx, options)
+}
