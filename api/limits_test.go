@@ -96,8 +96,8 @@ func TestASpentTokenStillDecidesAndTakesTrustAway(t *testing.T) {
 	const endpoint = "https://mcp.acme.example/mcp"
 	admin.Revoke(trust.Target{Endpoint: endpoint})
 	admin.Expect(endpoint, trust.Deny, trust.ReasonRevoked)
-	directory := base.URL[strings.Index(base.URL, "/r/"):]
-	for _, path := range []string{admin.OrgPath("/allowlist"), admin.OrgPath("/revocations.jws"), "/v1/whoami", strings.TrimSuffix(directory, "/v0.1") + "/v0.1/servers"} {
+	_, key, _ := strings.Cut(base.URL, "/r/")
+	for _, path := range []string{admin.OrgPath("/allowlist"), admin.OrgPath("/revocations.jws"), "/v1/whoami", "/r/" + key + "/v0.1/servers"} {
 		limitedCall{path: path, token: admin.Token}.want(t, r, 200, 200, 200)
 	}
 }
