@@ -1,7 +1,7 @@
 GO ?= go
 export GO
 
-.PHONY: build run test lint demo install postgres dist
+.PHONY: build run test race bench lint demo install postgres dist
 
 # Builds bin/carded.
 build:
@@ -13,6 +13,15 @@ run: build postgres
 
 test: postgres
 	$(GO) test ./...
+
+# The packages left out test the built program, which has no race detector in it.
+race: postgres
+	$(GO) test -race $$($(GO) list ./... | grep -Ev '/internal/(e2e|faults|demo)$$')
+
+# Measures the built program beside its peers. Needs Linux, wrk and opa. Flags go in ARGS.
+bench: build postgres
+	$(GO) build -o bin/bench ./internal/bench
+	@bin/bench $(ARGS)
 
 # Most hosts run the command line on macOS or Windows, so those are vetted too.
 lint:
