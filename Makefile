@@ -1,7 +1,7 @@
 GO ?= go
 export GO
 
-.PHONY: build run test lint demo install postgres
+.PHONY: build run test race bench lint demo install postgres dist
 
 # Builds bin/carded.
 build:
@@ -14,6 +14,15 @@ run: build postgres
 test: postgres
 	$(GO) test ./...
 
+# The packages left out test the built program, which has no race detector in it.
+race: postgres
+	$(GO) test -race $$($(GO) list ./... | grep -Ev '/internal/(e2e|faults|demo)$$')
+
+# Measures the built program beside its peers. Needs Linux, wrk and opa. Flags go in ARGS.
+bench: build postgres
+	$(GO) build -o bin/bench ./internal/bench
+	@bin/bench $(ARGS)
+
 # Most hosts run the command line on macOS or Windows, so those are vetted too.
 lint:
 	$(GO) vet ./...
@@ -25,6 +34,11 @@ lint:
 demo: build postgres
 	$(GO) build -o bin/demo ./internal/demo
 	@bin/demo -carded bin/carded
+
+# Builds archives and their checksums in dist/: make dist PLATFORMS='linux/amd64'
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+dist:
+	@scripts/dist $(PLATFORMS)
 
 # Installs carded in $GOBIN, by default ~/go/bin.
 install:

@@ -1,7 +1,6 @@
 package trust
 
 import (
-	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -55,8 +54,8 @@ func (c *Catalog) Standings(org string, s *Server, now time.Time) iter.Seq2[Way,
 		for _, way := range s.Ways() {
 			q, _ := way.Question() // a template asks about nothing
 			decision := c.judge(org, s.match(org, way, q), now)
-			if r := cmp.Or(c.revoked.ofQuestion(org, q), c.revoked.ofEndpoint(org, way.Endpoint)); r != nil {
-				decision = Decision{Verdict: Deny, Reasons: []Reason{r.Explanation()}, ServerID: s.ID, Digest: s.Digest}
+			if r := c.revoked.ofWay(org, way, q); r != nil {
+				decision = decision.revokedBy(r)
 			}
 			if !yield(way, decision) {
 				return
