@@ -22,7 +22,7 @@ func killAtWork(r *replica, acknowledged *ledger, p *publisher, kill func()) {
 	t := r.t
 	t.Helper()
 	stuck := newPublisher(t)
-	defer stuck.Close()
+	defer stuck.publish("search") // it keeps its port, or a later origin could be taken for it
 	stuck.answer(hang)
 	id := r.add(p)
 	r.add(stuck)
