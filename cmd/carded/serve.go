@@ -78,6 +78,8 @@ func (f limitFlags) limits() api.Limits {
 const (
 	headerTimeout  = 10 * time.Second
 	requestTimeout = time.Minute
+	// answerTimeout outlasts the slowest crawl. An event stream sets its own.
+	answerTimeout  = 15 * time.Minute
 	idleTimeout    = 2 * time.Minute
 	maxHeaderBytes = 64 << 10
 	// drainTimeout is how long requests get to finish at shutdown.
@@ -218,7 +220,8 @@ func (c *serveCmd) logger(out *printer) *slog.Logger {
 func serveHTTP(ctx context.Context, listener net.Listener, log *slog.Logger, handler http.Handler) error {
 	server := &http.Server{
 		Handler: handler, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
-		ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout, WriteTimeout: answerTimeout, IdleTimeout: idleTimeout,
+		MaxHeaderBytes: maxHeaderBytes,
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()

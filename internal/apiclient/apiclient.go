@@ -48,13 +48,13 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	text := cmp.Or(e.Detail, fmt.Sprintf("the registry answered %d %s", e.Status, http.StatusText(e.Status)))
+	parts := []string{cmp.Or(e.Detail, fmt.Sprintf("the registry answered %d %s", e.Status, http.StatusText(e.Status)))}
 	for _, detail := range e.Errors {
 		if !strings.Contains(e.Detail, detail.Message) {
-			text += "; " + strings.TrimSpace(detail.Location+" "+detail.Message)
+			parts = append(parts, strings.TrimSpace(detail.Location+" "+detail.Message))
 		}
 	}
-	return text
+	return strings.Join(parts, "; ")
 }
 
 // OrgPath returns the path of something that belongs to an organisation.

@@ -122,7 +122,9 @@ func (b *bench) measureOPA(ctx context.Context) error {
 func (b *bench) compareAnswers(ctx context.Context, opa *binary.Process, l load) error {
 	for i, endpoint := range b.questions()[:100] {
 		path, input, _ := strings.Cut(l.requests[i], "\t")
-		ask := func() (*http.Response, error) { return http.Post(l.url+path, "application/json", strings.NewReader(input)) }
+		ask := func() (*http.Response, error) {
+			return http.Post(l.url+path, "application/json", strings.NewReader(input))
+		}
 		response, err := ask()
 		for ; err != nil; response, err = ask() {
 			select {
