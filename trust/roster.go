@@ -14,14 +14,15 @@ import (
 // the names by which exports list them.
 type roster struct {
 	members []member // by position
+	// filters has one for each member, and lets a search pass over most of them
+	// without reading them.
+	filters []trigrams
 	byName  multimap[string, *Server]
 }
 
 type member struct {
-	// trigrams lets a search pass over most names without reading them.
-	trigrams trigrams
-	name     string
-	server   *Server
+	name   string
+	server *Server
 }
 
 // enrol adds a server to, or removes it from, the rosters that it belongs in.
@@ -59,10 +60,10 @@ func (r *roster) set(s *Server, approvedName string, present bool) {
 		return
 	}
 	if !found {
-		r.members = slices.Insert(r.members, i, member{})
+		r.members, r.filters = slices.Insert(r.members, i, member{}), slices.Insert(r.filters, i, trigrams{})
 	}
 	name := registryName(approvedName, s)
-	r.members[i] = member{trigramsOf(strings.ToLower(name + suffixOf(s))), name, s}
+	r.members[i], r.filters[i] = member{name, s}, trigramsOf(strings.ToLower(name+suffixOf(s)))
 	r.byName.set(name, s, true)
 }
 
@@ -121,8 +122,9 @@ func (c *Catalog) Roster(org string, after int64, query string) iter.Seq2[string
 		query := strings.ToLower(query)
 		wanted := trigramsOf(query)
 		start, _ := r.search(after + 1)
-		for i := start; i < len(r.members); i++ {
-			if m := &r.members[i]; m.trigrams.hold(wanted) {
+		for i, filter := range r.filters[start:] {
+			if filter.hold(wanted) {
+				m := r.members[start+i]
 				if name := r.uniqueName(org, m.name, m.server); card.ContainsFold(name, query) && !yield(name, m.server) {
 					return
 				}
@@ -148,14 +150,15 @@ func (c *Catalog) Named(org, name string) *Server {
 }
 
 // trigrams is a Bloom filter of the three-byte runs in a text.
-type trigrams [2]uint64
+type trigrams struct{ low, high uint64 }
 
 func trigramsOf(text string) (t trigrams) {
 	for i := 0; i+3 <= len(text); i++ {
 		bit := (uint32(text[i])<<16 | uint32(text[i+1])<<8 | uint32(text[i+2])) * 0x9e3779b1 >> 25
-		t[bit>>6] |= 1 << (bit & 63)
+		// A shift past the end of its word gives zero.
+		t.low, t.high = t.low|1<<bit, t.high|1<<(bit-64)
 	}
 	return t
 }
 
-func (t trigrams) hold(part trigrams) bool { return part[0]&^t[0]|part[1]&^t[1] == 0 }
+func (t trigrams) hold(part trigrams) bool { return part.low&^t.low|part.high&^t.high == 0 }

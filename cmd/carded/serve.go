@@ -120,6 +120,7 @@ func (c *serveCmd) Run(ctx context.Context, out *printer) error {
 	}
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
+	go paceCollector(ctx)
 
 	if c.DatabaseURL == "" {
 		postgres, err := embedded.Start(ctx, c.DataDir, log)

@@ -1,0 +1,32 @@
+package main
+
+import (
+	"context"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+// heapHeadroom is how much garbage may gather between collections.
+const heapHeadroom = 256 << 20
+
+// gcPercent keeps the headroom between half and twice of what is live. Go's default
+// would double a large catalogue, and collect a small one more often than it need.
+func gcPercent(liveBytes uint64) int {
+	return int(min(max(100*heapHeadroom/max(liveBytes, 1), 50), 200))
+}
+
+// paceCollector follows the heap until the context ends, unless GOGC is set.
+func paceCollector(ctx context.Context) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	for os.Getenv("GOGC") == "" {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Second):
+			metrics.Read(live)
+			debug.SetGCPercent(gcPercent(live[0].Value.Uint64()))
+		}
+	}
+}
