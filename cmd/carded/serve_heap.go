@@ -19,14 +19,22 @@ func gcPercent(liveBytes uint64) int {
 
 // paceCollector follows the heap until the context ends, unless GOGC is set.
 func paceCollector(ctx context.Context) {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for os.Getenv("GOGC") == "" {
+	var current int
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(time.Second):
 			metrics.Read(live)
-			debug.SetGCPercent(gcPercent(live[0].Value.Uint64()))
+			// Setting it stops every goroutine for a moment.
+			if wanted := gcPercent(live[0].Value.Uint64()); wanted != current {
+				current = wanted
+				debug.SetGCPercent(wanted)
+			}
 		}
 	}
 }
