@@ -3,6 +3,8 @@ package trust
 import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/carded-mcp/carded/internal/jsonout"
 )
 
 // MarshalJSON implements [json.Marshaler].
@@ -11,21 +13,21 @@ func (d Decision) MarshalJSON() ([]byte, error) { return d.AppendJSON(nil) }
 // AppendJSON appends the decision's only JSON form. Reflection would take several
 // times as long as deciding does, so it is kept for the members that few answers have.
 func (d *Decision) AppendJSON(out []byte) (_ []byte, err error) {
-	out = appendString(append(out, `{"decision":`...), string(d.Verdict))
+	out = jsonout.String(out, `{"decision":`, string(d.Verdict))
 	if d.WouldBe != "" {
-		out = appendString(append(out, `,"would_be":`...), string(d.WouldBe))
+		out = jsonout.String(out, `,"would_be":`, string(d.WouldBe))
 	}
 	out = append(out, `,"reasons":[`...)
 	for i, reason := range d.Reasons {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = appendString(append(out, `{"code":`...), reason.Code)
-		out = append(appendString(append(out, `,"message":`...), reason.Message), '}')
+		out = jsonout.String(out, `{"code":`, reason.Code)
+		out = append(jsonout.String(out, `,"message":`, reason.Message), '}')
 	}
 	out = append(out, ']')
 	if d.ServerID != "" {
-		out = appendString(append(out, `,"server_id":`...), d.ServerID)
+		out = jsonout.String(out, `,"server_id":`, d.ServerID)
 	}
 	if !d.Digest.IsZero() {
 		out = append(d.Digest.Append(append(out, `,"digest":"`...)), '"')

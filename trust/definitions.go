@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/internal/jsonout"
 )
 
 // Definitions is a set of tools, prompts or templates, sorted by name. A name has several
@@ -56,7 +56,7 @@ func (all Definitions) appendJSON(out []byte) []byte {
 			out = append(out, ',')
 		}
 		if i == 0 || all[i-1].Name != definition.Name {
-			out = append(appendString(out, definition.Name), ':', '[')
+			out = append(jsonout.String(out, "", definition.Name), ':', '[')
 		}
 		out = append(definition.Fingerprint.Append(append(out, '"')), '"')
 		if i == len(all)-1 || all[i+1].Name != definition.Name {
@@ -64,11 +64,6 @@ func (all Definitions) appendJSON(out []byte) []byte {
 		}
 	}
 	return append(out, '}')
-}
-
-func appendString(out []byte, text string) []byte {
-	out, _ = jsontext.AppendQuote(out, text) // its only error is invalid UTF-8, which it replaces
-	return out
 }
 
 // UnmarshalJSON implements [json.Unmarshaler].

@@ -13,10 +13,10 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/package-url/packageurl-go"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/internal/jsonout"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -116,19 +116,19 @@ func PackageOf(text string) (Package, bool) {
 
 // Append appends the entry as an item of the API: its server.json and its status.
 func (e Entry) Append(out []byte) []byte {
-	out = appendField(out, `{"server":{"$schema":"`+Schema+`","name":`, e.Name)
-	out = appendField(out, `,"description":`, e.Description())
-	out = appendField(out, `,"version":`, e.Version())
+	out = jsonout.String(out, `{"server":{"$schema":"`+Schema+`","name":`, e.Name)
+	out = jsonout.String(out, `,"description":`, e.Description())
+	out = jsonout.String(out, `,"version":`, e.Version())
 	out = e.appendPackages(e.appendRemotes(out))
 	status := "deleted"
 	if e.Active() {
 		status = "active"
 	}
-	out = appendField(out, `},"_meta":{"io.modelcontextprotocol.registry/official":{"isLatest":true,"status":`, status)
+	out = jsonout.String(out, `},"_meta":{"io.modelcontextprotocol.registry/official":{"isLatest":true,"status":`, status)
 	out = appendTime(out, `,"publishedAt":`, e.PublishedAt)
 	out = appendTime(out, `,"updatedAt":`, e.UpdatedAt)
 	out = appendTime(out, `,"statusChangedAt":`, e.UpdatedAt)
-	out = appendField(out, `},"io.github.carded-mcp/trust":{"serverId":`, e.Server.ID)
+	out = jsonout.String(out, `},"io.github.carded-mcp/trust":{"serverId":`, e.Server.ID)
 	return append(e.Server.Digest.Append(append(out, `,"digest":"`...)), `"}}}`...)
 }
 
@@ -136,7 +136,7 @@ func (e Entry) appendRemotes(out []byte) []byte {
 	items := list{opening: `,"remotes":[`}
 	for _, endpoint := range e.Endpoints {
 		if kind := RemoteType(endpoint); kind != "" {
-			out = appendField(appendField(items.next(out), `{"type":`, kind), `,"url":`, endpoint.URL)
+			out = jsonout.String(jsonout.String(items.next(out), `{"type":`, kind), `,"url":`, endpoint.URL)
 			out = append(e.appendInputs(out, `,"headers":[`, "header:"), '}')
 		}
 	}
@@ -147,9 +147,9 @@ func (e Entry) appendPackages(out []byte) []byte {
 	items := list{opening: `,"packages":[`}
 	for _, purl := range e.Packages {
 		if pkg, ok := PackageOf(purl); ok {
-			out = appendField(appendField(items.next(out), `{"registryType":`, pkg.RegistryType), `,"identifier":`, pkg.Identifier)
+			out = jsonout.String(jsonout.String(items.next(out), `{"registryType":`, pkg.RegistryType), `,"identifier":`, pkg.Identifier)
 			if pkg.Version != "" {
-				out = appendField(out, `,"version":`, pkg.Version)
+				out = jsonout.String(out, `,"version":`, pkg.Version)
 			}
 			out = append(e.appendInputs(out, `,"environmentVariables":[`, "env:"), `,"transport":{"type":"stdio"}}`...)
 		}
@@ -163,7 +163,7 @@ func (e Entry) appendInputs(out []byte, opening, prefix string) []byte {
 	items := list{opening: opening}
 	for _, input := range e.Server.Inputs {
 		if name, ok := strings.CutPrefix(input, prefix); ok && name != "" {
-			out = append(appendField(items.next(out), `{"name":`, name), `,"isSecret":true}`...)
+			out = append(jsonout.String(items.next(out), `{"name":`, name), `,"isSecret":true}`...)
 		}
 	}
 	return items.end(out)
@@ -201,14 +201,9 @@ func AppendPage(out []byte, entries []Entry, nextCursor string) []byte {
 	}
 	out = strconv.AppendInt(append(out, `],"metadata":{"count":`...), int64(len(entries)), 10)
 	if nextCursor != "" {
-		out = appendField(out, `,"nextCursor":`, nextCursor)
+		out = jsonout.String(out, `,"nextCursor":`, nextCursor)
 	}
 	return append(out, "}}"...)
-}
-
-func appendField(out []byte, prefix, text string) []byte {
-	out, _ = jsontext.AppendQuote(append(out, prefix...), text) // its only error is invalid UTF-8, which it replaces
-	return out
 }
 
 func appendTime(out []byte, prefix string, t time.Time) []byte {
