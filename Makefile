@@ -16,11 +16,11 @@ test: postgres
 
 # The packages left out test the built program, which has no race detector in it.
 race: postgres
-	$(GO) test -race $$($(GO) list ./... | grep -Ev '/internal/(e2e|faults|demo)$$')
+	$(GO) test -race $$($(GO) list ./... | grep -Ev '/test/(e2e|faults|demo)$$')
 
 # Measures the built program beside its peers. Needs Linux, wrk and opa. Flags go in ARGS.
 bench: build postgres
-	$(GO) build -o bin/bench ./internal/bench
+	$(GO) build -o bin/bench ./test/bench
 	@bin/bench $(ARGS)
 
 # Most hosts run the command line on macOS or Windows, so those are vetted too.
@@ -33,7 +33,7 @@ lint:
 
 # Shows a server being approved, growing and being revoked, offline.
 demo: build postgres
-	$(GO) build -o bin/demo ./internal/demo
+	$(GO) build -o bin/demo ./test/demo
 	@bin/demo -carded bin/carded
 
 # Builds archives and their checksums in dist/: make dist PLATFORMS='linux/amd64'

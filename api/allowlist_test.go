@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/internal/testkit/registrytest"
 	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 	"github.com/carded-mcp/carded/trust/hosts"
 )

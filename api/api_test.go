@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/carded-mcp/carded/internal/testkit/pgtest"
-	"github.com/carded-mcp/carded/internal/testkit/registrytest"
 	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/test/testkit/pgtest"
+	"github.com/carded-mcp/carded/test/testkit/registrytest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

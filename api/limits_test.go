@@ -11,8 +11,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/carded-mcp/carded/api"
-	"github.com/carded-mcp/carded/internal/testkit/registrytest"
 	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 )
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/carded-mcp/carded/crawler/fetch"
-	"github.com/carded-mcp/carded/internal/testkit/mcptest"
-	"github.com/carded-mcp/carded/internal/testkit/site"
+	"github.com/carded-mcp/carded/test/testkit/mcptest"
+	"github.com/carded-mcp/carded/test/testkit/site"
 )
 
 func TestAnOriginConfirmsItsOwnHosts(t *testing.T) {

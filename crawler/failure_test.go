@@ -10,8 +10,8 @@ import (
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/crawler"
-	"github.com/carded-mcp/carded/internal/testkit/mcptest"
-	"github.com/carded-mcp/carded/internal/testkit/site"
+	"github.com/carded-mcp/carded/test/testkit/mcptest"
+	"github.com/carded-mcp/carded/test/testkit/site"
 )
 
 // shortWait is the patience for a crawl that is meant to run out of time.

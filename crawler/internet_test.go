@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/carded-mcp/carded/crawler/fetch"
-	"github.com/carded-mcp/carded/internal/testkit/site"
+	"github.com/carded-mcp/carded/test/testkit/site"
 )
 
 // These exist only in an internet's resolver, and are never dialled.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/crawler"
-	"github.com/carded-mcp/carded/internal/testkit/sigstoretest"
-	"github.com/carded-mcp/carded/internal/testkit/site"
+	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
+	"github.com/carded-mcp/carded/test/testkit/site"
 	"github.com/carded-mcp/carded/verify"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/internal/testkit/registrytest"
+	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 )
 

@@ -20,10 +20,10 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/carded-mcp/carded/crawler/fetch"
-	"github.com/carded-mcp/carded/internal/testkit/registrytest"
-	"github.com/carded-mcp/carded/internal/testkit/sigstoretest"
 	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/store"
+	"github.com/carded-mcp/carded/test/testkit/registrytest"
+	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
 	"github.com/carded-mcp/carded/trust"
 )
 

@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/carded-mcp/carded/internal/testkit/registrytest"
-	"github.com/carded-mcp/carded/internal/testkit/sigstoretest"
 	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/test/testkit/registrytest"
+	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
 	"github.com/carded-mcp/carded/trust"
 )
 

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/carded-mcp/carded/api"
-	"github.com/carded-mcp/carded/internal/testkit/registrytest"
 	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 )
 

@@ -11,9 +11,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/carded-mcp/carded/api"
-	"github.com/carded-mcp/carded/internal/testkit/registrytest"
-	"github.com/carded-mcp/carded/internal/testkit/sigstoretest"
 	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/test/testkit/registrytest"
+	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
 	"github.com/carded-mcp/carded/trust"
 )
 

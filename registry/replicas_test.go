@@ -12,10 +12,10 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/carded-mcp/carded/internal/testkit/pgtest"
-	"github.com/carded-mcp/carded/internal/testkit/registrytest"
 	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/store/embedded"
+	"github.com/carded-mcp/carded/test/testkit/pgtest"
+	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 )
 

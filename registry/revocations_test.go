@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/carded-mcp/carded/api"
-	"github.com/carded-mcp/carded/internal/testkit/registrytest"
 	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 )
 

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/internal/testkit/registrytest"
-	"github.com/carded-mcp/carded/internal/testkit/sigstoretest"
 	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/test/testkit/registrytest"
+	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
 	"github.com/carded-mcp/carded/trust"
 	"github.com/carded-mcp/carded/verify"
 )

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/carded-mcp/carded/internal/testkit/registrytest"
 	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/test/testkit/registrytest"
 )
 
 // mint makes a token, and returns a client that uses it.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/carded-mcp/carded/internal/testkit/pgtest"
 	"github.com/carded-mcp/carded/store"
+	"github.com/carded-mcp/carded/test/testkit/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/internal/testkit/sigstoretest"
+	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
 )
 
 // FuzzVerify splices bytes into genuine bundles. Every fuzzing process has its own

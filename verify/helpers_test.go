@@ -11,7 +11,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/internal/testkit/sigstoretest"
+	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
 	"github.com/carded-mcp/carded/verify"
 )
 

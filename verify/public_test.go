@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/internal/testkit/sigstoretest"
+	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
 	"github.com/carded-mcp/carded/verify"
 )
 

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/internal/testkit/sigstoretest"
+	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
 	"github.com/carded-mcp/carded/verify"
 )
 

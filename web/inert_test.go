@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/carded-mcp/carded/internal/testkit/mcptest"
-	"github.com/carded-mcp/carded/internal/testkit/registrytest"
+	"github.com/carded-mcp/carded/test/testkit/mcptest"
+	"github.com/carded-mcp/carded/test/testkit/registrytest"
 )
 
 // hostileCard has markup wherever it says @field@, and a link to a script wherever a URL goes.

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/carded-mcp/carded/internal/testkit/registrytest"
 	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/mcpwire"
-	"github.com/carded-mcp/carded/internal/testkit/mcptest"
+	"github.com/carded-mcp/carded/test/testkit/mcptest"
 )
 
 // protectedServer is its own authorization server. Its first token is stale when

@@ -19,9 +19,9 @@ import (
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/card/author"
 	"github.com/carded-mcp/carded/crawler"
-	"github.com/carded-mcp/carded/internal/testkit/mcptest"
-	"github.com/carded-mcp/carded/internal/testkit/sigstoretest"
-	"github.com/carded-mcp/carded/internal/testkit/site"
+	"github.com/carded-mcp/carded/test/testkit/mcptest"
+	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
+	"github.com/carded-mcp/carded/test/testkit/site"
 )
 
 // publishing is a publisher's machine: a live server, and a site that serves the

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/carded-mcp/carded/internal/testkit/sigstoretest"
+	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
 )
 
 // writeVerifyFixtures fills the working directory with a card, its bundles, and

@@ -15,8 +15,8 @@ import (
 	"github.com/carded-mcp/carded/crawler"
 	"github.com/carded-mcp/carded/crawler/fetch"
 	"github.com/carded-mcp/carded/crawler/lint"
-	"github.com/carded-mcp/carded/internal/testkit/mcptest"
-	"github.com/carded-mcp/carded/internal/testkit/site"
+	"github.com/carded-mcp/carded/test/testkit/mcptest"
+	"github.com/carded-mcp/carded/test/testkit/site"
 	"github.com/carded-mcp/carded/verify"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/host/guard"
-	"github.com/carded-mcp/carded/internal/testkit/mcptest"
+	"github.com/carded-mcp/carded/test/testkit/mcptest"
 	"github.com/carded-mcp/carded/trust"
 )
 

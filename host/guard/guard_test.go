@@ -18,8 +18,8 @@ import (
 
 	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/host/guard"
-	"github.com/carded-mcp/carded/internal/testkit/mcptest"
-	"github.com/carded-mcp/carded/internal/testkit/registrytest"
+	"github.com/carded-mcp/carded/test/testkit/mcptest"
+	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 )
 

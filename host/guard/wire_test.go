@@ -12,7 +12,7 @@ import (
 
 	"github.com/carded-mcp/carded/host/guard"
 	"github.com/carded-mcp/carded/internal/mcpwire"
-	"github.com/carded-mcp/carded/internal/testkit/mcptest"
+	"github.com/carded-mcp/carded/test/testkit/mcptest"
 	"github.com/carded-mcp/carded/trust"
 )
 

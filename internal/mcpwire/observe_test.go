@@ -18,8 +18,8 @@ import (
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/mcpwire"
-	"github.com/carded-mcp/carded/internal/testkit/mcptest"
-	"github.com/carded-mcp/carded/internal/testkit/site"
+	"github.com/carded-mcp/carded/test/testkit/mcptest"
+	"github.com/carded-mcp/carded/test/testkit/site"
 )
 
 // serveStdio is the argument that turns the test binary into a server.

@@ -12,10 +12,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/carded-mcp/carded/api"
-	"github.com/carded-mcp/carded/internal/testkit/oidctest"
-	"github.com/carded-mcp/carded/internal/testkit/pgtest"
-	"github.com/carded-mcp/carded/internal/testkit/registrytest"
 	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/test/testkit/oidctest"
+	"github.com/carded-mcp/carded/test/testkit/pgtest"
+	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/web/signin"
 )
 

@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/carded-mcp/carded/internal/testkit/oidctest"
 	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/test/testkit/oidctest"
 )
 
 func (s *site) paste(b *oidctest.Browser, token string) oidctest.Page {

@@ -1,0 +1,112 @@
+// Command bench measures a built carded through its real interfaces, beside Open
+// Policy Agent and a bare Echo handler. It needs Linux, wrk and opa, and reaches
+// loopback only. docs/performance.md explains the rows.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/carded-mcp/carded/store"
+	"github.com/carded-mcp/carded/store/embedded"
+	"github.com/carded-mcp/carded/test/testkit/binary"
+)
+
+type options struct {
+	Carded   string        `default:"bin/carded" type:"existingfile" help:"The program to measure."`
+	Sizes    []int         `default:"20000,200000" help:"The numbers of servers."`
+	Only     []string      `default:"reads,opa,policy,commands,push,crawl,import,list" enum:"reads,opa,policy,commands,push,crawl,import,list" help:"The parts to run."`
+	Duration time.Duration `default:"3s" help:"The length of each of a load's three rounds."`
+	Keep     string        `type:"path" help:"Keep the databases in this folder, and use those that it has."`
+	Echo     bool          `hidden:"" help:"Be the bare Echo baseline."`
+}
+
+func main() {
+	var o options
+	parsed := kong.Parse(&o)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	if o.Echo {
+		parsed.FatalIfErrorf(serveBareEcho(ctx))
+		return
+	}
+	for _, size := range o.Sizes {
+		parsed.FatalIfErrorf(o.run(ctx, size))
+	}
+}
+
+// bench is a registry of one size, with its database.
+type bench struct {
+	options
+	size  int
+	dir   string
+	db    *store.Store
+	dbURL string
+	*replica
+	meter meter
+	// floor is the CPU time of a request to bare Echo, the unit of the table.
+	floor time.Duration
+}
+
+func (o options) run(ctx context.Context, size int) (err error) {
+	b := &bench{options: o, size: size, dir: filepath.Join(o.Keep, fmt.Sprint(size))}
+	if o.Keep == "" {
+		if b.dir, err = os.MkdirTemp("", "carded-bench"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(b.dir)
+	}
+	postgres, err := embedded.Start(ctx, b.dir, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, postgres.Stop()) }()
+	b.dbURL = postgres.URL()
+	if b.db, err = store.Open(ctx, b.dbURL); err != nil {
+		return err
+	}
+	defer b.db.Close()
+	if err := b.seed(ctx); err != nil {
+		return err
+	}
+
+	printHeading(size)
+	if err := b.measureBareEcho(ctx); err != nil {
+		return err
+	}
+	if err := timed("Start-up", func() error { return b.restart(ctx) }); err != nil {
+		return err
+	}
+	defer func() { b.Stop() }()
+
+	// The parts that add to the database come last. Only some depend on the size.
+	for _, part := range []struct {
+		name     string
+		measure  func(context.Context) error
+		eachSize bool
+	}{
+		{"reads", b.measureReads, true}, {"opa", b.measureOPA, true}, {"policy", b.measurePolicy, true},
+		{"commands", b.measureCommands, false}, {"push", b.measurePush, false}, {"crawl", b.measureCrawls, false},
+		{"import", b.measureImport, false}, {"list", b.measureRevocationList, false},
+	} {
+		if slices.Contains(o.Only, part.name) && (part.eachSize || size == o.Sizes[0]) {
+			if err := part.measure(ctx); err != nil {
+				return fmt.Errorf("%s: %w", part.name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }
+
+func (b *bench) program() binary.Program { return binary.Program{Path: b.Carded} }

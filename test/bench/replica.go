@@ -1,0 +1,71 @@
+package main
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+
+	"github.com/carded-mcp/carded/internal/apiclient"
+	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/test/testkit/binary"
+)
+
+const (
+	operatorToken = "carded_bench_operator_token_for_a_scratch_database"
+	org           = registry.DefaultOrg
+)
+
+// replica is a running carded, with a client that is its operator.
+type replica struct {
+	*binary.Registry
+	operator  apiclient.Client
+	hostToken string
+}
+
+func (b *bench) startReplica(ctx context.Context, flags ...string) (*replica, error) {
+	served, err := b.program().Serve(ctx, append(flags, "--listen=127.0.0.1:0", "--data-dir="+b.dir, "--database-url="+b.dbURL,
+		"--operator-token="+operatorToken, "--crawl-networks=loopback", "--log-level=warn")...)
+	if err != nil {
+		return nil, err
+	}
+	r := &replica{Registry: served, operator: apiclient.Client{URL: served.URL, Token: operatorToken}}
+	var token registry.NewToken
+	if err := r.post(ctx, "/v1/tokens", registry.TokenRequest{Name: "host", Role: registry.Host, Org: org}, &token); err != nil {
+		served.Stop()
+		return nil, err
+	}
+	r.hostToken = token.Secret
+	return r, nil
+}
+
+func (r *replica) post(ctx context.Context, path string, body, out any) error {
+	return r.operator.Call(ctx, apiclient.Request{Method: http.MethodPost, Path: path, Body: body}, out)
+}
+
+func (r *replica) download(ctx context.Context, pathAndQuery string) ([]byte, error) {
+	target, err := url.Parse(pathAndQuery)
+	if err != nil {
+		return nil, err
+	}
+	response, err := r.operator.Do(ctx, apiclient.Request{Method: http.MethodGet, Path: target.Path, Query: target.Query()})
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	return io.ReadAll(response.Body)
+}
+
+// restart replaces the replica that is measured.
+func (b *bench) restart(ctx context.Context, flags ...string) error {
+	if b.replica != nil {
+		b.Stop()
+	}
+	started, err := b.startReplica(ctx, flags...)
+	if err != nil {
+		return err
+	}
+	b.replica = started
+	b.meter, err = meterWithPostgres(b.PID(), b.dir)
+	return err
+}

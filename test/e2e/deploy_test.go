@@ -1,0 +1,93 @@
+package e2e
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/carded-mcp/carded/test/testkit/binary"
+	"github.com/carded-mcp/carded/trust"
+)
+
+const deployDir = "../../deploy/"
+
+// wantNames checks that each match of a pattern in the files below the paths is
+// also one in known.
+func wantNames(t *testing.T, pattern, known string, paths ...string) {
+	t.Helper()
+	name := regexp.MustCompile(pattern)
+	exist, checked := name.FindAllString(known, -1), 0
+	for _, path := range paths {
+		noError(t, filepath.WalkDir(path, func(file string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			for _, used := range name.FindAllString(string(readFile(t, file)), -1) {
+				if checked++; !slices.Contains(exist, used) {
+					t.Errorf("%s names %s, which carded does not have", file, used)
+				}
+			}
+			return nil
+		}))
+	}
+	if checked == 0 {
+		t.Errorf("nothing in %v matches %s", paths, pattern)
+	}
+}
+
+func TestAlertsAndDashboardUseMetricsThatExist(t *testing.T) {
+	t.Parallel()
+	in := serve(t)
+	in.wantDecision(t, exampleEndpoint, trust.Deny, trust.ReasonUnknown) // a route has no series until it is used
+	metrics, files := in.get(t, "/metrics", in.token), []string{deployDir + "prometheus", deployDir + "grafana"}
+	wantNames(t, `\b(carded|process|go)_[a-z_]+`, metrics, files...)
+	wantNames(t, `\b(route|outcome)="[^"]*"|\bstatus="[a-z]+"`, metrics, files[0])
+	wantNames(t, `/v1/[a-z/:]+|\bwould_be\b`, metrics, files[1])
+}
+
+func TestDeploymentsUseSettingsThatExist(t *testing.T) {
+	t.Parallel()
+	help := newCLI(t).run(t, exitOK, "serve", "--help").Stdout
+	files := []string{deployDir + "helm", deployDir + "systemd", deployDir + "compose.yaml", deployDir + "prometheus"}
+	wantNames(t, `--[a-z][a-z-]+`, help, files...)
+	wantNames(t, `CARDED_[A-Z_]+`, help, append(files, deployDir+"Dockerfile")...)
+}
+
+// deployTool returns a program on PATH, or skips the test.
+func deployTool(t *testing.T, name string) cli {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		t.Skip(name, "is not installed")
+	}
+	return cli{binary.Program{Path: path}}
+}
+
+func TestAlertsFireOnFaultsOnly(t *testing.T) {
+	t.Parallel()
+	deployTool(t, "promtool").run(t, exitOK, "test", "rules", deployDir+"prometheus/alerts_test.yaml").wantText(t, "SUCCESS")
+}
+
+func TestTheComposeFileIsValid(t *testing.T) {
+	t.Parallel()
+	deployTool(t, "docker-compose").run(t, exitOK, "-f", deployDir+"compose.yaml", "config").wantText(t, "host_ip: 127.0.0.1")
+}
+
+func TestTheChartRenders(t *testing.T) {
+	t.Parallel()
+	helm := deployTool(t, "helm").with("KUBECONFIG=" + os.DevNull)
+	const chart, required = deployDir + "helm/carded", "--set=publicURL=https://carded.example,existingSecret=carded"
+	helm.run(t, exitNo, "template", chart).wantText(t, "existingSecret must")
+	helm.run(t, exitOK, "lint", "--strict", chart, required)
+	helm.run(t, exitOK, "template", chart, required).wantText(t, "--role=both", "kind: PodDisruptionBudget", "kind: NetworkPolicy")
+	split := helm.run(t, exitOK, "template", chart, required, "--set=crawl.replicas=2,tlsSecret=tls,trustedProxies={10.0.0.0/8},networkPolicy.from=null")
+	split.wantText(t, "--role=serve", "--role=crawl", "--tls-cert", "scheme: HTTPS", "CARDED_TRUSTED_PROXIES")
+	if strings.Contains(split.Stdout, "ingress:") {
+		t.Error("a network policy that names nobody has an ingress rule")
+	}
+}
