@@ -129,7 +129,16 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	return exitError
 }
 
+// release is the version in an archive's name. scripts/dist sets it with the
+// linker's -X main.release, so it must keep this name and package.
+var release string
+
+// version is what --version prints: the release, or else the module version that
+// Go stamped into the program.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}
