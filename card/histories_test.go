@@ -9,17 +9,15 @@ import (
 	"testing"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/test/testkit/need"
 )
 
 // TestHistories replays successive versions of public cards against a script's
 // labels for each step.
 func TestHistories(t *testing.T) {
-	root := os.Getenv("CARDED_TESTDATA")
-	if root == "" {
-		t.Skip("CARDED_TESTDATA is not set")
-	}
+	root := need.TestData(t, "histories")
 	file := func(path ...string) string {
-		return string(must(os.ReadFile(filepath.Join(root, "histories", filepath.Join(path...)))))
+		return string(must(os.ReadFile(filepath.Join(root, filepath.Join(path...)))))
 	}
 	table := csv.NewReader(strings.NewReader(file("SOURCES.tsv")))
 	table.Comma = '\t'

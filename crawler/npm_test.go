@@ -1,7 +1,6 @@
 package crawler_test
 
 import (
-	"fmt"
 	"io"
 	"net"
 	"os"
@@ -13,20 +12,15 @@ import (
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/crawler"
+	"github.com/carded-mcp/carded/test/testkit/need"
 )
 
 const everything = "@modelcontextprotocol/server-everything"
 
-// nodeServer returns the command for a package in $CARDED_NODE_MODULES, and
-// skips the test if it is not there.
+// nodeServer returns the command for a package in $CARDED_NODE_MODULES.
 func nodeServer(t *testing.T, name string, args ...string) card.Command {
 	t.Helper()
-	modules := os.Getenv("CARDED_NODE_MODULES")
-	script := filepath.Join(modules, name, "dist", "index.js")
-	if _, err := os.Stat(script); modules == "" || err != nil {
-		t.Skipf("CARDED_NODE_MODULES does not hold %s", name)
-	}
-	return append(card.Command{"node", script}, args...)
+	return append(card.Command{"node", filepath.Join(need.NodeModules(t), name, "dist", "index.js")}, args...)
 }
 
 func launch(t *testing.T, command card.Command) result {
@@ -70,10 +64,11 @@ func TestServerFilesystemShowsItsNewTools(t *testing.T) {
 // The server listens on every interface, so it only runs where loopback is the only one.
 func TestServerEverythingOverHTTP(t *testing.T) {
 	t.Parallel()
-	nodeServer(t, everything)
-	if !isolated(t) {
-		return
-	}
+	need.NodeModules(t)
+	need.OwnNetwork(t, crawlEverythingOverHTTP)
+}
+
+func crawlEverythingOverHTTP(t *testing.T) {
 	for _, test := range []struct{ mode, port, path, transport string }{
 		{"streamableHttp", "3001", "/mcp", card.TransportStreamable},
 		{"sse", "3002", "/sse", card.TransportSSE},
@@ -97,28 +92,6 @@ func TestServerEverythingOverHTTP(t *testing.T) {
 			check(t, "digest of a second crawl", w.crawl().only().Digest(), first.only().Digest())
 		})
 	}
-}
-
-// isolated reports whether the test has a network namespace of its own. If not,
-// it runs the test again in one, or skips it where that cannot be had.
-func isolated(t *testing.T) bool {
-	t.Helper()
-	const marker = "CARDED_TEST_ISOLATED"
-	if os.Getenv(marker) != "" {
-		return true
-	}
-	unshare := func(argv ...string) *exec.Cmd {
-		return exec.CommandContext(t.Context(), "unshare", append([]string{"-rn", "sh", "-c", `ip link set lo up && exec "$@"`, "sh"}, argv...)...)
-	}
-	if out, err := unshare("true").CombinedOutput(); err != nil {
-		t.Skipf("no network namespace: %v %s", err, out)
-	}
-	again := unshare(os.Args[0], fmt.Sprintf("-test.run=^%s$", t.Name()), "-test.v")
-	again.Env = append(os.Environ(), marker+"=1")
-	if out, err := again.CombinedOutput(); err != nil {
-		t.Errorf("in a network namespace: %v\n%s", err, out)
-	}
-	return false
 }
 
 func awaitListener(t *testing.T, address string) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/crawler"
+	"github.com/carded-mcp/carded/test/testkit/need"
 )
 
 // siteLabel says what a site's files describe. A nil field is not scored.
@@ -23,17 +24,14 @@ type siteLabel struct {
 
 func TestPublicSitesAreReadAsLabelled(t *testing.T) {
 	t.Parallel()
-	data := os.Getenv("CARDED_TESTDATA")
-	if data == "" {
-		t.Skip("CARDED_TESTDATA is not set")
-	}
+	data := need.TestData(t, "sites")
 	scored, missed := map[string]int{}, map[string][]string{}
-	for line := range bytes.Lines(must(os.ReadFile(filepath.Join(data, "sites", "EXPECTED.jsonl")))) {
+	for line := range bytes.Lines(must(os.ReadFile(filepath.Join(data, "EXPECTED.jsonl")))) {
 		var label siteLabel
 		if err := json.Unmarshal(line, &label); err != nil {
 			t.Fatal(err)
 		}
-		servers := readWebRoot(t, os.DirFS(filepath.Join(data, "sites", label.Slug)))
+		servers := readWebRoot(t, os.DirFS(filepath.Join(data, label.Slug)))
 		score := func(field string, right bool) {
 			if scored[field]++; !right {
 				missed[field] = append(missed[field], label.Slug)

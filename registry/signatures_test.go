@@ -14,6 +14,7 @@ import (
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/test/testkit/need"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
 	"github.com/carded-mcp/carded/trust"
@@ -105,10 +106,7 @@ func checkSuccessors(t *testing.T, r *registrytest.Registry, issuer string, card
 
 func TestCardsSignedByCosign(t *testing.T) {
 	t.Parallel()
-	if os.Getenv("CARDED_TESTDATA") == "" {
-		t.Skip("CARDED_TESTDATA is not set")
-	}
-	dir := filepath.Join(os.Getenv("CARDED_TESTDATA"), "signed-cards")
+	dir := need.TestData(t, "signed-cards")
 	paths, _ := filepath.Glob(filepath.Join(dir, "*", "mcp.json"))
 	cards := map[string]signedCard{}
 	for _, path := range paths {
@@ -249,9 +247,7 @@ func TestDownloadsVerifyWithCosign(t *testing.T) {
 		t.Fatalf("the downloads differ from what was served: %q, %q", got.card, got.bundle)
 	}
 
-	if _, err := exec.LookPath("cosign"); err != nil {
-		t.Skip("cosign is not installed")
-	}
+	need.Program(t, "cosign")
 	// With a root of its own, cosign uses no network.
 	cosign := exec.CommandContext(t.Context(), "cosign", "verify-blob", saved(t, got.card), "--bundle", saved(t, got.bundle),
 		"--trusted-root", saved(t, r.Sigstore.TrustedRoot()),

@@ -9,18 +9,9 @@ import (
 	"testing"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/test/testkit/need"
 	"github.com/carded-mcp/carded/verify"
 )
-
-// corpus returns a folder of the external test data, or skips the test.
-func corpus(tb testing.TB, name string) string {
-	tb.Helper()
-	dir := os.Getenv("CARDED_TESTDATA")
-	if dir == "" {
-		tb.Skip("CARDED_TESTDATA is not set")
-	}
-	return filepath.Join(dir, name)
-}
 
 // A conformanceCase is one folder of sigstore-conformance's bundle-verify suite.
 type conformanceCase struct {
@@ -60,7 +51,7 @@ func readConformanceCase(suite, name string) conformanceCase {
 }
 
 func TestConformance(t *testing.T) {
-	suite := corpus(t, "sigstore-conformance")
+	suite := need.TestData(t, "sigstore-conformance")
 	bundles := must(filepath.Glob(filepath.Join(suite, "bundle-verify", "*", "bundle.sigstore.json")))
 	if len(bundles) != 70 {
 		t.Errorf("found %d cases, want 70", len(bundles))
@@ -93,7 +84,7 @@ func TestConformance(t *testing.T) {
 }
 
 func TestCardsSignedByCosign(t *testing.T) {
-	dir := corpus(t, "signed-cards")
+	dir := need.TestData(t, "signed-cards")
 	v := must(verify.New(verify.Config{RootFiles: []string{filepath.Join(dir, "trusted_root.json")}}))
 	read := func(name, file string) []byte { return must(os.ReadFile(filepath.Join(dir, name, file))) }
 	cards := map[string]struct {
@@ -138,7 +129,7 @@ func TestCardsSignedByCosign(t *testing.T) {
 // BenchmarkPublicBundle has the P-384 certificate chains of a real instance, which
 // cost far more than the test kit's P-256.
 func BenchmarkPublicBundle(b *testing.B) {
-	suite := corpus(b, "sigstore-conformance")
+	suite := need.TestData(b, "sigstore-conformance")
 	for _, name := range []string{"happy-path-v0.3", "rekor2-happy-path"} {
 		b.Run(name, func(b *testing.B) {
 			c := readConformanceCase(suite, name)

@@ -4,11 +4,12 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"testing"
 	"time"
 
 	"github.com/chromedp/chromedp"
+
+	"github.com/carded-mcp/carded/test/testkit/need"
 )
 
 // browser is headless Chromium, which can reach loopback only. It finds things by
@@ -19,26 +20,12 @@ type browser struct {
 	base string
 }
 
-func findChromium(t *testing.T) string {
-	t.Helper()
-	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	if os.Getenv("CI") != "" {
-		t.Fatal("no Chromium is on the PATH, and CI must not skip the browser tests")
-	}
-	t.Skip("no Chromium is on the PATH; install chromium to run the browser tests")
-	return ""
-}
-
 // browserPatience only ends a test that has failed, so it can be generous.
 const browserPatience = 90 * time.Second
 
 func launch(t *testing.T, c *console) *browser {
 	t.Helper()
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(findChromium(t)), chromedp.DisableGPU, chromedp.WindowSize(1200, 900),
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(need.Program(t, "chromium", "chromium-browser", "google-chrome")), chromedp.DisableGPU, chromedp.WindowSize(1200, 900),
 		// No name or address but this one resolves, and no proxy resolves it for us.
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("disable-component-update", true))

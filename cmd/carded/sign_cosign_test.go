@@ -5,6 +5,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/carded-mcp/carded/test/testkit/need"
 )
 
 // cosign runs the real program. Callers must name the instance's files, or it
@@ -19,9 +21,7 @@ func (d *signingDesk) cosign(args string) {
 }
 
 func TestSignAndVerifyAgreeWithCosign(t *testing.T) {
-	if _, err := exec.LookPath("cosign"); err != nil {
-		t.Skip("cosign is not installed")
-	}
+	need.Program(t, "cosign")
 	for _, tt := range []struct{ name, signer, expected string }{
 		{"identity", " --identity-token token", " --certificate-identity " + signingWorkflow.Subject + " --certificate-oidc-issuer " + signingWorkflow.Issuer},
 		{"key", " --key cosign.key", " --key cosign.pub"},

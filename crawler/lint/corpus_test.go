@@ -18,21 +18,13 @@ import (
 	"github.com/carded-mcp/carded/card/author"
 	"github.com/carded-mcp/carded/crawler"
 	"github.com/carded-mcp/carded/crawler/lint"
+	"github.com/carded-mcp/carded/test/testkit/need"
 )
-
-func testdata(t *testing.T, name string) string {
-	t.Helper()
-	root := os.Getenv("CARDED_TESTDATA")
-	if root == "" {
-		t.Skip("CARDED_TESTDATA is not set")
-	}
-	return filepath.Join(root, name)
-}
 
 // officialVerdict returns a judge of cards by the official schema file.
 func officialVerdict(t *testing.T) func(body []byte) error {
 	t.Helper()
-	schema := must(jsonschema.NewCompiler().Compile(testdata(t, "server-card-schema/schema.json") + "#/$defs/ServerCard"))
+	schema := must(jsonschema.NewCompiler().Compile(need.TestData(t, "server-card-schema/schema.json") + "#/$defs/ServerCard"))
 	return func(body []byte) error { return schema.Validate(must(jsonschema.UnmarshalJSON(bytes.NewReader(body)))) }
 }
 
@@ -49,7 +41,7 @@ func agree(t *testing.T, official func([]byte) error, name string, body []byte) 
 func TestSchemaAgreesOnRealCards(t *testing.T) {
 	official, verdicts := officialVerdict(t), map[bool]int{}
 	for _, folder := range []string{"server-card-schema/examples", "sites", "histories", "signed-cards"} {
-		err := filepath.WalkDir(testdata(t, folder), func(path string, _ fs.DirEntry, err error) error {
+		err := filepath.WalkDir(need.TestData(t, folder), func(path string, _ fs.DirEntry, err error) error {
 			if strings.HasSuffix(path, ".json") {
 				if body := must(os.ReadFile(path)); json.Valid(body) {
 					verdicts[agree(t, official, path, body)]++
@@ -137,11 +129,11 @@ func TestWrittenCardPassesTheOfficialSchema(t *testing.T) {
 }
 
 func TestRealSitesRaiseNoFalseAlarm(t *testing.T) {
-	for _, entry := range must(os.ReadDir(testdata(t, "sites"))) {
+	for _, entry := range must(os.ReadDir(need.TestData(t, "sites"))) {
 		if !entry.IsDir() {
 			continue
 		}
-		for _, finding := range checkFiles(t, crawler.Files{Root: os.DirFS(testdata(t, "sites/"+entry.Name()))}) {
+		for _, finding := range checkFiles(t, crawler.Files{Root: os.DirFS(need.TestData(t, "sites/"+entry.Name()))}) {
 			if finding.Code == lint.CodeSecret || !slices.Contains(lint.Codes(), finding.Code) {
 				t.Errorf("%s: %+v", entry.Name(), finding)
 			}

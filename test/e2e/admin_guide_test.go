@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/test/testkit/binary"
+	"github.com/carded-mcp/carded/test/testkit/need"
 )
 
 var (
@@ -23,9 +23,7 @@ var (
 func TestAdminGuide(t *testing.T) {
 	t.Parallel()
 	for _, program := range []string{"bash", "curl", "jq"} {
-		if _, err := exec.LookPath(program); err != nil {
-			t.Skip(err)
-		}
+		need.Program(t, program)
 	}
 	in, issues, crm, games := serve(t), newPublisher(t), newPublisher(t), newPublisher(t)
 	issues.publish(t)

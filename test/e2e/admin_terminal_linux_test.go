@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/carded-mcp/carded/test/testkit/need"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -16,7 +17,7 @@ func (c cli) answer(t *testing.T, lines []string, status int, args ...string) ou
 	t.Helper()
 	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
 	if err != nil {
-		t.Skipf("no pseudo-terminals: %v", err)
+		need.Missing(t, "no pseudo-terminals: %v", err)
 	}
 	defer keyboard.Close()
 	noError(t, unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0))

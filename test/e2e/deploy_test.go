@@ -3,7 +3,6 @@ package e2e
 import (
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/carded-mcp/carded/test/testkit/binary"
+	"github.com/carded-mcp/carded/test/testkit/need"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -58,14 +58,21 @@ func TestDeploymentsUseSettingsThatExist(t *testing.T) {
 	wantNames(t, `CARDED_[A-Z_]+`, help, append(files, deployDir+"Dockerfile")...)
 }
 
-// deployTool returns a program on PATH, or skips the test.
 func deployTool(t *testing.T, name string) cli {
 	t.Helper()
-	path, err := exec.LookPath(name)
-	if err != nil {
-		t.Skip(name, "is not installed")
+	return cli{binary.Program{Path: need.Program(t, name)}}
+}
+
+// systemd-analyze wants the unit's program to exist, and reports an unknown
+// setting only in its output.
+func TestTheSystemdUnitIsValid(t *testing.T) {
+	t.Parallel()
+	analyze := deployTool(t, "systemd-analyze")
+	unit := strings.ReplaceAll(string(readFile(t, deployDir, "systemd/carded.service")), "/usr/local/bin/carded", newCLI(t).Path)
+	got := analyze.run(t, exitOK, "verify", tempFile(t, "carded.service", []byte(unit)))
+	if strings.Contains(got.Stdout+got.Stderr, "carded.service") {
+		t.Errorf("systemd-analyze complains of the unit:\n%s%s", got.Stdout, got.Stderr)
 	}
-	return cli{binary.Program{Path: path}}
 }
 
 func TestAlertsFireOnFaultsOnly(t *testing.T) {

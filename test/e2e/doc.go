@@ -6,5 +6,5 @@
 //
 // Two variables turn on further tests: CARDED_TESTDATA names a folder of real
 // sites and Sigstore cases, and CARDED_NODE_MODULES a node_modules folder with
-// the packages that .ci/run pins.
+// the packages that .ci/install pins.
 package e2e

@@ -3,24 +3,23 @@ package e2e
 import (
 	"net"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/carded-mcp/carded/test/testkit/binary"
+	"github.com/carded-mcp/carded/test/testkit/need"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 )
 
-// Over HTTP, server-everything listens on every interface. So this test runs only
-// where there is none but loopback:
-//
-//	unshare -n sh -c 'ip link set lo up && go test ./test/e2e -run OverHTTP'
+// Over HTTP, server-everything listens on every interface, so it runs only where
+// there is none but loopback.
 func TestGuardWithServerEverythingOverHTTP(t *testing.T) {
-	program := filepath.Join(external(t, "CARDED_NODE_MODULES"), "@modelcontextprotocol/server-everything/dist/index.js")
-	interfaces, err := net.Interfaces()
-	noError(t, err)
-	if slices.ContainsFunc(interfaces, func(i net.Interface) bool { return i.Flags&(net.FlagUp|net.FlagLoopback) == net.FlagUp }) {
-		t.Skip("it needs a network namespace of its own")
-	}
+	t.Parallel()
+	need.NodeModules(t)
+	need.OwnNetwork(t, guardEverythingOverHTTP)
+}
+
+func guardEverythingOverHTTP(t *testing.T) {
+	program := filepath.Join(need.NodeModules(t), "@modelcontextprotocol/server-everything/dist/index.js")
 	for transport, path := range map[string]string{"streamableHttp": "/mcp", "sse": "/sse"} {
 		t.Run(transport, func(t *testing.T) {
 			free, err := net.Listen("tcp", "127.0.0.1:0")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/test/testkit/binary"
+	"github.com/carded-mcp/carded/test/testkit/need"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 )
 
@@ -101,7 +102,7 @@ func (c cli) approveReported(t *testing.T, server registry.Server, tool string) 
 
 func TestGuardWithServerEverything(t *testing.T) {
 	t.Parallel()
-	command := []string{"node", filepath.Join(external(t, "CARDED_NODE_MODULES"), "@modelcontextprotocol/server-everything/dist/index.js"), "stdio"}
+	command := []string{"node", filepath.Join(need.NodeModules(t), "@modelcontextprotocol/server-everything/dist/index.js"), "stdio"}
 	in := serve(t)
 	server := in.addAndApproveCommand(t, command)
 	testEverything(t, in, server, startGuardedHost(t, in.cli, append([]string{"--"}, command...)...))
@@ -136,7 +137,7 @@ func testEverything(t *testing.T, in *instance, server registry.Server, host gua
 
 func TestGuardWithSwappedFilesystemServer(t *testing.T) {
 	t.Parallel()
-	modules, installed, files := external(t, "CARDED_NODE_MODULES"), filepath.Join(t.TempDir(), "server"), t.TempDir()
+	modules, installed, files := need.NodeModules(t), filepath.Join(t.TempDir(), "server"), t.TempDir()
 	noError(t, os.Symlink(filepath.Join(modules, "fs-old"), installed))
 	command := []string{"node", filepath.Join(installed, "dist/index.js"), files}
 	in := serve(t)

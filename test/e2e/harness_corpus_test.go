@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/carded-mcp/carded/test/testkit/need"
 	"github.com/carded-mcp/carded/test/testkit/site"
 )
 
@@ -15,7 +16,7 @@ const corpusIP = "127.0.0.2"
 // corpus returns a folder of the external test data, or skips the test.
 func corpus(t *testing.T, name string) string {
 	t.Helper()
-	return filepath.Join(external(t, "CARDED_TESTDATA"), name)
+	return need.TestData(t, name)
 }
 
 // foldersWith returns the folders in dir that hold an entry, and checks their number.
@@ -43,7 +44,7 @@ func corpusSite(t *testing.T) *site.Site {
 	t.Helper()
 	s, err := site.StartOn(corpusIP)
 	if err != nil && runtime.GOOS == "darwin" {
-		t.Skipf("%v; macOS needs `ifconfig lo0 alias %s`", err, corpusIP)
+		need.Missing(t, "%v; macOS needs `ifconfig lo0 alias %s`", err, corpusIP)
 	}
 	noError(t, err)
 	t.Cleanup(s.Close)

@@ -65,13 +65,3 @@ func tempFile(t *testing.T, name string, content []byte) string {
 	noError(t, os.WriteFile(path, content, 0o600))
 	return path
 }
-
-// external returns the folder that a variable names, or skips the test.
-func external(t *testing.T, variable string) string {
-	t.Helper()
-	dir := os.Getenv(variable)
-	if dir == "" {
-		t.Skip(variable, "is not set")
-	}
-	return dir
-}

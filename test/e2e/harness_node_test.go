@@ -6,17 +6,18 @@ import (
 	"testing"
 
 	"github.com/carded-mcp/carded/test/testkit/binary"
+	"github.com/carded-mcp/carded/test/testkit/need"
 )
 
 // A script is an ES module in testdata, which may import the packages in
 // $CARDED_NODE_MODULES.
 type script string
 
-// newScript skips the test if there are no such packages. Node finds them only
-// beside or above a script, so it returns a copy that lies next to a link.
+// newScript returns a copy of the script that lies next to a link to those
+// packages, since Node finds them only beside or above a script.
 func newScript(t *testing.T, name string) script {
 	t.Helper()
-	modules := external(t, "CARDED_NODE_MODULES")
+	modules := need.NodeModules(t)
 	path := tempFile(t, name, readFile(t, "testdata", name))
 	noError(t, os.Symlink(modules, filepath.Join(filepath.Dir(path), "node_modules")))
 	return script(path)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/carded-mcp/carded/internal/apiclient"
+	"github.com/carded-mcp/carded/test/testkit/need"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -30,7 +31,7 @@ await revocations.refresh().catch((error) => console.log(error.code));
 
 func TestTheGuidesTypeScriptFollowsARotation(t *testing.T) {
 	t.Parallel()
-	modules := external(t, "CARDED_NODE_MODULES")
+	modules := need.NodeModules(t)
 	snippet := regexp.MustCompile("(?s)```ts\n(.*?)```").FindSubmatch(readFile(t, "../../docs/hosts/lists.md"))[1]
 	source := tempFile(t, "revocations.mts", snippet)
 	driver := filepath.Join(filepath.Dir(source), "driver.mjs")

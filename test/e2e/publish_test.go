@@ -3,7 +3,6 @@ package e2e
 import (
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/carded-mcp/carded/test/testkit/binary"
 	"github.com/carded-mcp/carded/test/testkit/mcptest"
+	"github.com/carded-mcp/carded/test/testkit/need"
 	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -66,9 +66,7 @@ func (g *guideReader) follow(t *testing.T, command string, status int) output {
 func publishersShell(t *testing.T) cli {
 	t.Helper()
 	for _, program := range []string{"sh", "curl"} {
-		if _, err := exec.LookPath(program); err != nil {
-			t.Skip(program, "is not installed")
-		}
+		need.Program(t, program)
 	}
 	services, err := sigstore.Serve(sigstoretest.GitHubWorkflow("acme/issues", "refs/heads/main"))
 	noError(t, err)

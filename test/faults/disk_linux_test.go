@@ -9,13 +9,15 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/carded-mcp/carded/test/testkit/need"
 )
 
 // mountSmallDisk puts a file system of its own on a folder, for the test's duration.
 func mountSmallDisk(t *testing.T, dir string) {
 	t.Helper()
 	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=128m"); err != nil {
-		t.Skip("cannot mount a tmpfs:", err)
+		need.Missing(t, "cannot mount a tmpfs: %v", err)
 	}
 	t.Cleanup(func() { noError(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
 }
