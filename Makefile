@@ -11,12 +11,18 @@ build:
 run: build postgres
 	bin/carded serve $(ARGS)
 
-test: postgres
-	$(GO) test ./...
+# Go's default of 10 minutes a package is too short for a cold build on two cores.
+TEST = $(GO) test -timeout 45m
 
-# The packages left out test the built program, which has no race detector in it.
+test: postgres
+	$(TEST) ./...
+
+# Runs every test once, like test, with the race detector wherever it can see the
+# product's code. It cannot in the packages that drive the built program.
+DRIVERS = '/(scripts|test/(demo|e2e|faults|released))$$'
 race: postgres
-	$(GO) test -race $$($(GO) list ./... | grep -Ev '/test/(e2e|faults|demo)$$')
+	$(TEST) -race $$($(GO) list ./... | grep -Ev $(DRIVERS))
+	$(TEST) $$($(GO) list ./... | grep -E $(DRIVERS))
 
 # Measures the built program beside its peers. Needs Linux, wrk and opa. Flags go in ARGS.
 bench: build postgres
@@ -36,7 +42,7 @@ demo: build postgres
 	$(GO) build -o bin/demo ./test/demo
 	@bin/demo -carded bin/carded
 
-# Builds archives and their checksums in dist/: make dist PLATFORMS='linux/amd64'
+# Builds archives and their checksums in dist/: make dist VERSION=v1.2.3 PLATFORMS='linux/amd64'
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 dist:
 	@scripts/dist $(PLATFORMS)
