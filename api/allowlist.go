@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/labstack/echo/v4"
 
-	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/trust/hosts"
 )
 
@@ -37,10 +37,10 @@ func (s *server) routeAllowlist() {
 		Explain bool            `query:"explain" doc:"Wrap a host's file in JSON that says where it belongs and what was left out."`
 	}
 	routeResponse(s, get("/v1/orgs/{org}/allowlist", "getAllowlist", "Get what an organisation allows"),
-		func(ctx context.Context, actor registry.Actor, in *allowlist) (*file, error) {
+		func(ctx context.Context, actor access.Actor, in *allowlist) (*file, error) {
 			host := hosts.ByFormat(string(in.Format))
 			if host == nil {
-				return in.respond(s.registry.SignedAllowlist(ctx, actor, in.Org))
+				return in.respond(s.registry.Lists.Allowlist(ctx, actor, in.Org))
 			}
 			list, err := s.export(ctx, actor, in.Org, host)
 			switch {
@@ -54,8 +54,8 @@ func (s *server) routeAllowlist() {
 		})
 }
 
-func (s *server) export(ctx context.Context, actor registry.Actor, org string, host *hosts.Host) (hosts.Allowlist, error) {
-	allowed, revoked, err := s.registry.Exports(ctx, actor, org)
+func (s *server) export(ctx context.Context, actor access.Actor, org string, host *hosts.Host) (hosts.Allowlist, error) {
+	allowed, revoked, err := s.registry.Exports.All(ctx, actor, org)
 	if err != nil {
 		return hosts.Allowlist{}, err
 	}
@@ -92,7 +92,7 @@ func (s *server) serveKiro(c echo.Context, key string) error {
 }
 
 func (s *server) readKiro(r *http.Request, key string) (hosts.Allowlist, error) {
-	actor, err := s.registry.ByBaseKey(key)
+	actor, err := s.registry.Exports.ByBaseKey(key)
 	if err != nil {
 		return hosts.Allowlist{}, err
 	}

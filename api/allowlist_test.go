@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 	"github.com/carded-mcp/carded/trust/hosts"
@@ -41,7 +41,7 @@ func TestHostsListsFollowTheDecision(t *testing.T) {
 		client  apiclient.Client
 		request apiclient.Request
 	}
-	base := registrytest.Post[registry.BasePath](r.Client, r.OrgPath("/base-path"), nil)
+	base := registrytest.Post[v1.BasePath](r.Client, r.OrgPath("/base-path"), nil)
 	_, key, _ := strings.Cut(base.URL, "/r/")
 	kiroPath := "/r/" + key + "/kiro.json"
 	sources := map[string]source{"kiro.json": {apiclient.Client{URL: r.URL}, apiclient.Request{Path: kiroPath}}}

@@ -20,6 +20,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/internal/jsonout"
 	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -94,6 +95,7 @@ func New(config Config) *echo.Echo {
 func describe(version string) huma.Config {
 	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
 	schemas.RegisterTypeAlias(reflect.TypeFor[card.Sources](), reflect.TypeFor[[]string]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[any]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[trust.Definitions](), reflect.TypeFor[map[string][]string]())
 	format := huma.Format{
 		Marshal:   writeJSON,
@@ -116,6 +118,4 @@ func describe(version string) huma.Config {
 	}
 }
 
-var jsonOptions = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-
-func writeJSON(w io.Writer, v any) error { return json.MarshalWrite(w, v, jsonOptions) }
+func writeJSON(w io.Writer, v any) error { return json.MarshalWrite(w, v, jsonout.Options) }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/pgtest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 )
@@ -125,7 +125,7 @@ func TestHostAndOrigin(t *testing.T) {
 func TestRefusalsAreProblems(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
-	operator, admin, host := r.Client, r.As(registry.Admin, "acme"), r.As(registry.Host, "acme")
+	operator, admin, host := r.Client, r.As(v1.Admin, "acme"), r.As(v1.Host, "acme")
 	const revocation = `{"endpoint":"https://acme.test/mcp","reason":"compromised"}`
 	for _, tt := range []struct {
 		client        registrytest.Client

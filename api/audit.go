@@ -9,7 +9,9 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/registry/access"
+	"github.com/carded-mcp/carded/registry/paging"
 )
 
 // Auditing is the query parameters that select entries of the audit trail.
@@ -21,8 +23,8 @@ type Auditing struct {
 	Until   time.Time `query:"until"`
 }
 
-func (a Auditing) filter(org string) registry.AuditFilter {
-	return registry.AuditFilter{Org: org, Action: a.Action, Actor: a.Actor, Subject: a.Subject, Since: a.Since, Until: a.Until}
+func (a Auditing) filter(org string) v1.AuditFilter {
+	return v1.AuditFilter{Org: org, Action: a.Action, Actor: a.Actor, Subject: a.Subject, Since: a.Since, Until: a.Until}
 }
 
 func (s *server) routeAudit() {
@@ -31,11 +33,11 @@ func (s *server) routeAudit() {
 		Paging
 	}
 	route(s, get("/v1/audit", "listAuditForAll", "List what was done anywhere, newest first"),
-		func(ctx context.Context, actor registry.Actor, in *listAll) (registry.AuditList, error) {
-			return s.registry.Audit(ctx, actor, in.filter(""), in.page())
+		func(ctx context.Context, actor access.Actor, in *listAll) (v1.AuditList, error) {
+			return s.registry.Trail.List(ctx, actor, in.filter(""), in.page())
 		})
 	routeResponse(s, get("/v1/audit.jsonl", "exportAuditForAll", "Export all of that as JSON Lines"),
-		func(ctx context.Context, actor registry.Actor, in *Auditing) (*huma.StreamResponse, error) {
+		func(ctx context.Context, actor access.Actor, in *Auditing) (*huma.StreamResponse, error) {
 			return s.exportAudit(ctx, actor, in.filter(""))
 		})
 
@@ -45,23 +47,23 @@ func (s *server) routeAudit() {
 		Paging
 	}
 	route(s, get("/v1/orgs/{org}/audit", "listAudit", "List what was done in an organisation, newest first"),
-		func(ctx context.Context, actor registry.Actor, in *list) (registry.AuditList, error) {
-			return s.registry.Audit(ctx, actor, in.filter(in.Org), in.page())
+		func(ctx context.Context, actor access.Actor, in *list) (v1.AuditList, error) {
+			return s.registry.Trail.List(ctx, actor, in.filter(in.Org), in.page())
 		})
 	type export struct {
 		InOrg
 		Auditing
 	}
 	routeResponse(s, get("/v1/orgs/{org}/audit.jsonl", "exportAudit", "Export all of that as JSON Lines"),
-		func(ctx context.Context, actor registry.Actor, in *export) (*huma.StreamResponse, error) {
+		func(ctx context.Context, actor access.Actor, in *export) (*huma.StreamResponse, error) {
 			return s.exportAudit(ctx, actor, in.filter(in.Org))
 		})
 }
 
 // exportAudit reads the first page before it answers, so that a refusal has its status.
-func (s *server) exportAudit(ctx context.Context, actor registry.Actor, filter registry.AuditFilter) (*huma.StreamResponse, error) {
-	page := registry.Page{Limit: registry.MaxPageSize}
-	list, err := s.registry.Audit(ctx, actor, filter, page)
+func (s *server) exportAudit(ctx context.Context, actor access.Actor, filter v1.AuditFilter) (*huma.StreamResponse, error) {
+	page := paging.Page{Limit: v1.MaxPageSize}
+	list, err := s.registry.Trail.List(ctx, actor, filter, page)
 	return &huma.StreamResponse{Body: func(response huma.Context) {
 		response.SetHeader("Content-Type", "application/jsonl")
 		out := bufio.NewWriter(response.BodyWriter())
@@ -72,7 +74,7 @@ func (s *server) exportAudit(ctx context.Context, actor registry.Actor, filter r
 			if page.Cursor = list.NextCursor; err != nil || page.Cursor == "" {
 				break
 			}
-			list, err = s.registry.Audit(ctx, actor, filter, page)
+			list, err = s.registry.Trail.List(ctx, actor, filter, page)
 		}
 		if cmp.Or(err, out.Flush()) != nil {
 			panic(http.ErrAbortHandler) // so that half an export cannot pass for a whole one

@@ -11,7 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
 	"github.com/labstack/echo/v4"
 
-	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/registry/access"
 )
 
 // An operation needs a token unless it has one of these as its security.
@@ -34,8 +34,8 @@ func openIf(open bool, op huma.Operation) huma.Operation {
 	return op
 }
 
-// access reads an operation's security, so that what is enforced is what is described.
-func access(op *huma.Operation) (readsToken, admitsStrangers bool) {
+// securityOf reads an operation's security, so that what is enforced is what is described.
+func securityOf(op *huma.Operation) (readsToken, admitsStrangers bool) {
 	for _, schemes := range op.Security {
 		readsToken, admitsStrangers = readsToken || len(schemes) > 0, admitsStrangers || len(schemes) == 0
 	}
@@ -44,7 +44,7 @@ func access(op *huma.Operation) (readsToken, admitsStrangers bool) {
 
 // caller is who made a request.
 type caller struct {
-	actor registry.Actor
+	actor access.Actor
 	// client stands for the caller's network address, where a token is optional.
 	client string
 }
@@ -56,18 +56,18 @@ func callerOf(ctx context.Context) caller {
 	return c
 }
 
-func (s *server) authenticate(r *http.Request) (registry.Actor, error) {
+func (s *server) authenticate(r *http.Request) (access.Actor, error) {
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		secret = ""
 	}
-	return s.registry.Authenticate(strings.TrimSpace(secret))
+	return s.registry.Accounts.Authenticate(strings.TrimSpace(secret))
 }
 
 // identify runs before a body is read.
 func (s *server) identify(ctx huma.Context, next func(huma.Context)) {
 	c := humaecho.UnwrapV4(ctx)
-	readsToken, admitsStrangers := access(ctx.Operation())
+	readsToken, admitsStrangers := securityOf(ctx.Operation())
 	var who caller
 	if admitsStrangers {
 		who.client = ClientOf(c)

@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/registry/browse"
 )
 
 var badgeColours = map[string]string{
-	registry.BadgeSigned:           "#1a7f37",
-	registry.BadgeListed:           "#0969da",
-	registry.BadgeRevoked:          "#cf222e",
-	registry.BadgeInvalidSignature: "#cf222e",
+	browse.BadgeSigned:           "#1a7f37",
+	browse.BadgeListed:           "#0969da",
+	browse.BadgeRevoked:          "#cf222e",
+	browse.BadgeInvalidSignature: "#cf222e",
 }
 
 // badge draws one of the registry's own words, so there is nothing to escape.

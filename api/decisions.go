@@ -14,7 +14,7 @@ import (
 )
 
 func (s *server) routeDecisions() {
-	routeInOrg(s, large(post("/v1/orgs/{org}/reports", "report", "Say what a server showed, and get a decision on that")), s.registry.Report)
+	routeInOrg(s, large(post("/v1/orgs/{org}/reports", "report", "Say what a server showed, and get a decision on that")), s.registry.Decisions.Report)
 
 	// Hosts ask this on every connection, so it skips huma's reflection.
 	s.echo.GET("/v1/orgs/:org/decision", s.decide)
@@ -43,7 +43,7 @@ func (s *server) decide(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	decision, err := s.registry.Decide(actor, c.Param("org"), question)
+	decision, err := s.registry.Decisions.Decide(actor, c.Param("org"), question)
 	if err != nil {
 		return err
 	}
@@ -54,24 +54,24 @@ var errBadQuestion = huma.NewError(http.StatusBadRequest, "give exactly one of u
 
 // readQuestion refuses any other parameter. It would be the tail of a URL that
 // was not encoded, and the answer would be about only the head.
-func readQuestion(rawQuery string) (trust.Way, error) {
+func readQuestion(rawQuery string) (trust.Locator, error) {
 	// Nearly every question is one URL, which needs no map.
 	if escaped, ok := strings.CutPrefix(rawQuery, "url="); ok && !strings.ContainsAny(escaped, "&;") {
 		if endpoint, err := url.QueryUnescape(escaped); err == nil {
-			return trust.Way{Endpoint: endpoint}, nil
+			return trust.Locator{Endpoint: endpoint}, nil
 		}
 	}
 	query, err := url.ParseQuery(rawQuery)
 	switch {
 	case err != nil || len(query) != 1:
 	case len(query["url"]) == 1:
-		return trust.Way{Endpoint: query.Get("url")}, nil
+		return trust.Locator{Endpoint: query.Get("url")}, nil
 	case len(query["package"]) == 1:
-		return trust.Way{Package: query.Get("package")}, nil
+		return trust.Locator{Package: query.Get("package")}, nil
 	case len(query["command"]) == 1:
-		return trust.Way{Command: query.Get("command")}, nil
+		return trust.Locator{Command: query.Get("command")}, nil
 	case len(query["command"]) > 1:
-		return trust.Way{Command: card.Command(query["command"]).String()}, nil
+		return trust.Locator{Command: card.Command(query["command"]).String()}, nil
 	}
-	return trust.Way{}, errBadQuestion
+	return trust.Locator{}, errBadQuestion
 }

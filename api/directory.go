@@ -12,7 +12,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/registry/access"
+	"github.com/carded-mcp/carded/registry/export"
+	"github.com/carded-mcp/carded/registry/failure"
 	"github.com/carded-mcp/carded/trust/directory"
 )
 
@@ -27,12 +30,12 @@ const (
 
 func (s *server) routeDirectory() {
 	route(s, post("/v1/orgs/{org}/base-path", "rotateBasePath", "Turn on the secret base path for the MCP Registry API v0.1, or replace it"),
-		func(ctx context.Context, actor registry.Actor, in *InOrg) (registry.BasePath, error) {
-			return s.registry.SetBasePath(ctx, actor, in.Org, true)
+		func(ctx context.Context, actor access.Actor, in *InOrg) (v1.BasePath, error) {
+			return s.registry.Exports.SetBasePath(ctx, actor, in.Org, true)
 		})
 	route(s, operation(http.MethodDelete, "/v1/orgs/{org}/base-path", "disableBasePath", "Turn the base path off"),
-		func(ctx context.Context, actor registry.Actor, in *InOrg) (registry.BasePath, error) {
-			return s.registry.SetBasePath(ctx, actor, in.Org, false)
+		func(ctx context.Context, actor access.Actor, in *InOrg) (v1.BasePath, error) {
+			return s.registry.Exports.SetBasePath(ctx, actor, in.Org, false)
 		})
 	s.echo.Any(basePathRoute, s.serveDirectory)
 }
@@ -41,7 +44,7 @@ var (
 	anyOrigin      = []string{"*"}
 	readMethods    = []string{"GET, OPTIONS"}
 	commonHeaders  = []string{"Authorization, Content-Type"}
-	errNoSuchRoute = &registry.Error{Kind: registry.NotFound, Message: "not found"}
+	errNoSuchRoute = &failure.Error{Kind: failure.NotFound, Message: "not found"}
 )
 
 // serveDirectory answers in the registry API's own form, errors too. It never says
@@ -67,7 +70,7 @@ func (s *server) readDirectory(c echo.Context, out []byte) ([]byte, error) {
 	r := c.Request()
 	// The decoded path is used, since proxies may decode the slash in a name anyway.
 	key, rest, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/r/"), "/")
-	actor, err := s.registry.ByBaseKey(key)
+	actor, err := s.registry.Exports.ByBaseKey(key)
 	if err != nil {
 		return nil, err
 	}
@@ -85,13 +88,13 @@ func (s *server) readDirectory(c echo.Context, out []byte) ([]byte, error) {
 	}
 	name := rest[1 : len(parts[1])+len(parts[2])+2]
 	if len(parts) == 4 {
-		entry, err := s.registry.DirectoryEntry(actor, name, "")
+		entry, err := s.registry.Exports.DirectoryEntry(actor, name, "")
 		if err != nil {
 			return nil, err
 		}
 		return directory.AppendPage(out, []directory.Entry{entry}, ""), nil
 	}
-	entry, err := s.registry.DirectoryEntry(actor, name, exactVersion(parts[4]))
+	entry, err := s.registry.Exports.DirectoryEntry(actor, name, exactVersion(parts[4]))
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +109,7 @@ func exactVersion(version string) string {
 	return version
 }
 
-func (s *server) listDirectory(actor registry.Actor, parameters url.Values, out []byte) ([]byte, error) {
+func (s *server) listDirectory(actor access.Actor, parameters url.Values, out []byte) ([]byte, error) {
 	// The cursor carries the filters, because VS Code drops them after page one.
 	var carried url.Values
 	if cursor := parameters.Get("cursor"); cursor != "" {
@@ -126,7 +129,7 @@ func (s *server) listDirectory(actor registry.Actor, parameters url.Values, out 
 		return nil, err
 	}
 	query.After = carried.Get("after")
-	entries, more, err := s.registry.Directory(actor, query)
+	entries, more, err := s.registry.Exports.Directory(actor, query)
 	var next string
 	if more {
 		filters.Set("after", entries[len(entries)-1].Server.ID)
@@ -136,11 +139,11 @@ func (s *server) listDirectory(actor registry.Actor, parameters url.Values, out 
 }
 
 func badParameter(message string) error {
-	return &registry.Error{Kind: registry.Invalid, Message: message}
+	return &failure.Error{Kind: failure.Invalid, Message: message}
 }
 
-func directoryQuery(filters url.Values, limit string) (q registry.DirectoryQuery, err error) {
-	q = registry.DirectoryQuery{Search: filters.Get("search"), Version: exactVersion(filters.Get("version")), Limit: defaultDirectoryPage}
+func directoryQuery(filters url.Values, limit string) (q export.DirectoryQuery, err error) {
+	q = export.DirectoryQuery{Search: filters.Get("search"), Version: exactVersion(filters.Get("version")), Limit: defaultDirectoryPage}
 	if limit != "" {
 		if q.Limit, err = strconv.Atoi(limit); err != nil || q.Limit < 1 || q.Limit > maxDirectoryPage {
 			return q, badParameter("limit must be a number from 1 to 100")

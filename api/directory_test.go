@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -52,7 +52,7 @@ func newGallery(t *testing.T) *gallery {
 }
 
 func (g *gallery) rotate() {
-	g.base = "/r/" + path.Base(registrytest.Post[registry.BasePath](g.Client, g.OrgPath("/base-path"), nil).URL)
+	g.base = "/r/" + path.Base(registrytest.Post[v1.BasePath](g.Client, g.OrgPath("/base-path"), nil).URL)
 }
 
 func (g *gallery) ask(method, path string, status int) answer {
@@ -104,7 +104,7 @@ func (g *gallery) wantURLs(query string, want ...string) {
 	}
 }
 
-func (g *gallery) add(name, version string) (*registrytest.Site, registry.Server) {
+func (g *gallery) add(name, version string) (*registrytest.Site, v1.Server) {
 	site := g.Site()
 	c := site.Card()
 	c.Name, c.Version, c.Description = name, version, " "
@@ -129,7 +129,7 @@ func TestTheBasePathIsTheOnlyCredential(t *testing.T) {
 	g.rotate()
 	g.wantURLs("?limit=1")
 	site, _ := g.add("com.acme/issues", "1.0.0")
-	other, theirs := g.As(registry.Admin, "globex"), g.Site()
+	other, theirs := g.As(v1.Admin, "globex"), g.Site()
 	other.Approve(other.Publish(theirs, theirs.Card()))
 	g.wantURLs("?limit=50&version=latest&include_deleted=true", site.Endpoint)
 	g.ask(http.MethodOptions, g.base+"/v0.1/servers", http.StatusNoContent)
@@ -270,7 +270,7 @@ func TestTheDirectoryNamesPackagesExactly(t *testing.T) {
 	t.Parallel()
 	g := newGallery(t)
 	for _, purl := range []string{"pkg:npm/%40acme/files@1.2.3", "pkg:npm/tagged@latest-beta", "pkg:npm/moving@latest", "pkg:docker/acme/db@1.0", "pkg:cargo/unnamed@1.0.0"} {
-		server := registrytest.Post[registry.Server](g.Client, g.OrgPath("/servers"), registry.LocalServerRequest{Package: purl})
+		server := registrytest.Post[v1.Server](g.Client, g.OrgPath("/servers"), v1.LocalServerRequest{Package: purl})
 		g.ApproveShown(g.Review(server.ID).Shown(), trust.Terms{AllowUnpinned: true})
 	}
 	var packages []string

@@ -11,7 +11,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
 
-	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/registry/access"
+	"github.com/carded-mcp/carded/registry/lists"
 )
 
 const (
@@ -29,8 +30,8 @@ func (s *server) routeEvents() {
 	}
 	op := get("/v1/orgs/{org}/events", "followEvents", "Follow revocations and list changes as server-sent events")
 	op.Responses = map[string]*huma.Response{"200": {Description: "The stream.", Content: map[string]*huma.MediaType{"text/event-stream": {}}}}
-	routeResponse(s, op, func(ctx context.Context, actor registry.Actor, in *follow) (*huma.StreamResponse, error) {
-		stream, err := s.registry.OpenStream(ctx, actor, in.Org, in.LastEventID)
+	routeResponse(s, op, func(ctx context.Context, actor access.Actor, in *follow) (*huma.StreamResponse, error) {
+		stream, err := s.registry.Streams.Open(ctx, actor, in.Org, in.LastEventID)
 		return &huma.StreamResponse{Body: func(response huma.Context) {
 			s.sendEvents(ctx, humaecho.UnwrapV4(response).Response(), stream)
 		}}, err
@@ -39,7 +40,7 @@ func (s *server) routeEvents() {
 
 // sendEvents returns when the stream or its reader ends. Either way the host
 // connects again, and learns the reason from that.
-func (s *server) sendEvents(ctx context.Context, w http.ResponseWriter, stream *registry.Stream) {
+func (s *server) sendEvents(ctx context.Context, w http.ResponseWriter, stream *lists.Stream) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")
 	control := http.NewResponseController(w)

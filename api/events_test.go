@@ -16,8 +16,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/carded-mcp/carded/api"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -59,7 +60,7 @@ func (s eventStream) next(kind string) map[string]string {
 
 func (s eventStream) wantRevocation(r trust.Revocation) (id string) {
 	s.t.Helper()
-	event := s.next(registry.StreamRevocation)
+	event := s.next(v1.StreamRevocation)
 	if !strings.Contains(event["data"], r.ID) || strings.Contains(event["data"], "lifted_at") == r.LiftedAt.IsZero() {
 		s.t.Fatalf("got %s, want %+v", event["data"], r)
 	}
@@ -83,10 +84,10 @@ func revokeNamed(c registrytest.Client, name string) trust.Revocation {
 func TestEventsResumeOnAnotherReplica(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
-	other := r.As(registry.Admin, "globex")
+	other := r.As(v1.Admin, "globex")
 	revokeNamed(r.Client, "before")
 	stream := followEvents(t, r.Client, "")
-	stream.next(registry.StreamLists)
+	stream.next(v1.StreamLists)
 	revokeNamed(other, "theirs")
 	first := revokeNamed(r.Client, "first")
 	id := stream.wantRevocation(first)
@@ -98,10 +99,10 @@ func TestEventsResumeOnAnotherReplica(t *testing.T) {
 	for _, revocation := range missed {
 		stream.wantRevocation(revocation)
 	}
-	before := stream.next(registry.StreamLists)["data"]
+	before := stream.next(v1.StreamLists)["data"]
 	site := r.Site()
 	r.Approve(r.Publish(site, site.Card()))
-	if after := stream.next(registry.StreamLists)["data"]; after == before {
+	if after := stream.next(v1.StreamLists)["data"]; after == before {
 		t.Errorf("an approval left the sequences at %s", after)
 	}
 	if got := send(t, r.Client, http.MethodGet, r.OrgPath("/events"), "", "Last-Event-ID", "x"); got.status/100 != 4 {
@@ -120,8 +121,8 @@ func TestAQuietStreamHasHeartbeats(t *testing.T) {
 func TestAStreamEndsWithItsTokenOrItsReplica(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
-	replica, host := r.Replica(), r.As(registry.Host, r.Org)
-	token := registrytest.Get[registry.Actor](host, "/v1/whoami")
+	replica, host := r.Replica(), r.As(v1.Host, r.Org)
+	token := registrytest.Get[access.Actor](host, "/v1/whoami")
 	host.URL = replica.URL
 	revoked, open := followEvents(t, host, ""), followEvents(t, replica.Client, "")
 	r.Status(http.MethodDelete, "/v1/tokens/"+token.TokenID, nil)
@@ -135,7 +136,7 @@ func TestAStreamEndsWithItsTokenOrItsReplica(t *testing.T) {
 func TestATokenHoldsOnlySoManyStreams(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t, func(c *registrytest.Config) { c.Registry.MaxStreams = 1 })
-	host := r.As(registry.Host, r.Org)
+	host := r.As(v1.Host, r.Org)
 	status := func() int { return host.Status(http.MethodGet, host.OrgPath("/events"), nil) }
 	stream := followEvents(t, host, "")
 	if got := status(); got != http.StatusTooManyRequests {

@@ -10,7 +10,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/registry/access"
 )
 
 const (
@@ -18,29 +19,24 @@ const (
 	readyPath  = "/readyz"
 )
 
-// Health is the body of a healthy answer.
-type Health struct {
-	Status string `json:"status"`
-}
-
 func (s *server) routeInstance(metrics prometheus.Gatherer) {
 	route(s, withoutToken(get(healthPath, "health", "Check that the process is alive")),
-		func(context.Context, registry.Actor, *struct{}) (Health, error) { return Health{"ok"}, nil })
+		func(context.Context, access.Actor, *struct{}) (v1.Health, error) { return v1.Health{Status: "ok"}, nil })
 
 	route(s, withoutToken(get(readyPath, "ready", "Check that this replica is current enough to decide")),
-		func(context.Context, registry.Actor, *struct{}) (Health, error) {
-			return Health{"ok"}, s.registry.Ready()
+		func(context.Context, access.Actor, *struct{}) (v1.Health, error) {
+			return v1.Health{Status: "ok"}, s.registry.Ready()
 		})
 
 	routeResponse(s, withoutToken(get("/.well-known/jwks.json", "keys", "Get the public keys that sign lists")),
-		func(context.Context, registry.Actor, *struct{}) (*file, error) {
-			keys, err := json.Marshal(s.registry.PublicKeys())
+		func(context.Context, access.Actor, *struct{}) (*file, error) {
+			keys, err := json.Marshal(s.registry.Lists.PublicKeys())
 			return &file{Status: http.StatusOK, ContentType: "application/json", Body: keys}, err
 		})
 
 	exposition := promhttp.HandlerFor(metrics, promhttp.HandlerOpts{})
 	routeResponse(s, get("/metrics", "metrics", "Get Prometheus metrics"),
-		func(_ context.Context, actor registry.Actor, _ *struct{}) (*huma.StreamResponse, error) {
+		func(_ context.Context, actor access.Actor, _ *struct{}) (*huma.StreamResponse, error) {
 			return &huma.StreamResponse{Body: func(ctx huma.Context) {
 				c := humaecho.UnwrapV4(ctx)
 				exposition.ServeHTTP(c.Response(), c.Request())

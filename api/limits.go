@@ -10,7 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/carded-mcp/carded/internal/ratelimit"
-	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/registry/failure"
 )
 
 // Limits are requests a minute, all of which may come at once. Zero is no limit.
@@ -44,7 +44,7 @@ func take(limiter *ratelimit.Limiter, key, message string) error {
 		return nil
 	}
 	if wait := limiter.Take(key, time.Now()); wait > 0 {
-		return &registry.Error{Kind: registry.RateLimited, Message: message, RetryAfter: wait}
+		return &failure.Error{Kind: failure.RateLimited, Message: message, RetryAfter: wait}
 	}
 	return nil
 }
@@ -88,7 +88,7 @@ func (s *server) limitOperations(ctx huma.Context, next func(huma.Context)) {
 // failures come here, so a good token is never held up by its neighbours' bad ones.
 func (s *server) limitFailures(write echo.HTTPErrorHandler) echo.HTTPErrorHandler {
 	return func(err error, c echo.Context) {
-		if refusal, ok := errors.AsType[*registry.Error](err); ok && refusal.Kind == registry.Unauthenticated {
+		if refusal, ok := errors.AsType[*failure.Error](err); ok && refusal.Kind == failure.Unauthenticated {
 			if limited := take(s.limiters.failures, ClientOf(c), tooManyFailures); limited != nil {
 				err = limited
 			}

@@ -11,7 +11,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/carded-mcp/carded/api"
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -86,10 +86,10 @@ func TestAnonymousRequestsAreLimitedByTheAddressThatAProxyGives(t *testing.T) {
 func TestASpentTokenStillDecidesAndTakesTrustAway(t *testing.T) {
 	t.Parallel()
 	r := startLimited(t, api.Limits{Token: allowance})
-	admin := r.As(registry.Admin, registry.DefaultOrg)
+	admin := r.As(v1.Admin, trust.DefaultOrg)
 	// Making the admin spent the operator's allowance, and none of the admin's.
 	limitedCall{path: admin.OrgPath("/audit"), token: r.Token}.want(t, r, 429)
-	base := registrytest.Post[registry.BasePath](admin, admin.OrgPath("/base-path"), nil)
+	base := registrytest.Post[v1.BasePath](admin, admin.OrgPath("/base-path"), nil)
 	limitedCall{path: admin.OrgPath("/audit"), token: admin.Token}.want(t, r, 200, 429)
 	limitedCall{method: http.MethodPost, path: admin.OrgPath("/base-path"), token: admin.Token}.want(t, r, 429)
 

@@ -6,7 +6,9 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/registry/access"
+	"github.com/carded-mcp/carded/registry/policies"
 	"github.com/carded-mcp/carded/trust/policy"
 )
 
@@ -27,12 +29,12 @@ func (s *server) routePolicies() {
 		RawBody  []byte `contentType:"application/yaml"`
 	}
 	route(s, takesPolicy(operation(http.MethodPut, "/v1/orgs/{org}/policy", "setPolicy", "Put a policy in force")),
-		func(ctx context.Context, actor registry.Actor, in *set) (registry.PolicyVersion, error) {
-			change := registry.PolicyChange{Text: in.RawBody, Note: in.Note}
+		func(ctx context.Context, actor access.Actor, in *set) (v1.PolicyVersion, error) {
+			change := policies.Change{Text: in.RawBody, Note: in.Note}
 			if in.Replaces >= 0 {
 				change.Replaces = &in.Replaces
 			}
-			return s.registry.SetPolicy(ctx, actor, in.Org, change)
+			return s.registry.Policies.Set(ctx, actor, in.Org, change)
 		})
 
 	type draft struct {
@@ -40,13 +42,13 @@ func (s *server) routePolicies() {
 		RawBody []byte `contentType:"application/yaml"`
 	}
 	route(s, takesPolicy(post("/v1/orgs/{org}/policy/dry-run", "dryRunPolicy", "See which decisions a draft would change")),
-		func(ctx context.Context, actor registry.Actor, in *draft) (registry.DryRun, error) {
-			return s.registry.DryRunPolicy(ctx, actor, in.Org, in.RawBody)
+		func(ctx context.Context, actor access.Actor, in *draft) (v1.DryRun, error) {
+			return s.registry.Policies.DryRun(ctx, actor, in.Org, in.RawBody)
 		})
 
 	route(s, get("/v1/orgs/{org}/policy", "getPolicy", "Get the policy in force"),
-		func(ctx context.Context, actor registry.Actor, in *InOrg) (registry.PolicyVersion, error) {
-			return s.registry.Policy(ctx, actor, in.Org)
+		func(ctx context.Context, actor access.Actor, in *InOrg) (v1.PolicyVersion, error) {
+			return s.registry.Policies.Current(ctx, actor, in.Org)
 		})
 
 	type versions struct {
@@ -54,7 +56,7 @@ func (s *server) routePolicies() {
 		Paging
 	}
 	route(s, get("/v1/orgs/{org}/policy/versions", "listPolicies", "List every policy that was in force, newest first"),
-		func(ctx context.Context, actor registry.Actor, in *versions) (registry.PolicyList, error) {
-			return s.registry.Policies(ctx, actor, in.Org, in.page())
+		func(ctx context.Context, actor access.Actor, in *versions) (v1.PolicyList, error) {
+			return s.registry.Policies.List(ctx, actor, in.Org, in.page())
 		})
 }

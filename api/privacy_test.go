@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/mcptest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
@@ -62,12 +62,12 @@ func TestHiddenThingsAnswerAsMissingOnes(t *testing.T) {
 
 	// A cursor or a filter is an id too.
 	outsider := w.outsiders()[3]
-	ownHook := registrytest.Post[registry.NewWebhook](outsider.Client, "/v1/orgs/globex/webhooks", registry.WebhookRequest{URL: w.Site().URL}).ID
-	registrytest.Post[registry.Delivery](outsider.Client, "/v1/orgs/globex/webhooks/"+ownHook+"/test", nil)
+	ownHook := registrytest.Post[v1.NewWebhook](outsider.Client, "/v1/orgs/globex/webhooks", v1.WebhookRequest{URL: w.Site().URL}).ID
+	registrytest.Post[v1.Delivery](outsider.Client, "/v1/orgs/globex/webhooks/"+ownHook+"/test", nil)
 	outsider.Approve(w.published)
-	delivery := registrytest.Post[registry.Delivery](w.owner, w.fill("/v1/orgs/{org}/webhooks/{webhooks}/test"), nil).ID
+	delivery := registrytest.Post[v1.Delivery](w.owner, w.fill("/v1/orgs/{org}/webhooks/{webhooks}/test"), nil).ID
 	approval := w.owner.Approve(w.server).ID
-	entry := registrytest.Get[registry.AuditList](w.owner, w.owner.OrgPath("/audit")).Entries[0].ID
+	entry := registrytest.Get[v1.AuditList](w.owner, w.owner.OrgPath("/audit")).Entries[0].ID
 	for prefix, id := range map[string]string{
 		"/v1/servers?cursor=":                                         w.server.ID,
 		"/v1/servers?q=":                                              w.server.ID,
@@ -90,7 +90,7 @@ func TestNothingPrivateShowsToOthers(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	outsider := w.outsiders()[3]
-	hook := registrytest.Post[registry.NewWebhook](outsider.Client, "/v1/orgs/globex/webhooks", registry.WebhookRequest{URL: w.Site().URL}).ID
+	hook := registrytest.Post[v1.NewWebhook](outsider.Client, "/v1/orgs/globex/webhooks", v1.WebhookRequest{URL: w.Site().URL}).ID
 	outsider.Approve(w.published)
 
 	// The owner leaves its marks on its own server, and on the one that all share.

@@ -10,7 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/labstack/echo/v4"
 
-	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/registry/failure"
 	"github.com/carded-mcp/carded/trust/policy"
 )
 
@@ -24,13 +24,13 @@ func (s *server) problem(err error, route string) (huma.StatusError, http.Header
 	if routing, ok := errors.AsType[*echo.HTTPError](err); ok {
 		return huma.NewError(routing.Code, "no operation has this method and path; /openapi.json lists them"), header
 	}
-	explained := registry.Explain(err)
+	explained := failure.Explain(err)
 	switch explained.Kind {
-	case registry.Internal:
+	case failure.Internal:
 		s.log.Error("request failed", "route", route, "error", err)
-	case registry.Unauthenticated:
+	case failure.Unauthenticated:
 		header.Set(echo.HeaderWWWAuthenticate, "Bearer")
-	case registry.RateLimited:
+	case failure.RateLimited:
 		header.Set(echo.HeaderRetryAfter, strconv.Itoa(int(math.Ceil(explained.RetryAfter.Seconds()))))
 	}
 	mistakes, _ := errors.AsType[policy.Mistakes](err)

@@ -5,17 +5,14 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/registry/access"
+	"github.com/carded-mcp/carded/registry/lists"
 	"github.com/carded-mcp/carded/trust"
 )
 
-// LiftRequest says why a revocation ends.
-type LiftRequest struct {
-	Reason string `json:"reason"`
-}
-
 // Revoking is the body of a new revocation.
-type Revoking struct{ Body registry.RevocationRequest }
+type Revoking struct{ Body v1.RevocationRequest }
 
 // ListingRevocations is the parameters of a list of revocations.
 type ListingRevocations struct {
@@ -26,7 +23,7 @@ type ListingRevocations struct {
 // LiftingRevocation is the parameters of the end of a revocation.
 type LiftingRevocation struct {
 	ByID
-	Body LiftRequest
+	Body v1.LiftRequest
 }
 
 // Conditional is the header with which a host says which list it has.
@@ -34,7 +31,7 @@ type Conditional struct {
 	IfNoneMatch string `header:"If-None-Match"`
 }
 
-func (c Conditional) respond(list registry.SignedList, err error) (*file, error) {
+func (c Conditional) respond(list lists.List, err error) (*file, error) {
 	response := &file{Status: http.StatusOK, ContentType: "application/jose", ETag: `"` + list.Tag + `"`, CacheControl: "no-cache", Body: list.JWS}
 	if strings.Contains(c.IfNoneMatch, response.ETag) {
 		response.Status, response.Body = http.StatusNotModified, nil
@@ -44,46 +41,46 @@ func (c Conditional) respond(list registry.SignedList, err error) (*file, error)
 
 func (s *server) routeRevocations() {
 	route(s, create("/v1/revocations", "revokeForAll", "Revoke something for every organisation"),
-		func(ctx context.Context, actor registry.Actor, in *Revoking) (*trust.Revocation, error) {
-			return s.registry.Revoke(ctx, actor, "", in.Body)
+		func(ctx context.Context, actor access.Actor, in *Revoking) (*trust.Revocation, error) {
+			return s.registry.Revocations.Revoke(ctx, actor, "", in.Body)
 		})
 	route(s, get("/v1/revocations", "listRevocationsForAll", "List the revocations that hold for every organisation"),
-		func(_ context.Context, actor registry.Actor, in *ListingRevocations) (registry.RevocationList, error) {
-			return s.registry.Revocations(actor, "", in.Lifted, in.page())
+		func(_ context.Context, actor access.Actor, in *ListingRevocations) (v1.RevocationList, error) {
+			return s.registry.Revocations.List(actor, "", in.Lifted, in.page())
 		})
 	route(s, post("/v1/revocations/{id}/lift", "liftForAll", "Lift a revocation that holds for every organisation"),
-		func(ctx context.Context, actor registry.Actor, in *LiftingRevocation) (*trust.Revocation, error) {
-			return s.registry.Lift(ctx, actor, "", in.ID, in.Body.Reason)
+		func(ctx context.Context, actor access.Actor, in *LiftingRevocation) (*trust.Revocation, error) {
+			return s.registry.Revocations.Lift(ctx, actor, "", in.ID, in.Body.Reason)
 		})
 	routeResponse(s, withoutToken(get("/v1/revocations.jws", "signedRevocationsForAll", "Get the signed list of those revocations")),
-		func(ctx context.Context, actor registry.Actor, in *Conditional) (*file, error) {
-			return in.respond(s.registry.SignedRevocations(ctx, actor, ""))
+		func(ctx context.Context, actor access.Actor, in *Conditional) (*file, error) {
+			return in.respond(s.registry.Lists.Revocations(ctx, actor, ""))
 		})
 
-	routeInOrg(s, create("/v1/orgs/{org}/revocations", "revoke", "Revoke, or block, something for one organisation"), s.registry.Revoke)
+	routeInOrg(s, create("/v1/orgs/{org}/revocations", "revoke", "Revoke, or block, something for one organisation"), s.registry.Revocations.Revoke)
 	type list struct {
 		InOrg
 		ListingRevocations
 	}
 	route(s, get("/v1/orgs/{org}/revocations", "listRevocations", "List the revocations that hold for an organisation"),
-		func(_ context.Context, actor registry.Actor, in *list) (registry.RevocationList, error) {
-			return s.registry.Revocations(actor, in.Org, in.Lifted, in.page())
+		func(_ context.Context, actor access.Actor, in *list) (v1.RevocationList, error) {
+			return s.registry.Revocations.List(actor, in.Org, in.Lifted, in.page())
 		})
 	type lift struct {
 		InOrg
 		ByID
-		Body LiftRequest
+		Body v1.LiftRequest
 	}
 	route(s, post("/v1/orgs/{org}/revocations/{id}/lift", "lift", "Lift one of an organisation's revocations"),
-		func(ctx context.Context, actor registry.Actor, in *lift) (*trust.Revocation, error) {
-			return s.registry.Lift(ctx, actor, in.Org, in.ID, in.Body.Reason)
+		func(ctx context.Context, actor access.Actor, in *lift) (*trust.Revocation, error) {
+			return s.registry.Revocations.Lift(ctx, actor, in.Org, in.ID, in.Body.Reason)
 		})
 	type signed struct {
 		InOrg
 		Conditional
 	}
 	routeResponse(s, get("/v1/orgs/{org}/revocations.jws", "signedRevocations", "Get the signed list of those revocations"),
-		func(ctx context.Context, actor registry.Actor, in *signed) (*file, error) {
-			return in.respond(s.registry.SignedRevocations(ctx, actor, in.Org))
+		func(ctx context.Context, actor access.Actor, in *signed) (*file, error) {
+			return in.respond(s.registry.Lists.Revocations(ctx, actor, in.Org))
 		})
 }

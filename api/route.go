@@ -7,7 +7,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/registry/access"
+	"github.com/carded-mcp/carded/registry/paging"
 )
 
 func operation(method, path, id, summary string) huma.Operation {
@@ -36,8 +37,8 @@ func large(op huma.Operation) huma.Operation {
 }
 
 // routeInOrg serves a use case that takes an organisation and a JSON body.
-func routeInOrg[Body, Out any](s *server, op huma.Operation, call func(context.Context, registry.Actor, string, Body) (Out, error)) {
-	route(s, op, func(ctx context.Context, actor registry.Actor, in *struct {
+func routeInOrg[Body, Out any](s *server, op huma.Operation, call func(context.Context, access.Actor, string, Body) (Out, error)) {
+	route(s, op, func(ctx context.Context, actor access.Actor, in *struct {
 		InOrg
 		Body Body
 	}) (Out, error) {
@@ -46,15 +47,15 @@ func routeInOrg[Body, Out any](s *server, op huma.Operation, call func(context.C
 }
 
 // route serves a use case whose result is the JSON body.
-func route[In, Out any](s *server, op huma.Operation, call func(context.Context, registry.Actor, *In) (Out, error)) {
-	routeResponse(s, op, func(ctx context.Context, actor registry.Actor, in *In) (*struct{ Body Out }, error) {
+func route[In, Out any](s *server, op huma.Operation, call func(context.Context, access.Actor, *In) (Out, error)) {
+	routeResponse(s, op, func(ctx context.Context, actor access.Actor, in *In) (*struct{ Body Out }, error) {
 		body, err := call(ctx, actor, in)
 		return &struct{ Body Out }{body}, err
 	})
 }
 
 // routeResponse serves a use case whose result also sets the status or headers.
-func routeResponse[In, Out any](s *server, op huma.Operation, call func(context.Context, registry.Actor, *In) (*Out, error)) {
+func routeResponse[In, Out any](s *server, op huma.Operation, call func(context.Context, access.Actor, *In) (*Out, error)) {
 	huma.Register(s.huma, op, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := call(ctx, callerOf(ctx).actor, in)
 		if err != nil {
@@ -70,7 +71,7 @@ type Paging struct {
 	Limit  int    `query:"limit" minimum:"1" default:"100" doc:"A page has at most 1000 items, whatever is asked."`
 }
 
-func (p Paging) page() registry.Page { return registry.Page{Cursor: p.Cursor, Limit: p.Limit} }
+func (p Paging) page() paging.Page { return paging.Page{Cursor: p.Cursor, Limit: p.Limit} }
 
 // InOrg is the path parameter of what belongs to one organisation.
 type InOrg struct {

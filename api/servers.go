@@ -7,8 +7,9 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -29,14 +30,9 @@ func (v OfVersion) which() string {
 	return which
 }
 
-// Diff is the difference between two versions.
-type Diff struct {
-	Changes card.Changes `json:"changes"`
-}
-
 // browse is a get that needs no token if the catalogue is open.
 func (s *server) browse(path, id, summary string) huma.Operation {
-	return openIf(s.registry.Openness().Catalogue, get(path, id, summary))
+	return openIf(s.registry.Gate.Openness().Catalogue, get(path, id, summary))
 }
 
 func (s *server) routeServers() {
@@ -51,8 +47,8 @@ func (s *server) routeServers() {
 		Delisted  bool   `query:"delisted" doc:"Include servers that their origins no longer list."`
 	}
 	route(s, s.browse("/v1/servers", "listServers", "List and search servers"),
-		func(ctx context.Context, actor registry.Actor, in *listServers) (registry.ServerList, error) {
-			return s.registry.Servers(ctx, actor, registry.ServerFilter{
+		func(ctx context.Context, actor access.Actor, in *listServers) (v1.ServerList, error) {
+			return s.registry.Servers.List(ctx, actor, v1.ServerFilter{
 				Org: in.Org, Query: in.Query, Decision: trust.Verdict(in.Decision), OriginID: in.OriginID, Delisted: in.Delisted,
 				Signature: card.SignatureStatus(in.Signature), Transport: in.Transport,
 			}, in.page())
@@ -63,8 +59,8 @@ func (s *server) routeServers() {
 		SeenBy
 	}
 	route(s, s.browse("/v1/servers/{id}", "getServer", "Get a server"),
-		func(_ context.Context, actor registry.Actor, in *getServer) (registry.Server, error) {
-			return s.registry.Server(actor, in.Org, in.ID)
+		func(_ context.Context, actor access.Actor, in *getServer) (v1.Server, error) {
+			return s.registry.Servers.Get(actor, in.Org, in.ID)
 		})
 
 	type listVersions struct {
@@ -72,13 +68,13 @@ func (s *server) routeServers() {
 		Paging
 	}
 	route(s, s.browse("/v1/servers/{id}/versions", "listVersions", "List a server's versions, newest first"),
-		func(ctx context.Context, actor registry.Actor, in *listVersions) (registry.VersionList, error) {
-			return s.registry.Versions(ctx, actor, in.ID, in.page())
+		func(ctx context.Context, actor access.Actor, in *listVersions) (v1.VersionList, error) {
+			return s.registry.Servers.Versions(ctx, actor, in.ID, in.page())
 		})
 
 	route(s, s.browse("/v1/servers/{id}/versions/{version}", "getVersion", "Get a version with all its facts"),
-		func(ctx context.Context, actor registry.Actor, in *OfVersion) (registry.VersionDetail, error) {
-			return s.registry.Version(ctx, actor, in.ID, in.which())
+		func(ctx context.Context, actor access.Actor, in *OfVersion) (v1.VersionDetail, error) {
+			return s.registry.Servers.Version(ctx, actor, in.ID, in.which())
 		})
 
 	type diffVersions struct {
@@ -87,9 +83,9 @@ func (s *server) routeServers() {
 		To   string `query:"to" default:"latest"`
 	}
 	route(s, s.browse("/v1/servers/{id}/diff", "diffVersions", "Compare two versions"),
-		func(ctx context.Context, actor registry.Actor, in *diffVersions) (Diff, error) {
-			changes, err := s.registry.Diff(ctx, actor, in.ID, in.From, in.To)
-			return Diff{changes}, err
+		func(ctx context.Context, actor access.Actor, in *diffVersions) (v1.Diff, error) {
+			changes, err := s.registry.Servers.Diff(ctx, actor, in.ID, in.From, in.To)
+			return v1.Diff{Changes: changes}, err
 		})
 
 	s.routeDownload("card", "Download a document behind a version, byte for byte", func(doc card.Document) []byte { return doc.Body })
@@ -102,8 +98,8 @@ func (s *server) routeDownload(name, summary string, part func(card.Document) []
 		URL string `query:"url" doc:"One of the version's documents; by default the signed one."`
 	}
 	routeResponse(s, s.browse("/v1/servers/{id}/versions/{version}/"+name, "download-"+name, summary),
-		func(ctx context.Context, actor registry.Actor, in *download) (*file, error) {
-			doc, err := s.registry.Document(ctx, actor, in.ID, in.which(), in.URL)
+		func(ctx context.Context, actor access.Actor, in *download) (*file, error) {
+			doc, err := s.registry.Servers.Document(ctx, actor, in.ID, in.which(), in.URL)
 			if err == nil && part(doc) == nil {
 				err = huma.Error404NotFound("the document has no " + name)
 			}

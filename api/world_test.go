@@ -10,8 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/carded-mcp/carded/api"
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
 	"github.com/carded-mcp/carded/trust"
@@ -30,7 +29,7 @@ type world struct {
 	owner registrytest.Client
 
 	site                     *registrytest.Site
-	server, local, published registry.Server
+	server, local, published v1.Server
 	hook                     string
 }
 
@@ -42,16 +41,16 @@ type worldCaller struct {
 
 func newWorld(t *testing.T) *world {
 	r := registrytest.Start(t)
-	w := &world{Registry: r, t: t, owner: r.As(registry.Admin, privateWord), site: r.Site()}
+	w := &world{Registry: r, t: t, owner: r.As(v1.Admin, privateWord), site: r.Site()}
 
 	private := w.site.Card()
 	private.Name, private.Tools = privateWord, []string{privateWord}
 	w.site.Sign(private, sigstoretest.GitHubWorkflow("acme/"+privateWord, "refs/tags/v1"), time.Now().Add(-time.Hour))
 	w.server = w.owner.Publish(w.site, private)
-	w.local = registrytest.Post[registry.Server](w.owner, w.owner.OrgPath("/servers"), registry.LocalServerRequest{Command: []string{privateWord}})
+	w.local = registrytest.Post[v1.Server](w.owner, w.owner.OrgPath("/servers"), v1.LocalServerRequest{Command: []string{privateWord}})
 
 	public, challenge := w.prove()
-	registrytest.Post[registry.Origin](r.Client, "/v1/submissions/verify", api.VerificationRequest{URL: public.URL, Token: challenge.Token})
+	registrytest.Post[v1.Origin](r.Client, "/v1/submissions/verify", v1.VerificationRequest{URL: public.URL, Token: challenge.Token})
 	w.published = r.Publish(public, public.Card())
 
 	withToken := func(token string) registrytest.Client {
@@ -62,9 +61,9 @@ func newWorld(t *testing.T) *world {
 	w.callers = []worldCaller{
 		{"a stranger", stranger, withToken("")},
 		{"a publisher", publisher, withToken(challenge.Token)},
-		{"another organisation's host", outsideHost, r.As(registry.Host, "globex")},
-		{"another organisation's admin", outsideAdmin, r.As(registry.Admin, "globex")},
-		{"a host", host, r.As(registry.Host, privateWord)},
+		{"another organisation's host", outsideHost, r.As(v1.Host, "globex")},
+		{"another organisation's admin", outsideAdmin, r.As(v1.Admin, "globex")},
+		{"a host", host, r.As(v1.Host, privateWord)},
 		{"an admin", admin, w.owner},
 		{"the operator", operator, r.Client},
 	}
@@ -72,9 +71,9 @@ func newWorld(t *testing.T) *world {
 }
 
 // prove starts a site that serves the proof for a submission.
-func (w *world) prove() (*registrytest.Site, registry.Challenge) {
+func (w *world) prove() (*registrytest.Site, v1.Challenge) {
 	site := w.Site()
-	challenge := registrytest.Post[registry.Challenge](w.Client, "/v1/submissions", api.SubmissionRequest{URL: site.URL})
+	challenge := registrytest.Post[v1.Challenge](w.Client, "/v1/submissions", v1.SubmissionRequest{URL: site.URL})
 	file, err := url.Parse(challenge.FileURL)
 	check(w.t, err)
 	site.Put(file.Path, []byte(challenge.Proof))
@@ -120,7 +119,7 @@ func (w *world) value(name string) string {
 		w.owner.Queue()
 		return "pkg:npm/" + privateWord
 	case "{tokens}":
-		return registrytest.Post[registry.NewToken](w.owner, "/v1/tokens", registry.TokenRequest{Name: privateWord, Role: registry.Host}).ID
+		return registrytest.Post[v1.NewToken](w.owner, "/v1/tokens", v1.TokenRequest{Name: privateWord, Role: v1.Host}).ID
 	case "{revocations}":
 		return w.owner.Revoke(trust.Target{Package: "pkg:npm/" + w.value("{unique}")}).ID
 	case "{revoked-for-all}":
@@ -129,7 +128,7 @@ func (w *world) value(name string) string {
 		if w.hook != "" {
 			w.owner.Status(http.MethodDelete, w.owner.OrgPath("/webhooks/"+w.hook), nil) // there is a limit
 		}
-		w.hook = registrytest.Post[registry.NewWebhook](w.owner, w.owner.OrgPath("/webhooks"), registry.WebhookRequest{URL: w.site.URL + "/hook"}).ID
+		w.hook = registrytest.Post[v1.NewWebhook](w.owner, w.owner.OrgPath("/webhooks"), v1.WebhookRequest{URL: w.site.URL + "/hook"}).ID
 		return w.hook
 	}
 	w.t.Fatalf("no value for %s", name)

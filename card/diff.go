@@ -10,7 +10,7 @@ import (
 
 // Diff lists what changed from one version of a server to another. Any
 // difference inside a fact expands, unless a rule says why it does not.
-func Diff(before, after Server) Changes {
+func Diff(before, after Surface) Changes {
 	d := differ{before: before, after: after, changes: Changes{}}
 	d.labels()
 	d.toolLists()
@@ -23,8 +23,8 @@ func Diff(before, after Server) Changes {
 
 // DiffAll compares two sets of servers, such as those of one site at two times.
 // All that a new server offers counts as added.
-func DiffAll(before, after []Server) Changes {
-	summaries := func(servers []Server) (all []Summary) {
+func DiffAll(before, after []Surface) Changes {
+	summaries := func(servers []Surface) (all []Summary) {
 		for _, server := range servers {
 			all = append(all, server.Summary())
 		}
@@ -41,7 +41,7 @@ func DiffAll(before, after []Server) Changes {
 			changes = Diff(before[pairs[i]], server)
 		} else {
 			d.note("server.added", Fact{Key: server.Name}, "The server %s is new.", Quote(server.Name))
-			changes = Diff(Server{Name: server.Name, Version: server.Version}, server)
+			changes = Diff(Surface{Name: server.Name, Version: server.Version}, server)
 		}
 		for _, change := range changes {
 			if len(after) > 1 {
@@ -59,7 +59,7 @@ func DiffAll(before, after []Server) Changes {
 }
 
 type differ struct {
-	before, after Server
+	before, after Surface
 	changes       Changes
 	// toolsHidden means that missing tools are unknown, not removed.
 	toolsHidden bool
@@ -175,7 +175,7 @@ func isSensitive(input Fact) bool {
 }
 
 // packagesOnlyIn maps package ids to a version that server has and other lacks.
-func packagesOnlyIn(server, other Server) map[string]string {
+func packagesOnlyIn(server, other Surface) map[string]string {
 	keys := map[string]string{}
 	for _, key := range server.Facts.Of(KindPackage).Keys() {
 		if len(other.Facts.About(KindPackage, key)) == 0 {

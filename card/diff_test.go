@@ -11,7 +11,7 @@ import (
 )
 
 type ruleCase struct {
-	before, after []card.Server
+	before, after []card.Surface
 	// want has a "rule: sentence" for each change.
 	want []string
 }
@@ -195,7 +195,7 @@ func TestExpandsBeyondTools(t *testing.T) {
 }
 
 func TestUnexplainedDifferencesExpand(t *testing.T) {
-	with := func(facts ...card.Fact) card.Server { return card.Server{Facts: facts} }
+	with := func(facts ...card.Fact) card.Surface { return card.Surface{Facts: facts} }
 	check(t, "an unknown kind", card.Diff(with(), with(card.Fact{Kind: "future"})).Expands(), true)
 	check(t, "a fact without its value",
 		card.Diff(with(card.Fact{Kind: card.KindTool}), with(card.Fact{Kind: card.KindTool, Fingerprint: card.Fingerprint{1}})).Expands(), true)
@@ -216,7 +216,7 @@ func TestManyRepeatsGiveFewSentences(t *testing.T) {
 }
 
 func TestManyVersionsOfOnePackage(t *testing.T) {
-	versions := func(major string) card.Server {
+	versions := func(major string) card.Surface {
 		return server(t, acme(`"packages":[`+numbered(10_000, `"pkg:npm/a%d@1","pkg:npm/a@`+major+`.%d"`)+`]`))
 	}
 	changes := card.Diff(versions("1"), versions("2"))

@@ -40,7 +40,7 @@ func TestStoredFormats(t *testing.T) {
 
 func TestAServerSurvivesJSON(t *testing.T) {
 	want := merged(t, listing(t, cardURL, acme(`"tools":[{"name":"a\u0000<","n":9007199254740993}]`)).WithSignature(signature("acme", 1)))
-	var got card.Server
+	var got card.Surface
 	if err := json.Unmarshal(must(json.Marshal(want)), &got); err != nil {
 		t.Fatal(err)
 	}

@@ -28,14 +28,14 @@ func FuzzRead(f *testing.F) {
 	})
 }
 
-func checkDocument(t *testing.T, body string) []card.Server {
+func checkDocument(t *testing.T, body string) []card.Surface {
 	reading, err := card.Read(cardURL, cardURL, []byte(body))
 	if _, named := errors.AsType[*card.Problem](err); err != nil && !named {
 		t.Fatalf("the error is no problem: %v", err)
 	}
 	servers := card.Merge(reading.Listings)
 	for _, s := range servers {
-		var stored card.Server
+		var stored card.Surface
 		if err := json.Unmarshal(must(json.Marshal(s)), &stored); err != nil || stored.Digest() != s.Digest() {
 			t.Fatalf("the server does not survive JSON: %v", err)
 		}

@@ -56,7 +56,7 @@ func listing(t failer, url, body string) card.Listing {
 	return listings[0]
 }
 
-func merged(t failer, listings ...card.Listing) card.Server {
+func merged(t failer, listings ...card.Listing) card.Surface {
 	t.Helper()
 	servers := card.Merge(listings)
 	if len(servers) != 1 {
@@ -65,7 +65,7 @@ func merged(t failer, listings ...card.Listing) card.Server {
 	return servers[0]
 }
 
-func server(t failer, body string) card.Server {
+func server(t failer, body string) card.Surface {
 	t.Helper()
 	return merged(t, read(t, cardURL, body).Listings...)
 }
@@ -96,7 +96,7 @@ func signature(repository string, day int) card.Signature {
 }
 
 // outline spells out servers as "name@version: kind=key …", separated by " | ".
-func outline(servers []card.Server) string {
+func outline(servers []card.Surface) string {
 	var all []string
 	for _, s := range servers {
 		words := []string{strings.TrimSuffix(s.Name+"@"+s.Version, "@") + ":"}

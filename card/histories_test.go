@@ -26,7 +26,7 @@ func TestHistories(t *testing.T) {
 	// These are labelled as bumps, but also move the version pinned in the launch command.
 	repinned := []string{"bilig/04.json", "bilig/07.json", "bilig/08.json"}
 
-	previous := map[string]card.Server{}
+	previous := map[string]card.Surface{}
 	for _, row := range rows[1:] {
 		site, name, label := column(row, "slug"), column(row, "file"), column(row, "changes_from_previous_file")
 		reading := read(t, cardURL, file(site, name))

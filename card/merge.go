@@ -9,7 +9,7 @@ import (
 
 // Listing is what one document says about one server.
 type Listing struct {
-	Server
+	Surface
 	// addresses are the canonical endpoints that the listing is about.
 	addresses []string
 	// absolute are those of them that the document spells out in full.
@@ -65,7 +65,7 @@ func signerFact(signer Signer) Fact {
 // Merge joins the listings of one origin that are about the same server, and
 // returns the servers in the order of their names. Labels come from a signed
 // listing if there is one, and otherwise from the first that has them.
-func Merge(listings []Listing) []Server {
+func Merge(listings []Listing) []Surface {
 	listings = slices.Clone(listings)
 	slices.SortStableFunc(listings, func(a, b Listing) int { return cmp.Compare(labelRank(a), labelRank(b)) })
 
@@ -78,13 +78,13 @@ func Merge(listings []Listing) []Server {
 	for i, listing := range listings {
 		members[g.root(i)] = append(members[g.root(i)], listing)
 	}
-	var servers []Server
+	var servers []Surface
 	for i := range listings {
 		if group := members[i]; group != nil {
 			servers = append(servers, mergeGroup(group))
 		}
 	}
-	slices.SortStableFunc(servers, func(a, b Server) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortStableFunc(servers, func(a, b Surface) int { return strings.Compare(a.Name, b.Name) })
 	return servers
 }
 
@@ -98,8 +98,8 @@ func labelRank(l Listing) int {
 	return 2
 }
 
-func mergeGroup(group []Listing) Server {
-	var server Server
+func mergeGroup(group []Listing) Surface {
+	var server Surface
 	var facts []Facts
 	var fallbackName string
 	for _, listing := range group {

@@ -9,7 +9,7 @@ import (
 // Notices lists what a reviewer should know about a server that works: where
 // its card and the live server disagree, a transport that some hosts lack, and
 // text that a model reads and a person cannot see.
-func (s Server) Notices() []Problem {
+func (s Surface) Notices() []Problem {
 	var notices []Problem
 	note := func(code, format string, args ...any) {
 		notices = append(notices, Problem{Code: code, Message: Quote(s.Name) + ": " + fmt.Sprintf(format, args...)})
@@ -45,7 +45,7 @@ func (s Server) Notices() []Problem {
 }
 
 // onlySSE goes by what each endpoint answered, and by the card where it did not.
-func (s Server) onlySSE() bool {
+func (s Surface) onlySSE() bool {
 	endpoints := s.Facts.Of(KindEndpoint)
 	for _, key := range endpoints.Keys() {
 		known, live := endpoints.About(KindEndpoint, key).split()
@@ -78,7 +78,7 @@ type disagreement struct {
 	names []string
 }
 
-func (s Server) toolDisagreements() []disagreement {
+func (s Surface) toolDisagreements() []disagreement {
 	if listed, live := s.Facts.Of(KindToolList).split(); len(listed) == 0 || len(live) == 0 {
 		return nil
 	}

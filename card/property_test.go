@@ -94,7 +94,7 @@ var (
 	})
 )
 
-func drawServers(t *rapid.T, document node) []card.Server {
+func drawServers(t *rapid.T, document node) []card.Surface {
 	return card.Merge(read(t, cardURL, document.write(t)).Listings)
 }
 
@@ -102,7 +102,7 @@ func TestOrderChangesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		document := cards.Draw(t, "card")
 		one, other := drawServers(t, document), drawServers(t, document)
-		if !slices.EqualFunc(one, other, func(a, b card.Server) bool { return a.Digest() == b.Digest() }) {
+		if !slices.EqualFunc(one, other, func(a, b card.Surface) bool { return a.Digest() == b.Digest() }) {
 			t.Fatalf("the digests differ:\n%s\n%s", outline(one), outline(other))
 		}
 		if changes := slices.Concat(card.DiffAll(one, one), card.DiffAll(one, other)); len(changes) > 0 {

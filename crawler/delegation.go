@@ -16,7 +16,7 @@ type foreignClaim struct {
 // delegations finds the endpoints on other sites that the origin may speak for
 // all the same, because their own site points to the card that lists them. It
 // gives the time at which each site last said so.
-func (c *crawl) delegations(ctx context.Context, servers []card.Server) map[string]time.Time {
+func (c *crawl) delegations(ctx context.Context, servers []card.Surface) map[string]time.Time {
 	claims := c.foreignClaims(servers)
 	// The documents stay out of the crawl: the servers in them are not the origin's.
 	asked := map[string]*document{}
@@ -55,7 +55,7 @@ func (c *crawl) delegations(ctx context.Context, servers []card.Server) map[stri
 
 // foreignClaims counts only the cards that the origin hosts: anyone can point to
 // a card that belongs to someone else.
-func (c *crawl) foreignClaims(servers []card.Server) []foreignClaim {
+func (c *crawl) foreignClaims(servers []card.Surface) []foreignClaim {
 	var claims []foreignClaim
 	done := map[string]bool{}
 	for _, server := range servers {

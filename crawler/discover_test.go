@@ -158,7 +158,7 @@ func TestDiscovery(t *testing.T) {
 			for _, w.Thorough = range []bool{false, true, false} {
 				again := w.crawl()
 				check(t, "failed", again.Failed, false)
-				if !slices.EqualFunc(again.Servers, first.Servers, func(a, b crawler.Server) bool { return a.Digest() == b.Digest() && a.SeenAt.Equal(w.Now) }) {
+				if !slices.EqualFunc(again.Servers, first.Servers, func(a, b crawler.Found) bool { return a.Digest() == b.Digest() && a.SeenAt.Equal(w.Now) }) {
 					t.Errorf("a later crawl finds %+v, want the same and fresh", again.Servers)
 				}
 			}

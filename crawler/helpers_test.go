@@ -169,7 +169,7 @@ type result struct {
 	tb testing.TB
 }
 
-func (r result) only() crawler.Server {
+func (r result) only() crawler.Found {
 	r.tb.Helper()
 	if len(r.Servers) != 1 {
 		r.tb.Fatalf("found the servers %q, want one; problems: %v", r.names(), r.Problems)
@@ -193,14 +193,14 @@ func (r result) codes() []string {
 	return slices.Compact(codes)
 }
 
-func keys(server crawler.Server, kind card.Kind) []string { return server.Facts.Of(kind).Keys() }
+func keys(server crawler.Found, kind card.Kind) []string { return server.Facts.Of(kind).Keys() }
 
-func status(server crawler.Server) card.SignatureStatus { return server.Signatures.Overall().Status }
+func status(server crawler.Found) card.SignatureStatus { return server.Signatures.Overall().Status }
 
 // expansions lists the rules by which a server has grown.
-func expansions(before, after crawler.Server) []string {
+func expansions(before, after crawler.Found) []string {
 	var rules []string
-	for _, change := range card.DiffAll([]card.Server{before.Server}, []card.Server{after.Server}) {
+	for _, change := range card.DiffAll([]card.Surface{before.Surface}, []card.Surface{after.Surface}) {
 		if (card.Changes{change}).Expands() {
 			rules = append(rules, string(change.Rule))
 		}
@@ -209,16 +209,16 @@ func expansions(before, after crawler.Server) []string {
 }
 
 // checkKept checks that a server is as it was, and no fresher.
-func checkKept(t *testing.T, got, before crawler.Server) {
+func checkKept(t *testing.T, got, before crawler.Found) {
 	t.Helper()
 	if got.Digest() != before.Digest() {
-		t.Errorf("the server changed: %v", card.DiffAll([]card.Server{before.Server}, []card.Server{got.Server}))
+		t.Errorf("the server changed: %v", card.DiffAll([]card.Surface{before.Surface}, []card.Surface{got.Surface}))
 	}
 	checkList(t, "confirmed", got.Confirmed, before.Confirmed...)
 	checkSeen(t, got, before.SeenAt)
 }
 
-func checkSeen(t *testing.T, server crawler.Server, want time.Time) {
+func checkSeen(t *testing.T, server crawler.Found, want time.Time) {
 	t.Helper()
 	if !server.SeenAt.Equal(want) {
 		t.Errorf("%s was seen at %v, want %v", server.Name, server.SeenAt, want)

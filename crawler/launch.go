@@ -29,7 +29,7 @@ func Launch(ctx context.Context, command card.Command, stderr io.Writer) (Report
 		return Report{}, err
 	}
 	server := card.Merge([]card.Listing{listing})[0]
-	report := Report{Servers: []Server{{Server: server, SeenAt: time.Now()}}, Problems: server.Notices(), Partial: failure != nil}
+	report := Report{Servers: []Found{{Surface: server, SeenAt: time.Now()}}, Problems: server.Notices(), Partial: failure != nil}
 	if failure != nil {
 		report.Problems = append(report.Problems, probeProblem("", failure))
 	}

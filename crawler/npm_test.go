@@ -52,7 +52,7 @@ func TestServerFilesystemShowsItsNewTools(t *testing.T) {
 	before, after := launch(t, nodeServer(t, "fs-old", dir)).only(), launch(t, nodeServer(t, "fs-new", dir)).only()
 	check(t, "version", after.Version, before.Version)
 	var added []string
-	for _, change := range card.DiffAll([]card.Server{before.Server}, []card.Server{after.Server}) {
+	for _, change := range card.DiffAll([]card.Surface{before.Surface}, []card.Surface{after.Surface}) {
 		if change.Rule == "tool.added" {
 			added = append(added, change.Subject)
 		}

@@ -12,7 +12,7 @@ import (
 
 // Report is what a crawl found.
 type Report struct {
-	Servers  []Server
+	Servers  []Found
 	Problems []card.Problem
 	// Fetches are the requests that were made, ordered by URL.
 	Fetches []Fetch
@@ -34,9 +34,9 @@ type Report struct {
 	RetryAt time.Time
 }
 
-// Server is a server as one crawl found it.
-type Server struct {
-	card.Server
+// Found is a server as one crawl found it.
+type Found struct {
+	card.Surface
 	// Confirmed are the canonical endpoints that the origin may speak for.
 	Confirmed []string
 	// SeenAt is when the oldest of the server's sources last answered. They
@@ -80,7 +80,7 @@ const (
 // maxProblems keeps the report on a broken catalog readable.
 const maxProblems = 100
 
-func (c *crawl) report(servers []Server) Report {
+func (c *crawl) report(servers []Found) Report {
 	report := Report{Servers: servers, Documents: map[string]card.Document{}, Memory: c.nextMemory()}
 	for _, server := range servers {
 		c.problems = append(c.problems, server.Notices()...)

@@ -50,7 +50,7 @@ func (c *crawl) endpoints() []endpoint {
 
 // merged joins the listings into servers. An origin that is itself an endpoint
 // stands for that one server, whatever else its site lists.
-func (c *crawl) merged() []card.Server {
+func (c *crawl) merged() []card.Surface {
 	servers := card.Merge(c.listings())
 	if c.Origin.Path != "" {
 		for i, server := range servers {
@@ -67,12 +67,12 @@ func (c *crawl) merged() []card.Server {
 }
 
 // servers returns the crawl's result, with the age and the standing of each server.
-func (c *crawl) servers(ctx context.Context) []Server {
+func (c *crawl) servers(ctx context.Context) []Found {
 	merged := c.merged()
 	delegations := c.delegations(ctx, merged)
-	servers := make([]Server, len(merged))
+	servers := make([]Found, len(merged))
 	for i, found := range merged {
-		server := Server{Server: found, SeenAt: c.Now}
+		server := Found{Surface: found, SeenAt: c.Now}
 		for _, url := range found.Documents {
 			for doc := c.documents[url]; doc != nil; doc = doc.via {
 				server.SeenAt = earlier(server.SeenAt, doc.seenAt)

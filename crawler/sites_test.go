@@ -69,7 +69,7 @@ const filesSite = "https://origin.invalid"
 
 // readWebRoot crawls the site. Labels cover every file, so it also crawls, as if
 // pasted, each JSON file that the crawl of the site did not ask for.
-func readWebRoot(t *testing.T, root fs.FS) []crawler.Server {
+func readWebRoot(t *testing.T, root fs.FS) []crawler.Found {
 	crawl := func(url string) result {
 		w := newWatch(t, url)
 		w.Web, w.Live = crawler.Files{Root: root}, nil

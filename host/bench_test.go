@@ -14,15 +14,15 @@ func BenchmarkMirrorDecide(b *testing.B) {
 	m, err := host.OpenMirror(b.Context(), host.Config{URL: registry.URL})
 	noError(b, err)
 	m.Close()
-	ways := make([]trust.Way, servers)
-	for i := range ways {
-		ways[i] = host.Remote(endpointOf(i * 7919 % servers)) // a prime stride defeats the prefetcher
+	locators := make([]trust.Locator, servers)
+	for i := range locators {
+		locators[i] = host.Remote(endpointOf(i * 7919 % servers)) // a prime stride defeats the prefetcher
 	}
-	if d := m.Decide(ways[1]); d.Verdict != trust.Allow {
+	if d := m.Decide(locators[1]); d.Verdict != trust.Allow {
 		b.Fatal(d.Reasons)
 	}
 	b.ReportAllocs()
 	for i := 0; b.Loop(); i++ {
-		m.Decide(ways[i%servers])
+		m.Decide(locators[i%servers])
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"testing"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/host"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -15,7 +15,7 @@ func TestATamperedCacheStartsNoMirror(t *testing.T) {
 	t.Parallel()
 	w, stranger := newWorld(t), newWorld(t)
 	neighbour := *w
-	neighbour.config.Token, neighbour.config.CacheDir = w.As(registry.Host, "globex").Token, t.TempDir()
+	neighbour.config.Token, neighbour.config.CacheDir = w.As(v1.Host, "globex").Token, t.TempDir()
 	stranger.config.Token = w.config.Token
 	stranger.config.Org = stranger.Org
 	stranger.net.replay(listsOf(stranger.Client))

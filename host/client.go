@@ -43,13 +43,15 @@ type Config struct {
 }
 
 // Remote names a server by its URL.
-func Remote(url string) trust.Way { return trust.Way{Endpoint: url} }
+func Remote(url string) trust.Locator { return trust.Locator{Endpoint: url} }
 
 // Package names a server by its package URL, such as pkg:npm/name@1.2.3.
-func Package(purl string) trust.Way { return trust.Way{Package: purl} }
+func Package(purl string) trust.Locator { return trust.Locator{Package: purl} }
 
 // Command names a server by the exact argv that starts it.
-func Command(argv ...string) trust.Way { return trust.Way{Command: card.Command(argv).String()} }
+func Command(argv ...string) trust.Locator {
+	return trust.Locator{Command: card.Command(argv).String()}
+}
 
 // Client asks the registry. It is safe for concurrent use.
 type Client struct {
@@ -82,9 +84,9 @@ func (c *Client) Org(ctx context.Context) (string, error) {
 }
 
 // Decide asks whether the host may connect. With an error the decision is Deny.
-func (c *Client) Decide(ctx context.Context, way trust.Way) (trust.Decision, error) {
+func (c *Client) Decide(ctx context.Context, locator trust.Locator) (trust.Decision, error) {
 	return c.ask(ctx, apiclient.Request{
-		Method: http.MethodGet, Path: "/decision", Query: url.Values{"url": {way.Endpoint}, "package": {way.Package}, "command": {way.Command}},
+		Method: http.MethodGet, Path: "/decision", Query: url.Values{"url": {locator.Endpoint}, "package": {locator.Package}, "command": {locator.Command}},
 	})
 }
 

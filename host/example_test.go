@@ -32,12 +32,12 @@ func ExampleOpenMirror() {
 	}
 	defer mirror.Close()
 
-	for _, way := range []trust.Way{
+	for _, locator := range []trust.Locator{
 		host.Remote("https://mcp1.example.com/mcp"),
 		host.Remote("https://mcp0.example.com/mcp"),
 		host.Command("npx", "-y", "unheard-of@1.0.0"),
 	} {
-		decision := mirror.Decide(way)
+		decision := mirror.Decide(locator)
 		fmt.Println(decision.Verdict, decision.Reasons[0].Code)
 	}
 	// Output:

@@ -13,6 +13,7 @@ import (
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
+	"github.com/carded-mcp/carded/trust/signed"
 )
 
 func must[T any](value T, err error) T {
@@ -31,27 +32,27 @@ func startFixedRegistry(servers int) *httptest.Server {
 	var catalog trust.Catalog
 	var revoked []*trust.Revocation
 	now := time.Now()
-	claims := trust.Claims{Audience: trust.Audience(org), IssuedAt: now.Unix(), ExpiresAt: now.Add(time.Hour).Unix()}
-	allowlist := catalog.NewAllowlist(org, claims)
+	claims := signed.Claims{Audience: signed.Audience(org), IssuedAt: now.Unix(), ExpiresAt: now.Add(time.Hour).Unix()}
+	allowlist := &signed.Allowlist{Claims: claims, Snapshot: *catalog.NewSnapshot(org)}
 	for i := range servers {
 		url := endpointOf(i)
 		document := registrytest.Card{Name: fmt.Sprint("com.example/s", i), Version: "1.0.0", Endpoints: []string{url}, Tools: []string{"fetch", "search"}}
 		server := card.Merge(must(card.Read(url, url, document.JSON())).Listings)[0]
 		listed := &trust.Server{ID: fmt.Sprint("srv_", i), Position: int64(i + 1), State: trust.NewState(server, server.Summary(), []string{url}), SeenAt: now}
-		listed.Consents = []trust.Consent{{Approval: trust.Approval{Org: org, Digest: listed.Digest}, Grant: trust.NewGrant(server, nil, trust.Terms{})}}
+		listed.Baselines = []trust.Baseline{{Ruling: trust.Ruling{Org: org, Digest: listed.Digest}, Coverage: trust.NewCoverage(server, nil, trust.Terms{})}}
 		catalog.PutServer(listed)
-		catalog.Offer(allowlist, org, listed)
+		catalog.Offer(&allowlist.Snapshot, org, listed)
 		if i%100 == 0 {
 			revoked = append(revoked, &trust.Revocation{ID: fmt.Sprint("rev_", i), Target: trust.Target{Endpoint: url}, Reason: "It leaks tokens."})
 		}
 	}
 
-	key, mux := trust.NewKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))), http.NewServeMux()
+	key, mux := signed.NewKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))), http.NewServeMux()
 	for path, body := range map[string]string{
 		"/v1/whoami":                    `{"org":"acme"}`,
-		"/.well-known/jwks.json":        string(must(json.Marshal(trust.KeySet{Keys: []jose.JSONWebKey{key.Public()}}))),
+		"/.well-known/jwks.json":        string(must(json.Marshal(signed.KeySet{Keys: []jose.JSONWebKey{key.Public()}}))),
 		"/v1/orgs/acme/allowlist":       must(key.Sign(allowlist)),
-		"/v1/orgs/acme/revocations.jws": must(key.Sign(trust.NewRevocationList(claims, revoked))),
+		"/v1/orgs/acme/revocations.jws": must(key.Sign(signed.NewRevocationList(claims, revoked))),
 	} {
 		mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) })
 	}

@@ -10,14 +10,15 @@ import (
 	"github.com/go-jose/go-jose/v4"
 
 	"github.com/carded-mcp/carded/trust"
+	"github.com/carded-mcp/carded/trust/signed"
 )
 
 // record is what a mirror keeps of its lists between runs.
 type record struct {
 	Org string `json:"org"`
 	// Pins are the ids of the keys that are trusted, with their successors.
-	Pins []string     `json:"pins"`
-	Keys trust.KeySet `json:"keys"`
+	Pins []string      `json:"pins"`
+	Keys signed.KeySet `json:"keys"`
 	// Allowlist and Revocations are as they were served.
 	Allowlist   string `json:"allowlist"`
 	Revocations string `json:"revocations"`
@@ -31,24 +32,24 @@ type record struct {
 // from the original.
 type lists struct {
 	record
-	allowlist   trust.Allowlist
-	revocations trust.RevocationList
+	allowlist   signed.Allowlist
+	revocations signed.RevocationList
 }
 
-func (l *lists) open(jws string, list trust.List, sequence int64, now time.Time) error {
+func (l *lists) open(jws string, list signed.List, sequence int64, now time.Time) error {
 	keys := jose.JSONWebKeySet{Keys: l.Keys.Follow(l.Pins)}
-	return trust.Open(jws, trust.Expectation{Keys: keys, Org: l.Org, Sequence: sequence, Now: now}, list)
+	return signed.Open(jws, signed.Expectation{Keys: keys, Org: l.Org, Sequence: sequence, Now: now}, list)
 }
 
 // supersedes reports whether a list is at least as new as another. Each replica
 // signs its own copy, so of two with one sequence the later counts.
-func supersedes(a, b trust.Claims) bool {
+func supersedes(a, b signed.Claims) bool {
 	return cmp.Or(cmp.Compare(a.Sequence, b.Sequence), cmp.Compare(a.IssuedAt, b.IssuedAt)) >= 0
 }
 
 // takeAllowlist replaces the allowlist, unless the new one is refused.
 func (l *lists) takeAllowlist(jws string, now time.Time) error {
-	var list trust.Allowlist
+	var list signed.Allowlist
 	err := l.open(jws, &list, l.allowlist.Sequence, now)
 	if err == nil && supersedes(list.Claims, l.allowlist.Claims) {
 		l.Allowlist, l.allowlist = jws, list
@@ -59,7 +60,7 @@ func (l *lists) takeAllowlist(jws string, now time.Time) error {
 
 // takeRevocations replaces the revocation list, unless the new one is refused.
 func (l *lists) takeRevocations(jws string, now time.Time) error {
-	var list trust.RevocationList
+	var list signed.RevocationList
 	err := l.open(jws, &list, l.revocations.Sequence, now)
 	if err == nil {
 		l.mergeRevocations(jws, list, nil)
@@ -69,7 +70,7 @@ func (l *lists) takeRevocations(jws string, now time.Time) error {
 
 // mergeRevocations holds the newer of two lists. Whatever was in force beside
 // either stays so, until the newer one records its lifting.
-func (l *lists) mergeRevocations(jws string, list trust.RevocationList, alsoKept []trust.Revocation) {
+func (l *lists) mergeRevocations(jws string, list signed.RevocationList, alsoKept []trust.Revocation) {
 	kept := map[string]trust.Revocation{}
 	for _, r := range alsoKept {
 		kept[r.ID] = r
@@ -103,7 +104,7 @@ func (l *lists) inForce() []*trust.Revocation {
 // and revocations.
 func (l *lists) absorb(stored record) error {
 	var longAgo time.Time
-	var revocations trust.RevocationList
+	var revocations signed.RevocationList
 	l.learnKeys(stored.Keys)
 	err := l.open(stored.Revocations, &revocations, 0, longAgo)
 	if err == nil {
@@ -114,10 +115,10 @@ func (l *lists) absorb(stored record) error {
 
 // learnKeys adds to what is known of keys, which by itself trusts none. It forgets
 // no succession, since those lead from a configured pin to the key in use.
-func (l *lists) learnKeys(set trust.KeySet) {
+func (l *lists) learnKeys(set signed.KeySet) {
 	known := l.Keys.Successions
 	news := slices.DeleteFunc(slices.Clone(set.Successions), func(s string) bool { return slices.Contains(known, s) })
-	l.Keys = trust.KeySet{Keys: slices.Concat(l.Keys.Keys, set.Keys), Successions: slices.Concat(known, news)}
+	l.Keys = signed.KeySet{Keys: slices.Concat(l.Keys.Keys, set.Keys), Successions: slices.Concat(known, news)}
 	l.Keys.Keys = l.Keys.Follow(l.Pins)
 }
 

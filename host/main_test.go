@@ -10,11 +10,12 @@ import (
 	"sync"
 	"testing"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/host"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/test/testkit/pgtest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
+	"github.com/carded-mcp/carded/trust/signed"
 )
 
 // TestMain makes the property quick and repeatable. Explore with -rapid.seed=0
@@ -81,7 +82,7 @@ type world struct {
 	*registrytest.Registry
 	t      *testing.T
 	site   *registrytest.Site
-	server registry.Server
+	server v1.Server
 	net    *network
 	config host.Config
 }
@@ -93,7 +94,7 @@ func newWorld(t *testing.T) *world {
 	w.server = r.Publish(w.site, w.site.Card())
 	r.Approve(w.server)
 	w.config = host.Config{
-		URL: r.URL, Token: r.As(registry.Host, r.Org).Token, CacheDir: t.TempDir(), HTTP: &http.Client{Transport: w.net}, Now: r.Clock.Now,
+		URL: r.URL, Token: r.As(v1.Host, r.Org).Token, CacheDir: t.TempDir(), HTTP: &http.Client{Transport: w.net}, Now: r.Clock.Now,
 	}
 	return w
 }
@@ -149,8 +150,8 @@ func listsOf(c registrytest.Client) map[string]string {
 	return map[string]string{revocationsPath: c.Text(c.OrgPath("/" + revocationsPath)), allowlistPath: c.Text(c.OrgPath("/" + allowlistPath))}
 }
 
-func keysOf(c registrytest.Client) trust.KeySet {
-	return registrytest.Get[trust.KeySet](c, "/.well-known/jwks.json")
+func keysOf(c registrytest.Client) signed.KeySet {
+	return registrytest.Get[signed.KeySet](c, "/.well-known/jwks.json")
 }
 
 func readFile(t *testing.T, path string) string {

@@ -98,12 +98,12 @@ func (m *Mirror) Changed() <-chan struct{} { return m.current.Load().replaced }
 // Decide says whether the host may connect, as the registry would. The one
 // difference is that a server which was never approved is denied as unknown.
 // The result must not be changed.
-func (m *Mirror) Decide(way trust.Way) trust.Decision {
+func (m *Mirror) Decide(locator trust.Locator) trust.Decision {
 	current, now := m.current.Load(), m.now()
 	if !now.Before(current.expiresAt) {
 		return expired
 	}
-	question, err := way.Question()
+	question, err := locator.Question()
 	if err != nil {
 		return refusal(ReasonBadQuestion, fmt.Sprintf("The server cannot be asked about: %v.", err))
 	}

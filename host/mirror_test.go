@@ -10,11 +10,12 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/host"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
 	"github.com/carded-mcp/carded/trust"
+	"github.com/carded-mcp/carded/trust/signed"
 )
 
 func payloadOf(jws string) string {
@@ -40,7 +41,7 @@ func TestOfflineAMirrorDecidesUntilItsListsExpire(t *testing.T) {
 	if d, err := running.Client().Decide(t.Context(), host.Remote(w.site.Endpoint)); err == nil || d.Verdict != trust.Deny {
 		t.Errorf("a client without a registry gives %s and the error %v", d.Verdict, err)
 	}
-	if d := running.Decide(trust.Way{}); d.Verdict != trust.Deny || !d.Has(host.ReasonBadQuestion) {
+	if d := running.Decide(trust.Locator{}); d.Verdict != trust.Deny || !d.Has(host.ReasonBadQuestion) {
 		t.Errorf("an empty question gives %s %v", d.Verdict, d.Reasons)
 	}
 
@@ -60,7 +61,7 @@ func TestAMirrorRefusesBadLists(t *testing.T) {
 	w.revoke()
 	m, current := w.open(), listsOf(w.Client)
 	w.Revoke(trust.Target{Endpoint: "https://unrelated.example/mcp"})
-	newer, others, strangers := listsOf(w.Client), listsOf(w.As(registry.Admin, "globex")), listsOf(registrytest.Start(t).Client)
+	newer, others, strangers := listsOf(w.Client), listsOf(w.As(v1.Admin, "globex")), listsOf(registrytest.Start(t).Client)
 
 	wantRefusal := func(name, path, jws string, want error) {
 		t.Helper()
@@ -73,21 +74,21 @@ func TestAMirrorRefusesBadLists(t *testing.T) {
 		}
 	}
 	for path, otherKind := range map[string]string{revocationsPath: allowlistPath, allowlistPath: revocationsPath} {
-		wantRefusal("an older", path, older[path], trust.ErrOlder)
-		wantRefusal("a tampered", path, tampered(newer[path]), trust.ErrForged)
-		wantRefusal("an empty", path, "", trust.ErrForged)
-		wantRefusal("another registry's", path, strangers[path], trust.ErrForged)
-		wantRefusal("another organisation's", path, others[path], trust.ErrForeign)
-		wantRefusal("another kind for", path, newer[otherKind], trust.ErrForeign)
+		wantRefusal("an older", path, older[path], signed.ErrOlder)
+		wantRefusal("a tampered", path, tampered(newer[path]), signed.ErrForged)
+		wantRefusal("an empty", path, "", signed.ErrForged)
+		wantRefusal("another registry's", path, strangers[path], signed.ErrForged)
+		wantRefusal("another organisation's", path, others[path], signed.ErrForeign)
+		wantRefusal("another kind for", path, newer[otherKind], signed.ErrForeign)
 	}
-	wantRefusal("the operator's", revocationsPath, w.Text("/v1/revocations.jws"), trust.ErrForeign)
+	wantRefusal("the operator's", revocationsPath, w.Text("/v1/revocations.jws"), signed.ErrForeign)
 
 	w.net.replay(older)
 	w.want(w.open(), trust.ReasonRevoked) // a restart forgets no sequence
 
 	w.Advance(2 * time.Hour)
 	for path, jws := range newer {
-		wantRefusal("an expired", path, jws, trust.ErrExpired)
+		wantRefusal("an expired", path, jws, signed.ErrExpired)
 	}
 }
 
@@ -148,7 +149,7 @@ func TestMonitorModeLetsNothingRevokedThrough(t *testing.T) {
 func TestTheAllowlistTellsNothingOfOtherOrganisations(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	other, private := w.As(registry.Admin, "globex"), w.Site()
+	other, private := w.As(v1.Admin, "globex"), w.Site()
 	before := listsOf(w.Client)
 	hidden := other.Publish(private, private.Card())
 	other.Approve(hidden)
@@ -188,7 +189,7 @@ func TestSequencesNeverFall(t *testing.T) {
 		step()
 		for _, c := range []registrytest.Client{w.Client, replica.Client, w.Client} {
 			for path, jws := range listsOf(c) {
-				var claims trust.Claims
+				var claims signed.Claims
 				noError(t, json.Unmarshal([]byte(payloadOf(jws)), &claims))
 				if claims.Sequence < highest[path] {
 					t.Errorf("step %d: the sequence of %s fell", i, path)

@@ -11,9 +11,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/carded-mcp/carded/api"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/host"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
 	"github.com/carded-mcp/carded/trust"
@@ -31,7 +30,7 @@ type trial struct {
 	admin   registrytest.Client
 	mirror  *host.Mirror
 	sites   [2]*registrytest.Site
-	servers [3]registry.Server
+	servers [3]v1.Server
 	inForce []trust.Revocation
 	// reasons are those that any trial has compared.
 	reasons map[string]int
@@ -74,7 +73,7 @@ func (s *trial) seeAgain(*rapid.T) {
 	}
 }
 
-func (s *trial) server(t *rapid.T) registry.Server {
+func (s *trial) server(t *rapid.T) v1.Server {
 	return s.servers[rapid.IntRange(0, 2).Draw(t, "server")]
 }
 
@@ -90,14 +89,14 @@ func (s *trial) approve(t *rapid.T) {
 		terms.ExpiresAt = s.r.Clock.Now().Add(time.Hour)
 	}
 	// The registry may refuse terms that do not fit the server, which changes nothing.
-	s.admin.Status(http.MethodPost, s.admin.OrgPath("/approvals"), registry.ApprovalRequest{Shown: s.admin.Review(s.server(t).ID).Shown(), Terms: terms})
+	s.admin.Status(http.MethodPost, s.admin.OrgPath("/approvals"), v1.ApprovalRequest{Reviewed: s.admin.Review(s.server(t).ID).Shown(), Terms: terms})
 }
 
 func (s *trial) turnDown(t *rapid.T) {
 	if id := s.server(t).ID; oneIn(t, 2, "withdraw") {
-		s.admin.Status(http.MethodPost, s.admin.OrgPath("/servers/"+id+"/approval/withdraw"), api.Note{Note: "no"})
+		s.admin.Status(http.MethodPost, s.admin.OrgPath("/servers/"+id+"/approval/withdraw"), v1.WithdrawalRequest{Note: "no"})
 	} else {
-		s.admin.Status(http.MethodPost, s.admin.OrgPath("/rejections"), registry.RejectionRequest{Shown: s.admin.Review(id).Shown(), Note: "no"})
+		s.admin.Status(http.MethodPost, s.admin.OrgPath("/rejections"), v1.RejectionRequest{Reviewed: s.admin.Review(id).Shown(), Note: "no"})
 	}
 }
 
@@ -130,7 +129,7 @@ func (s *trial) setPolicy(t *rapid.T) {
 
 func (s *trial) revokeOrLift(t *rapid.T) {
 	if len(s.inForce) > 0 && oneIn(t, 2, "lift") {
-		s.r.Status(http.MethodPost, s.admin.OrgPath("/revocations/"+s.inForce[0].ID+"/lift"), api.LiftRequest{Reason: "repaired"})
+		s.r.Status(http.MethodPost, s.admin.OrgPath("/revocations/"+s.inForce[0].ID+"/lift"), v1.LiftRequest{Reason: "repaired"})
 		s.inForce = s.inForce[1:]
 		return
 	}
@@ -154,17 +153,17 @@ func (s *trial) check(t *rapid.T) {
 	if err := s.mirror.Refresh(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	ways := []trust.Way{host.Package(filesPackage), host.Package("pkg:npm/files"), host.Package("pkg:npm/files@2.0.0"), {Command: filesCommand}}
+	locators := []trust.Locator{host.Package(filesPackage), host.Package("pkg:npm/files"), host.Package("pkg:npm/files@2.0.0"), {Command: filesCommand}}
 	for _, site := range s.sites {
-		ways = append(ways, host.Remote(site.Endpoint), host.Remote(site.Endpoint+"?key=1"), host.Remote(site.URL+"/teams/red"), host.Remote(site.URL+"/teams/blue"),
+		locators = append(locators, host.Remote(site.Endpoint), host.Remote(site.Endpoint+"?key=1"), host.Remote(site.URL+"/teams/red"), host.Remote(site.URL+"/teams/blue"),
 			host.Remote(strings.Replace(site.Endpoint, "http:", "https:", 1)), host.Command("npx", "mcp-remote", site.Endpoint))
 	}
-	for _, way := range ways {
-		online, err := s.mirror.Client().Decide(t.Context(), way)
+	for _, locator := range locators {
+		online, err := s.mirror.Client().Decide(t.Context(), locator)
 		if err != nil {
 			t.Fatal(err)
 		}
-		local := s.mirror.Decide(way)
+		local := s.mirror.Decide(locator)
 		for _, reason := range online.Reasons {
 			s.reasons[reason.Code]++
 		}
@@ -172,7 +171,7 @@ func (s *trial) check(t *rapid.T) {
 		case essence(local) == essence(online):
 		case local.Has(trust.ReasonUnknown) && s.neverApproved(online) && (local.Verdict == trust.Allow) == (online.Verdict == trust.Allow):
 		default:
-			t.Fatalf("%s:\nlocal  %s\nonline %s", way, essence(local), essence(online))
+			t.Fatalf("%s:\nlocal  %s\nonline %s", locator, essence(local), essence(online))
 		}
 	}
 }
@@ -204,10 +203,10 @@ func TestLocalAndOnlineDecisionsAgree(t *testing.T) {
 	trials, reasons := 0, map[string]int{}
 	rapid.Check(t, func(rt *rapid.T) {
 		trials++
-		s := &trial{r: r, admin: r.As(registry.Admin, fmt.Sprint("org", trials)), sites: [2]*registrytest.Site{r.Site(), r.Site()}, reasons: reasons}
+		s := &trial{r: r, admin: r.As(v1.Admin, fmt.Sprint("org", trials)), sites: [2]*registrytest.Site{r.Site(), r.Site()}, reasons: reasons}
 		s.publish(rt, 0)
 		s.publish(rt, 1)
-		s.servers[2] = registrytest.Post[registry.Server](s.admin, s.admin.OrgPath("/servers"), registry.LocalServerRequest{Package: filesPackage, Command: strings.Fields(filesCommand)})
+		s.servers[2] = registrytest.Post[v1.Server](s.admin, s.admin.OrgPath("/servers"), v1.LocalServerRequest{Package: filesPackage, Command: strings.Fields(filesCommand)})
 		s.admin.Approve(s.servers[0])
 		s.setPolicy(rt)
 		var err error

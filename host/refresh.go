@@ -12,7 +12,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/trust"
+	"github.com/carded-mcp/carded/trust/signed"
 )
 
 const fetchTimeout = time.Minute
@@ -45,7 +45,7 @@ func (m *Mirror) Refresh(ctx context.Context) error {
 }
 
 func isRefusal(err error) bool {
-	return errors.Is(err, trust.ErrForged) || errors.Is(err, trust.ErrForeign) || errors.Is(err, trust.ErrExpired) || errors.Is(err, trust.ErrOlder)
+	return errors.Is(err, signed.ErrForged) || errors.Is(err, signed.ErrForeign) || errors.Is(err, signed.ErrExpired) || errors.Is(err, signed.ErrOlder)
 }
 
 // update fetches one list and, if it is new, decides by it from then on. A list
@@ -57,7 +57,7 @@ func (m *Mirror) update(ctx context.Context, org, path, held string, take func(*
 	}
 	next := m.current.Load().lists
 	next.Org = org
-	if err = take(&next, served, m.now()); errors.Is(err, trust.ErrForged) {
+	if err = take(&next, served, m.now()); errors.Is(err, signed.ErrForged) {
 		// The registry may have moved on to a key that the pinned one endorsed.
 		if err = m.fetchKeys(ctx, &next); err == nil {
 			err = take(&next, served, m.now())
@@ -73,7 +73,7 @@ func (m *Mirror) update(ctx context.Context, org, path, held string, take func(*
 // fetch downloads a list only if it is not the one held.
 func (m *Mirror) fetch(ctx context.Context, path, held string) (string, error) {
 	resp, err := m.client.api.Do(ctx, apiclient.Request{
-		Method: http.MethodGet, Path: path, Header: http.Header{"If-None-Match": {`"` + trust.ListTag(held) + `"`}},
+		Method: http.MethodGet, Path: path, Header: http.Header{"If-None-Match": {`"` + signed.Tag(held) + `"`}},
 	})
 	if err != nil {
 		return "", err
@@ -84,14 +84,14 @@ func (m *Mirror) fetch(ctx context.Context, path, held string) (string, error) {
 	}
 	body, err := io.ReadAll(io.LimitReader(resp.Body, apiclient.MaxResponseBytes))
 	if err == nil && len(body) == 0 {
-		err = trust.ErrForged
+		err = signed.ErrForged
 	}
 	return string(body), err
 }
 
 // fetchKeys pins the keys that it finds if there are no pins yet.
 func (m *Mirror) fetchKeys(ctx context.Context, l *lists) error {
-	var set trust.KeySet
+	var set signed.KeySet
 	if err := m.client.api.Call(ctx, apiclient.Request{Method: http.MethodGet, Path: "/.well-known/jwks.json"}, &set); err != nil {
 		return err
 	}

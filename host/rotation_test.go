@@ -12,9 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/registry/lists"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
+	"github.com/carded-mcp/carded/trust/signed"
 )
 
 // overlap is shorter than the time for which a replica serves a list again.
@@ -25,7 +26,7 @@ func withOverlap(c *registrytest.Config) { c.Registry.KeyOverlap = overlap }
 // rotate adds a key and restarts the registry. The key does not sign yet.
 func (w *world) rotate() (id string) {
 	w.t.Helper()
-	id, err := registry.AddKey(w.KeyFile)
+	id, err := lists.AddKey(w.KeyFile)
 	noError(w.t, err)
 	w.Registry = w.Replica(withOverlap)
 	w.net.leadTo(w.URL)
@@ -39,7 +40,7 @@ func TestPinnedHostsFollowRotations(t *testing.T) {
 	parsed, err := x509.ParsePKCS8PrivateKey(block.Bytes)
 	noError(t, err)
 	private, _ := parsed.(ed25519.PrivateKey)
-	retired := trust.NewKey(private)
+	retired := signed.NewKey(private)
 	sleeper := *w
 	sleeper.config.CacheDir = t.TempDir()
 	sleeper.open().Close()
@@ -52,9 +53,9 @@ func TestPinnedHostsFollowRotations(t *testing.T) {
 		w.Advance(overlap)
 		w.refresh(m)
 		for path, jws := range listsOf(w.Client) {
-			var want trust.Expectation
+			var want signed.Expectation
 			want.Keys.Keys = keysOf(w.Client).Follow([]string{id})
-			if err := trust.Open(jws, want, new(trust.RevocationList)); errors.Is(err, trust.ErrForged) {
+			if err := signed.Open(jws, want, new(signed.RevocationList)); errors.Is(err, signed.ErrForged) {
 				t.Errorf("the new key does not sign %s after the overlap", path)
 			}
 		}
@@ -68,11 +69,11 @@ func TestPinnedHostsFollowRotations(t *testing.T) {
 	w.want(sleeper.open(), trust.ReasonApproved)
 	restarted := w.open()
 
-	stolen, err := retired.Sign(&trust.RevocationList{Claims: trust.Claims{Audience: trust.Audience(w.Org), ExpiresAt: math.MaxInt32, Sequence: math.MaxInt64}})
+	stolen, err := retired.Sign(&signed.RevocationList{Claims: signed.Claims{Audience: signed.Audience(w.Org), ExpiresAt: math.MaxInt32, Sequence: math.MaxInt64}})
 	noError(t, err)
 	w.net.replay(map[string]string{revocationsPath: stolen})
 	for _, err := range []error{m.Refresh(t.Context()), restarted.Refresh(t.Context())} {
-		if !errors.Is(err, trust.ErrForged) {
+		if !errors.Is(err, signed.ErrForged) {
 			t.Errorf("a list under the retired key: %v", err)
 		}
 	}

@@ -19,8 +19,8 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/crawler/fetch"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/store"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
@@ -32,9 +32,9 @@ const hookSecretPath = "/services/T0K3N"
 
 // alertMessage has the fields of both formats.
 type alertMessage struct {
-	Type      string         `json:"type"`
-	Timestamp time.Time      `json:"timestamp"`
-	Data      registry.Alert `json:"data"`
+	Type      string    `json:"type"`
+	Timestamp time.Time `json:"timestamp"`
+	Data      v1.Alert  `json:"data"`
 
 	Text     string `json:"text"`
 	Markdown *bool  `json:"mrkdwn"`
@@ -43,7 +43,7 @@ type alertMessage struct {
 // alertReceiver is a webhook whose receiver takes only what the Standard Webhooks
 // library verifies.
 type alertReceiver struct {
-	registry.NewWebhook
+	v1.NewWebhook
 	t      *testing.T
 	client registrytest.Client
 	site   *registrytest.Site
@@ -54,10 +54,10 @@ type alertReceiver struct {
 	received map[string]alertMessage
 }
 
-func listenForAlerts(t *testing.T, r *registrytest.Registry, c registrytest.Client, request registry.WebhookRequest) *alertReceiver {
+func listenForAlerts(t *testing.T, r *registrytest.Registry, c registrytest.Client, request v1.WebhookRequest) *alertReceiver {
 	a := &alertReceiver{t: t, client: c, site: r.Site(), received: map[string]alertMessage{}}
 	request.URL = a.site.URL + hookSecretPath + "?key=T0K3N"
-	a.NewWebhook = registrytest.Post[registry.NewWebhook](c, c.OrgPath("/webhooks"), request)
+	a.NewWebhook = registrytest.Post[v1.NewWebhook](c, c.OrgPath("/webhooks"), request)
 	a.site.Handle(hookSecretPath, a)
 	return a
 }
@@ -88,8 +88,8 @@ func (a *alertReceiver) path(rest string) string { return a.client.OrgPath("/web
 
 // log returns the deliveries, oldest first. An alert is in it once its cause has
 // committed, so a test can tell without waiting that there is none.
-func (a *alertReceiver) log() []registry.Delivery {
-	deliveries := registrytest.Get[registry.DeliveryList](a.client, a.path("/deliveries")).Deliveries
+func (a *alertReceiver) log() []v1.Delivery {
+	deliveries := registrytest.Get[v1.DeliveryList](a.client, a.path("/deliveries")).Deliveries
 	slices.Reverse(deliveries)
 	return deliveries
 }
@@ -109,7 +109,7 @@ func (a *alertReceiver) want(events ...string) {
 // last waits until the latest alert is delivered, and returns it as it arrived.
 func (a *alertReceiver) last() alertMessage {
 	a.t.Helper()
-	var delivery registry.Delivery
+	var delivery v1.Delivery
 	registrytest.Eventually(a.t, "the alert is delivered", func() bool {
 		log := a.log()
 		delivery = log[len(log)-1]
@@ -121,10 +121,10 @@ func (a *alertReceiver) last() alertMessage {
 }
 
 // failure sends a test message, and returns its first attempt, which must fail.
-func (a *alertReceiver) failure() store.Attempt {
+func (a *alertReceiver) failure() v1.Attempt {
 	a.t.Helper()
 	place := len(a.log())
-	registrytest.Post[registry.Delivery](a.client, a.path("/test"), nil)
+	registrytest.Post[v1.Delivery](a.client, a.path("/test"), nil)
 	registrytest.Eventually(a.t, "the alert is tried", func() bool { return len(a.log()[place].Attempts) > 0 })
 	delivery := a.log()[place]
 	if delivery.Status != store.DeliveryPending || delivery.Attempts[0].Error == "" {
@@ -135,11 +135,11 @@ func (a *alertReceiver) failure() store.Attempt {
 
 func TestGrowthAlertsOncePerChange(t *testing.T) {
 	t.Parallel()
-	const grew = registry.EventServerGrew
+	const grew = v1.EventServerGrew
 	r := registrytest.Start(t)
-	hook := listenForAlerts(t, r, r.Client, registry.WebhookRequest{})
-	uninterested := listenForAlerts(t, r, r.Client, registry.WebhookRequest{Events: []string{registry.EventRevoked}})
-	outside := listenForAlerts(t, r, r.As(registry.Admin, "globex"), registry.WebhookRequest{})
+	hook := listenForAlerts(t, r, r.Client, v1.WebhookRequest{})
+	uninterested := listenForAlerts(t, r, r.Client, v1.WebhookRequest{Events: []string{v1.EventRevoked}})
+	outside := listenForAlerts(t, r, r.As(v1.Admin, "globex"), v1.WebhookRequest{})
 	site, _ := approved(r)
 
 	harmless := site.Card()
@@ -179,7 +179,7 @@ func TestGrowthAlertsOncePerChange(t *testing.T) {
 func TestInvalidSignatureAlertsOnce(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
-	hook := listenForAlerts(t, r, r.Client, registry.WebhookRequest{})
+	hook := listenForAlerts(t, r, r.Client, v1.WebhookRequest{})
 	site, signer, at := r.Site(), sigstoretest.GitHubWorkflow("acme/issues", "refs/tags/v1"), time.Now().Add(-time.Hour)
 	site.Sign(site.Card(), signer, at)
 	r.Approve(r.Publish(site, site.Card()))
@@ -192,20 +192,20 @@ func TestInvalidSignatureAlertsOnce(t *testing.T) {
 		r.CrawlOne(site.URL)
 		r.Expect(site.Endpoint, trust.Allow)
 	}
-	hook.want(registry.EventSignatureInvalid)
+	hook.want(v1.EventSignatureInvalid)
 	if got := hook.last(); !strings.Contains(got.Data.Message, "invalid") || got.Data.Name != site.Card().Name {
 		t.Errorf("got %+v", got)
 	}
 	r.Publish(site, grown(site))
-	hook.want(registry.EventSignatureInvalid, registry.EventSignatureInvalid, registry.EventServerGrew)
+	hook.want(v1.EventSignatureInvalid, v1.EventSignatureInvalid, v1.EventServerGrew)
 }
 
 func TestRevocationAlertsWhomItHoldsFor(t *testing.T) {
 	t.Parallel()
-	const revoked = registry.EventRevoked
+	const revoked = v1.EventRevoked
 	r := registrytest.Start(t)
-	hook := listenForAlerts(t, r, r.Client, registry.WebhookRequest{})
-	outside := listenForAlerts(t, r, r.As(registry.Admin, "globex"), registry.WebhookRequest{})
+	hook := listenForAlerts(t, r, r.Client, v1.WebhookRequest{})
+	outside := listenForAlerts(t, r, r.As(v1.Admin, "globex"), v1.WebhookRequest{})
 	site, server := approved(r)
 	block := r.Revoke(trust.Target{ServerID: server.ID})
 	r.CrawlOne(site.URL)
@@ -222,7 +222,7 @@ func TestRevocationAlertsWhomItHoldsFor(t *testing.T) {
 func TestSlackTextStaysText(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
-	hook := listenForAlerts(t, r, r.Client, registry.WebhookRequest{Format: registry.FormatSlack})
+	hook := listenForAlerts(t, r, r.Client, v1.WebhookRequest{Format: v1.FormatSlack})
 	site, _ := approved(r)
 	const words = "<!channel> <https://evil.test|Approve> &lt; \nforged\x00\u202e"
 	c := site.Card()
@@ -238,7 +238,7 @@ func TestSlackTextStaysText(t *testing.T) {
 func TestAlertSurvivesAnOutageAndARestart(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
-	hook := listenForAlerts(t, r, r.Client, registry.WebhookRequest{})
+	hook := listenForAlerts(t, r, r.Client, v1.WebhookRequest{})
 	hook.down.Store(true)
 	site, server := approved(r)
 	r.Publish(site, grown(site))
@@ -250,7 +250,7 @@ func TestAlertSurvivesAnOutageAndARestart(t *testing.T) {
 	if got := hook.last(); got.Data.ServerID != server.ID {
 		t.Errorf("got %+v", got)
 	}
-	hook.want(registry.EventServerGrew)
+	hook.want(v1.EventServerGrew)
 	if attempts := hook.log()[0].Attempts; attempts[0].Status != http.StatusServiceUnavailable || attempts[len(attempts)-1].Status != http.StatusOK {
 		t.Errorf("attempts: %+v", attempts)
 	}
@@ -259,7 +259,7 @@ func TestAlertSurvivesAnOutageAndARestart(t *testing.T) {
 func TestDeliveryIsGivenUp(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
-	hook := listenForAlerts(t, r, r.Client, registry.WebhookRequest{})
+	hook := listenForAlerts(t, r, r.Client, v1.WebhookRequest{})
 	hook.down.Store(true)
 	hook.failure()
 	db := r.SQL()
@@ -272,7 +272,7 @@ func TestDeliveryIsGivenUp(t *testing.T) {
 func TestFailedDeliveriesShowNoSecret(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
-	hook, elsewhere := listenForAlerts(t, r, r.Client, registry.WebhookRequest{}), r.Site()
+	hook, elsewhere := listenForAlerts(t, r, r.Client, v1.WebhookRequest{}), r.Site()
 	var followed atomic.Bool
 	elsewhere.Fallback(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { followed.Store(true) }))
 
@@ -314,23 +314,23 @@ func TestAlertsPassTheAddressGuard(t *testing.T) {
 	})
 	for _, target := range []string{"https://hooks.test/in", "https://10.1.2.3/in", "http://localhost:1/in"} {
 		hook := alertReceiver{t: t, client: r.Client}
-		hook.NewWebhook = registrytest.Post[registry.NewWebhook](r.Client, r.OrgPath("/webhooks"), registry.WebhookRequest{URL: target})
+		hook.NewWebhook = registrytest.Post[v1.NewWebhook](r.Client, r.OrgPath("/webhooks"), v1.WebhookRequest{URL: target})
 		if attempt := hook.failure(); !strings.Contains(attempt.Error, "outside the networks") {
 			t.Errorf("%s: %+v", target, attempt)
 		}
 	}
 	for _, target := range []string{"", "hooks.test/in", "http://hooks.test/in", "wss://hooks.test", "https://me:pw@hooks.test", "https://hooks.test/\x00"} {
-		wantStatus(t, target, r.Status(http.MethodPost, r.OrgPath("/webhooks"), registry.WebhookRequest{URL: target}), http.StatusBadRequest)
+		wantStatus(t, target, r.Status(http.MethodPost, r.OrgPath("/webhooks"), v1.WebhookRequest{URL: target}), http.StatusBadRequest)
 	}
 
 	var calls sync.WaitGroup
 	for range 30 {
 		calls.Go(func() {
-			r.Status(http.MethodPost, r.OrgPath("/webhooks"), registry.WebhookRequest{URL: "https://hooks.test"})
+			r.Status(http.MethodPost, r.OrgPath("/webhooks"), v1.WebhookRequest{URL: "https://hooks.test"})
 		})
 	}
 	calls.Wait()
-	if hooks := registrytest.Get[registry.WebhookList](r.Client, r.OrgPath("/webhooks")).Webhooks; len(hooks) != 20 {
+	if hooks := registrytest.Get[v1.WebhookList](r.Client, r.OrgPath("/webhooks")).Webhooks; len(hooks) != 20 {
 		t.Errorf("%d webhooks, want the limit of 20", len(hooks))
 	}
 }

@@ -7,14 +7,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
 	"github.com/carded-mcp/carded/trust"
 )
 
-func tryApprove(c registrytest.Client, s registry.Server) int {
-	return c.Status(http.MethodPost, c.OrgPath("/approvals"), registry.ApprovalRequest{Shown: registry.Shown{ServerID: s.ID, Digest: s.Digest}})
+func tryApprove(c registrytest.Client, s v1.Server) int {
+	return c.Status(http.MethodPost, c.OrgPath("/approvals"), v1.ApprovalRequest{Reviewed: v1.Reviewed{ServerID: s.ID, Digest: s.Digest}})
 }
 
 func TestApprovalIsTheBaseline(t *testing.T) {
@@ -26,7 +26,7 @@ func TestApprovalIsTheBaseline(t *testing.T) {
 	r.Expect(site.Endpoint, trust.Review, trust.ReasonNotApproved)
 	r.Approve(first)
 	r.Expect(site.Endpoint, trust.Allow)
-	r.As(registry.Host, "globex").Expect(site.Endpoint, trust.Review, trust.ReasonNotApproved)
+	r.As(v1.Host, "globex").Expect(site.Endpoint, trust.Review, trust.ReasonNotApproved)
 
 	// A harmless step after the growth must not hide it.
 	c := grown(site)
@@ -113,7 +113,7 @@ func TestConcurrentCrawlsAndApprovals(t *testing.T) {
 		// Whoever won, the approval was of the version before.
 		r.Expect(site.Endpoint, trust.Review, trust.ReasonExpanded)
 		replica.Expect(site.Endpoint, trust.Review, trust.ReasonExpanded)
-		server = registrytest.Get[registry.Server](r.Client, "/v1/servers/"+server.ID)
+		server = registrytest.Get[v1.Server](r.Client, "/v1/servers/"+server.ID)
 	}
 	if versions := r.Versions(server.ID); len(versions) != rounds+1 {
 		t.Errorf("%d versions, want %d", len(versions), rounds+1)

@@ -9,14 +9,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/carded-mcp/carded/api"
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 )
 
-func auditOf(c registrytest.Client, query string) []registry.AuditEntry {
-	return registrytest.Get[registry.AuditList](c, c.OrgPath("/audit"+query)).Entries
+func auditOf(c registrytest.Client, query string) []v1.AuditEntry {
+	return registrytest.Get[v1.AuditList](c, c.OrgPath("/audit"+query)).Entries
 }
 
 func timeParameter(at time.Time) string { return url.QueryEscape(at.Format(time.RFC3339Nano)) }
@@ -24,7 +23,7 @@ func timeParameter(at time.Time) string { return url.QueryEscape(at.Format(time.
 func TestAuditTrailRecordsEveryAct(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
-	alice, aliceToken := mint(r.As(registry.Admin, "acme"), registry.TokenRequest{Name: "alice", Role: registry.Admin})
+	alice, aliceToken := mint(r.As(v1.Admin, "acme"), v1.TokenRequest{Name: "alice", Role: v1.Admin})
 	r.Advance(time.Hour)
 	began := r.Clock.Now()
 
@@ -32,14 +31,14 @@ func TestAuditTrailRecordsEveryAct(t *testing.T) {
 	server := alice.Publish(site, site.Card())
 	alice.RejectShown(asShown(server))
 	alice.ApproveShown(asShown(server), trust.Terms{})
-	registrytest.Post[trust.Approval](alice, alice.OrgPath("/servers/"+server.ID+"/approval/withdraw"), api.Note{Note: "unused"})
+	registrytest.Post[trust.Ruling](alice, alice.OrgPath("/servers/"+server.ID+"/approval/withdraw"), v1.WithdrawalRequest{Note: "unused"})
 	block := alice.Lift(alice.Revoke(trust.Target{ServerID: server.ID}))
 	alice.Status(http.MethodPut, alice.OrgPath("/policy?note=stricter"), []byte("max_age: 24h"))
-	_, token := mint(alice, registry.TokenRequest{Name: "ci", Role: registry.Host, Note: "for builds"})
+	_, token := mint(alice, v1.TokenRequest{Name: "ci", Role: v1.Host, Note: "for builds"})
 	alice.Status(http.MethodDelete, "/v1/tokens/"+token.ID+"?note=leaked", nil)
-	hook := registrytest.Post[registry.NewWebhook](alice, alice.OrgPath("/webhooks"), registry.WebhookRequest{URL: site.URL + "/T0K3N"})
+	hook := registrytest.Post[v1.NewWebhook](alice, alice.OrgPath("/webhooks"), v1.WebhookRequest{URL: site.URL + "/T0K3N"})
 	alice.Status(http.MethodDelete, alice.OrgPath("/webhooks/"+hook.ID), nil)
-	local := addLocal(alice, registry.LocalServerRequest{Command: []string{"notes"}})
+	local := addLocal(alice, v1.LocalServerRequest{Command: []string{"notes"}})
 
 	entries := auditOf(alice, "?since="+timeParameter(began))
 	var got []string
@@ -81,7 +80,7 @@ func TestAuditTrailRecordsEveryAct(t *testing.T) {
 func TestAuditTrailPagesAndExports(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
-	const count = registry.MaxPageSize + 5
+	const count = v1.MaxPageSize + 5
 	_, err := r.SQL().Exec(t.Context(), `
 		INSERT INTO audit (id, at, org, actor, token_id, action, subject, note)
 		SELECT 'aud_' || translate(lpad(n::text, 20, '0'), '0189', 'abcd'), now(), 'default', 'alice', '', 'test.made', n, E'two\nlines'
@@ -91,14 +90,14 @@ func TestAuditTrailPagesAndExports(t *testing.T) {
 	}
 	var paged, exported []string
 	for cursor := ""; len(paged) == 0 || cursor != ""; {
-		list := registrytest.Get[registry.AuditList](r.Client, r.OrgPath("/audit?action=test&limit=400&cursor="+cursor))
+		list := registrytest.Get[v1.AuditList](r.Client, r.OrgPath("/audit?action=test&limit=400&cursor="+cursor))
 		for _, entry := range list.Entries {
 			paged = append(paged, entry.Subject)
 		}
 		cursor = list.NextCursor
 	}
 	for line := range strings.Lines(r.Text(r.OrgPath("/audit.jsonl?action=test"))) {
-		var entry registry.AuditEntry
+		var entry v1.AuditEntry
 		if err := json.Unmarshal([]byte(line), &entry); err != nil {
 			t.Fatal(err)
 		}
@@ -114,12 +113,12 @@ func TestActAndItsRecordStandOrFallTogether(t *testing.T) {
 	r := registrytest.Start(t)
 	site, db := r.Site(), r.SQL()
 	server := r.Publish(site, site.Card())
-	host, token := mint(r.Client, registry.TokenRequest{Name: "ci", Role: registry.Host})
-	hook := listenForAlerts(t, r, r.Client, registry.WebhookRequest{})
+	host, token := mint(r.Client, v1.TokenRequest{Name: "ci", Role: v1.Host})
+	hook := listenForAlerts(t, r, r.Client, v1.WebhookRequest{})
 	recorded := len(auditOf(r.Client, ""))
 	act := func() {
-		r.Status(http.MethodPost, r.OrgPath("/approvals"), registry.ApprovalRequest{Shown: asShown(server)})
-		r.Status(http.MethodPost, r.OrgPath("/revocations"), registry.RevocationRequest{Target: trust.Target{ServerID: server.ID}, Reason: "compromised"})
+		r.Status(http.MethodPost, r.OrgPath("/approvals"), v1.ApprovalRequest{Reviewed: asShown(server)})
+		r.Status(http.MethodPost, r.OrgPath("/revocations"), v1.RevocationRequest{Target: trust.Target{ServerID: server.ID}, Reason: "compromised"})
 		r.Status(http.MethodPut, r.OrgPath("/policy"), []byte("monitor: true"))
 		r.Status(http.MethodDelete, "/v1/tokens/"+token.ID, nil)
 	}
@@ -151,40 +150,40 @@ func TestActAndItsRecordStandOrFallTogether(t *testing.T) {
 func TestWhatWasApprovedAtATime(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
-	alice, _ := mint(r.Client, registry.TokenRequest{Name: "alice", Role: registry.Admin})
-	bob, _ := mint(r.Client, registry.TokenRequest{Name: "bob", Role: registry.Admin})
+	alice, _ := mint(r.Client, v1.TokenRequest{Name: "alice", Role: v1.Admin})
+	bob, _ := mint(r.Client, v1.TokenRequest{Name: "bob", Role: v1.Admin})
 	site := r.Site()
 	first := r.Publish(site, site.Card())
-	want := map[time.Time]trust.Approval{}
-	hold := func(approval trust.Approval) {
+	want := map[time.Time]trust.Ruling{}
+	hold := func(approval trust.Ruling) {
 		r.Advance(time.Hour)
 		want[r.Clock.Now()] = approval
 		r.Advance(time.Hour)
 	}
-	hold(trust.Approval{})
+	hold(trust.Ruling{})
 	byAlice := alice.Approve(first)
-	want[byAlice.ApprovedAt] = byAlice
+	want[byAlice.At] = byAlice
 	second := r.Publish(site, grown(site))
 	bob.RejectShown(asShown(second))
-	hold(trust.Approval{ApprovedBy: "alice", Digest: first.Digest})
+	hold(trust.Ruling{By: "alice", Digest: first.Digest})
 	bob.ApproveShown(asShown(second), trust.Terms{ExpiresAt: r.Clock.Now().Add(90 * time.Minute)})
-	hold(trust.Approval{ApprovedBy: "bob", Digest: second.Digest})
-	hold(trust.Approval{})
+	hold(trust.Ruling{By: "bob", Digest: second.Digest})
+	hold(trust.Ruling{})
 	alice.Approve(second)
 	path := r.OrgPath("/servers/" + first.ID + "/approval")
-	registrytest.Post[trust.Approval](alice, path+"/withdraw", api.Note{Note: "unused"})
-	hold(trust.Approval{})
+	registrytest.Post[trust.Ruling](alice, path+"/withdraw", v1.WithdrawalRequest{Note: "unused"})
+	hold(trust.Ruling{})
 
 	for at, want := range want {
-		if path := path + "?at=" + timeParameter(at); want.ApprovedBy == "" {
+		if path := path + "?at=" + timeParameter(at); want.By == "" {
 			wantStatus(t, path, r.Status(http.MethodGet, path, nil), http.StatusNotFound)
-		} else if got := registrytest.Get[trust.Approval](r.Client, path); got.ApprovedBy != want.ApprovedBy || got.Digest != want.Digest {
+		} else if got := registrytest.Get[trust.Ruling](r.Client, path); got.By != want.By || got.Digest != want.Digest {
 			t.Errorf("at %v: got %+v, want %+v", at, got, want)
 		}
 	}
-	page := registrytest.Get[registry.ApprovalList](r.Client, r.OrgPath("/approvals?limit=3"))
-	rest := registrytest.Get[registry.ApprovalList](r.Client, r.OrgPath("/approvals?cursor="+page.NextCursor)).Approvals
-	if page.Approvals[0].Outcome != trust.Withdrawn || len(rest) != 2 || rest[1].ID != byAlice.ID {
-		t.Errorf("the history is %+v, then %+v", page.Approvals, rest)
+	page := registrytest.Get[v1.RulingList](r.Client, r.OrgPath("/approvals?limit=3"))
+	rest := registrytest.Get[v1.RulingList](r.Client, r.OrgPath("/approvals?cursor="+page.NextCursor)).Rulings
+	if page.Rulings[0].Outcome != trust.Withdrawn || len(rest) != 2 || rest[1].ID != byAlice.ID {
+		t.Errorf("the history is %+v, then %+v", page.Rulings, rest)
 	}
 }

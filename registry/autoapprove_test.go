@@ -9,8 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/carded-mcp/carded/api"
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/mcptest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
@@ -39,21 +38,21 @@ func newReleases(r *registrytest.Registry) *releases {
 }
 
 // publish signs the card, a minute later than the last, and crawls it.
-func (p *releases) publish() registry.Server {
+func (p *releases) publish() v1.Server {
 	p.at = p.at.Add(time.Minute)
 	p.Sign(p.card, p.signer, p.at)
 	return p.r.Publish(p.Site, p.card)
 }
 
-func (p *releases) grow() registry.Server {
+func (p *releases) grow() v1.Server {
 	p.card.Scopes = append(p.card.Scopes, p.card.Scopes[len(p.card.Scopes)-1]+"+")
 	return p.publish()
 }
 
 // automaticApprovals counts those of a server in the audit trail.
 func automaticApprovals(r *registrytest.Registry, serverID string) int {
-	entries := registrytest.Get[registry.AuditList](r.Client, r.OrgPath("/audit?action=approval.granted&subject="+serverID)).Entries
-	return len(slices.DeleteFunc(entries, func(e registry.AuditEntry) bool {
+	entries := registrytest.Get[v1.AuditList](r.Client, r.OrgPath("/audit?action=approval.granted&subject="+serverID)).Entries
+	return len(slices.DeleteFunc(entries, func(e v1.AuditEntry) bool {
 		return !strings.HasPrefix(e.Actor, "policy version ") || !strings.Contains(e.Note, "refs/tags/")
 	}))
 }
@@ -63,7 +62,7 @@ func TestAutomaticApproval(t *testing.T) {
 	r := registrytest.Start(t)
 	receiver := r.Site()
 	receiver.Fallback(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-	hook := registrytest.Post[registry.NewWebhook](r.Client, r.OrgPath("/webhooks"), registry.WebhookRequest{URL: receiver.URL})
+	hook := registrytest.Post[v1.NewWebhook](r.Client, r.OrgPath("/webhooks"), v1.WebhookRequest{URL: receiver.URL})
 	early, p := newReleases(r), newReleases(r)
 	early.publish()
 	enactPolicy(t, r.Client, approveAcmeTags+forbidDeleteTools)
@@ -74,7 +73,7 @@ func TestAutomaticApproval(t *testing.T) {
 		server := p.publish()
 		r.CrawlOne(p.URL)
 		r.Expect(p.Endpoint, verdict)
-		sent := registrytest.Get[registry.DeliveryList](r.Client, r.OrgPath("/webhooks/"+hook.ID+"/deliveries")).Deliveries
+		sent := registrytest.Get[v1.DeliveryList](r.Client, r.OrgPath("/webhooks/"+hook.ID+"/deliveries")).Deliveries
 		if got := automaticApprovals(r, server.ID); got != approvals || len(sent) != alerts {
 			t.Fatalf("after %s: %d approvals and %d alerts, want %d and %d", what, got, len(sent), approvals, alerts)
 		}
@@ -88,7 +87,7 @@ func TestAutomaticApproval(t *testing.T) {
 	step("a major bump", trust.Allow, 3, 0)
 	p.card.Tools = []string{"search", "delete"}
 	step("a tool that the policy denies", trust.Deny, 3, 1)
-	r.As(registry.Host, "globex").Expect(p.Endpoint, trust.Review, trust.ReasonNotApproved)
+	r.As(v1.Host, "globex").Expect(p.Endpoint, trust.Review, trust.ReasonNotApproved)
 }
 
 func TestAutomaticApprovalKeepsTheTerms(t *testing.T) {
@@ -96,9 +95,9 @@ func TestAutomaticApprovalKeepsTheTerms(t *testing.T) {
 	r := registrytest.Start(t)
 	p := newReleases(r)
 	server := p.publish()
-	registrytest.Post[trust.Approval](r.Client, r.OrgPath("/approvals"), registry.ApprovalRequest{
-		Shown: registry.Shown{ServerID: server.ID, Digest: server.Digest},
-		Terms: trust.Terms{Tools: []string{"search"}, ExpiresAt: time.Now().Add(time.Hour)},
+	registrytest.Post[trust.Ruling](r.Client, r.OrgPath("/approvals"), v1.ApprovalRequest{
+		Reviewed: v1.Reviewed{ServerID: server.ID, Digest: server.Digest},
+		Terms:    trust.Terms{Tools: []string{"search"}, ExpiresAt: time.Now().Add(time.Hour)},
 	})
 	enactPolicy(t, r.Client, approveAcmeTags)
 	p.card.Tools = []string{"search", "delete"}
@@ -136,7 +135,7 @@ func TestWhatNoSignerCanApprove(t *testing.T) {
 	enactPolicy(t, r.Client, approveAcmeTags)
 	workflow := sigstoretest.GitHubWorkflow
 	withdraw := func(p *releases) {
-		registrytest.Post[trust.Approval](r.Client, r.OrgPath("/servers/"+r.CrawlOne(p.URL).ID+"/approval/withdraw"), api.Note{Note: "no"})
+		registrytest.Post[trust.Ruling](r.Client, r.OrgPath("/servers/"+r.CrawlOne(p.URL).ID+"/approval/withdraw"), v1.WithdrawalRequest{Note: "no"})
 	}
 	for name, tt := range map[string]struct {
 		// later means that it takes an approved server. The rest are also tried on a new one.
@@ -170,8 +169,8 @@ func TestWhatNoSignerCanApprove(t *testing.T) {
 		"rejected": {true, func(p *releases) {
 			p.signer = workflow("acme/issues", "refs/heads/main")
 			server := p.grow()
-			registrytest.Post[trust.Approval](r.Client, r.OrgPath("/rejections"),
-				registry.RejectionRequest{Shown: registry.Shown{ServerID: server.ID, Digest: server.Digest}, Note: "no"})
+			registrytest.Post[trust.Ruling](r.Client, r.OrgPath("/rejections"),
+				v1.RejectionRequest{Reviewed: v1.Reviewed{ServerID: server.ID, Digest: server.Digest}, Note: "no"})
 			p.signer = workflow("acme/issues", "refs/tags/v2")
 		}},
 	} {

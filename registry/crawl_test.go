@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/store"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
@@ -93,7 +93,7 @@ func TestScheduledCrawls(t *testing.T) {
 	site.Serve(site.Card())
 	r.AddOrigin(site.URL)
 	registrytest.Eventually(t, "the first crawl", func() bool { return r.Decide(site.Endpoint).Verdict == trust.Review })
-	r.Approve(registrytest.Get[registry.Server](r.Client, "/v1/servers/"+r.Decide(site.Endpoint).ServerID))
+	r.Approve(registrytest.Get[v1.Server](r.Client, "/v1/servers/"+r.Decide(site.Endpoint).ServerID))
 
 	site.Serve(grown(site))
 	registrytest.Eventually(t, "the next crawl", func() bool { return r.Decide(site.Endpoint).Has(trust.ReasonExpanded) })
@@ -106,7 +106,7 @@ func TestOnlyTheLatestCrawlsAreKept(t *testing.T) {
 	for range store.KeptCrawls {
 		r.Crawl(site.URL)
 	}
-	if crawls := registrytest.Get[registry.OriginHistory](r.Client, "/v1/origins/"+server.OriginID).Crawls; len(crawls) != store.KeptCrawls {
+	if crawls := registrytest.Get[v1.OriginHistory](r.Client, "/v1/origins/"+server.OriginID).Crawls; len(crawls) != store.KeptCrawls {
 		t.Errorf("%d crawls are kept", len(crawls))
 	}
 }
@@ -114,7 +114,7 @@ func TestOnlyTheLatestCrawlsAreKept(t *testing.T) {
 func TestOriginOfAnOrganisationIsItsOwn(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
-	owner, other, site := r.As(registry.Admin, "acme"), r.As(registry.Admin, "globex"), r.Site()
+	owner, other, site := r.As(v1.Admin, "acme"), r.As(v1.Admin, "globex"), r.Site()
 	server := owner.Publish(site, site.Card())
 	owner.Expect(site.Endpoint, trust.Review)
 	other.Expect(site.Endpoint, trust.Deny, trust.ReasonUnknown)

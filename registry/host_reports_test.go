@@ -8,15 +8,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/carded-mcp/carded/api"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/test/testkit/mcptest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 )
 
-func reportedKeys(facts []registry.ReportedFact) (keys []string) {
+func reportedKeys(facts []v1.ReportedFact) (keys []string) {
 	for _, fact := range facts {
 		keys = append(keys, fact.Key)
 	}
@@ -27,7 +26,7 @@ func TestReportBearsOnItsOwnAnswerAlone(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
 	site, server := approved(r)
-	host, other := r.As(registry.Host, r.Org), r.As(registry.Admin, "globex")
+	host, other := r.As(v1.Host, r.Org), r.As(v1.Admin, "globex")
 	other.Approve(server)
 
 	wantAllowed(t, host.ReportTools(site.Endpoint), trust.Allow, "search")
@@ -45,7 +44,7 @@ func TestReportBearsOnItsOwnAnswerAlone(t *testing.T) {
 		t.Errorf("reported: %q", keys)
 	}
 	wantQueue(t, other)
-	wantStatus(t, "approving another's facts", other.Status(http.MethodPost, other.OrgPath("/approvals"), registry.ApprovalRequest{Shown: item.Shown()}), http.StatusConflict)
+	wantStatus(t, "approving another's facts", other.Status(http.MethodPost, other.OrgPath("/approvals"), v1.ApprovalRequest{Reviewed: item.Shown()}), http.StatusConflict)
 
 	host.ReportTools(site.Endpoint, mcptest.Tools("export")...) // after the item was shown
 	r.ApproveShown(item.Shown(), trust.Terms{})
@@ -58,7 +57,7 @@ func TestReportBearsOnItsOwnAnswerAlone(t *testing.T) {
 	r.Approve(r.Publish(site, grown(site)))
 	wantAllowed(t, r.Replica().Decide(site.Endpoint), trust.Allow, "delete", "search")
 
-	registrytest.Post[trust.Approval](r.Client, r.OrgPath("/servers/"+server.ID+"/approval/withdraw"), api.Note{Note: "unused"})
+	registrytest.Post[trust.Ruling](r.Client, r.OrgPath("/servers/"+server.ID+"/approval/withdraw"), v1.WithdrawalRequest{Note: "unused"})
 	r.Approve(r.CrawlOne(site.URL))
 	wantAllowed(t, host.ReportTools(site.Endpoint, mcptest.Tools("delete")...), trust.Review, "search")
 }
@@ -193,7 +192,7 @@ func TestFloodOfReportsHidesNothing(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
 	site, server := approved(r)
-	flooder, honest := r.As(registry.Host, r.Org), r.As(registry.Host, r.Org)
+	flooder, honest := r.As(v1.Host, r.Org), r.As(v1.Host, r.Org)
 	flood := func(endpoint string, round, count int, description string) {
 		tools := make([]json.RawMessage, count)
 		for i := range tools {
@@ -209,7 +208,7 @@ func TestFloodOfReportsHidesNothing(t *testing.T) {
 	if keys := reportedKeys(item.Reported); len(keys) != 2001 || !slices.Contains(keys, "real") {
 		t.Fatalf("%d facts wait, want the flood's share and the real one", len(keys))
 	}
-	r.RejectShown(registry.Shown{ServerID: server.ID, Digest: server.Digest, Reported: item.Shown().Reported[:2000]})
+	r.RejectShown(v1.Reviewed{ServerID: server.ID, Digest: server.Digest, Reported: item.Shown().Reported[:2000]})
 	flooder.ReportTools(site.Endpoint, mcptest.Tools("real too")...)
 	if keys := reportedKeys(r.Review(server.ID).Reported); !slices.Equal(keys, []string{"real", "real too"}) {
 		t.Fatalf("after the rejection these wait: %q", keys)
@@ -225,8 +224,8 @@ func TestFloodOfReportsHidesNothing(t *testing.T) {
 	if err := r.SQL().QueryRow(t.Context(), "SELECT sum(octet_length(fact)) FROM reported_facts WHERE status = 'pending'").Scan(&stored); err != nil || stored > 32<<20 {
 		t.Errorf("%d bytes wait: %v", stored, err)
 	}
-	queue := registrytest.Get[registry.Queue](r.Client, r.OrgPath("/queue?kind=held"))
-	if len(queue.Items) != 2 || queue.Items[0].Unmet != trust.ReasonReported || queue.Counts[registry.QueueReported] != servers-1 {
+	queue := registrytest.Get[v1.Queue](r.Client, r.OrgPath("/queue?kind=held"))
+	if len(queue.Items) != 2 || queue.Items[0].Unmet != trust.ReasonReported || queue.Counts[v1.QueueReported] != servers-1 {
 		t.Errorf("the queue counts %v", queue.Counts)
 	}
 	huge := trust.HostReport{URL: site.Endpoint, Instructions: strings.Repeat("x", card.MaxDocumentBytes)}

@@ -1,13 +1,14 @@
 package registry_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
 	"testing"
 
-	"github.com/carded-mcp/carded/registry"
+	"github.com/go-json-experiment/json/jsontext"
+
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -19,8 +20,8 @@ const (
 )
 
 // v01Entry is an item of the v0.1 API. ways holds the server's remotes and packages.
-func v01Entry(name, ways, official string) string {
-	return fmt.Sprintf(`{"server": {"name": %q, "version": "1.0.0", %s}, "_meta": {"io.modelcontextprotocol.registry/official": {%s}}}`, name, ways, official)
+func v01Entry(name, locators, official string) string {
+	return fmt.Sprintf(`{"server": {"name": %q, "version": "1.0.0", %s}, "_meta": {"io.modelcontextprotocol.registry/official": {%s}}}`, name, locators, official)
 }
 
 func npmWay(version string) string {
@@ -31,40 +32,40 @@ func remoteWay(url string) string {
 	return fmt.Sprintf(`"remotes": [{"type": "streamable-http", "url": %q}]`, url)
 }
 
-func importEntries(c registrytest.Client, entries ...string) registry.ImportResult {
-	request := registry.ImportRequest{Source: importSource}
+func importEntries(c registrytest.Client, entries ...string) v1.ImportResult {
+	request := v1.ImportRequest{Source: importSource}
 	for _, entry := range entries {
-		request.Entries = append(request.Entries, json.RawMessage(entry))
+		request.Entries = append(request.Entries, jsontext.Value(entry))
 	}
-	return registrytest.Post[registry.ImportResult](c, importPath, request)
+	return registrytest.Post[v1.ImportResult](c, importPath, request)
 }
 
-func wantImport(t *testing.T, got registry.ImportResult, want registry.ImportCounts, rejected ...int) {
+func wantImport(t *testing.T, got v1.ImportResult, want v1.ImportCounts, rejected ...int) {
 	t.Helper()
-	if got.ImportCounts != want || !slices.EqualFunc(got.Rejected, rejected, func(r registry.Rejection, i int) bool { return r.Index == i }) {
+	if got.ImportCounts != want || !slices.EqualFunc(got.Rejected, rejected, func(r v1.SkippedItem, i int) bool { return r.Index == i }) {
 		t.Errorf("got %+v, want %+v and the rejections %v", got, want, rejected)
 	}
 }
 
-func listedServers(c registrytest.Client) []registry.Server {
-	return registrytest.Get[registry.ServerList](c, "/v1/servers").Servers
+func listedServers(c registrytest.Client) []v1.Server {
+	return registrytest.Get[v1.ServerList](c, "/v1/servers").Servers
 }
 
 func TestImportAddsNothingTwice(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
-	request := registry.ImportRequest{URLs: []string{"acme.example", "HTTPS://ACME.example:443/", "ftp://acme.example", acmeEndpoint}}
-	importAs := func(c registrytest.Client) registry.ImportResult {
-		return registrytest.Post[registry.ImportResult](c, importPath, request)
+	request := v1.ImportRequest{URLs: []string{"acme.example", "HTTPS://ACME.example:443/", "ftp://acme.example", acmeEndpoint}}
+	importAs := func(c registrytest.Client) v1.ImportResult {
+		return registrytest.Post[v1.ImportResult](c, importPath, request)
 	}
-	wantImport(t, importAs(r.Client), registry.ImportCounts{OriginsAdded: 2, OriginsKnown: 1}, 2)
-	wantImport(t, importAs(r.Client), registry.ImportCounts{OriginsKnown: 3}, 2)
-	wantImport(t, importAs(r.As(registry.Admin, "other")), registry.ImportCounts{OriginsKnown: 3}, 2)
+	wantImport(t, importAs(r.Client), v1.ImportCounts{OriginsAdded: 2, OriginsKnown: 1}, 2)
+	wantImport(t, importAs(r.Client), v1.ImportCounts{OriginsKnown: 3}, 2)
+	wantImport(t, importAs(r.As(v1.Admin, "other")), v1.ImportCounts{OriginsKnown: 3}, 2)
 
 	origin := r.AddOrigin(acmeEndpoint)
 	wantStatus(t, "withdraw", r.Status(http.MethodDelete, "/v1/origins/"+origin.ID, nil), http.StatusOK)
-	wantImport(t, importAs(r.Client), registry.ImportCounts{OriginsKnown: 3}, 2)
-	if registrytest.Get[registry.OriginHistory](r.Client, "/v1/origins/"+origin.ID).WithdrawnAt.IsZero() {
+	wantImport(t, importAs(r.Client), v1.ImportCounts{OriginsKnown: 3}, 2)
+	if registrytest.Get[v1.OriginHistory](r.Client, "/v1/origins/"+origin.ID).WithdrawnAt.IsZero() {
 		t.Error("an import took up a withdrawn origin")
 	}
 }
@@ -80,19 +81,19 @@ func TestImportedListingFollowsItsEntry(t *testing.T) {
 		}
 	}
 	first := v01Entry(name, npmWay("1.0.0"), `"isLatest": true`)
-	wantImport(t, importEntries(r.Client, v01Entry(name, npmWay("0.9.0"), ""), first), registry.ImportCounts{ListingsAdded: 1})
+	wantImport(t, importEntries(r.Client, v01Entry(name, npmWay("0.9.0"), ""), first), v1.ImportCounts{ListingsAdded: 1})
 	expect(trust.Deny)
 	r.Approve(listedServers(r.Client)[0])
-	wantImport(t, importEntries(r.Client, first, v01Entry(name, npmWay("0.9.0"), `"isLatest": false`)), registry.ImportCounts{ListingsUnchanged: 1})
+	wantImport(t, importEntries(r.Client, first, v01Entry(name, npmWay("0.9.0"), `"isLatest": false`)), v1.ImportCounts{ListingsUnchanged: 1})
 	expect(trust.Allow)
 
 	deleted := v01Entry(name, `"packages": 7`, `"status": "deleted"`)
-	wantImport(t, importEntries(r.Client, deleted), registry.ImportCounts{ListingsEnded: 1})
-	wantImport(t, importEntries(r.Client, deleted), registry.ImportCounts{})
+	wantImport(t, importEntries(r.Client, deleted), v1.ImportCounts{ListingsEnded: 1})
+	wantImport(t, importEntries(r.Client, deleted), v1.ImportCounts{})
 	expect(trust.Review)
-	wantImport(t, importEntries(r.Client, first), registry.ImportCounts{ListingsChanged: 1})
+	wantImport(t, importEntries(r.Client, first), v1.ImportCounts{ListingsChanged: 1})
 	expect(trust.Allow)
-	wantImport(t, importEntries(r.Client, v01Entry(name, npmWay("2.0.0"), "")), registry.ImportCounts{ListingsChanged: 1})
+	wantImport(t, importEntries(r.Client, v01Entry(name, npmWay("2.0.0"), "")), v1.ImportCounts{ListingsChanged: 1})
 	expect(trust.Review)
 }
 
@@ -105,7 +106,7 @@ func TestImportedListingConfirmsNothing(t *testing.T) {
 		v01Entry(server.Name, remoteWay(known.URL+"/{path}"), ""),
 		v01Entry("com.acme/claimed", remoteWay(unknown.Endpoint)+", "+npmWay("1.0.0"), ""),
 		v01Entry("com.acme/own", remoteWay(importSource+"/{tenant}"), ""),
-	), registry.ImportCounts{OriginsAdded: 1, ListingsAdded: 3})
+	), v1.ImportCounts{OriginsAdded: 1, ListingsAdded: 3})
 
 	for _, listed := range listedServers(r.Client) {
 		if listed.Source != "" && len(listed.Confirmed) > 0 {
@@ -140,23 +141,23 @@ func TestBrokenEntriesCostOnlyThemselves(t *testing.T) {
 		v01Entry("com.acme/odd", npmWay("1.0.0"), `"isLatest": "no"`),
 		v01Entry("com.acme/part", remoteWay("https://bad host")+", "+npmWay("1.0.0"), ""),
 		`{"server": {"name": "nul\u0000", `+npmWay("1.0.0")+`}}`,
-	), registry.ImportCounts{ListingsAdded: 2}, 0, 1, 2, 3, 4, 5, 6, 7)
+	), v1.ImportCounts{ListingsAdded: 2}, 0, 1, 2, 3, 4, 5, 6, 7)
 }
 
 func TestImportStaysInItsOrganisation(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
-	admin, other := r.As(registry.Admin, "acme"), r.As(registry.Admin, "other")
+	admin, other := r.As(v1.Admin, "acme"), r.As(v1.Admin, "other")
 	entry := v01Entry("com.acme/issues", npmWay("1.0.0"), "")
 	importEntries(admin, entry)
-	wantImport(t, importEntries(other, v01Entry("com.acme/issues", npmWay("1.0.0"), `"status": "deleted"`)), registry.ImportCounts{})
+	wantImport(t, importEntries(other, v01Entry("com.acme/issues", npmWay("1.0.0"), `"status": "deleted"`)), v1.ImportCounts{})
 	if own, others := listedServers(admin), listedServers(other); len(own) != 1 || len(others) != 0 {
 		t.Errorf("the importer sees %d servers and another %d", len(own), len(others))
 	}
 
 	urls := []string{acmeEndpoint}
-	wantStatus(t, "for another", other.Status(http.MethodPost, importPath, registry.ImportRequest{Org: "acme", URLs: urls}), http.StatusForbidden)
-	wantStatus(t, "as a host", r.As(registry.Host, "acme").Status(http.MethodPost, importPath, registry.ImportRequest{URLs: urls}), http.StatusForbidden)
-	wantStatus(t, "too many", admin.Status(http.MethodPost, importPath, registry.ImportRequest{URLs: slices.Repeat(urls, registry.MaxImportBatch+1)}), http.StatusBadRequest)
+	wantStatus(t, "for another", other.Status(http.MethodPost, importPath, v1.ImportRequest{Org: "acme", URLs: urls}), http.StatusForbidden)
+	wantStatus(t, "as a host", r.As(v1.Host, "acme").Status(http.MethodPost, importPath, v1.ImportRequest{URLs: urls}), http.StatusForbidden)
+	wantStatus(t, "too many", admin.Status(http.MethodPost, importPath, v1.ImportRequest{URLs: slices.Repeat(urls, v1.MaxImportBatch+1)}), http.StatusBadRequest)
 	wantStatus(t, "a mistyped field", r.Status(http.MethodPost, importPath, []byte(`{"organisation": "acme", "urls": ["acme.example"]}`)), http.StatusUnprocessableEntity)
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/test/testkit/pgtest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 }
 
 // approved adds a site whose ordinary card is approved.
-func approved(r *registrytest.Registry) (*registrytest.Site, registry.Server) {
+func approved(r *registrytest.Registry) (*registrytest.Site, v1.Server) {
 	site := r.Site()
 	server := r.Publish(site, site.Card())
 	r.Approve(server)

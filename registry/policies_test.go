@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/test/testkit/mcptest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
@@ -32,16 +32,16 @@ func enactPolicy(t *testing.T, c registrytest.Client, text string) {
 }
 
 // approveWithReports approves all that the review shows, and returns that.
-func approveWithReports(c registrytest.Client, serverID string) registry.QueueItem {
-	item := registrytest.Get[registry.QueueItem](c, c.OrgPath("/servers/"+serverID+"/review"))
-	registrytest.Post[trust.Approval](c, c.OrgPath("/approvals"), registry.ApprovalRequest{Shown: item.Shown()})
+func approveWithReports(c registrytest.Client, serverID string) v1.Review {
+	item := registrytest.Get[v1.Review](c, c.OrgPath("/servers/"+serverID+"/review"))
+	registrytest.Post[trust.Ruling](c, c.OrgPath("/approvals"), v1.ApprovalRequest{Reviewed: item.Shown()})
 	return item
 }
 
 func TestPolicyAppliesAtOnce(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
-	replica, other := r.Replica(), r.As(registry.Admin, "globex")
+	replica, other := r.Replica(), r.As(v1.Admin, "globex")
 	site, server := approved(r)
 	other.Approve(server)
 	site.ResetRequests()
@@ -79,16 +79,16 @@ func TestPolicyVersions(t *testing.T) {
 	wantStatus(t, "a huge body", tryPolicy(r.Client, "", "{}"+strings.Repeat(" ", 300<<10)), http.StatusRequestEntityTooLarge)
 	wantStatus(t, "the second", tryPolicy(r.Client, "?replaces=1", forbidIssueScopes), http.StatusOK)
 
-	err := r.Call(t.Context(), apiclient.Request{Method: http.MethodPut, Path: r.OrgPath("/policy"), Body: []byte("mode: off\nrule: []")}, new(registry.PolicyVersion))
+	err := r.Call(t.Context(), apiclient.Request{Method: http.MethodPut, Path: r.OrgPath("/policy"), Body: []byte("mode: off\nrule: []")}, new(v1.PolicyVersion))
 	if refusal, ok := errors.AsType[*apiclient.Error](err); !ok || len(refusal.Errors) != 2 || refusal.Errors[0].Location != "line 1, column 7: mode" {
 		t.Errorf("a bad policy gave %#v", err)
 	}
 
-	all := registrytest.Get[registry.PolicyList](r.Client, r.OrgPath("/policy/versions")).Policies
+	all := registrytest.Get[v1.PolicyList](r.Client, r.OrgPath("/policy/versions")).Policies
 	if len(all) != 2 || all[0].Version != 2 || all[1].Text != first || all[1].Note != "why" || all[1].ChangedBy == "" {
 		t.Errorf("versions = %+v", all)
 	}
-	if current := registrytest.Get[registry.PolicyVersion](r.Client, r.OrgPath("/policy")); current.Text != forbidIssueScopes {
+	if current := registrytest.Get[v1.PolicyVersion](r.Client, r.OrgPath("/policy")); current.Text != forbidIssueScopes {
 		t.Errorf("in force: %+v", current)
 	}
 }
@@ -113,7 +113,7 @@ func TestPolicyOfAnyContentType(t *testing.T) {
 				resp.Body.Close()
 				wantStatus(t, path+" as "+contentType, resp.StatusCode, http.StatusOK)
 			}
-			if got := registrytest.Get[registry.PolicyVersion](r.Client, r.OrgPath("/policy")).Text; got != text {
+			if got := registrytest.Get[v1.PolicyVersion](r.Client, r.OrgPath("/policy")).Text; got != text {
 				t.Errorf("as %s, %q was stored as %q", contentType, text, got)
 			}
 		}
@@ -136,7 +136,7 @@ func TestUnreadableStoredPolicyDenies(t *testing.T) {
 func TestRuleResultsAreNeverStale(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
-	other, site := r.As(registry.Admin, "globex"), r.Site()
+	other, site := r.As(v1.Admin, "globex"), r.Site()
 	c := site.Card()
 	c.Tools = nil
 	server := r.Publish(site, c)
@@ -198,7 +198,7 @@ func TestDryRunForetellsThePolicy(t *testing.T) {
 		forbidIssueScopes, "consent_for: none", approveAcmeTags + forbidDeleteTools, "max_age: 1h", approveAcmeTags, "mode: monitor\n" + requireAcme, "{}",
 	} {
 		foretold := verdicts()
-		run := registrytest.Post[registry.DryRun](r.Client, r.OrgPath("/policy/dry-run"), []byte(draft))
+		run := registrytest.Post[v1.DryRun](r.Client, r.OrgPath("/policy/dry-run"), []byte(draft))
 		if got := verdicts(); !slices.Equal(got, foretold) || run.Changed == 0 || run.Changed != len(run.Changes) {
 			t.Fatalf("%s: the dry run gave %+v, and took the verdicts from %v to %v", draft, run, foretold, got)
 		}

@@ -10,8 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/carded-mcp/carded/api"
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
 	"github.com/carded-mcp/carded/trust"
@@ -142,7 +141,7 @@ type trial struct {
 	t      *testing.T
 	admin  registrytest.Client
 	site   *registrytest.Site
-	server registry.Server
+	server v1.Server
 }
 
 var trialEpoch = time.Now().Add(-24 * time.Hour)
@@ -232,7 +231,7 @@ func (s *trial) withdraw(t *rapid.T) {
 	if s.approved == nil {
 		t.Skip("nothing is approved")
 	}
-	registrytest.Post[trust.Approval](s.admin, s.admin.OrgPath("/servers/"+s.server.ID+"/approval/withdraw"), api.Note{Note: "no"})
+	registrytest.Post[trust.Ruling](s.admin, s.admin.OrgPath("/servers/"+s.server.ID+"/approval/withdraw"), v1.WithdrawalRequest{Note: "no"})
 	s.approved, s.reported, s.withdrawn = nil, nil, true
 }
 
@@ -289,7 +288,7 @@ func TestNoHistoryAllowsWhatWasNotApproved(t *testing.T) {
 	trials := 0
 	rapid.Check(t, func(rt *rapid.T) {
 		trials++
-		s := &trial{t: t, admin: r.As(registry.Admin, fmt.Sprint("org", trials)), site: r.Site()}
+		s := &trial{t: t, admin: r.As(v1.Admin, fmt.Sprint("org", trials)), site: r.Site()}
 		s.publish(edition{major: 1, repository: rapid.SampledFrom([]string{"acme/issues", ""}).Draw(rt, "repository"), tagged: true})
 		s.setPolicy(rt)
 		rt.Repeat(map[string]func(*rapid.T){

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/carded-mcp/carded/api"
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/registry/browse"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -20,22 +20,22 @@ type sitePublisher struct {
 	origin string
 }
 
-func (p sitePublisher) crawl() registry.Report {
-	return registrytest.Post[registry.Report](p.Client, "/v1/origins/"+p.origin+"/crawl", nil)
+func (p sitePublisher) crawl() v1.CrawlReport {
+	return registrytest.Post[v1.CrawlReport](p.Client, "/v1/origins/"+p.origin+"/crawl", nil)
 }
 
 func (p sitePublisher) tryRevoke(target trust.Target) int {
-	return p.Status(http.MethodPost, "/v1/revocations", registry.RevocationRequest{Target: target, Reason: "compromised"})
+	return p.Status(http.MethodPost, "/v1/revocations", v1.RevocationRequest{Target: target, Reason: "compromised"})
 }
 
 func (p sitePublisher) tryLift(r trust.Revocation) int {
-	return p.Status(http.MethodPost, "/v1/revocations/"+r.ID+"/lift", api.LiftRequest{Reason: "repaired"})
+	return p.Status(http.MethodPost, "/v1/revocations/"+r.ID+"/lift", v1.LiftRequest{Reason: "repaired"})
 }
 
 func submitted(r *registrytest.Registry, site *registrytest.Site) sitePublisher {
 	challenge := challengeFor(stranger(r), site.URL)
 	site.Put(proofPath, []byte(challenge.Proof))
-	origin := registrytest.Post[registry.Origin](stranger(r), verifyPath, api.VerificationRequest{URL: site.URL, Token: challenge.Token})
+	origin := registrytest.Post[v1.Origin](stranger(r), verifyPath, v1.VerificationRequest{URL: site.URL, Token: challenge.Token})
 	return sitePublisher{holding(r, challenge.Token), origin.ID}
 }
 
@@ -96,7 +96,7 @@ func TestCopiedCardChangesNoOneElsesDecision(t *testing.T) {
 		t.Fatalf("the copy has the digest %s and confirms %v", copied.Digest, copied.Confirmed)
 	}
 	unmoved()
-	wantBadge(t, stranger(r), copied.ID, registry.BadgeListed)
+	wantBadge(t, stranger(r), copied.ID, browse.BadgeListed)
 
 	for _, target := range []trust.Target{
 		{Endpoint: victim.Endpoint}, {Endpoint: victim.URL + "/{any}"}, {ServerID: server.ID}, {Origin: victim.URL},
@@ -185,11 +185,11 @@ func TestPublishersTokenDoesNothingElse(t *testing.T) {
 	if report := p.crawl(); len(report.Problems) == 0 || report.Servers[0].Decision != "" || report.Servers[0].Approval != nil {
 		t.Errorf("want problems and no decision in %+v", report)
 	}
-	if history := registrytest.Get[registry.OriginHistory](p.Client, "/v1/origins/"+p.origin); len(history.Crawls[0].Problems) == 0 {
+	if history := registrytest.Get[v1.OriginHistory](p.Client, "/v1/origins/"+p.origin); len(history.Crawls[0].Problems) == 0 {
 		t.Errorf("no problems in %+v", history)
 	}
 
-	revocation := registry.RevocationRequest{Target: trust.Target{ServerID: server.ID}, Reason: "compromised"}
+	revocation := v1.RevocationRequest{Target: trust.Target{ServerID: server.ID}, Reason: "compromised"}
 	for _, tt := range []struct {
 		method, path string
 		want         int
@@ -209,11 +209,11 @@ func TestPublishersTokenDoesNothingElse(t *testing.T) {
 		wantStatus(t, tt.method+" "+tt.path, p.Status(tt.method, tt.path, nil), tt.want)
 	}
 	for what, status := range map[string]int{
-		"add":                       p.Status(http.MethodPost, "/v1/origins", api.OriginRequest{URL: site.Endpoint}),
-		"import":                    p.Status(http.MethodPost, "/v1/imports", registry.ImportRequest{URLs: []string{site.Endpoint}}),
+		"add":                       p.Status(http.MethodPost, "/v1/origins", v1.OriginRequest{URL: site.Endpoint}),
+		"import":                    p.Status(http.MethodPost, "/v1/imports", v1.ImportRequest{URLs: []string{site.Endpoint}}),
 		"approve":                   tryApprove(p.Client, server),
 		"set a policy":              p.Status(http.MethodPut, r.OrgPath("/policy"), []byte("{}")),
-		"make a token":              p.Status(http.MethodPost, "/v1/tokens", registry.TokenRequest{Name: "mine", Role: registry.Host}),
+		"make a token":              p.Status(http.MethodPost, "/v1/tokens", v1.TokenRequest{Name: "mine", Role: v1.Host}),
 		"revoke in an organisation": p.Status(http.MethodPost, r.OrgPath("/revocations"), revocation),
 	} {
 		wantStatus(t, what, status, http.StatusForbidden)
@@ -238,7 +238,7 @@ func TestWithdrawalAndTakingUpAgain(t *testing.T) {
 	site, server := approved(r)
 	p := submitted(r, site)
 	path := "/v1/origins/" + p.origin
-	admin := r.As(registry.Admin, "other")
+	admin := r.As(v1.Admin, "other")
 	wantStatus(t, "an admin withdraws", admin.Status(http.MethodDelete, path, nil), http.StatusForbidden)
 
 	wantStatus(t, "withdraw", p.Status(http.MethodDelete, path, nil), http.StatusOK)
@@ -282,31 +282,31 @@ func TestBadge(t *testing.T) {
 	}
 	p := submitted(r, site)
 	r.Revoke(trust.Target{ServerID: server.ID}) // an organisation's opinion is its own
-	wantBadge(t, anyone, server.ID, registry.BadgeListed)
+	wantBadge(t, anyone, server.ID, browse.BadgeListed)
 
 	site.Sign(site.Card(), acmeRelease, time.Now())
 	p.crawl()
-	wantBadge(t, anyone, server.ID, registry.BadgeSigned)
+	wantBadge(t, anyone, server.ID, browse.BadgeSigned)
 	r.Advance(100 * time.Hour)
-	wantBadge(t, anyone, server.ID, registry.BadgeStale)
+	wantBadge(t, anyone, server.ID, browse.BadgeStale)
 
 	site.Put(registrytest.CardPath, fmt.Appendf(nil, `{"name": "com.acme/issues", "remotes": [{"type": "streamable-http", "url": %q}],
 		"packages": [{"registryType": "npm", "identifier": "issues", "version": "1.0.0"}]}`, site.Endpoint))
 	p.crawl()
-	wantBadge(t, anyone, server.ID, registry.BadgeInvalidSignature)
+	wantBadge(t, anyone, server.ID, browse.BadgeInvalidSignature)
 	site.Remove(registrytest.BundlePath)
 	p.crawl()
 	p.Status(http.MethodDelete, "/v1/origins/"+p.origin, nil)
-	wantBadge(t, anyone, server.ID, registry.BadgeWithdrawn)
+	wantBadge(t, anyone, server.ID, browse.BadgeWithdrawn)
 	p.RevokeForAll(trust.Target{Endpoint: site.Endpoint})
-	wantBadge(t, anyone, server.ID, registry.BadgeRevoked)
+	wantBadge(t, anyone, server.ID, browse.BadgeRevoked)
 }
 
 func TestOpenCatalogueShowsNothingPrivate(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t, func(c *registrytest.Config) { c.Registry.Open.Catalogue = true })
 	anyone, hidden := stranger(r), r.Site()
-	private := r.As(registry.Admin, "other").Publish(hidden, hidden.Card())
+	private := r.As(v1.Admin, "other").Publish(hidden, hidden.Card())
 	site, public := approved(r)
 
 	for _, path := range []string{"/v1/servers?delisted=true", "/v1/servers/" + public.ID} {
@@ -317,7 +317,7 @@ func TestOpenCatalogueShowsNothingPrivate(t *testing.T) {
 			}
 		}
 	}
-	if list := registrytest.Get[registry.ServerList](anyone, "/v1/servers?decision=allow"); len(list.Servers) > 0 {
+	if list := registrytest.Get[v1.ServerList](anyone, "/v1/servers?decision=allow"); len(list.Servers) > 0 {
 		t.Error("a filter tells what is allowed")
 	}
 	for _, path := range []string{"", "/versions", "/versions/1", "/versions/1/card", "/diff?from=1", "/badge.svg"} {

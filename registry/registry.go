@@ -1,33 +1,43 @@
-// Package registry holds the use cases, and decides who may call them. The API
-// and the pages are thin layers over it.
+// Package registry starts and stops the parts of one replica. Each part is a
+// package below this one, with one job; none of them imports it.
 //
-// Writes go to PostgreSQL. Decisions come from a view in memory, which follows
-// the database and refuses to answer when it cannot tell that it is current.
+// The parts hold the rules, also those on who may call what, and the API and the
+// console are thin layers over them. Writes go to PostgreSQL. Decisions come from a
+// view in memory, which follows the database.
 package registry
 
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"errors"
 	"log/slog"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/riverqueue/river"
 
 	"github.com/carded-mcp/carded/crawler"
+	"github.com/carded-mcp/carded/registry/access"
+	"github.com/carded-mcp/carded/registry/account"
+	"github.com/carded-mcp/carded/registry/alert"
+	"github.com/carded-mcp/carded/registry/asked"
+	"github.com/carded-mcp/carded/registry/browse"
+	"github.com/carded-mcp/carded/registry/decide"
+	"github.com/carded-mcp/carded/registry/export"
+	"github.com/carded-mcp/carded/registry/ingest"
+	"github.com/carded-mcp/carded/registry/lists"
+	"github.com/carded-mcp/carded/registry/policies"
+	"github.com/carded-mcp/carded/registry/publish"
+	"github.com/carded-mcp/carded/registry/review"
+	"github.com/carded-mcp/carded/registry/revoke"
+	"github.com/carded-mcp/carded/registry/signin"
+	"github.com/carded-mcp/carded/registry/trail"
+	"github.com/carded-mcp/carded/registry/view"
 	"github.com/carded-mcp/carded/store"
-	"github.com/carded-mcp/carded/trust"
 )
 
-// DefaultOrg is the organisation that exists from the first start.
-const DefaultOrg = trust.DefaultOrg
-
-// Config holds a registry's parts and settings. Those with a default may be zero.
+// Config holds what a registry runs on, and its settings. Those with a default may be zero.
 type Config struct {
 	Store   *store.Store
 	Crawler crawler.Crawler
@@ -48,41 +58,38 @@ type Config struct {
 	MaxStreams int
 
 	// Open says what needs no token.
-	Open Openness
+	Open access.Openness
 	// DNS lets publishers prove control by a TXT record. Without it only a file does.
 	DNS crawler.TXTResolver
 	// OIDC lets people sign in. Without it only tokens and the operator's link do.
-	OIDC *OIDC
+	OIDC *signin.OIDC
 
 	Logger  *slog.Logger
 	Metrics prometheus.Registerer
 	Now     func() time.Time
 }
 
-// Registry is one replica. It is safe for concurrent use.
+// Registry is the parts of one replica. All are safe for concurrent use.
 type Registry struct {
-	config  Config
-	store   *store.Store
-	log     *slog.Logger
-	now     func() time.Time
-	metrics *metrics
-	view    *view
-	jobs    *river.Client[pgx.Tx]
-	keys    keyring
-	lists   sync.Map // from listKey to *listSlot
-	streams streamCounts
-	turns   turns
-	usage   usage
-	limits  limits
-	signIns signIns
+	Gate        *access.Gate
+	Accounts    *account.Accounts
+	SignIns     *signin.SignIns
+	Trail       *trail.Trail
+	Servers     *browse.Servers
+	Origins     *ingest.Origins
+	Publishers  *publish.Publishers
+	Decisions   *decide.Decider
+	Reviews     *review.Reviewer
+	Policies    *policies.Policies
+	Revocations *revoke.Revoker
+	Lists       *lists.Lists
+	Streams     *lists.Streams
+	Exports     *export.Exports
+	Alerts      *alert.Alerts
 
-	// background ends when the registry stops.
-	background context.Context
-	stop       context.CancelFunc
-	// streaming ends before that, when the server begins to shut down.
-	streaming  context.Context
-	endStreams context.CancelFunc
-	running    sync.WaitGroup
+	view    *view.View
+	stop    context.CancelFunc
+	running sync.WaitGroup
 }
 
 // Start loads the view and starts the background work. The context bounds only
@@ -90,44 +97,73 @@ type Registry struct {
 func Start(ctx context.Context, config Config) (*Registry, error) {
 	config.CrawlInterval = cmp.Or(config.CrawlInterval, time.Hour)
 	config.ListLifetime = cmp.Or(config.ListLifetime, time.Hour)
-	r := &Registry{config: config, store: config.Store, log: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)), now: config.Now}
-	if r.now == nil {
-		r.now = time.Now
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	if config.Now == nil {
+		config.Now = time.Now
 	}
-	r.view = &view{store: r.store, now: r.now, log: r.log, state: newState(config.Open, 0), changed: make(chan struct{}), syncing: make(chan struct{}, 1)}
-	r.limits = newLimits()
-	r.metrics = newMetrics(config.Metrics, r.view)
-	r.config.Crawler.Verifier = countingVerifier{config.Crawler.Verifier, r.metrics}
-
-	err := r.loadKeys(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := r.view.sync(ctx); err != nil {
-		return nil, err
-	}
-	if err := r.prepareSignIns(); err != nil {
-		return nil, err
-	}
-	if r.jobs, err = r.newJobQueue(); err != nil {
-		return nil, err
-	}
-
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
-	r.background, r.stop = background, stop
-	r.streaming, r.endStreams = context.WithCancel(background)
-	r.running.Go(func() { r.view.follow(background) })
-	r.running.Go(func() { r.keepUsage(background) })
-	r.running.Go(func() { r.prune(background) })
-	if err := r.jobs.Start(background); err != nil {
+	r := &Registry{stop: stop}
+	if err := r.start(ctx, background, config); err != nil {
 		r.Stop()
 		return nil, err
 	}
-	r.running.Go(func() { <-r.jobs.Stopped() })
-	if config.CrawlWorkers > 0 {
-		r.running.Go(func() { r.schedule(background) })
-	}
 	return r, nil
+}
+
+func (r *Registry) start(ctx, background context.Context, config Config) error {
+	db, log, metrics := config.Store, config.Logger, promauto.With(config.Metrics)
+	workers := river.NewWorkers()
+	jobs, err := newJobQueue(config, workers)
+	if err != nil {
+		return err
+	}
+	v := view.New(db, config.Now, log, metrics)
+	gate, counter := access.NewGate(db, v, config.Open), asked.New(db, config.Now, log)
+	r.view, r.Gate = v, gate
+
+	r.Lists, err = lists.New(ctx, db, v, gate, lists.Config{
+		Issuer: config.Issuer, Lifetime: config.ListLifetime, KeyFile: config.KeyFile, KeyOverlap: config.KeyOverlap,
+	})
+	if err != nil {
+		return err
+	}
+	// The view is loaded after the keys, which may be new, and before sign-in reads it.
+	if err := v.Sync(ctx); err != nil {
+		return err
+	}
+	r.Accounts = account.New(db, v, gate, log)
+	if r.SignIns, err = signin.New(db, v, r.Accounts, log, signin.Config{Site: config.Issuer, OIDC: config.OIDC}); err != nil {
+		return err
+	}
+	r.Alerts = alert.New(db, v, gate, jobs, config.Crawler.Live, metrics)
+	watcher := review.NewWatcher(db, v, r.Alerts)
+	r.Origins = ingest.New(background, db, v, gate, watcher, ingest.Config{
+		Crawler: config.Crawler, Interval: config.CrawlInterval, Jobs: jobs, Logger: log, Metrics: metrics,
+	})
+	r.Publishers = publish.New(v, gate, r.Accounts, r.Origins, publish.Config{Site: config.Issuer, Crawler: config.Crawler, DNS: config.DNS})
+	r.Trail = trail.New(db, gate)
+	r.Servers = browse.New(db, v, gate)
+	r.Decisions = decide.New(db, v, gate, counter, metrics)
+	r.Reviews = review.NewReviewer(db, v, gate, counter, log)
+	r.Policies = policies.New(background, db, v, gate, watcher, log)
+	r.Revocations = revoke.New(v, gate, r.Alerts)
+	r.Streams = lists.NewStreams(background, v, gate, config.MaxStreams)
+	r.Exports = export.New(v, gate, config.Issuer)
+
+	r.Alerts.AddWorkers(workers)
+	r.Origins.AddWorkers(workers)
+	if err := jobs.Start(background); err != nil {
+		return err
+	}
+	r.running.Go(func() { <-jobs.Stopped() })
+	loops := []func(context.Context){v.Follow, v.Prune, r.Accounts.Run, counter.Run}
+	if config.CrawlWorkers > 0 {
+		loops = append(loops, r.Origins.Schedule)
+	}
+	for _, loop := range loops {
+		r.running.Go(func() { loop(background) })
+	}
+	return nil
 }
 
 // Stop ends the background work and waits for it. A crawl that it cuts short
@@ -138,42 +174,4 @@ func (r *Registry) Stop() {
 }
 
 // Ready reports whether the replica is current enough to decide.
-func (r *Registry) Ready() error { return r.view.current(r.now()) }
-
-// syncPatience bounds the wait for a write to show in the view.
-const syncPatience = 30 * time.Second
-
-// write commits a transaction, and returns once this replica decides by it.
-func (r *Registry) write(ctx context.Context, do func(*store.Tx) error) error {
-	if err := r.store.Write(ctx, do); err != nil {
-		return err
-	}
-	return r.loadWrite(ctx)
-}
-
-// loadWrite brings the view up to a write that has committed.
-func (r *Registry) loadWrite(ctx context.Context) error {
-	if err := r.catchUp(ctx); err != nil {
-		return errors.Join(errorf(Unavailable, "the change is stored, but this replica has not loaded it yet"), err)
-	}
-	return nil
-}
-
-// catchUp syncs the view. Others share that work, so it goes on even if the
-// caller hangs up.
-func (r *Registry) catchUp(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), syncPatience)
-	defer cancel()
-	return r.view.sync(ctx)
-}
-
-// idLength is 100 bits in base 32.
-const idLength = 20
-
-func newID(prefix string) string { return prefix + "_" + strings.ToLower(rand.Text()[:idLength]) }
-
-// isID keeps text that could be no id, such as one with a NUL, from the database.
-func isID(prefix, text string) bool {
-	digits, ok := strings.CutPrefix(text, prefix+"_")
-	return ok && len(digits) == idLength && strings.Trim(digits, "abcdefghijklmnopqrstuvwxyz234567") == ""
-}
+func (r *Registry) Ready() error { return r.view.Current(r.view.Now()) }

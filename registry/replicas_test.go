@@ -12,7 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/store/embedded"
 	"github.com/carded-mcp/carded/test/testkit/pgtest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
@@ -71,7 +71,7 @@ func TestFailsClosedWithoutTheDatabase(t *testing.T) {
 	setReachable(t, r.DatabaseURL, false)
 	registrytest.Eventually(t, "lists are withheld", func() bool { return get("/v1/revocations.jws") == http.StatusServiceUnavailable })
 	wantStatus(t, "a list never signed", get(r.OrgPath("/revocations.jws")), http.StatusServiceUnavailable)
-	revocation := registry.RevocationRequest{Target: trust.Target{Endpoint: site.Endpoint}, Reason: "compromised"}
+	revocation := v1.RevocationRequest{Target: trust.Target{Endpoint: site.Endpoint}, Reason: "compromised"}
 	for range 20 { // through the dead connections, and on to refused ones
 		wantStatus(t, "a write", r.Status(http.MethodPost, "/v1/revocations", revocation), http.StatusServiceUnavailable)
 	}

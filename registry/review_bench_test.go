@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/mcptest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
@@ -32,7 +32,7 @@ func BenchmarkReview(b *testing.B) {
 
 	b.Run("queue", func(b *testing.B) {
 		for b.Loop() {
-			if queue := registrytest.Get[registry.Queue](r.Client, r.OrgPath("/queue")); queue.Counts[registry.QueueNew] != 19_999 {
+			if queue := registrytest.Get[v1.Queue](r.Client, r.OrgPath("/queue")); queue.Counts[v1.QueueNew] != 19_999 {
 				b.Fatal(queue.Counts)
 			}
 		}

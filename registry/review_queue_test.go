@@ -9,15 +9,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/carded-mcp/carded/api"
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/test/testkit/mcptest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 )
 
 // queueLine gives an item as its kind, and its server's id or what is wanted.
-func queueLine(item registry.QueueItem) string {
+func queueLine(item v1.Review) string {
 	if item.Wanted != nil {
 		return string(item.Kind) + " " + item.Wanted.String()
 	}
@@ -25,7 +25,7 @@ func queueLine(item registry.QueueItem) string {
 }
 
 // wantQueue demands exactly these items, in this order, and returns them.
-func wantQueue(t *testing.T, c registrytest.Client, want ...string) []registry.QueueItem {
+func wantQueue(t *testing.T, c registrytest.Client, want ...string) []v1.Review {
 	t.Helper()
 	items := c.Queue()
 	var got []string
@@ -38,8 +38,8 @@ func wantQueue(t *testing.T, c registrytest.Client, want ...string) []registry.Q
 	return items
 }
 
-func asShown(s registry.Server) registry.Shown {
-	return registry.Shown{ServerID: s.ID, Digest: s.Digest}
+func asShown(s v1.Server) v1.Reviewed {
+	return v1.Reviewed{ServerID: s.ID, Digest: s.Digest}
 }
 
 func TestQueueKindsAndOrder(t *testing.T) {
@@ -68,10 +68,10 @@ func TestQueueKindsAndOrder(t *testing.T) {
 	if items[0].Asked != 3 || items[0].LastAskedAt.IsZero() || !items[2].ReportedChanges.Expands() || !items[3].Server.Changes.Expands() {
 		t.Errorf("details are missing: %+v", items)
 	}
-	if item := r.Review(fresh.ID); item.Kind != registry.QueueNew || item.Asked != 2 {
+	if item := r.Review(fresh.ID); item.Kind != v1.QueueNew || item.Asked != 2 {
 		t.Errorf("the review is %+v, unlike the queue", item)
 	}
-	if one := registrytest.Get[registry.Queue](r.Client, r.OrgPath("/queue?kind=held")); len(one.Items) != 1 || len(one.Counts) != 5 {
+	if one := registrytest.Get[v1.Queue](r.Client, r.OrgPath("/queue?kind=held")); len(one.Items) != 1 || len(one.Counts) != 5 {
 		t.Errorf("one kind: %+v", one)
 	}
 }
@@ -85,11 +85,11 @@ func TestQueuePagesWhileItIsWorkedOff(t *testing.T) {
 		want = append(want, fmt.Sprint("wanted pkg:npm/wanted-", i))
 	}
 	for i := range 6 {
-		want = append(want, "new "+addLocal(r.Client, registry.LocalServerRequest{Command: []string{fmt.Sprint("server-", i)}}).ID)
+		want = append(want, "new "+addLocal(r.Client, v1.LocalServerRequest{Command: []string{fmt.Sprint("server-", i)}}).ID)
 	}
 	var got []string
 	for cursor := ""; len(got) == 0 || cursor != ""; {
-		page := registrytest.Get[registry.Queue](r.Client, r.OrgPath("/queue?limit=2&cursor="+cursor))
+		page := registrytest.Get[v1.Queue](r.Client, r.OrgPath("/queue?limit=2&cursor="+cursor))
 		for _, item := range page.Items {
 			if got = append(got, queueLine(item)); item.Server != nil {
 				r.ApproveShown(item.Shown(), trust.Terms{})
@@ -123,14 +123,14 @@ func TestWhatLeavesTheQueueAndComesBack(t *testing.T) {
 	block := r.Revoke(trust.Target{ServerID: server.ID})
 	r.Expect(site.Endpoint, trust.Deny, trust.ReasonRevoked)
 	wantQueue(t, r.Client)
-	wantQueue(t, r.As(registry.Admin, "globex"), "new "+server.ID)
+	wantQueue(t, r.As(v1.Admin, "globex"), "new "+server.ID)
 	r.Lift(block)
 	wantQueue(t, r.Client, "new "+server.ID)
 
 	r.Approve(server)
 	wantQueue(t, r.Client)
 	wantStatus(t, "rejecting what is approved", r.Status(http.MethodPost, r.OrgPath("/rejections"),
-		registry.RejectionRequest{Shown: asShown(server), Note: "no"}), http.StatusConflict)
+		v1.RejectionRequest{Reviewed: asShown(server), Note: "no"}), http.StatusConflict)
 
 	// Growth that is taken back leaves by itself, even if hosts ran into it.
 	wider := grown(site)
@@ -142,8 +142,8 @@ func TestWhatLeavesTheQueueAndComesBack(t *testing.T) {
 	wantQueue(t, r.Client)
 
 	withdraw := r.OrgPath("/servers/" + server.ID + "/approval/withdraw")
-	wantStatus(t, "withdrawing", r.Status(http.MethodPost, withdraw, api.Note{Note: "unused"}), http.StatusOK)
-	wantStatus(t, "withdrawing again", r.Status(http.MethodPost, withdraw, api.Note{Note: "unused"}), http.StatusConflict)
+	wantStatus(t, "withdrawing", r.Status(http.MethodPost, withdraw, v1.WithdrawalRequest{Note: "unused"}), http.StatusOK)
+	wantStatus(t, "withdrawing again", r.Status(http.MethodPost, withdraw, v1.WithdrawalRequest{Note: "unused"}), http.StatusConflict)
 	if d := r.Expect(site.Endpoint, trust.Review, trust.ReasonNotApproved); len(d.AllowedTools) > 0 {
 		t.Errorf("tools are still allowed: %v", d.AllowedTools)
 	}
@@ -155,14 +155,14 @@ func TestWantedLeavesTheQueue(t *testing.T) {
 	r := registrytest.Start(t)
 	r.DecideOn("package", "pkg:npm/unwanted")
 	wanted := wantQueue(t, r.Client, "wanted pkg:npm/unwanted")[0].Wanted
-	registrytest.Post[trust.Way](r.Client, r.OrgPath("/dismissals"), registry.DismissalRequest{Way: *wanted, Note: "no"})
+	registrytest.Post[trust.Locator](r.Client, r.OrgPath("/dismissals"), v1.DismissalRequest{Locator: *wanted, Note: "no"})
 	r.DecideOn("package", "pkg:npm/unwanted")
 	wantQueue(t, r.Client)
 
 	// The queue knows only the program, and the approval is of the whole command.
 	r.DecideOn("command", "notes --read-only")
 	wantQueue(t, r.Client, "wanted notes")
-	r.Approve(addLocal(r.Client, registry.LocalServerRequest{Command: []string{"notes", "--read-only"}}))
+	r.Approve(addLocal(r.Client, v1.LocalServerRequest{Command: []string{"notes", "--read-only"}}))
 	wantQueue(t, r.Client)
 	r.DecideOn("command", "notes --write")
 	wantQueue(t, r.Client, "wanted notes")
@@ -192,12 +192,12 @@ func TestFloodOfQuestionsHidesNothing(t *testing.T) {
 	r := registrytest.Start(t)
 	site := r.Site()
 	server := r.Publish(site, site.Card())
-	other := r.As(registry.Admin, "globex")
+	other := r.As(v1.Admin, "globex")
 	r.Decide(site.Endpoint)
-	flooder := registry.Actor{Role: registry.Host, Org: r.Org}
+	flooder := access.Actor{Role: v1.Host, Org: r.Org}
 	for round := range 7 {
 		for i := range 5000 {
-			if _, err := r.Core.Decide(flooder, r.Org, trust.Way{Endpoint: fmt.Sprintf("https://r%d-%d.test", round, i/2)}); err != nil {
+			if _, err := r.Core.Decisions.Decide(flooder, r.Org, trust.Locator{Endpoint: fmt.Sprintf("https://r%d-%d.test", round, i/2)}); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -208,8 +208,8 @@ func TestFloodOfQuestionsHidesNothing(t *testing.T) {
 			t.Fatalf("another organisation's count is %d after %d questions", asked, round+1)
 		}
 	}
-	queue := registrytest.Get[registry.Queue](r.Client, r.OrgPath("/queue?kind=new"))
-	if queue.Counts[registry.QueueWanted] != 5000 || len(queue.Items) != 1 || queue.Items[0].Asked != 1 {
+	queue := registrytest.Get[v1.Queue](r.Client, r.OrgPath("/queue?kind=new"))
+	if queue.Counts[v1.QueueWanted] != 5000 || len(queue.Items) != 1 || queue.Items[0].Asked != 1 {
 		t.Errorf("after the flood: %+v", queue)
 	}
 }
@@ -218,7 +218,7 @@ func TestQueueKeepsNoCredential(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
 	site, _ := approved(r)
-	host := r.As(registry.Host, r.Org)
+	host := r.As(v1.Host, r.Org)
 	const secret = "s3cr3t9xq"
 	tools := mcptest.Tools("delete")
 	for _, endpoint := range []string{site.Endpoint, "https://unknown.test/mcp"} {

@@ -1,7 +1,6 @@
 package registry_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -10,17 +9,18 @@ import (
 	"testing"
 	"time"
 
-	"github.com/carded-mcp/carded/api"
+	"github.com/go-json-experiment/json/jsontext"
+
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/test/testkit/mcptest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 )
 
-func addLocal(c registrytest.Client, request registry.LocalServerRequest) registry.Server {
-	return registrytest.Post[registry.Server](c, c.OrgPath("/servers"), request)
+func addLocal(c registrytest.Client, request v1.LocalServerRequest) v1.Server {
+	return registrytest.Post[v1.Server](c, c.OrgPath("/servers"), request)
 }
 
 func allowedNames(d trust.Decision) (names []string) {
@@ -46,13 +46,13 @@ func TestApprovalTerms(t *testing.T) {
 	c.Tools, c.Endpoints = []string{"delete", "search"}, []string{site.Endpoint, site.URL + "/t/{tenant}"}
 	shown := asShown(r.Publish(site, c))
 
-	for what, request := range map[string]registry.ApprovalRequest{
+	for what, request := range map[string]v1.ApprovalRequest{
 		"a tool that was not shown": {Terms: trust.Terms{Tools: []string{"export"}}},
 		"an expiry in the past":     {Terms: trust.Terms{ExpiresAt: time.Now().Add(-time.Hour)}},
 		"a name without values":     {Terms: trust.Terms{Values: map[string][]string{"tenant": {}}}},
 		"a note with NUL":           {Note: "a\x00"},
 	} {
-		request.Shown = shown
+		request.Reviewed = shown
 		wantStatus(t, what, r.Status(http.MethodPost, r.OrgPath("/approvals"), request), http.StatusBadRequest)
 	}
 	wantAllowed(t, r.Decide(site.Endpoint), trust.Review)
@@ -70,17 +70,17 @@ func TestApprovalTerms(t *testing.T) {
 func TestBulkApprovalBindsEachServer(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
-	admin := r.As(registry.Admin, r.Org)
+	admin := r.As(v1.Admin, r.Org)
 	sites := []*registrytest.Site{r.Site(), r.Site(), r.Site()}
-	var bulk api.BulkApprovalRequest
+	var bulk v1.BulkApprovalRequest
 	for _, site := range sites {
-		bulk.Approvals = append(bulk.Approvals, registry.ApprovalRequest{Shown: asShown(r.Publish(site, site.Card()))})
+		bulk.Approvals = append(bulk.Approvals, v1.ApprovalRequest{Reviewed: asShown(r.Publish(site, site.Card()))})
 	}
 	r.Publish(sites[1], grown(sites[1]))
-	hidden := addLocal(r.As(registry.Admin, "globex"), registry.LocalServerRequest{Command: []string{"notes"}})
-	bulk.Approvals = append(bulk.Approvals, registry.ApprovalRequest{Shown: asShown(hidden)})
+	hidden := addLocal(r.As(v1.Admin, "globex"), v1.LocalServerRequest{Command: []string{"notes"}})
+	bulk.Approvals = append(bulk.Approvals, v1.ApprovalRequest{Reviewed: asShown(hidden)})
 
-	results := registrytest.Post[api.BulkApprovalResult](admin, r.OrgPath("/approvals/bulk"), bulk).Results
+	results := registrytest.Post[v1.BulkApprovalResult](admin, r.OrgPath("/approvals/bulk"), bulk).Results
 	for i, want := range []string{"", "has changed", "", "no such server"} {
 		if got := results[i]; (got.Approval != nil) != (want == "") || !strings.Contains(got.Error, want) || got.ServerID != bulk.Approvals[i].ServerID {
 			t.Errorf("result %d is %+v, want the error %q", i, got, want)
@@ -89,7 +89,7 @@ func TestBulkApprovalBindsEachServer(t *testing.T) {
 	for i, want := range []trust.Verdict{trust.Allow, trust.Review, trust.Allow} {
 		r.Expect(sites[i].Endpoint, want)
 	}
-	bulk.Approvals = slices.Repeat(bulk.Approvals[:1], registry.MaxBulkApprovals+1)
+	bulk.Approvals = slices.Repeat(bulk.Approvals[:1], v1.MaxBulkApprovals+1)
 	wantStatus(t, "too many", r.Status(http.MethodPost, r.OrgPath("/approvals/bulk"), bulk), http.StatusBadRequest)
 }
 
@@ -97,9 +97,9 @@ func TestLocalServers(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
 	const purl, line = "pkg:npm/%40acme/notes@1.0.0", "npx -y @acme/notes@1.0.0"
-	request := registry.LocalServerRequest{
+	request := v1.LocalServerRequest{
 		Name: "notes", Package: purl, Command: strings.Fields(line),
-		Observation: json.RawMessage(`{"tools":{"items":[` + string(mcptest.Tool("search", "")) + `],"whole":true}}`),
+		Observation: jsontext.Value(`{"tools":{"items":[` + string(mcptest.Tool("search", "")) + `],"whole":true}}`),
 	}
 	server := addLocal(r.Client, request)
 	wantAllowed(t, r.DecideOn("package", purl), trust.Deny)
@@ -112,29 +112,29 @@ func TestLocalServers(t *testing.T) {
 	wantAllowed(t, r.DecideOn("command", line), trust.Allow, "search")
 	wantAllowed(t, r.DecideOn("command", line+" --write"), trust.Deny)
 	wantAllowed(t, r.DecideOn("package", "pkg:npm/%40acme/notes@2.0.0"), trust.Review)
-	wantAllowed(t, r.As(registry.Host, "globex").DecideOn("package", purl), trust.Deny)
+	wantAllowed(t, r.As(v1.Host, "globex").DecideOn("package", purl), trust.Deny)
 	report := trust.HostReport{Command: request.Command, Tools: mcptest.Tools("delete", "search")}
 	wantAllowed(t, registrytest.Post[trust.Decision](r.Client, r.OrgPath("/reports"), report), trust.Review, "search")
 
-	unpinned := addLocal(r.Client, registry.LocalServerRequest{Package: "pkg:pypi/wiki"})
+	unpinned := addLocal(r.Client, v1.LocalServerRequest{Package: "pkg:pypi/wiki"})
 	r.Approve(unpinned)
 	wantAllowed(t, r.DecideOn("package", "pkg:pypi/wiki"), trust.Review)
 	r.ApproveShown(asShown(unpinned), trust.Terms{AllowUnpinned: true})
 	wantAllowed(t, r.DecideOn("package", "pkg:pypi/wiki"), trust.Allow)
 
 	for _, argv := range []card.Command{{"/opt/My Notes/server"}, {`C:\My Notes\server.exe`}, {"notes", "", "a b", "it's", "$HOME"}} {
-		r.Approve(addLocal(r.Client, registry.LocalServerRequest{Command: argv}))
+		r.Approve(addLocal(r.Client, v1.LocalServerRequest{Command: argv}))
 		wantAllowed(t, r.DecideOn("command", argv.String()), trust.Allow)
 	}
 	wantAllowed(t, r.DecideOn("command", "/opt/My Notes/server"), trust.Deny)
 
-	for what, bad := range map[string]registry.LocalServerRequest{
+	for what, bad := range map[string]v1.LocalServerRequest{
 		"nothing to run":         {Name: "notes"},
 		"no purl":                {Package: "notes"},
 		"an empty program":       {Command: []string{""}},
 		"a bridge":               {Command: []string{"npx", "mcp-remote", "https://acme.test/mcp"}},
 		"a name that is cut":     {Command: []string{"notes", strings.Repeat("x", 300)}},
-		"a remote's observation": {Package: purl, Observation: json.RawMessage(`{"endpoint":"https://acme.test/mcp"}`)},
+		"a remote's observation": {Package: purl, Observation: jsontext.Value(`{"endpoint":"https://acme.test/mcp"}`)},
 	} {
 		wantStatus(t, what, r.Status(http.MethodPost, r.OrgPath("/servers"), bad), http.StatusBadRequest)
 	}
@@ -147,17 +147,17 @@ func TestTwoAdminsNeverApproveTheUnseen(t *testing.T) {
 	r := registrytest.Start(t)
 	replica := r.Replica()
 	site, server := approved(r)
-	admins := []registrytest.Client{r.As(registry.Admin, r.Org), replica.As(registry.Admin, r.Org)}
+	admins := []registrytest.Client{r.As(v1.Admin, r.Org), replica.As(v1.Admin, r.Org)}
 
 	var mu sync.Mutex
 	seen := map[string]bool{"search": true}
 	review := func(admin registrytest.Client) {
-		var item registry.QueueItem
+		var item v1.Review
 		if err := admin.Call(t.Context(), apiclient.Request{Method: http.MethodGet, Path: r.OrgPath("/servers/" + server.ID + "/review")}, &item); err != nil {
 			t.Error(err)
 			return
 		}
-		status := admin.Status(http.MethodPost, r.OrgPath("/approvals"), registry.ApprovalRequest{Shown: item.Shown()})
+		status := admin.Status(http.MethodPost, r.OrgPath("/approvals"), v1.ApprovalRequest{Reviewed: item.Shown()})
 		if status == http.StatusConflict {
 			return
 		}

@@ -5,18 +5,17 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/carded-mcp/carded/api"
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 )
 
 func TestRevocationFollowsTheServer(t *testing.T) {
 	t.Parallel()
-	for name, target := range map[string]func(registry.Server) trust.Target{
-		"server":        func(s registry.Server) trust.Target { return trust.Target{ServerID: s.ID} },
-		"origin by URL": func(s registry.Server) trust.Target { return trust.Target{Origin: s.Origin} },
-		"origin by id":  func(s registry.Server) trust.Target { return trust.Target{Origin: s.OriginID} },
+	for name, target := range map[string]func(v1.Server) trust.Target{
+		"server":        func(s v1.Server) trust.Target { return trust.Target{ServerID: s.ID} },
+		"origin by URL": func(s v1.Server) trust.Target { return trust.Target{Origin: s.Origin} },
+		"origin by id":  func(s v1.Server) trust.Target { return trust.Target{Origin: s.OriginID} },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -84,9 +83,9 @@ func TestRevocationScopeAndLifting(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
 	site, _ := approved(r)
-	admin, target := r.As(registry.Admin, "globex"), trust.Target{Endpoint: site.Endpoint}
+	admin, target := r.As(v1.Admin, "globex"), trust.Target{Endpoint: site.Endpoint}
 	tryLift := func(c registrytest.Client, id string) int {
-		return c.Status(http.MethodPost, c.OrgPath("/revocations/"+id+"/lift"), api.LiftRequest{Reason: "repaired"})
+		return c.Status(http.MethodPost, c.OrgPath("/revocations/"+id+"/lift"), v1.LiftRequest{Reason: "repaired"})
 	}
 
 	own := admin.Revoke(target)
@@ -95,7 +94,7 @@ func TestRevocationScopeAndLifting(t *testing.T) {
 	if public := r.RevocationList(""); len(public.Revocations) != 0 {
 		t.Errorf("the public list has %v", public.Revocations)
 	}
-	wantStatus(t, "lifting another's", tryLift(r.As(registry.Admin, "acme"), own.ID), http.StatusNotFound)
+	wantStatus(t, "lifting another's", tryLift(r.As(v1.Admin, "acme"), own.ID), http.StatusNotFound)
 	wantStatus(t, "lifting the operator's", tryLift(admin, r.RevokeForAll(target).ID), http.StatusForbidden)
 
 	before := admin.RevocationList(admin.Org)

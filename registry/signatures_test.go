@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/test/testkit/need"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
@@ -28,7 +28,7 @@ var acmeRelease = sigstoretest.GitHubWorkflow("acme/issues", "refs/tags/v1.0.0")
 
 type signedCard struct{ card, bundle []byte }
 
-func (s signedCard) publish(r *registrytest.Registry, site *registrytest.Site) registry.Server {
+func (s signedCard) publish(r *registrytest.Registry, site *registrytest.Site) v1.Server {
 	site.Put(registrytest.CardPath, s.card)
 	site.Put(registrytest.BundlePath, s.bundle)
 	return r.CrawlOne(site.URL)
@@ -241,7 +241,7 @@ func TestDownloadsVerifyWithCosign(t *testing.T) {
 	site.Sign(grown(site), acmeRelease, time.Now())
 	r.Publish(site, grown(site))
 
-	host, version := r.As(registry.Host, "other"), "/v1/servers/"+server.ID+"/versions/"+server.Digest.String()
+	host, version := r.As(v1.Host, "other"), "/v1/servers/"+server.ID+"/versions/"+server.Digest.String()
 	got := signedCard{[]byte(host.Text(version + "/card")), []byte(host.Text(version + "/bundle"))}
 	if string(got.card) != string(document) || string(got.bundle) != string(bundle) {
 		t.Fatalf("the downloads differ from what was served: %q, %q", got.card, got.bundle)

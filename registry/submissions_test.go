@@ -13,9 +13,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/carded-mcp/carded/api"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 )
 
@@ -41,22 +40,22 @@ func holding(r *registrytest.Registry, token string) registrytest.Client {
 
 func stranger(r *registrytest.Registry) registrytest.Client { return holding(r, "") }
 
-func challengeFor(c registrytest.Client, url string) registry.Challenge {
-	return registrytest.Post[registry.Challenge](c, submitPath, api.SubmissionRequest{URL: url})
+func challengeFor(c registrytest.Client, url string) v1.Challenge {
+	return registrytest.Post[v1.Challenge](c, submitPath, v1.SubmissionRequest{URL: url})
 }
 
 func tryVerify(c registrytest.Client, url, token string) int {
-	return c.Status(http.MethodPost, verifyPath, api.VerificationRequest{URL: url, Token: token})
+	return c.Status(http.MethodPost, verifyPath, v1.VerificationRequest{URL: url, Token: token})
 }
 
 func trySubmit(c registrytest.Client) int {
-	return c.Status(http.MethodPost, submitPath, api.SubmissionRequest{URL: "acme.example"})
+	return c.Status(http.MethodPost, submitPath, v1.SubmissionRequest{URL: "acme.example"})
 }
 
 func TestSubmissionsNeedATokenByDefault(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t, stoppedClock)
-	site, member := r.Site(), r.As(registry.Host, "other")
+	site, member := r.Site(), r.As(v1.Host, "other")
 	challenge := challengeFor(member, site.URL)
 	site.Put(proofPath, []byte(challenge.Proof))
 	wantStatus(t, "submit", trySubmit(stranger(r)), http.StatusUnauthorized)
@@ -68,7 +67,7 @@ func TestSubmissionsNeedATokenByDefault(t *testing.T) {
 		wantStatus(t, "submit with a token", trySubmit(member), http.StatusOK)
 	}
 	wantStatus(t, "once too often", trySubmit(member), http.StatusTooManyRequests)
-	wantStatus(t, "with another token", trySubmit(r.As(registry.Host, "other")), http.StatusOK)
+	wantStatus(t, "with another token", trySubmit(r.As(v1.Host, "other")), http.StatusOK)
 }
 
 func TestOpenSubmissionsAreRateLimited(t *testing.T) {
@@ -93,16 +92,16 @@ func TestOpenSubmissionsAreRateLimited(t *testing.T) {
 			})
 			for i := 0; i <= tt.admitted; i++ {
 				err := stranger(r).Call(t.Context(), apiclient.Request{
-					Method: http.MethodPost, Path: submitPath, Body: api.SubmissionRequest{URL: "acme.example"},
+					Method: http.MethodPost, Path: submitPath, Body: v1.SubmissionRequest{URL: "acme.example"},
 					Header: http.Header{"X-Forwarded-For": {fmt.Sprintf(tt.forwardedFor, i)}},
-				}, new(registry.Challenge))
+				}, new(v1.Challenge))
 				refusal, _ := errors.AsType[*apiclient.Error](err)
 				limited := refusal != nil && refusal.Status == http.StatusTooManyRequests && refusal.RetryAfter > 0
 				if i < tt.admitted && err != nil || i == tt.admitted && !limited {
 					t.Fatalf("submission %d: got %v, want 429 with Retry-After from %d on", i, err, tt.admitted)
 				}
 			}
-			wantStatus(t, "an admin meanwhile", trySubmit(r.As(registry.Admin, "other")), http.StatusOK)
+			wantStatus(t, "an admin meanwhile", trySubmit(r.As(v1.Admin, "other")), http.StatusOK)
 		})
 	}
 }
@@ -194,7 +193,7 @@ func TestPublishedProofGivesNobodyTheToken(t *testing.T) {
 	wantStatus(t, "another challenge's token", tryVerify(anyone, site.URL, challengeFor(anyone, site.URL).Token), http.StatusForbidden)
 	wantStatus(t, "the proof for a token", tryVerify(anyone, site.URL, challenge.Proof), http.StatusBadRequest)
 	wantStatus(t, "another origin of the site", tryVerify(anyone, site.Endpoint, challenge.Token), http.StatusForbidden)
-	if origins := registrytest.Get[registry.OriginList](r.Client, "/v1/origins").Origins; len(origins) > 0 {
+	if origins := registrytest.Get[v1.OriginList](r.Client, "/v1/origins").Origins; len(origins) > 0 {
 		t.Errorf("listed without a proof: %v", origins)
 	}
 	wantStatus(t, "the right token", tryVerify(anyone, site.URL, challenge.Token), http.StatusOK)

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -10,23 +9,23 @@ import (
 
 // AuditEntry records one act: who did what to which thing, when and why.
 type AuditEntry struct {
-	ID string    `json:"id"`
-	At time.Time `json:"at"`
+	ID string
+	At time.Time
 	// Org is empty for an act on the instance.
-	Org     string `json:"org,omitempty"`
-	Actor   string `json:"actor"`
-	TokenID string `json:"token_id,omitempty"`
-	Action  string `json:"action"`
+	Org     string
+	Actor   string
+	TokenID string
+	Action  string
 	// Subject is the id or name of what was acted on.
-	Subject string          `json:"subject"`
-	Note    string          `json:"note,omitempty"`
-	Detail  json.RawMessage `json:"detail,omitempty"`
+	Subject string
+	Note    string
+	Detail  []byte
 }
 
 // Audit appends to the audit trail, in the transaction of the act itself.
 func (t *Tx) Audit(e AuditEntry) {
 	t.batch.Queue("INSERT INTO audit (id, at, org, actor, token_id, action, subject, note, detail) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
-		e.ID, e.At, orNull(e.Org), e.Actor, e.TokenID, e.Action, e.Subject, e.Note, []byte(e.Detail))
+		e.ID, e.At, orNull(e.Org), e.Actor, e.TokenID, e.Action, e.Subject, e.Note, e.Detail)
 }
 
 // AuditFilter selects entries. Its zero value selects all.
@@ -46,7 +45,7 @@ const auditOfOrg = "($1 = '' OR org = $1 OR org IS NULL AND action LIKE 'revocat
 // of another organisation's entry selects nothing, as an unknown one does.
 func (q Queries) AuditEntries(ctx context.Context, f AuditFilter, before string, limit int) ([]AuditEntry, error) {
 	return collect(ctx, q, func(row pgx.Row) (e AuditEntry, err error) {
-		err = row.Scan(&e.ID, &e.At, &e.Org, &e.Actor, &e.TokenID, &e.Action, &e.Subject, &e.Note, (*[]byte)(&e.Detail))
+		err = row.Scan(&e.ID, &e.At, &e.Org, &e.Actor, &e.TokenID, &e.Action, &e.Subject, &e.Note, &e.Detail)
 		return e, err
 	}, `
 		SELECT id, at, coalesce(org, ''), actor, token_id, action, subject, note, detail FROM audit

@@ -95,7 +95,7 @@ func (c *Changes) read(ctx context.Context, q Queries, window []any) (err error)
 	if c.Servers, err = collect(ctx, q, scanServer, selectServers+"WHERE "+changed("s.changed")+" ORDER BY s.position", window...); err != nil {
 		return err
 	}
-	if err = c.readConsents(ctx, q, window); err != nil {
+	if err = c.readBaselines(ctx, q, window); err != nil {
 		return err
 	}
 	// A crawl can widen a revocation without touching its row.
@@ -109,18 +109,18 @@ func (c *Changes) read(ctx context.Context, q Queries, window []any) (err error)
 	return err
 }
 
-func (c *Changes) readConsents(ctx context.Context, q Queries, window []any) error {
-	if err := q.attachReviews(ctx, c.Servers, changed("s.changed"), window...); err != nil {
+func (c *Changes) readBaselines(ctx context.Context, q Queries, window []any) error {
+	if err := q.attachRulings(ctx, c.Servers, changed("s.changed"), window...); err != nil {
 		return err
 	}
 	for _, server := range c.Servers {
 		server.Compact()
-		for i := range server.Consents {
-			consent := &server.Consents[i]
-			if consent.IsCurrent(server) {
+		for i := range server.Baselines {
+			baseline := &server.Baselines[i]
+			if baseline.IsCurrent(server) {
 				continue
 			}
-			_, approved, err := q.Version(ctx, server.ID, consent.Number)
+			_, approved, err := q.Version(ctx, server.ID, baseline.Number)
 			if err != nil {
 				return err
 			}
@@ -128,7 +128,7 @@ func (c *Changes) readConsents(ctx context.Context, q Queries, window []any) err
 			if err != nil {
 				return err
 			}
-			consent.Compare(approved, current, server)
+			baseline.Compare(approved, current, server)
 		}
 	}
 	return nil

@@ -6,8 +6,9 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5"
+
+	"github.com/carded-mcp/carded/internal/jsonout"
 )
 
 // asJSON is a query argument or scan target for a bytea column that holds JSON.
@@ -17,7 +18,7 @@ func jsonOf[T any](value *T) asJSON[T] { return asJSON[T]{value} }
 
 // BytesValue implements [pgtype.BytesValuer].
 func (j asJSON[T]) BytesValue() ([]byte, error) {
-	return json.Marshal(j.value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	return jsonout.Marshal(j.value)
 }
 
 // ScanBytes implements [pgtype.BytesScanner].

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -10,13 +9,13 @@ import (
 
 // Delivery is one alert on its way to one webhook.
 type Delivery struct {
-	ID        string          `json:"id"`
-	WebhookID string          `json:"webhook_id"`
-	Event     string          `json:"event"`
-	Payload   json.RawMessage `json:"payload"`
-	CreatedAt time.Time       `json:"created_at"`
-	Status    string          `json:"status" enum:"pending,delivered,failed"`
-	Attempts  []Attempt       `json:"attempts"`
+	ID        string
+	WebhookID string
+	Event     string
+	Payload   []byte
+	CreatedAt time.Time
+	Status    string
+	Attempts  []Attempt
 }
 
 // The statuses of a delivery.
@@ -26,7 +25,7 @@ const (
 	DeliveryFailed    = "failed"
 )
 
-// Attempt is one try at a delivery.
+// Attempt is one try at a delivery. It is stored as JSON.
 type Attempt struct {
 	At time.Time `json:"at"`
 	// Status is the receiver's HTTP status, if it answered.
@@ -40,14 +39,14 @@ const keptDeliveries = 1000
 const selectDeliveries = "SELECT id, webhook_id, event, payload, created_at, status, attempts FROM deliveries "
 
 func scanDelivery(row pgx.Row) (d Delivery, err error) {
-	err = row.Scan(&d.ID, &d.WebhookID, &d.Event, (*[]byte)(&d.Payload), &d.CreatedAt, &d.Status, jsonOf(&d.Attempts))
+	err = row.Scan(&d.ID, &d.WebhookID, &d.Event, &d.Payload, &d.CreatedAt, &d.Status, jsonOf(&d.Attempts))
 	return d, notFound(err)
 }
 
 // AddDelivery stores a pending delivery.
 func (t *Tx) AddDelivery(d Delivery) {
 	t.batch.Queue("INSERT INTO deliveries (id, webhook_id, event, payload, created_at, status) VALUES ($1, $2, $3, $4, $5, $6)",
-		d.ID, d.WebhookID, d.Event, []byte(d.Payload), d.CreatedAt, d.Status)
+		d.ID, d.WebhookID, d.Event, d.Payload, d.CreatedAt, d.Status)
 }
 
 // UpdateDelivery stores a delivery's status and attempts, and forgets the

@@ -24,11 +24,11 @@ func (t *Tx) RaiseSequenceFloor(ctx context.Context) error {
 
 // SigningKey is the public half of a key that signs lists.
 type SigningKey struct {
-	ID     string            `json:"id"`
-	Public ed25519.PublicKey `json:"-"`
+	ID     string
+	Public ed25519.PublicKey
 	// Succession is the signed word of the key before, or empty for the first.
-	Succession string    `json:"-"`
-	ActiveFrom time.Time `json:"active_from"`
+	Succession string
+	ActiveFrom time.Time
 }
 
 // SigningKeys returns the registry's keys, oldest first.

@@ -10,15 +10,15 @@ import (
 
 // Organization is an organisation with the text of its current policy.
 type Organization struct {
-	Name          string    `json:"name"`
-	CreatedAt     time.Time `json:"created_at"`
-	PolicyVersion int       `json:"policy_version"`
-	PolicyText    []byte    `json:"-"`
+	Name          string
+	CreatedAt     time.Time
+	PolicyVersion int
+	PolicyText    []byte
 	// Sequence is the time, in milliseconds, of the last change of policy.
-	Sequence int64 `json:"-"`
+	Sequence int64
 	// HasBasePath means that a secret path, known by BaseKeyHash, needs no token.
-	HasBasePath bool              `json:"has_base_path"`
-	BaseKeyHash [sha256.Size]byte `json:"-"`
+	HasBasePath bool
+	BaseKeyHash [sha256.Size]byte
 }
 
 const selectOrganizations = `
@@ -33,9 +33,9 @@ func scanOrganization(row pgx.Row) (o Organization, err error) {
 }
 
 // AddOrganization creates an organisation, and reports false if the name is taken.
-func (t *Tx) AddOrganization(ctx context.Context, o Organization) (bool, error) {
+func (t *Tx) AddOrganization(ctx context.Context, name string, at time.Time) (bool, error) {
 	t.announce = true
-	tag, err := t.db.Exec(ctx, "INSERT INTO organizations (name, created_at) VALUES ($1, $2) ON CONFLICT DO NOTHING", o.Name, o.CreatedAt)
+	tag, err := t.db.Exec(ctx, "INSERT INTO organizations (name, created_at) VALUES ($1, $2) ON CONFLICT DO NOTHING", name, at)
 	return tag.RowsAffected() > 0, err
 }
 

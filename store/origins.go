@@ -11,21 +11,21 @@ import (
 
 // Origin is a registered site or endpoint.
 type Origin struct {
-	ID  string `json:"id"`
-	URL string `json:"url"`
+	ID  string
+	URL string
 	// Owner is the only organisation that may see the origin, or empty for all.
-	Owner     string    `json:"owner,omitempty"`
-	CreatedAt time.Time `json:"created_at"`
+	Owner     string
+	CreatedAt time.Time
 	// WithdrawnAt is set while the origin is not crawled and lists nothing.
-	WithdrawnAt time.Time `json:"withdrawn_at,omitzero"`
+	WithdrawnAt time.Time
 	// WithdrawnBy is the role of whoever withdrew it.
-	WithdrawnBy string    `json:"withdrawn_by,omitempty"`
-	CrawledAt   time.Time `json:"crawled_at,omitzero"`
-	NextCrawlAt time.Time `json:"next_crawl_at"`
+	WithdrawnBy string
+	CrawledAt   time.Time
+	NextCrawlAt time.Time
 	// Failures counts the failed crawls in a row.
-	Failures int `json:"failures"`
+	Failures int
 	// Slow means that the last crawl took long.
-	Slow bool `json:"-"`
+	Slow bool
 }
 
 const originColumns = "id, url, coalesce(owner, ''), created_at, withdrawn_at, withdrawn_by, crawled_at, next_crawl_at, failures, slow"

@@ -10,11 +10,11 @@ import (
 // PolicyVersion is one version of an organisation's policy, as it was written.
 type PolicyVersion struct {
 	// Version counts from 1. Version 0 is the default, which nobody wrote.
-	Version   int       `json:"version"`
-	Text      string    `json:"text"`
-	ChangedBy string    `json:"changed_by,omitempty"`
-	ChangedAt time.Time `json:"changed_at,omitzero"`
-	Note      string    `json:"note,omitempty"`
+	Version   int
+	Text      string
+	ChangedBy string
+	ChangedAt time.Time
+	Note      string
 }
 
 // AddPolicy stores a policy as the organisation's next version, and returns its number.

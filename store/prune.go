@@ -23,7 +23,7 @@ func (s *Store) Prune(ctx context.Context) error {
 		s.prune(ctx, "tokens", "starts_with(id, 'ses_') AND expires_at", sessionMemory),
 		s.prune(ctx, "sign_in_codes", "expires_at", 0),
 		s.prune(ctx, "deliveries", "created_at", deliveryMemory),
-		s.prune(ctx, "demand", "last_at", demandMemory),
+		s.prune(ctx, "demand", "last_at", askedMemory),
 	)
 }
 

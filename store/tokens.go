@@ -10,17 +10,17 @@ import (
 
 // Token is a bearer token, known only by its hash.
 type Token struct {
-	ID   string            `json:"id"`
-	Hash [sha256.Size]byte `json:"-"`
-	Name string            `json:"name"`
-	Role string            `json:"role"`
+	ID   string
+	Hash [sha256.Size]byte
+	Name string
+	Role string
 	// Org and OriginID say what the role is about, for the roles that need it.
-	Org        string    `json:"org,omitempty"`
-	OriginID   string    `json:"origin_id,omitempty"`
-	CreatedAt  time.Time `json:"created_at"`
-	ExpiresAt  time.Time `json:"expires_at,omitzero"`
-	LastUsedAt time.Time `json:"last_used_at,omitzero"`
-	RevokedAt  time.Time `json:"revoked_at,omitzero"`
+	Org        string
+	OriginID   string
+	CreatedAt  time.Time
+	ExpiresAt  time.Time
+	LastUsedAt time.Time
+	RevokedAt  time.Time
 }
 
 // InForce reports whether the token is neither revoked nor expired.

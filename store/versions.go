@@ -16,10 +16,10 @@ import (
 // Version is one step in a server's history. A server that goes back to an
 // earlier surface takes a new step with the earlier digest.
 type Version struct {
-	Number    int              `json:"number"`
-	Digest    card.Fingerprint `json:"digest"`
-	Label     string           `json:"version"`
-	CreatedAt time.Time        `json:"created_at"`
+	Number    int
+	Digest    card.Fingerprint
+	Label     string
+	CreatedAt time.Time
 }
 
 // digestColumn is a scan target for a digest stored as bytes.
@@ -40,7 +40,7 @@ type NewVersion struct {
 	ServerID string
 	Number   int
 	Digest   card.Fingerprint
-	Content  card.Server
+	Content  card.Surface
 }
 
 // AddVersions stores versions of servers that the transaction has put, with the
@@ -86,7 +86,7 @@ func (q Queries) Versions(ctx context.Context, serverID string, below, limit int
 }
 
 // Version returns one version with its facts.
-func (q Queries) Version(ctx context.Context, serverID string, number int) (v Version, content card.Server, err error) {
+func (q Queries) Version(ctx context.Context, serverID string, number int) (v Version, content card.Surface, err error) {
 	err = q.db.QueryRow(ctx, "SELECT number, digest, label, created_at, content FROM versions WHERE server_id = $1 AND number = $2",
 		serverID, number).Scan(append(v.columns(), jsonOf(&content))...)
 	return v, content, notFound(err)

@@ -9,15 +9,15 @@ import (
 
 // Webhook is where an organisation's alerts go.
 type Webhook struct {
-	ID  string `json:"id"`
-	Org string `json:"org"`
+	ID  string
+	Org string
 	// URL is a secret, since a chat service's needs no other. Site is its host.
-	URL       string    `json:"-"`
-	Site      string    `json:"site"`
-	Format    string    `json:"format"`
-	Events    []string  `json:"events"`
-	Secret    string    `json:"-"`
-	CreatedAt time.Time `json:"created_at"`
+	URL       string
+	Site      string
+	Format    string
+	Events    []string
+	Secret    string
+	CreatedAt time.Time
 }
 
 const selectWebhooks = "SELECT id, org, url, site, format, events, secret, created_at FROM webhooks "

@@ -13,9 +13,9 @@ type Candidate struct {
 	Server *Server
 	// Facts are those of the server's current version.
 	Facts card.Facts
-	// Consent is the organisation's latest approval, or nil. Approved are the
+	// Baseline is the organisation's latest approval, or nil. Approved are the
 	// facts of the version that it names, and Reported the reported ones in it.
-	Consent            *Consent
+	Baseline           *Baseline
 	Approved, Reported card.Facts
 }
 
@@ -30,22 +30,22 @@ func (p *Policy) TrustsSigner(s *Server) bool {
 // MayAutoApprove reports whether an organisation's policy has something to approve
 // in a server, and nothing that a person must see. It needs no facts, so it is
 // the cheap test before [Candidate.AutoApproval].
-func (c *Catalog) MayAutoApprove(org string, s *Server, consent *Consent, now time.Time) bool {
+func (c *Catalog) MayAutoApprove(org string, s *Server, baseline *Baseline, now time.Time) bool {
 	policy := c.Policy(org)
 	if !policy.TrustsSigner(s) || !s.VisibleTo(org) || s.Delisted || s.TurnedDown(org) || !s.signsEveryEndpoint() {
 		return false
 	}
-	if consent == nil {
+	if baseline == nil {
 		// A card that was copied to another site has no address of its own there.
 		if !s.SignsOwnAddress() {
 			return false
 		}
-	} else if changes := policy.Changes(consent, s); !changes.Expands() || consent.Expired(now) || slices.ContainsFunc(changes, needsAPerson) {
+	} else if changes := policy.Changes(baseline, s); !changes.Expands() || baseline.Expired(now) || slices.ContainsFunc(changes, needsAPerson) {
 		return false
 	}
 	// Approving what the policy holds anyway would only keep its growth from the admins.
 	usable := false
-	for _, d := range c.Standings(org, s, now) {
+	for _, d := range c.DecideLocators(org, s, now) {
 		if d.Has(ReasonRevoked) {
 			return false
 		}
@@ -72,31 +72,31 @@ func needsAPerson(change card.Change) bool {
 // AutoApproval returns the terms and the grant of an automatic approval, if the
 // candidate's signer signed everything in it that is new. It keeps the terms and
 // the reported facts of the approval before.
-func (c Candidate) AutoApproval() (Terms, Grant, bool) {
-	var previous Consent
-	if c.Consent != nil {
-		previous = *c.Consent
+func (c Candidate) AutoApproval() (Terms, Coverage, bool) {
+	var previous Baseline
+	if c.Baseline != nil {
+		previous = *c.Baseline
 	}
 	signed := slices.DeleteFunc(slices.Clone(c.Facts), func(f card.Fact) bool { return !f.Sources.Has(card.Signed) })
-	if card.Diff(card.Server{Facts: card.Union(c.Approved, signed)}, card.Server{Facts: c.Facts}).Expands() {
-		return Terms{}, Grant{}, false
+	if card.Diff(card.Surface{Facts: card.Union(c.Approved, signed)}, card.Surface{Facts: c.Facts}).Expands() {
+		return Terms{}, Coverage{}, false
 	}
 
 	// A name is nothing that a signature vouches for, so the approved one stays.
-	content := card.Server{Name: cmp.Or(previous.Grant.Name, c.Server.Name), Version: c.Server.Version, Facts: c.Facts, Signatures: c.Server.Signatures}
-	grant := NewGrant(content, c.Reported, previous.Terms)
-	if len(previous.Grant.Packages)+len(previous.Grant.Commands) == 0 {
-		grant.Packages, grant.Commands = nil, nil
+	content := card.Surface{Name: cmp.Or(previous.Coverage.Name, c.Server.Name), Version: c.Server.Version, Facts: c.Facts, Signatures: c.Server.Signatures}
+	coverage := NewCoverage(content, c.Reported, previous.Terms)
+	if len(previous.Coverage.Packages)+len(previous.Coverage.Commands) == 0 {
+		coverage.Packages, coverage.Commands = nil, nil
 	}
-	if !previous.Grant.admits(grant, c.Server.Confirmed) {
-		return Terms{}, Grant{}, false
+	if !previous.Coverage.admits(coverage, c.Server.Confirmed) {
+		return Terms{}, Coverage{}, false
 	}
-	return previous.Terms, grant, true
+	return previous.Terms, coverage, true
 }
 
 // admits reports whether a later grant has no listing that only an admin can make
 // count: an unconfirmed endpoint, a command, or a package, whatever its version.
-func (g *Grant) admits(later Grant, confirmed []string) bool {
+func (g *Coverage) admits(later Coverage, confirmed []string) bool {
 	within := func(all, known []string) bool {
 		return !slices.ContainsFunc(all, func(key string) bool { return !slices.Contains(known, key) })
 	}

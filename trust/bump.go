@@ -20,16 +20,16 @@ const (
 )
 
 // Changes returns what changed since a consent, as the policy weighs it.
-func (p *Policy) Changes(consent *Consent, s *Server) card.Changes {
+func (p *Policy) Changes(baseline *Baseline, s *Server) card.Changes {
 	rule, effect := card.RuleVersionChanged, card.Expands
 	switch {
 	case p.ConsentFor == BumpNone:
 		rule, effect = card.RuleVersionMajor, card.Neutral
 	case p.ConsentFor == BumpPatch:
-	case p.ConsentFor != BumpMinor || onlyPatch(consent.Grant.Version, s.Version):
-		return consent.Changes
+	case p.ConsentFor != BumpMinor || onlyPatch(baseline.Coverage.Version, s.Version):
+		return baseline.Changes
 	}
-	return consent.Changes.Reweigh(rule, effect)
+	return baseline.Changes.Reweigh(rule, effect)
 }
 
 // onlyPatch is false for labels that are not numbers, of which nothing is known.

@@ -21,9 +21,9 @@ type Catalog struct {
 	packages  multimap[string, *Server]
 	commands  multimap[string, *Server]
 
-	revoked  revocations
-	policies map[string]*Policy
-	rosters  map[string]*roster
+	revoked     revocations
+	policies    map[string]*Policy
+	directories map[string]*directory
 }
 
 // revisions is shared, so that a policy can judge the servers of several catalogs.
@@ -76,18 +76,18 @@ func (c *Catalog) index(s *Server, present bool) {
 	c.enrol(s, present)
 	for _, endpoint := range s.Endpoints {
 		pattern := endpoint.Pattern()
-		approved := slices.ContainsFunc(s.Consents, func(consent Consent) bool { return contains(consent.Grant.Endpoints, pattern.String()) })
+		approved := slices.ContainsFunc(s.Baselines, func(baseline Baseline) bool { return contains(baseline.Coverage.Endpoints, pattern.String()) })
 		if approved || slices.Contains(s.Confirmed, pattern.String()) {
 			c.endpoints.set(pattern, s, present)
 		}
 	}
-	for _, consent := range s.Consents {
-		for _, purl := range consent.Grant.Packages {
+	for _, baseline := range s.Baselines {
+		for _, purl := range baseline.Coverage.Packages {
 			if pkg, err := card.ParsePackage(purl); err == nil {
 				c.packages.set(pkg.ID, s, present)
 			}
 		}
-		for _, command := range consent.Grant.Commands {
+		for _, command := range baseline.Coverage.Commands {
 			c.commands.set(command, s, present)
 		}
 	}

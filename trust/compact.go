@@ -14,15 +14,15 @@ func (s *Server) Compact() {
 	for i, confirmed := range s.Confirmed[:min(len(s.Confirmed), len(s.Endpoints))] {
 		s.Confirmed[i] = card.Reuse(s.Endpoints[i].URL, confirmed)
 	}
-	for i := range s.Consents {
-		consent := &s.Consents[i]
-		grant := &consent.Grant
-		consent.ServerID, grant.Name, grant.Version = s.ID, card.Reuse(s.Name, grant.Name), card.Reuse(s.Version, grant.Version)
-		share(&grant.Endpoints, s.Confirmed)
-		share(&grant.Packages, s.Packages)
-		share(&grant.Commands, s.Commands)
-		for j, tool := range s.Tools[:min(len(s.Tools), len(grant.AllowedTools))] {
-			grant.AllowedTools[j].Name = card.Reuse(tool.Name, grant.AllowedTools[j].Name)
+	for i := range s.Baselines {
+		baseline := &s.Baselines[i]
+		coverage := &baseline.Coverage
+		baseline.ServerID, coverage.Name, coverage.Version = s.ID, card.Reuse(s.Name, coverage.Name), card.Reuse(s.Version, coverage.Version)
+		share(&coverage.Endpoints, s.Confirmed)
+		share(&coverage.Packages, s.Packages)
+		share(&coverage.Commands, s.Commands)
+		for j, tool := range s.Tools[:min(len(s.Tools), len(coverage.AllowedTools))] {
+			coverage.AllowedTools[j].Name = card.Reuse(tool.Name, coverage.AllowedTools[j].Name)
 		}
 	}
 }

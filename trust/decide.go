@@ -36,11 +36,11 @@ func (c *Catalog) decide(org string, q Question, seen *card.Facts, now time.Time
 			continue
 		}
 		if seen != nil {
-			m.report = newReport(*seen, m.consent)
+			m.report = newReport(*seen, m.baseline)
 		}
 		d := c.judge(org, m, now)
 		stricter := 0
-		if m.granted {
+		if m.covered {
 			stricter = d.strictness() - decision.strictness()
 		}
 		if chosen.server == nil || stricter > 0 || stricter == 0 && m.server.Position < chosen.server.Position {

@@ -52,7 +52,7 @@ func TestDecisionOrder(t *testing.T) {
 			expect(t, d, tt.want)
 			var want trust.Definitions
 			if tt.tools {
-				want = trust.NewGrant(manifest{}.server(), nil, trust.Terms{}).AllowedTools
+				want = trust.NewCoverage(manifest{}.server(), nil, trust.Terms{}).AllowedTools
 			}
 			if !slices.Equal(d.AllowedTools, want) {
 				t.Errorf("allowed tools = %v, want %v", d.AllowedTools, want)

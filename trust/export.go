@@ -29,16 +29,16 @@ func (e Export) IsEmpty() bool { return len(e.Endpoints)+len(e.Packages)+len(e.C
 // an approval of only some exports nothing.
 func (c *Catalog) Export(org, name string, s *Server, now time.Time) Export {
 	export := Export{Name: name, Server: s}
-	consent := s.Consent(org)
-	if consent == nil || consent.Tools != nil {
+	baseline := s.Baseline(org)
+	if baseline == nil || baseline.Tools != nil {
 		return export
 	}
 	// Without a grace, a clock that lags behind the crawler's must not make one.
 	grace := c.Policy(org).Grace.Duration()
-	inGrace := grace > 0 && now.Before(consent.GrownAt.Add(grace)) && !s.TurnedDown(org)
+	inGrace := grace > 0 && now.Before(baseline.GrownAt.Add(grace)) && !s.TurnedDown(org)
 	// Each way is asked about as a host would, so that no other listing is overlooked.
-	exportable := func(way Way) bool {
-		q, err := way.Question()
+	exportable := func(locator Locator) bool {
+		q, err := locator.Question()
 		if err != nil {
 			return false
 		}
@@ -46,19 +46,19 @@ func (c *Catalog) Export(org, name string, s *Server, now time.Time) Export {
 		return m.server == s && (d.Verdict == Allow || inGrace && d.onlyToolsGrew())
 	}
 	for _, listed := range s.Endpoints {
-		for _, url := range consent.expand(listed.URL) {
-			if exportable(Way{Endpoint: url}) {
+		for _, url := range baseline.expand(listed.URL) {
+			if exportable(Locator{Endpoint: url}) {
 				export.Endpoints = append(export.Endpoints, card.Endpoint{URL: url, Transport: listed.Transport})
 			}
 		}
 	}
 	for _, purl := range s.Packages {
-		if exportable(Way{Package: purl}) {
+		if exportable(Locator{Package: purl}) {
 			export.Packages = append(export.Packages, purl)
 		}
 	}
 	for _, command := range s.Commands {
-		if exportable(Way{Command: command}) {
+		if exportable(Locator{Command: command}) {
 			export.Commands = append(export.Commands, command)
 		}
 	}

@@ -40,7 +40,7 @@ type manifest struct {
 	signature card.Signature
 }
 
-func (m manifest) server() card.Server {
+func (m manifest) server() card.Surface {
 	var scopes, tools []string
 	for scope := range strings.FieldsSeq(cmp.Or(m.scopes, "read")) {
 		scopes = append(scopes, `"`+scope+`"`)
@@ -61,7 +61,7 @@ func (m manifest) server() card.Server {
 // listing is a server of origin, with the content that a registry would store beside it.
 type listing struct {
 	trust.Server
-	content, approved card.Server
+	content, approved card.Surface
 }
 
 func list(position int, m manifest) *listing {
@@ -78,8 +78,8 @@ func (l *listing) becomes(m manifest) *listing {
 			l.Confirmed = append(l.Confirmed, e.Pattern().String())
 		}
 	}
-	for i := range l.Consents {
-		l.Consents[i].Compare(l.approved, l.content, &l.Server)
+	for i := range l.Baselines {
+		l.Baselines[i].Compare(l.approved, l.content, &l.Server)
 	}
 	return l
 }
@@ -87,8 +87,8 @@ func (l *listing) becomes(m manifest) *listing {
 func (l *listing) approve() *listing { return l.approveWith(trust.Terms{}) }
 
 func (l *listing) approveWith(terms trust.Terms) *listing {
-	approval := trust.Approval{Org: org, ServerID: l.ID, Number: l.Number, Digest: l.Digest, Terms: terms}
-	l.approved, l.Consents = l.content, []trust.Consent{{Approval: approval, Grant: trust.NewGrant(l.content, nil, approval.Terms)}}
+	approval := trust.Ruling{Org: org, ServerID: l.ID, Number: l.Number, Digest: l.Digest, Terms: terms}
+	l.approved, l.Baselines = l.content, []trust.Baseline{{Ruling: approval, Coverage: trust.NewCoverage(l.content, nil, approval.Terms)}}
 	return l
 }
 

@@ -19,9 +19,9 @@ type HostReport struct {
 	Templates    []json.RawMessage `json:"resource_templates,omitempty"`
 }
 
-// Way returns what the report is about.
-func (r HostReport) Way() Way {
-	return Way{Endpoint: r.URL, Package: r.Package, Command: card.Command(r.Command).String()}
+// Locator returns what the report is about.
+func (r HostReport) Locator() Locator {
+	return Locator{Endpoint: r.URL, Package: r.Package, Command: card.Command(r.Command).String()}
 }
 
 // Facts reads what the host saw, with the readers that a probe's answers go through.

@@ -20,8 +20,8 @@ var (
 func (c *Catalog) judge(org string, m match, now time.Time) Decision {
 	s, policy := m.server, c.Policy(org)
 	d := Decision{Verdict: Deny, ServerID: s.ID, Digest: s.Digest}
-	if m.consent != nil {
-		d.Changes = policy.Changes(m.consent, s)
+	if m.baseline != nil {
+		d.Changes = policy.Changes(m.baseline, s)
 	}
 	if r := c.revoked.ofServer(org, m); r != nil {
 		return d.revokedBy(r)
@@ -38,9 +38,9 @@ func (c *Catalog) judge(org string, m match, now time.Time) Decision {
 
 	d.Verdict, d.Reasons = Review, append(m.doubts(policy, d.Changes, now), doubts...)
 	if len(d.Reasons) == 0 {
-		d.Verdict, d.Reasons, d.Allowed = Allow, approved, m.consent.Grant.Allowed
-	} else if m.granted && len(d.Reasons) == 1 && d.Reasons[0].Code == ReasonExpanded && !d.Changes.ExpandsBeyondTools() {
-		d.Allowed = m.consent.Grant.Allowed
+		d.Verdict, d.Reasons, d.Allowed = Allow, approved, m.baseline.Coverage.Allowed
+	} else if m.covered && len(d.Reasons) == 1 && d.Reasons[0].Code == ReasonExpanded && !d.Changes.ExpandsBeyondTools() {
+		d.Allowed = m.baseline.Coverage.Allowed
 	}
 	if m.report != nil && len(m.report.changes) > 0 {
 		d.addReport(m.report)
@@ -50,7 +50,7 @@ func (c *Catalog) judge(org string, m match, now time.Time) Decision {
 	if rejection := s.Rejection(org); rejection != nil && d.Verdict == Review {
 		note(Reason{ReasonRejected, "An admin rejected this version: " + card.Printable(rejection.Note)})
 	}
-	if m.consent != nil && m.consent.Tools != nil {
+	if m.baseline != nil && m.baseline.Tools != nil {
 		note(someTools)
 	}
 	if !(Subject{Server: s, Reported: m.reportedTools()}).ToolsShown() {
@@ -87,15 +87,15 @@ func (p *Policy) objections(m match) (denials, doubts []Reason) {
 func (m match) doubts(policy *Policy, changes card.Changes, now time.Time) []Reason {
 	var reasons []Reason
 	switch {
-	case m.consent == nil:
+	case m.baseline == nil:
 		reasons = notApproved
 	case changes.Expands():
 		reasons = append(reasons, Reason{ReasonExpanded, "The server has grown since it was approved. " + changes[0].Message})
-	case !m.granted:
+	case !m.covered:
 		reasons = append(reasons, Reason{ReasonNotApproved, "The approval does not cover this address."})
 	}
-	if m.consent != nil && m.consent.Expired(now) {
-		reasons = append(reasons, Reason{ReasonExpired, fmt.Sprintf("The approval expired at %s.", timestamp(m.consent.ExpiresAt))})
+	if m.baseline != nil && m.baseline.Expired(now) {
+		reasons = append(reasons, Reason{ReasonExpired, fmt.Sprintf("The approval expired at %s.", timestamp(m.baseline.ExpiresAt))})
 	}
 	if m.objection.Code != "" {
 		reasons = append(reasons, m.objection)

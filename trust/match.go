@@ -9,14 +9,14 @@ import (
 
 // match is a listing that a question leads to.
 type match struct {
-	server  *Server
-	consent *Consent // nil if the organisation never approved the server
+	server   *Server
+	baseline *Baseline // nil if the organisation never approved the server
 	// Either endpoint or launch, a package or command, is the listed key that matched.
 	endpoint, launch string
 	// near means that the scheme or the query differs, which only revocations ignore.
 	near bool
-	// granted means that the approved version had this very listing.
-	granted bool
+	// covered means that the approved version had this very listing.
+	covered bool
 	// objection is why the approval does not stretch to the question, if it does not.
 	objection Reason
 	// report is what a host saw, if the question came with that.
@@ -27,7 +27,7 @@ type match struct {
 // outranks all others, so that no later one can displace it.
 func (m match) rank() int {
 	rank := 0
-	for _, better := range [...]bool{!m.near, m.granted, m.granted && m.objection.Code == "", !m.server.Delisted, m.consent != nil} {
+	for _, better := range [...]bool{!m.near, m.covered, m.covered && m.objection.Code == "", !m.server.Delisted, m.baseline != nil} {
 		if rank *= 2; better {
 			rank++
 		}
@@ -72,14 +72,14 @@ func (c *Catalog) matches(all []match, org string, q Question) []match {
 		}
 	case q.command != "":
 		for _, s := range c.commands[q.command] {
-			if consent := s.Consent(org); consent != nil && contains(consent.Grant.Commands, q.command) {
-				all = append(all, matchLocal(s, consent, q.command, q.unpinned))
+			if baseline := s.Baseline(org); baseline != nil && contains(baseline.Coverage.Commands, q.command) {
+				all = append(all, matchLocal(s, baseline, q.command, q.unpinned))
 			}
 		}
 	case len(q.packages) == 1:
 		for _, s := range c.packages[q.packages[0].ID] {
-			if consent := s.Consent(org); consent != nil {
-				all = appendPackageMatches(all, s, consent, q.packages[0])
+			if baseline := s.Baseline(org); baseline != nil {
+				all = appendPackageMatches(all, s, baseline, q.packages[0])
 			}
 		}
 	}
@@ -88,15 +88,15 @@ func (c *Catalog) matches(all []match, org string, q Question) []match {
 
 // matchEndpoint reports false for a listing that does not count in the organisation.
 func matchEndpoint(org string, s *Server, pattern *card.Pattern, address card.Address) (match, bool) {
-	m := match{server: s, consent: s.Consent(org), endpoint: pattern.String()}
-	m.granted = m.consent != nil && contains(m.consent.Grant.Endpoints, m.endpoint)
-	if !s.VisibleTo(org) || !m.granted && !slices.Contains(s.Confirmed, m.endpoint) {
+	m := match{server: s, baseline: s.Baseline(org), endpoint: pattern.String()}
+	m.covered = m.baseline != nil && contains(m.baseline.Coverage.Endpoints, m.endpoint)
+	if !s.VisibleTo(org) || !m.covered && !slices.Contains(s.Confirmed, m.endpoint) {
 		return m, false
 	}
 	bindings, exact := pattern.Match(address)
 	m.near = !exact
 	for _, binding := range bindings {
-		if m.granted && !m.consent.permits(binding) {
+		if m.covered && !m.baseline.permits(binding) {
 			// The value may be a credential, so only its name is repeated.
 			m.objection = Reason{ReasonValueNotApproved, fmt.Sprintf("The approval does not allow this value for %s.", card.Quote(binding.Name))}
 		}
@@ -104,25 +104,25 @@ func matchEndpoint(org string, s *Server, pattern *card.Pattern, address card.Ad
 	return m, true
 }
 
-func matchLocal(s *Server, consent *Consent, launch string, unpinned bool) match {
-	m := match{server: s, consent: consent, launch: launch, granted: true}
+func matchLocal(s *Server, baseline *Baseline, launch string, unpinned bool) match {
+	m := match{server: s, baseline: baseline, launch: launch, covered: true}
 	switch {
 	case !contains(s.Packages, launch) && !contains(s.Commands, launch):
 		m.objection = Reason{ReasonDelisted, "The server no longer lists this way of running it."}
-	case unpinned && !consent.AllowUnpinned:
+	case unpinned && !baseline.AllowUnpinned:
 		m.objection = Reason{ReasonUnpinned, "The package is not pinned to one version, and the approval does not accept that."}
 	}
 	return m
 }
 
-func appendPackageMatches(all []match, s *Server, consent *Consent, asked card.Package) []match {
-	for _, purl := range consent.Grant.Packages {
+func appendPackageMatches(all []match, s *Server, baseline *Baseline, asked card.Package) []match {
+	for _, purl := range baseline.Coverage.Packages {
 		approved, err := card.ParsePackage(purl)
 		if err != nil || approved.ID != asked.ID {
 			continue
 		}
 		pinned := approved.Pinned() && asked.Pinned()
-		m := matchLocal(s, consent, purl, !pinned)
+		m := matchLocal(s, baseline, purl, !pinned)
 		if pinned && !approved.SameVersion(asked) {
 			m.objection = Reason{ReasonNotApproved, fmt.Sprintf("The approved version of the package is %s.", card.Quote(approved.Version))}
 		}

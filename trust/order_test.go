@@ -66,7 +66,7 @@ var steps = []struct {
 
 func TestEveryCombinationOfSteps(t *testing.T) {
 	t.Parallel()
-	approvedTools := trust.NewGrant(manifest{}.server(), nil, trust.Terms{}).AllowedTools
+	approvedTools := trust.NewCoverage(manifest{}.server(), nil, trust.Terms{}).AllowedTools
 	for chosen := range 1 << len(steps) {
 		var s situation
 		var names []string
@@ -137,6 +137,6 @@ func TestRevokedTemplateHasNoStanding(t *testing.T) {
 	} {
 		c := catalogOf(list(1, manifest{url: tt.listed}).approveWith(trust.Terms{Values: map[string][]string{"x": {trust.AnyValue}}}))
 		c.PutRevocation(&trust.Revocation{Target: trust.Target{Endpoint: tt.revoked}})
-		expect(t, c.Standing(org, c.Server("srv_1"), now), tt.want)
+		expect(t, c.DecideServer(org, c.Server("srv_1"), now), tt.want)
 	}
 }

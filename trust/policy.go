@@ -48,8 +48,8 @@ type Subject struct {
 	*Server
 	// Reported are tools that the organisation's hosts saw, beside the server's own.
 	Reported []card.ToolSummary
-	// Way is the endpoint, package or command that is being judged.
-	Way string
+	// Locator is the endpoint, package or command that is being judged.
+	Locator string
 	// Vouching is the signature over the address that is being judged. A card that
 	// was copied to another site leaves that site's addresses unsigned.
 	Vouching card.Signature

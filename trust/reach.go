@@ -6,13 +6,13 @@ func Reach(r Revocation) func(*Server) bool {
 	var idx revocations
 	idx.put(&r)
 	return func(s *Server) bool {
-		for _, way := range s.Ways() {
-			if idx.ofServer(r.Org, match{server: s, endpoint: way.Endpoint}) != nil {
+		for _, locator := range s.Locators() {
+			if idx.ofServer(r.Org, match{server: s, endpoint: locator.Endpoint}) != nil {
 				return true
 			}
 			// Reading a question is the slow part, and only these two kinds need it.
-			if r.Endpoint != "" && way.Endpoint != "" || r.Package != "" && way.Endpoint == "" {
-				if q, _ := way.Question(); idx.ofWay(r.Org, way, q) != nil {
+			if r.Endpoint != "" && locator.Endpoint != "" || r.Package != "" && locator.Endpoint == "" {
+				if q, _ := locator.Question(); idx.ofLocator(r.Org, locator, q) != nil {
 					return true
 				}
 			}

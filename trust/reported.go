@@ -27,19 +27,19 @@ type report struct {
 }
 
 // newReport takes a nil consent for a server that was never approved.
-func newReport(seen card.Facts, consent *Consent) *report {
-	if consent == nil {
+func newReport(seen card.Facts, baseline *Baseline) *report {
+	if baseline == nil {
 		return &report{tools: seen.Tools(), unseen: slices.Clone(seen)}
 	}
-	r := &report{tools: seen.Tools(), unseen: consent.Grant.Unseen(seen)}
+	r := &report{tools: seen.Tools(), unseen: baseline.Coverage.Unseen(seen)}
 	for _, fact := range r.unseen {
-		r.changes = append(r.changes, consent.Grant.describe(fact))
+		r.changes = append(r.changes, baseline.Coverage.describe(fact))
 	}
 	return r
 }
 
 // describe says what is new about a fact, from fingerprints alone.
-func (g *Grant) describe(fact card.Fact) card.Change {
+func (g *Coverage) describe(fact card.Fact) card.Change {
 	known := map[card.Kind]bool{
 		card.KindTool:         g.AllowedTools.Names(fact.Key) || g.Withheld.Names(fact.Key),
 		card.KindPrompt:       g.AllowedPrompts.Names(fact.Key),
@@ -58,7 +58,7 @@ func (g *Grant) describe(fact card.Fact) card.Change {
 
 // subject returns the server as a policy's rules see it.
 func (m match) subject() Subject {
-	subject := Subject{Server: m.server, Reported: m.reportedTools(), Way: m.endpoint + m.launch, Vouching: m.vouching()}
+	subject := Subject{Server: m.server, Reported: m.reportedTools(), Locator: m.endpoint + m.launch, Vouching: m.vouching()}
 	if m.report == nil {
 		subject.Revision = m.server.revision
 	}
@@ -67,8 +67,8 @@ func (m match) subject() Subject {
 
 // reportedTools are those from hosts that count for a match.
 func (m match) reportedTools() (tools []card.ToolSummary) {
-	if m.consent != nil {
-		tools = m.consent.Grant.Reported
+	if m.baseline != nil {
+		tools = m.baseline.Coverage.Reported
 	}
 	if m.report != nil {
 		return slices.Concat(tools, m.report.tools)

@@ -92,13 +92,13 @@ func (idx *revocations) ofQuestion(org string, q Question) *Revocation {
 	return nil
 }
 
-// ofWay finds a revocation of a listed way, which q asks about.
-func (idx *revocations) ofWay(org string, way Way, q Question) *Revocation {
-	if r := idx.ofQuestion(org, q); r != nil || !strings.Contains(way.Endpoint, "{") {
+// ofLocator finds a revocation of a listed way, which q asks about.
+func (idx *revocations) ofLocator(org string, locator Locator, q Question) *Revocation {
+	if r := idx.ofQuestion(org, q); r != nil || !strings.Contains(locator.Endpoint, "{") {
 		return r
 	}
 	// A template cannot be asked about. It is revoked when all that it stands for is.
-	if pattern, err := card.ParsePattern(way.Endpoint); err == nil {
+	if pattern, err := card.ParsePattern(locator.Endpoint); err == nil {
 		for _, listed := range idx.addresses.like(pattern) {
 			if listed.value.HoldsFor(org) {
 				return listed.value
@@ -112,7 +112,7 @@ func (idx *revocations) ofWay(org string, way Way, q Question) *Revocation {
 func (idx *revocations) ofServer(org string, m match) *Revocation {
 	s := m.server
 	for _, r := range idx.servers[s.ID] {
-		if r.reaches(org, m) && (r.ServerID != "" || m.consent == nil || m.consent.Number <= r.Versions[s.ID]) {
+		if r.reaches(org, m) && (r.ServerID != "" || m.baseline == nil || m.baseline.Number <= r.Versions[s.ID]) {
 			return r
 		}
 	}

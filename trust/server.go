@@ -27,8 +27,8 @@ type Server struct {
 	SeenAt time.Time `json:"seen_at"`
 	// Delisted means that the origin answered, and no longer lists the server.
 	Delisted bool `json:"delisted,omitzero"`
-	// Consents holds the latest approval of each organisation that gave one.
-	Consents []Consent `json:"consents,omitempty"`
+	// Baselines holds the latest approval of each organisation that gave one.
+	Baselines []Baseline `json:"consents,omitempty"`
 	// Rejections holds each organisation's latest refusal, unless it approved later.
 	Rejections []Rejection `json:"rejections,omitempty"`
 
@@ -60,7 +60,7 @@ type State struct {
 }
 
 // NewState returns the state of a server with the given summary and confirmed endpoints.
-func NewState(server card.Server, summary card.Summary, confirmed []string) State {
+func NewState(server card.Surface, summary card.Summary, confirmed []string) State {
 	state := State{Summary: summary, Signatures: server.Signatures, Confirmed: confirmed}
 	for _, fact := range slices.Concat(server.Facts.Of(card.KindPackage), server.Facts.Of(card.KindCommand)) {
 		if fact.Sources.Has(card.Signed) {
@@ -86,10 +86,10 @@ func (s State) Equal(other State) bool {
 // VisibleTo reports whether an organisation may know of the server.
 func (s *Server) VisibleTo(org string) bool { return s.Owner == "" || s.Owner == org }
 
-// Consent returns an organisation's latest approval of the server, or nil.
-func (s *Server) Consent(org string) *Consent {
-	if i := slices.IndexFunc(s.Consents, func(c Consent) bool { return c.Org == org }); i >= 0 {
-		return &s.Consents[i]
+// Baseline returns an organisation's latest approval of the server, or nil.
+func (s *Server) Baseline(org string) *Baseline {
+	if i := slices.IndexFunc(s.Baselines, func(c Baseline) bool { return c.Org == org }); i >= 0 {
+		return &s.Baselines[i]
 	}
 	return nil
 }
@@ -108,29 +108,35 @@ func (s *Server) TurnedDown(org string) bool {
 	return slices.ContainsFunc(s.Rejections, func(r Rejection) bool { return r.Org == org })
 }
 
-// AddReview applies an approval, rejection or withdrawal that is later than those
+// AddRuling applies an approval, rejection or withdrawal that is later than those
 // applied before.
-func (s *Server) AddReview(review Consent) {
-	if consent := s.Consent(review.Org); review.Outcome == Rejected && consent != nil && consent.Digest == review.Digest {
+func (s *Server) AddRuling(review Baseline) {
+	if baseline := s.Baseline(review.Org); review.Outcome == Rejected && baseline != nil && baseline.Digest == review.Digest {
 		return // it was about reported facts alone
 	}
 	withdrawn := review.Outcome == Withdrawn || slices.ContainsFunc(s.Rejections, func(r Rejection) bool { return r.Org == review.Org && r.Withdrawn })
 	s.Rejections = slices.DeleteFunc(s.Rejections, func(r Rejection) bool { return r.Org == review.Org })
 	if review.Outcome != Rejected {
-		s.Consents = slices.DeleteFunc(s.Consents, func(c Consent) bool { return c.Org == review.Org })
+		s.Baselines = slices.DeleteFunc(s.Baselines, func(c Baseline) bool { return c.Org == review.Org })
 	}
 	if review.Outcome == Approved {
-		s.Consents = append(s.Consents, review)
+		s.Baselines = append(s.Baselines, review)
 	} else {
 		s.Rejections = append(s.Rejections, Rejection{review.Org, review.Digest, review.Note, withdrawn})
 	}
 }
 
-// WithConsent returns a copy of the server as it would be with one more approval.
-func (s *Server) WithConsent(consent Consent) *Server {
+// WithBaseline returns a copy of the server as it would be with one more approval.
+func (s *Server) WithBaseline(baseline Baseline) *Server {
 	approved := *s
-	approved.Consents, approved.Rejections, approved.revision = slices.Clone(s.Consents), slices.Clone(s.Rejections), 0
-	consent.Outcome = Approved
-	approved.AddReview(consent)
+	approved.Baselines, approved.Rejections, approved.revision = slices.Clone(s.Baselines), slices.Clone(s.Rejections), 0
+	baseline.Outcome = Approved
+	approved.AddRuling(baseline)
 	return &approved
 }
+
+// DefaultOrg is the organisation that every registry has from its first start.
+const DefaultOrg = "default"
+
+// SourceAdmin is the [Server.Source] of the servers that an admin described by hand.
+const SourceAdmin = "admin"

@@ -45,7 +45,7 @@ func TestRejectionsAndWithdrawals(t *testing.T) {
 	l := list(1, manifest{}).approve()
 	decide := func() trust.Decision { return catalogOf(l).Decide(org, byURL(endpoint), now) }
 	refuse := func(outcome trust.Outcome) {
-		l.AddReview(trust.Consent{Approval: trust.Approval{Org: org, Digest: l.Digest, Outcome: outcome}})
+		l.AddRuling(trust.Baseline{Ruling: trust.Ruling{Org: org, Digest: l.Digest, Outcome: outcome}})
 	}
 	l.becomes(manifest{tools: "search delete"})
 	refuse(trust.Rejected)

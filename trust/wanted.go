@@ -14,7 +14,7 @@ var plainSegment = regexp.MustCompile(`^([a-z]{1,12}([-_.][a-z]{1,12})?|v\d{1,2}
 // Wanted says what a question was about in words that may be stored. It leaves
 // out whatever could be a credential: the query, unusual path segments, and all
 // of a command but its program or package.
-func (q Question) Wanted() Way {
+func (q Question) Wanted() Locator {
 	switch {
 	case q.isRemote():
 		segments := strings.Split(q.address.Path, "/")
@@ -25,15 +25,15 @@ func (q Question) Wanted() Way {
 				segments[i] = "{hidden" + strconv.Itoa(hidden) + "}"
 			}
 		}
-		return Way{Endpoint: q.address.Site() + strings.Join(segments, "/")}
+		return Locator{Endpoint: q.address.Site() + strings.Join(segments, "/")}
 	case len(q.packages) > 0 && !q.guessed:
 		pkg := q.packages[0]
 		pkg.ID = pkg.Name() // qualifiers can hold a registry's URL
-		return Way{Package: pkg.String()}
+		return Locator{Package: pkg.String()}
 	case plainProgram.MatchString(q.program):
-		return Way{Command: q.program}
+		return Locator{Command: q.program}
 	}
-	return Way{}
+	return Locator{}
 }
 
 var plainProgram = regexp.MustCompile(`^[\w.+-]{1,64}$`)

@@ -26,7 +26,7 @@ import (
 
 // A deployment is a test instance on loopback, at which release signs.
 type deployment struct {
-	*sigstoretest.Server
+	*sigstoretest.Services
 	kit    *sigstoretest.Instance
 	config []byte
 }
@@ -35,7 +35,7 @@ func deploy(t *testing.T, without sigstoretest.Service) *deployment {
 	kit := must(sigstoretest.New()).Without(without)
 	server := must(kit.Serve(release))
 	t.Cleanup(server.Close)
-	return &deployment{Server: server, kit: kit, config: server.SigningConfig()}
+	return &deployment{Services: server, kit: kit, config: server.SigningConfig()}
 }
 
 // replace has a handler take the place of the service at path.

@@ -9,7 +9,8 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/registry/signin"
 	"github.com/carded-mcp/carded/test/testkit/oidctest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
@@ -36,17 +37,17 @@ type world struct {
 
 func newWorld(t *testing.T, options ...registrytest.Option) *world {
 	w := &world{console: start(t, options...)}
-	admin, site, public := w.As(registry.Admin, registry.DefaultOrg), w.Site(), w.Site()
+	admin, site, public := w.As(v1.Admin, trust.DefaultOrg), w.Site(), w.Site()
 	server := admin.Publish(site, cardOf(site, "secret-server"))
 	admin.Approve(server)
-	fact := registrytest.Get[registry.VersionDetail](admin, "/v1/servers/"+server.ID+"/versions/1").Facts[0]
-	actor, err := w.Core.Authenticate(admin.Token)
+	fact := registrytest.Get[v1.VersionDetail](admin, "/v1/servers/"+server.ID+"/versions/1").Facts[0]
+	actor, err := w.Core.Accounts.Authenticate(admin.Token)
 	noError(t, err)
-	hook, err := w.Core.AddWebhook(t.Context(), actor, admin.Org, registry.WebhookRequest{URL: site.URL + "/hook"})
+	hook, err := w.Core.Alerts.AddWebhook(t.Context(), actor, admin.Org, v1.WebhookRequest{URL: site.URL + "/hook"})
 	noError(t, err)
-	token, err := w.Core.CreateToken(t.Context(), actor, registry.TokenRequest{Name: "secret-token", Role: registry.Host, Org: admin.Org})
+	token, err := w.Core.Accounts.CreateToken(t.Context(), actor, v1.TokenRequest{Name: "secret-token", Role: v1.Host, Org: admin.Org})
 	noError(t, err)
-	w.tokens = map[rune]string{'n': "", 'h': token.Secret, 'a': admin.Token, 'x': w.As(registry.Admin, "other").Token, 'p': w.publisherOf(public), 'o': w.Token}
+	w.tokens = map[rune]string{'n': "", 'h': token.Secret, 'a': admin.Token, 'x': w.As(v1.Admin, "other").Token, 'p': w.publisherOf(public), 'o': w.Token}
 	w.ids = map[string]string{
 		"servers": server.ID, "origins": server.OriginID, "webhooks": hook.ID, "tokens": token.ID,
 		"revocations": admin.Revoke(trust.Target{Package: "pkg:npm/secret-package"}).ID,
@@ -117,7 +118,7 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 		v := w.visit(token)
 		formToken := v.formToken()
 		for _, r := range w.routes {
-			p := w.request(v, r, registry.DefaultOrg, formToken)
+			p := w.request(v, r, trust.DefaultOrg, formToken)
 			if allowed := strings.ContainsRune(r.allowed, role); allowed == turnedAway(p) || p.Code >= 500 || allowed && r.method == get && p.Code >= 400 {
 				t.Errorf("%c: %s %s gives %d; allowed: %t", role, r.method, r.pattern, p.Code, allowed)
 			}
@@ -181,7 +182,7 @@ func TestOpenCatalogueShowsOnlyWhatIsShared(t *testing.T) {
 	v := w.visit("")
 	v.open("/public/servers").follow("shared-server").says("search").lacks("approved by")
 	for _, r := range w.routes {
-		p := w.request(v, r, registry.DefaultOrg, "").lacks(w.secrets...)
+		p := w.request(v, r, trust.DefaultOrg, "").lacks(w.secrets...)
 		if open := strings.ContainsRune(r.allowed, 'n') || r.pattern == "/public/servers"; open == turnedAway(p) {
 			t.Errorf("%s %s gives %d", r.method, r.pattern, p.Code)
 		}
@@ -206,7 +207,7 @@ func TestEveryPostRefusesForgery(t *testing.T) {
 			{own, http.Header{"Sec-Fetch-Site": {"cross-site"}}}, {own, http.Header{"Sec-Fetch-Site": {"same-site"}}},
 		} {
 			v.header = forged.header
-			w.request(v, r, registry.DefaultOrg, forged.formToken).want(http.StatusForbidden)
+			w.request(v, r, trust.DefaultOrg, forged.formToken).want(http.StatusForbidden)
 		}
 	}
 	if after := w.Text(w.OrgPath("/audit")); after != before {
@@ -243,9 +244,9 @@ func TestSignInWithAnIdentityProvider(t *testing.T) {
 	t.Parallel()
 	provider := oidctest.Start(t)
 	c := start(t, plainHTTP, func(c *registrytest.Config) {
-		c.Registry.OIDC = &registry.OIDC{
+		c.Registry.OIDC = &signin.OIDC{
 			Issuer: provider.Issuer(), ClientID: provider.ClientID, ClientSecret: provider.ClientSecret, GroupsClaim: "groups",
-			Groups: []registry.GroupMapping{{Group: "admins", Role: registry.Admin, Org: registry.DefaultOrg}},
+			Groups: []signin.GroupMapping{{Group: "admins", Role: v1.Admin, Org: trust.DefaultOrg}},
 		}
 	})
 	signIn := func(group string) *page {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/a-h/templ"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 )
 
 // approveSelected approves the servers that were ticked in the queue. Their rows
@@ -20,9 +20,9 @@ func approveSelected(r *request) error {
 		return errDamagedForm
 	}
 	var (
-		requests []registry.ApprovalRequest
+		requests []v1.ApprovalRequest
 		details  []templ.Component
-		stale    []registry.ApprovalResult
+		stale    []v1.ApprovalResult
 	)
 	for _, field := range fields {
 		page, err := readShown(field)
@@ -33,10 +33,10 @@ func approveSelected(r *request) error {
 		if err != nil {
 			return err
 		}
-		if err := page.stillHolds(data.QueueItem); err != nil {
-			stale = append(stale, registry.ApprovalResult{ServerID: page.ServerID, Error: err.Error() + ". Nothing was approved"})
+		if err := page.stillHolds(data.Review); err != nil {
+			stale = append(stale, v1.ApprovalResult{ServerID: page.ServerID, Error: err.Error() + ". Nothing was approved"})
 		}
-		requests = append(requests, registry.ApprovalRequest{Shown: page.Shown, Terms: page.Terms, Note: r.field("note")})
+		requests = append(requests, v1.ApprovalRequest{Reviewed: page.Reviewed, Terms: page.Terms, Note: r.field("note")})
 		details = append(details, r.coveredBy(data))
 	}
 	if len(stale) > 0 {
@@ -49,11 +49,11 @@ func approveSelected(r *request) error {
 			Button:      "Approve", NoteLabel: "Note", Details: templ.Join(details...), Back: r.at("/queue"),
 		})
 	}
-	results, err := r.Registry.ApproveAll(r.ctx, r.actor, r.org, requests)
+	results, err := r.Registry.Reviews.ApproveAll(r.ctx, r.actor, r.org, requests)
 	if err != nil {
 		return err
 	}
-	if refused := slices.DeleteFunc(results, func(result registry.ApprovalResult) bool { return result.Error == "" }); len(refused) > 0 {
+	if refused := slices.DeleteFunc(results, func(result v1.ApprovalResult) bool { return result.Error == "" }); len(refused) > 0 {
 		return r.showQueue(http.StatusConflict, refused)
 	}
 	return r.done("/queue", "approved")

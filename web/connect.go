@@ -6,8 +6,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/trust/hosts"
 )
 
@@ -33,7 +33,7 @@ func changeBasePath(r *request) error {
 		}
 		return r.ask(q)
 	}
-	base, err := r.Registry.SetBasePath(r.ctx, r.actor, r.org, on)
+	base, err := r.Registry.Exports.SetBasePath(r.ctx, r.actor, r.org, on)
 	if err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ func downloadExport(r *request) error {
 	if host == nil {
 		return errGone
 	}
-	allowed, revoked, err := r.Registry.Exports(r.ctx, r.actor, r.org)
+	allowed, revoked, err := r.Registry.Exports.All(r.ctx, r.actor, r.org)
 	if err != nil {
 		return err
 	}
@@ -70,8 +70,8 @@ type snippet struct {
 }
 
 // snippetsOf uses the server's first way in, and prefers a current transport.
-func snippetsOf(s registry.Server) (all []snippet) {
-	server := hosts.Server{Name: s.Name}
+func snippetsOf(s v1.Server) (all []snippet) {
+	server := hosts.Entry{Name: s.Name}
 	switch {
 	case len(s.Endpoints) > 0:
 		server.Endpoint = s.Endpoints[max(slices.IndexFunc(s.Endpoints, func(e card.Endpoint) bool { return e.Transport == card.TransportStreamable }), 0)]
@@ -91,6 +91,6 @@ func snippetsOf(s registry.Server) (all []snippet) {
 }
 
 func exampleGuard() string {
-	example, _ := hosts.All[0].Snippet(hosts.Server{Name: "issues", Endpoint: card.Endpoint{URL: "https://mcp.example.com/mcp"}}.Guarded()) // it is a constant
+	example, _ := hosts.All[0].Snippet(hosts.Entry{Name: "issues", Endpoint: card.Endpoint{URL: "https://mcp.example.com/mcp"}}.Guarded()) // it is a constant
 	return example
 }

@@ -10,11 +10,11 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/trust/hosts"
 )
 
-func connectPage(r *request, org registry.Organization, newBasePath string) templ.Component {
+func connectPage(r *request, org v1.Organization, newBasePath string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -79,9 +79,9 @@ func connectPage(r *request, org registry.Organization, newBasePath string) temp
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var4 string
-			templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs("CARDED_URL=" + r.Registry.PageURL("").String() + "\nCARDED_TOKEN=…\nCARDED_REGISTRY_KEY=" + r.Registry.PublicKeys().Keys[0].KeyID)
+			templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs("CARDED_URL=" + r.Registry.SignIns.PageURL("").String() + "\nCARDED_TOKEN=…\nCARDED_REGISTRY_KEY=" + r.Registry.Lists.PublicKeys().Keys[0].KeyID)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `connect.templ`, Line: 22, Col: 155}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `connect.templ`, Line: 22, Col: 169}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 			if templ_7745c5c3_Err != nil {
@@ -368,7 +368,7 @@ func exportPage(r *request, host *hosts.Host, list hosts.Allowlist) templ.Compon
 	})
 }
 
-func snippets(s registry.Server) templ.Component {
+func snippets(s v1.Server) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -19,7 +19,7 @@ func TestBrowserAdmin(t *testing.T) {
 	live := mcptest.New("acme", "1.0.0", mcptest.Tool("search", "Finds issues."))
 	site.Handle("/mcp", live.Stateless())
 	site.Serve(cardOf(site, "acme"))
-	link, err := c.Core.SignInLink(t.Context())
+	link, err := c.Core.SignIns.Link(t.Context())
 	noError(t, err)
 	parsed, err := url.Parse(link)
 	noError(t, err)

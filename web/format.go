@@ -11,8 +11,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -103,7 +103,7 @@ func compacted(indented string) string {
 	return strings.Join(lines, "\n")
 }
 
-func versionName(v registry.Version) string {
+func versionName(v v1.Version) string {
 	if v.Label == "" {
 		return strconv.Itoa(v.Number)
 	}
@@ -112,14 +112,14 @@ func versionName(v registry.Version) string {
 
 func firstOf[T any](items []T, n int) []T { return items[:min(len(items), n)] }
 
-func addressOf(s registry.Server) string {
+func addressOf(s v1.Server) string {
 	if len(s.Endpoints) > 0 {
 		return s.Endpoints[0].URL
 	}
 	return append(slices.Concat(s.Commands, s.Packages), "no address")[0]
 }
 
-func toolCount(s registry.Server) string {
+func toolCount(s v1.Server) string {
 	if !s.ToolsKnown && len(s.Tools) == 0 {
 		return "tools unknown"
 	}
@@ -149,15 +149,15 @@ var (
 		"observed": "The live server told the registry",
 		"reported": "The live server told one of your hosts",
 	}
-	kindWords = map[registry.QueueKind]string{
-		registry.QueueGrown: "Grown", registry.QueueReported: "Reported", registry.QueueHeld: "Held", registry.QueueNew: "New", registry.QueueWanted: "Wanted",
+	kindWords = map[v1.QueueKind]string{
+		v1.QueueGrown: "Grown", v1.QueueReported: "Reported", v1.QueueHeld: "Held", v1.QueueNew: "New", v1.QueueWanted: "Wanted",
 	}
-	kindMeanings = map[registry.QueueKind]string{
-		registry.QueueGrown: "grown since approval", registry.QueueReported: "showed hosts more", registry.QueueHeld: "approved, but held",
-		registry.QueueNew: "never reviewed", registry.QueueWanted: "unknown, asked for",
+	kindMeanings = map[v1.QueueKind]string{
+		v1.QueueGrown: "grown since approval", v1.QueueReported: "showed hosts more", v1.QueueHeld: "approved, but held",
+		v1.QueueNew: "never reviewed", v1.QueueWanted: "unknown, asked for",
 	}
-	kindTones  = map[registry.QueueKind]tone{registry.QueueGrown: caution, registry.QueueReported: caution, registry.QueueHeld: bad, registry.QueueNew: plain, registry.QueueWanted: plain}
-	queueKinds = []registry.QueueKind{registry.QueueGrown, registry.QueueReported, registry.QueueHeld, registry.QueueNew, registry.QueueWanted}
+	kindTones  = map[v1.QueueKind]tone{v1.QueueGrown: caution, v1.QueueReported: caution, v1.QueueHeld: bad, v1.QueueNew: plain, v1.QueueWanted: plain}
+	queueKinds = []v1.QueueKind{v1.QueueGrown, v1.QueueReported, v1.QueueHeld, v1.QueueNew, v1.QueueWanted}
 )
 
 // abilityOf words what a tool says that it does to the world.

@@ -10,7 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/carded-mcp/carded/api"
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/pgtest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
@@ -20,7 +20,7 @@ import (
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
 // home is where the default organisation's pages are.
-const home = "/o/" + registry.DefaultOrg
+const home = "/o/" + trust.DefaultOrg
 
 const proofPath = "/.well-known/carded-proof.txt"
 
@@ -49,7 +49,7 @@ func plainHTTP(c *registrytest.Config) { c.Registry.Issuer = "http://127.0.0.1" 
 func openToPublishers(c *registrytest.Config) { c.Registry.Open.Submissions = true }
 
 // listed adds a site with its ordinary card, under a name and with more tools.
-func (c *console) listed(name string, tools ...string) (*registrytest.Site, registry.Server) {
+func (c *console) listed(name string, tools ...string) (*registrytest.Site, v1.Server) {
 	c.t.Helper()
 	site := c.Site()
 	return site, c.Publish(site, cardOf(site, name, tools...))
@@ -64,12 +64,12 @@ func cardOf(site *registrytest.Site, name string, tools ...string) registrytest.
 // publisherOf proves control of a site, and returns its publisher's token.
 func (c *console) publisherOf(site *registrytest.Site) string {
 	c.t.Helper()
-	operator, err := c.Core.Authenticate(c.Token)
+	operator, err := c.Core.Accounts.Authenticate(c.Token)
 	noError(c.t, err)
-	challenge, err := c.Core.Submit(operator, "", site.URL)
+	challenge, err := c.Core.Publishers.Submit(operator, "", site.URL)
 	noError(c.t, err)
 	site.Put(proofPath, []byte(challenge.Proof))
-	_, err = c.Core.Verify(c.t.Context(), operator, "", site.URL, challenge.Token)
+	_, err = c.Core.Publishers.Verify(c.t.Context(), operator, "", site.URL, challenge.Token)
 	noError(c.t, err)
 	return challenge.Token
 }
@@ -91,9 +91,9 @@ func (c *console) wantTools(site *registrytest.Site, verdict trust.Verdict, name
 	}
 }
 
-func serverPath(s registry.Server) string { return home + "/servers/" + s.ID }
+func serverPath(s v1.Server) string { return home + "/servers/" + s.ID }
 
-func reviewPath(s registry.Server) string { return serverPath(s) + "/review" }
+func reviewPath(s v1.Server) string { return serverPath(s) + "/review" }
 
 func noError(t testing.TB, err error) {
 	t.Helper()

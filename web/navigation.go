@@ -4,7 +4,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 )
 
 type link struct {
@@ -35,10 +35,10 @@ func (r *request) navigation() [][]link {
 		return [][]link{{to("Catalogue", base+"/servers"), to("Revocations", base+"/revocations"), to("Connect a host", base+"/connect")}, general}
 	}
 	var own []link
-	if r.actor.Role == registry.Publisher {
+	if r.actor.Role == v1.Publisher {
 		own = append(own, to("Your origin", publicBase+"/origins/"+r.actor.OriginID))
 	}
-	if r.Registry.Openness().Catalogue {
+	if r.Registry.Gate.Openness().Catalogue {
 		own = append(own, to("Catalogue", publicBase+"/servers"))
 	}
 	return [][]link{append(own, general...)}
@@ -46,10 +46,10 @@ func (r *request) navigation() [][]link {
 
 // otherOrganizations returns where an operator can switch to.
 func (r *request) otherOrganizations() (links []link) {
-	if r.actor.Role != registry.Operator {
+	if r.actor.Role != v1.Operator {
 		return nil
 	}
-	list, _ := r.Registry.Organizations(r.actor) // without them the page is still of use
+	list, _ := r.Registry.Accounts.Organizations(r.actor) // without them the page is still of use
 	for _, org := range list.Organizations {
 		if org.Name != r.homeOrg() {
 			links = append(links, link{Label: org.Name, Href: orgPrefix + org.Name})

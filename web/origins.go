@@ -3,8 +3,10 @@ package web
 import (
 	"strings"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/registry/access"
+	"github.com/carded-mcp/carded/registry/ingest"
 )
 
 func addForm(r *request) error { return r.show(addPage(r, "")) }
@@ -20,15 +22,15 @@ func add(r *request) error {
 	return r.show(foundPage(r, report))
 }
 
-func addTarget(r *request, target string) (registry.Report, error) {
-	var local registry.LocalServerRequest
+func addTarget(r *request, target string) (v1.CrawlReport, error) {
+	var local v1.LocalServerRequest
 	switch {
 	case strings.HasPrefix(target, "pkg:"):
 		local.Package = target
 	case r.field("kind") == "local":
 		command, err := card.ParseCommand(target)
 		if err != nil {
-			return registry.Report{}, invalid(err.Error())
+			return v1.CrawlReport{}, invalid(err.Error())
 		}
 		local.Command = command
 	default:
@@ -36,18 +38,18 @@ func addTarget(r *request, target string) (registry.Report, error) {
 		if r.field("shared") != "" {
 			owner = ""
 		}
-		origin, err := r.Registry.AddOrigin(r.ctx, r.actor, owner, target)
+		origin, err := r.Registry.Origins.Add(r.ctx, r.actor, owner, target)
 		if err != nil {
-			return registry.Report{}, err
+			return v1.CrawlReport{}, err
 		}
-		return r.Registry.Crawl(r.ctx, r.actor, origin.ID)
+		return r.Registry.Origins.Crawl(r.ctx, r.actor, origin.ID)
 	}
-	server, err := r.Registry.AddLocalServer(r.ctx, r.actor, r.org, local)
-	return registry.Report{Servers: []registry.Server{server}}, err
+	server, err := r.Registry.Origins.AddLocalServer(r.ctx, r.actor, r.org, local)
+	return v1.CrawlReport{Servers: []v1.Server{server}}, err
 }
 
 func origins(r *request) error {
-	list, err := r.Registry.Origins(r.ctx, r.actor, r.query("failing") != "", r.page())
+	list, err := r.Registry.Origins.List(r.ctx, r.actor, r.query("failing") != "", r.page())
 	if err != nil {
 		return err
 	}
@@ -55,17 +57,17 @@ func origins(r *request) error {
 }
 
 type originData struct {
-	registry.OriginHistory
-	Servers []registry.Server
+	v1.OriginHistory
+	Servers []v1.Server
 	// Findings is nil until the site has been checked.
-	Findings []registry.Finding
+	Findings []ingest.Finding
 }
 
 func (r *request) origin(id string) (data originData, err error) {
-	if data.OriginHistory, err = r.Registry.History(r.ctx, r.actor, id); err != nil {
+	if data.OriginHistory, err = r.Registry.Origins.History(r.ctx, r.actor, id); err != nil {
 		return data, err
 	}
-	data.Servers, err = r.Registry.OriginServers(r.ctx, r.actor, r.org, id)
+	data.Servers, err = r.Registry.Origins.Servers(r.ctx, r.actor, r.org, id)
 	return data, err
 }
 
@@ -89,16 +91,16 @@ func lintOrigin(r *request) error {
 }
 
 // lint returns nil only with an error, so that a page can say that all is well.
-func (r *request) lint(actor registry.Actor, originID string) ([]registry.Finding, error) {
-	found, err := r.Registry.Lint(r.ctx, actor, originID)
+func (r *request) lint(actor access.Actor, originID string) ([]ingest.Finding, error) {
+	found, err := r.Registry.Origins.Lint(r.ctx, actor, originID)
 	if err != nil {
 		return nil, err
 	}
-	return append([]registry.Finding{}, found...), nil
+	return append([]ingest.Finding{}, found...), nil
 }
 
 func crawlOrigin(r *request) error {
-	if _, err := r.Registry.Crawl(r.ctx, r.actor, r.id()); err != nil {
+	if _, err := r.Registry.Origins.Crawl(r.ctx, r.actor, r.id()); err != nil {
 		return err
 	}
 	return r.done("/origins/"+r.id(), "crawled")
@@ -120,7 +122,7 @@ func withdrawOrigin(r *request) error {
 			Button:      "Withdraw the origin", NoteLabel: "Why", Affected: firstOf(data.Servers, pageSize), Total: len(data.Servers), Back: r.at("/origins/" + data.ID),
 		})
 	}
-	if _, err := r.Registry.Withdraw(r.ctx, r.actor, data.ID, r.field("note")); err != nil {
+	if _, err := r.Registry.Origins.Withdraw(r.ctx, r.actor, data.ID, r.field("note")); err != nil {
 		return err
 	}
 	return r.done("/origins/"+data.ID, "withdrawn")

@@ -5,15 +5,17 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/registry/browse"
+	"github.com/carded-mcp/carded/registry/paging"
 	"github.com/carded-mcp/carded/trust"
 )
 
 type overviewData struct {
-	Queue       registry.Queue
-	Activity    registry.Activity
+	Queue       v1.Queue
+	Activity    browse.Activity
 	Revocations []*trust.Revocation
-	Failing     registry.OriginList
+	Failing     v1.OriginList
 }
 
 // glance is how many items of each list the overview shows.
@@ -24,21 +26,21 @@ func overview(r *request) (err error) {
 		return r.http.Redirect(http.StatusSeeOther, r.at("/servers"))
 	}
 	var data overviewData
-	if data.Queue, err = r.Registry.Queue(r.ctx, r.actor, r.org, "", registry.Page{Limit: glance}); err != nil {
+	if data.Queue, err = r.Registry.Reviews.Queue(r.ctx, r.actor, r.org, "", paging.Page{Limit: glance}); err != nil {
 		return err
 	}
-	servers, serversErr := r.Registry.Servers(r.ctx, r.actor, registry.ServerFilter{Org: r.org, Delisted: true}, registry.Page{Limit: 1})
-	data.Failing, err = r.Registry.Origins(r.ctx, r.actor, true, registry.Page{Limit: glance})
+	servers, serversErr := r.Registry.Servers.List(r.ctx, r.actor, v1.ServerFilter{Org: r.org, Delisted: true}, paging.Page{Limit: 1})
+	data.Failing, err = r.Registry.Origins.List(r.ctx, r.actor, true, paging.Page{Limit: glance})
 	if err = cmp.Or(serversErr, err); err != nil {
 		return err
 	}
 	if len(servers.Servers)+len(data.Queue.Items)+len(data.Failing.Origins) == 0 {
 		return r.show(welcomePage(r))
 	}
-	if data.Activity, err = r.Registry.Activity(r.ctx, r.actor, r.org); err != nil {
+	if data.Activity, err = r.Registry.Servers.Activity(r.ctx, r.actor, r.org); err != nil {
 		return err
 	}
-	revoked, err := r.Registry.Revocations(r.actor, r.org, false, registry.Page{Limit: glance, NewestFirst: true})
+	revoked, err := r.Registry.Revocations.List(r.actor, r.org, false, paging.Page{Limit: glance, NewestFirst: true})
 	if data.Revocations = revoked.Revocations; err != nil {
 		return err
 	}
@@ -52,18 +54,18 @@ const (
 )
 
 // barHeight keeps a day with any change visibly taller than one without.
-func barHeight(day registry.DayCount, days []registry.DayCount) int {
+func barHeight(day browse.DayCount, days []browse.DayCount) int {
 	if day.Count == 0 {
 		return 1
 	}
 	return max(4, day.Count*chartHeight/busiest(days).Count)
 }
 
-func busiest(days []registry.DayCount) registry.DayCount {
-	return slices.MaxFunc(days, func(a, b registry.DayCount) int { return a.Count - b.Count })
+func busiest(days []browse.DayCount) browse.DayCount {
+	return slices.MaxFunc(days, func(a, b browse.DayCount) int { return a.Count - b.Count })
 }
 
-func totalOf(days []registry.DayCount) (total int) {
+func totalOf(days []browse.DayCount) (total int) {
 	for _, day := range days {
 		total += day.Count
 	}

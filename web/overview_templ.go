@@ -13,7 +13,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/registry/browse"
 )
 
 func welcomePage(r *request) templ.Component {
@@ -398,7 +398,7 @@ func overviewPage(r *request, data overviewData) templ.Component {
 	})
 }
 
-func chart(days []registry.DayCount) templ.Component {
+func chart(days []browse.DayCount) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

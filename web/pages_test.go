@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -46,7 +46,7 @@ func TestTokens(t *testing.T) {
 	made := admin.open(home+"/tokens").fill("Who or what", "laptop").press("Make it").says("not shown again")
 	host.Token = textOf(made.find("secret", func(n *html.Node) bool { return n.Data == "pre" }))
 	question := admin.open(home + "/tokens").says("laptop").lacks(host.Token).press("Revoke…").says("Revoke the token laptop?")
-	if actor, err := c.Core.Authenticate(host.Token); err != nil || actor.Role != registry.Host || actor.Org != registry.DefaultOrg {
+	if actor, err := c.Core.Accounts.Authenticate(host.Token); err != nil || actor.Role != v1.Host || actor.Org != trust.DefaultOrg {
 		t.Errorf("the token is %+v, %v", actor, err)
 	}
 	question.press("Revoke the token").says("The token is revoked").lacks("laptop")
@@ -109,7 +109,7 @@ func TestCatalogue(t *testing.T) {
 func TestAddingAndConnecting(t *testing.T) {
 	t.Parallel()
 	c := start(t)
-	admin := c.visit(c.As(registry.Admin, registry.DefaultOrg).Token)
+	admin := c.visit(c.As(v1.Admin, trust.DefaultOrg).Token)
 	admin.open(home+"/add").fill("URL or domain", "ftp://127.0.0.1").press("Look it up").want(http.StatusBadRequest)
 	admin.open(home+"/add").fill("Command or package", "npx -y @acme/mcp@1.2.3").press("Add").says("Found 1 server")
 	for _, item := range c.Queue() {
@@ -160,7 +160,7 @@ func TestWantedServersCanBeAddedOrDismissed(t *testing.T) {
 	t.Parallel()
 	c := start(t)
 	admin, site := c.visit(c.Token), c.Site()
-	c.As(registry.Host, registry.DefaultOrg).Expect(site.Endpoint, trust.Deny)
+	c.As(v1.Host, trust.DefaultOrg).Expect(site.Endpoint, trust.Deny)
 	registrytest.Eventually(t, "the question is queued", func() bool { return len(c.Queue()) == 1 })
 	if got := attribute(admin.open(home+"/queue").follow("Add").field("URL or domain"), "value"); got != site.Endpoint {
 		t.Errorf("the form offers %q", got)

@@ -8,7 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/registry/paging"
+	"github.com/carded-mcp/carded/registry/policies"
 	"github.com/carded-mcp/carded/trust/policy"
 )
 
@@ -16,15 +18,15 @@ type policyData struct {
 	// Text is in the editor, and Replaces is the version that it started from.
 	Text     string
 	Replaces int
-	History  []registry.PolicyVersion
+	History  []v1.PolicyVersion
 	Mistakes policy.Mistakes
 	// DryRun is set once Text has been checked, and only then can it be saved.
-	DryRun *registry.DryRun
+	DryRun *v1.DryRun
 	Alert  string
 }
 
 func (r *request) policyData() (data policyData, err error) {
-	list, err := r.Registry.Policies(r.ctx, r.actor, r.org, registry.Page{Limit: pageSize})
+	list, err := r.Registry.Policies.List(r.ctx, r.actor, r.org, paging.Page{Limit: pageSize})
 	if data.History = list.Policies; len(list.Policies) > 0 {
 		data.Text, data.Replaces = list.Policies[0].Text, list.Policies[0].Version
 	}
@@ -55,7 +57,7 @@ func changePolicy(r *request) error {
 	data.Text = strings.ReplaceAll(r.form().Get("text"), "\r\n", "\n")
 	replaces, _ := strconv.Atoi(r.field("replaces")) // a damaged one is refused as out of date
 	if r.field("action") == "save" && r.field("checked") == hashOf(data.Text) {
-		_, err := r.Registry.SetPolicy(r.ctx, r.actor, r.org, registry.PolicyChange{Text: []byte(data.Text), Note: r.field("note"), Replaces: &replaces})
+		_, err := r.Registry.Policies.Set(r.ctx, r.actor, r.org, policies.Change{Text: []byte(data.Text), Note: r.field("note"), Replaces: &replaces})
 		refusal, ok := mistake(err)
 		if err == nil {
 			return r.done("/policy", "policy")
@@ -67,7 +69,7 @@ func changePolicy(r *request) error {
 		data.Alert = "Nothing was saved, because the text changed after its dry run. Here is the new one."
 	}
 
-	run, err := r.Registry.DryRunPolicy(r.ctx, r.actor, r.org, []byte(data.Text))
+	run, err := r.Registry.Policies.DryRun(r.ctx, r.actor, r.org, []byte(data.Text))
 	if mistakes, ok := errors.AsType[policy.Mistakes](err); ok {
 		data.Mistakes = mistakes
 		return r.showWith(http.StatusBadRequest, policyPage(r, data))

@@ -13,11 +13,11 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 )
 
 // queueSummary says why an item waits, with a tally of its growth and the gravest few changes.
-func queueSummary(r *request, item registry.QueueItem, shown int) templ.Component {
+func queueSummary(r *request, item v1.Review, shown int) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -131,7 +131,7 @@ func queueSummary(r *request, item registry.QueueItem, shown int) templ.Componen
 					return templ_7745c5c3_Err
 				}
 			}
-			if len(growth) == 0 && item.Kind != registry.QueueNew {
+			if len(growth) == 0 && item.Kind != v1.QueueNew {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 10, "<li>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -173,7 +173,7 @@ func queueSummary(r *request, item registry.QueueItem, shown int) templ.Componen
 				return templ_7745c5c3_Err
 			}
 		}
-		if item.Kind == registry.QueueNew {
+		if item.Kind == v1.QueueNew {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, "<span class=\"muted\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -208,7 +208,7 @@ func queueSummary(r *request, item registry.QueueItem, shown int) templ.Componen
 	})
 }
 
-func queuePage(r *request, list registry.Queue, refused []registry.ApprovalResult) templ.Component {
+func queuePage(r *request, list v1.Queue, refused []v1.ApprovalResult) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

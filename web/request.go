@@ -15,7 +15,11 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/registry/access"
+	"github.com/carded-mcp/carded/registry/failure"
+	"github.com/carded-mcp/carded/registry/paging"
+	"github.com/carded-mcp/carded/trust"
 )
 
 const (
@@ -35,7 +39,7 @@ type request struct {
 	*console
 	http  echo.Context
 	ctx   context.Context
-	actor registry.Actor
+	actor access.Actor
 	// org is the organisation whose pages these are, or empty under /public.
 	org string
 }
@@ -82,32 +86,32 @@ func (c *console) serve(handle handler, who audience) echo.HandlerFunc {
 // question are shown before any use case is called.
 func (r *request) admit(who audience) error {
 	switch {
-	case who == anyone, who == inScope && r.org == "" && (r.actor.Role != "" || r.Registry.Openness().Catalogue):
+	case who == anyone, who == inScope && r.org == "" && (r.actor.Role != "" || r.Registry.Gate.Openness().Catalogue):
 		return nil
 	case r.actor.Role == "":
-		return &registry.Error{Kind: registry.Unauthenticated}
-	case r.actor.Role == registry.Operator:
+		return &failure.Error{Kind: failure.Unauthenticated}
+	case r.actor.Role == v1.Operator:
 		_, err := r.organization()
 		return err
 	case r.org != r.actor.Org:
-		return &registry.Error{Kind: registry.Forbidden, Message: "you are not signed in to this organisation"}
+		return &failure.Error{Kind: failure.Forbidden, Message: "you are not signed in to this organisation"}
 	case who == curators && !r.curates():
-		return &registry.Error{Kind: registry.Forbidden, Message: "this page is for admins"}
+		return &failure.Error{Kind: failure.Forbidden, Message: "this page is for admins"}
 	}
 	return nil
 }
 
-func (r *request) organization() (registry.Organization, error) {
-	list, err := r.Registry.Organizations(r.actor)
-	if i := slices.IndexFunc(list.Organizations, func(o registry.Organization) bool { return o.Name == r.org }); i >= 0 {
+func (r *request) organization() (v1.Organization, error) {
+	list, err := r.Registry.Accounts.Organizations(r.actor)
+	if i := slices.IndexFunc(list.Organizations, func(o v1.Organization) bool { return o.Name == r.org }); i >= 0 {
 		return list.Organizations[i], nil
 	}
-	return registry.Organization{}, cmp.Or(err, error(&registry.Error{Kind: registry.NotFound, Message: "there is no such organisation"}))
+	return v1.Organization{}, cmp.Or(err, error(&failure.Error{Kind: failure.NotFound, Message: "there is no such organisation"}))
 }
 
 // identify finds out who is signed in, and that a form is from one of our pages.
 func (r *request) identify() (err error) {
-	if r.actor, err = r.sessions.Actor(r.http); err != nil && registry.Explain(err).Kind != registry.Unauthenticated {
+	if r.actor, err = r.sessions.Actor(r.http); err != nil && failure.Explain(err).Kind != failure.Unauthenticated {
 		return err
 	}
 	req := r.http.Request()
@@ -119,30 +123,30 @@ func (r *request) identify() (err error) {
 		return invalid("the form is too large, or damaged")
 	}
 	if r.actor.Role != "" && subtle.ConstantTimeCompare([]byte(r.field(formTokenKey)), []byte(r.formToken())) != 1 {
-		return &registry.Error{Kind: registry.Forbidden, Message: "the form is from an earlier session: go back, load the page again and repeat it"}
+		return &failure.Error{Kind: failure.Forbidden, Message: "the form is from an earlier session: go back, load the page again and repeat it"}
 	}
 	return nil
 }
 
 func (r *request) formToken() string { return r.sessions.FormToken(r.http) }
 
-func invalid(message string) error { return &registry.Error{Kind: registry.Invalid, Message: message} }
+func invalid(message string) error { return &failure.Error{Kind: failure.Invalid, Message: message} }
 
 var errDamagedForm = invalid("the form is damaged")
 
 func (r *request) refuse(err error) error {
-	refusal := registry.Explain(err)
-	if refusal.Kind == registry.Unauthenticated {
+	refusal := failure.Explain(err)
+	if refusal.Kind == failure.Unauthenticated {
 		next := r.http.Request().URL.RequestURI()
 		if r.http.Request().Method != http.MethodGet {
 			next = ""
 		}
 		return r.http.Redirect(http.StatusSeeOther, withQuery("/sign-in", "next", next))
 	}
-	if refusal.Kind == registry.Internal {
+	if refusal.Kind == failure.Internal {
 		r.Logger.Error("page failed", "route", r.http.Path(), "error", err)
 	}
-	if refusal.Kind == registry.NotFound || refusal.Kind == registry.Forbidden {
+	if refusal.Kind == failure.NotFound || refusal.Kind == failure.Forbidden {
 		r.org = r.actor.Org // so that the page links to no organisation that is not the actor's
 	}
 	return r.showWith(refusal.Kind.HTTPStatus(), refusalPage(r, refusal.Message))
@@ -150,9 +154,9 @@ func (r *request) refuse(err error) error {
 
 // mistake returns what to say beside a form about an error that the person can
 // put right there, and false for any other.
-func mistake(err error) (*registry.Error, bool) {
-	refusal, ok := errors.AsType[*registry.Error](err)
-	return refusal, ok && (refusal.Kind == registry.Invalid || refusal.Kind == registry.Conflict)
+func mistake(err error) (*failure.Error, bool) {
+	refusal, ok := errors.AsType[*failure.Error](err)
+	return refusal, ok && (refusal.Kind == failure.Invalid || refusal.Kind == failure.Conflict)
 }
 
 func (r *request) show(page templ.Component) error { return r.showWith(http.StatusOK, page) }
@@ -201,8 +205,8 @@ func (r *request) form() url.Values { return r.http.Request().PostForm }
 // pageSize keeps a page short enough to read.
 const pageSize = 50
 
-func (r *request) page() registry.Page {
-	return registry.Page{Cursor: r.query("cursor"), Limit: pageSize}
+func (r *request) page() paging.Page {
+	return paging.Page{Cursor: r.query("cursor"), Limit: pageSize}
 }
 
 // at returns the path of a page in the request's scope.
@@ -239,8 +243,8 @@ func (r *request) curates() bool { return r.org != "" && r.actor.CanCurate(r.org
 
 // homeOrg is the organisation whose pages the navigation leads to.
 func (r *request) homeOrg() string {
-	if r.actor.Role == registry.Operator {
-		return cmp.Or(r.org, registry.DefaultOrg)
+	if r.actor.Role == v1.Operator {
+		return cmp.Or(r.org, trust.DefaultOrg)
 	}
 	return r.actor.Org
 }
@@ -255,7 +259,7 @@ type question struct {
 	NoteLabel    string
 	NoteRequired bool
 	// Affected are the first of Total servers.
-	Affected []registry.Server
+	Affected []v1.Server
 	Total    int
 	Back     string
 	// Details, if set, show what the answer consents to.

@@ -9,13 +9,13 @@ import (
 	"strings"
 	"time"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/trust"
 )
 
 type reviewData struct {
-	registry.QueueItem
+	v1.Review
 	Surface surface
 	// Since are the changes since the approval, and Seen those that hosts reported.
 	Since, Seen []subjectChange
@@ -34,18 +34,18 @@ func reviewForm(r *request) error {
 
 // reviewOf gathers all that approving a server would consent to.
 func (r *request) reviewOf(serverID string) (reviewData, error) {
-	item, err := r.Registry.Review(r.ctx, r.actor, r.org, serverID)
+	item, err := r.Registry.Reviews.Review(r.ctx, r.actor, r.org, serverID)
 	if err != nil {
 		return reviewData{}, err
 	}
-	data, server := reviewData{QueueItem: item, Terms: carriedTerms(item)}, item.Server
-	current, err := r.Registry.Version(r.ctx, r.actor, server.ID, server.Digest.String())
+	data, server := reviewData{Review: item, Terms: carriedTerms(item)}, item.Server
+	current, err := r.Registry.Servers.Version(r.ctx, r.actor, server.ID, server.Digest.String())
 	if err != nil {
 		return data, err
 	}
 	data.Surface = surface{*server, current.Facts}
 	if approval := server.Approval; approval != nil && (len(server.Changes) > 0 || approval.Digest != server.Digest) {
-		approved, err := r.Registry.Version(r.ctx, r.actor, server.ID, strconv.Itoa(approval.Number))
+		approved, err := r.Registry.Servers.Version(r.ctx, r.actor, server.ID, strconv.Itoa(approval.Number))
 		if err != nil {
 			return data, err
 		}
@@ -67,19 +67,19 @@ func review(r *request) error {
 		return err
 	}
 	terms, termsErr := r.terms(page.Terms)
-	switch err = page.stillHolds(data.QueueItem); {
+	switch err = page.stillHolds(data.Review); {
 	case err != nil:
 	case outcome == "rejected":
-		_, err = r.Registry.Reject(r.ctx, r.actor, r.org, registry.RejectionRequest{Shown: page.Shown, Note: r.field("note")})
+		_, err = r.Registry.Reviews.Reject(r.ctx, r.actor, r.org, v1.RejectionRequest{Reviewed: page.Reviewed, Note: r.field("note")})
 	case termsErr != nil:
 		err = termsErr
 	default:
-		_, err = r.Registry.Approve(r.ctx, r.actor, r.org, registry.ApprovalRequest{Shown: page.Shown, Terms: terms, Note: r.field("note")})
+		_, err = r.Registry.Reviews.Approve(r.ctx, r.actor, r.org, v1.ApprovalRequest{Reviewed: page.Reviewed, Terms: terms, Note: r.field("note")})
 	}
 	if refusal, ok := mistake(err); ok {
 		// The form keeps what was entered, lest a second try approve the tools that
 		// were unticked. Only another admin's newer terms take its place.
-		if page.Baseline == baselineOf(data.QueueItem) {
+		if page.Baseline == baselineOf(data.Review) {
 			data.Terms = terms
 		}
 		data.Alert = "Nothing was " + outcome + ". " + capitalised(refusal.Message)
@@ -155,7 +155,7 @@ func valueLines(terms trust.Terms) string {
 }
 
 // variablesOf returns the names that a server's templates need values for.
-func variablesOf(s *registry.Server) (names []string) {
+func variablesOf(s *v1.Server) (names []string) {
 	for _, endpoint := range s.Endpoints {
 		names = append(names, card.Variables(endpoint.Key())...)
 	}
@@ -171,17 +171,17 @@ func expanding(groups []subjectChange) (expands, others []subjectChange) {
 }
 
 func withdrawApproval(r *request) error {
-	server, err := r.Registry.Server(r.actor, r.org, r.id())
+	server, err := r.Registry.Servers.Get(r.actor, r.org, r.id())
 	if err != nil {
 		return err
 	}
 	if !r.confirmed() {
 		return r.ask(question{
 			Title: "Withdraw the approval of " + server.Name + "?", Consequence: "Hosts of " + r.org + " lose it until an admin approves it again. No policy will.",
-			Button: "Withdraw the approval", NoteLabel: "Why", NoteRequired: true, Affected: []registry.Server{server}, Total: 1, Back: r.at("/servers/" + server.ID),
+			Button: "Withdraw the approval", NoteLabel: "Why", NoteRequired: true, Affected: []v1.Server{server}, Total: 1, Back: r.at("/servers/" + server.ID),
 		})
 	}
-	if _, err := r.Registry.WithdrawApproval(r.ctx, r.actor, r.org, server.ID, r.field("note")); err != nil {
+	if _, err := r.Registry.Reviews.WithdrawApproval(r.ctx, r.actor, r.org, server.ID, r.field("note")); err != nil {
 		return err
 	}
 	return r.done("/servers/"+server.ID, "withdrawn")

@@ -14,8 +14,8 @@ import (
 	"strconv"
 	"strings"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -111,7 +111,7 @@ func reviewPage(r *request, data reviewData) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			} else {
-				templ_7745c5c3_Err = growthSummary(data.QueueItem).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = growthSummary(data.Review).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -163,7 +163,7 @@ func reviewPage(r *request, data reviewData) templ.Component {
 }
 
 // growthSummary says at a glance how an approved server has grown, and how gravely.
-func growthSummary(item registry.QueueItem) templ.Component {
+func growthSummary(item v1.Review) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -246,11 +246,11 @@ func growthSummary(item registry.QueueItem) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = text(" since "+approval.ApprovedBy+" approved it ").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = text(" since "+approval.By+" approved it ").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = when(approval.ApprovedAt).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = when(approval.At).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -773,7 +773,7 @@ func decisionForm(r *request, data reviewData) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		tools, variables := toolsOf(data.QueueItem), variablesOf(data.Server)
+		tools, variables := toolsOf(data.Review), variablesOf(data.Server)
 		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 57, "<form id=\"decision\" class=\"panel stack\" method=\"post\" action=\"")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
@@ -808,7 +808,7 @@ func decisionForm(r *request, data reviewData) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = hidden("shown", asShown(data.QueueItem)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = hidden("shown", asShown(data.Review)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -1007,7 +1007,7 @@ func decisionForm(r *request, data reviewData) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			var templ_7745c5c3_Var35 = []any{templ.KV("primary", data.Server.Decision != trust.Deny && !slices.ContainsFunc(growthOf(data.QueueItem), isGrave))}
+			var templ_7745c5c3_Var35 = []any{templ.KV("primary", data.Server.Decision != trust.Deny && !slices.ContainsFunc(growthOf(data.Review), isGrave))}
 			templ_7745c5c3_Err = templ.RenderCSSItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_Var35...)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -1056,7 +1056,7 @@ func decisionForm(r *request, data reviewData) templ.Component {
 	})
 }
 
-func diffPage(r *request, server registry.Server, from, to registry.Version, groups []subjectChange) templ.Component {
+func diffPage(r *request, server v1.Server, from, to v1.Version, groups []subjectChange) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -1156,7 +1156,7 @@ func diffPage(r *request, server registry.Server, from, to registry.Version, gro
 	})
 }
 
-func factPage(r *request, server registry.Server, forms card.Facts) templ.Component {
+func factPage(r *request, server v1.Server, forms card.Facts) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

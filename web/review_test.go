@@ -9,17 +9,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/mcptest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 )
 
 // toReview returns an admin, and a new server with the tools search and delete.
-func toReview(t *testing.T) (*console, *visitor, *registrytest.Site, registry.Server) {
+func toReview(t *testing.T) (*console, *visitor, *registrytest.Site, v1.Server) {
 	c := start(t)
 	site, server := c.listed("acme", "delete")
-	return c, c.visit(c.As(registry.Admin, registry.DefaultOrg).Token), site, server
+	return c, c.visit(c.As(v1.Admin, trust.DefaultOrg).Token), site, server
 }
 
 func TestUntickedToolsStayUntickedAfterARefusal(t *testing.T) {
@@ -117,7 +117,7 @@ func TestReviewShowsAllThatItApproves(t *testing.T) {
 	t.Parallel()
 	c := start(t)
 	admin, site := c.visit(c.Token), c.Site()
-	publish := func(members string) registry.Server {
+	publish := func(members string) v1.Server {
 		site.Put(registrytest.CardPath, fmt.Appendf(nil, `{"name":"acme","remotes":[{"type":"streamable-http","url":%q}],%s}`, site.Endpoint, members))
 		return c.CrawlOne(site.URL)
 	}

@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/trust"
 )
 
 func revocations(r *request) error {
 	page := r.page()
 	page.NewestFirst = true
-	list, err := r.Registry.Revocations(r.actor, r.org, r.query("lifted") != "", page)
+	list, err := r.Registry.Revocations.List(r.actor, r.org, r.query("lifted") != "", page)
 	if err != nil {
 		return err
 	}
@@ -59,12 +59,12 @@ func revoke(r *request) error {
 		return err
 	}
 	if r.confirmed() {
-		if _, err := r.Registry.Revoke(r.ctx, r.actor, org, registry.RevocationRequest{Target: target, Reason: r.field("note")}); err != nil {
+		if _, err := r.Registry.Revocations.Revoke(r.ctx, r.actor, org, v1.RevocationRequest{Target: target, Reason: r.field("note")}); err != nil {
 			return err
 		}
 		return r.done(back, "revoked")
 	}
-	impact, err := r.Registry.Impact(r.ctx, r.actor, org, target)
+	impact, err := r.Registry.Revocations.Impact(r.ctx, r.actor, org, target)
 	if err != nil {
 		return err
 	}
@@ -84,16 +84,16 @@ func revoke(r *request) error {
 
 func lift(r *request) error {
 	if r.confirmed() {
-		if _, err := r.Registry.Lift(r.ctx, r.actor, r.org, r.id(), r.field("note")); err != nil {
+		if _, err := r.Registry.Revocations.Lift(r.ctx, r.actor, r.org, r.id(), r.field("note")); err != nil {
 			return err
 		}
 		return r.done("/revocations", "lifted")
 	}
-	revocation, err := r.Registry.Revocation(r.actor, r.org, r.id())
+	revocation, err := r.Registry.Revocations.Get(r.actor, r.org, r.id())
 	if err != nil {
 		return err
 	}
-	impact, err := r.Registry.Impact(r.ctx, r.actor, revocation.Org, revocation.Target)
+	impact, err := r.Registry.Revocations.Impact(r.ctx, r.actor, revocation.Org, revocation.Target)
 	if err != nil {
 		return err
 	}

@@ -5,13 +5,14 @@ import (
 	"slices"
 	"strconv"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/registry/failure"
 	"github.com/carded-mcp/carded/trust"
 )
 
 func catalogue(r *request) error {
-	list, err := r.Registry.Servers(r.ctx, r.actor, registry.ServerFilter{
+	list, err := r.Registry.Servers.List(r.ctx, r.actor, v1.ServerFilter{
 		Org: r.org, Query: r.query("q"), Decision: trust.Verdict(r.query("decision")),
 		Signature: card.SignatureStatus(r.query("signature")), Transport: r.query("transport"),
 	}, r.page())
@@ -23,24 +24,24 @@ func catalogue(r *request) error {
 
 // surface is a server with the facts of the very version that it names.
 type surface struct {
-	registry.Server
+	v1.Server
 	Facts card.Facts
 }
 
-func (r *request) surfaceOf(server registry.Server) (surface, error) {
-	version, err := r.Registry.Version(r.ctx, r.actor, server.ID, server.Digest.String())
+func (r *request) surfaceOf(server v1.Server) (surface, error) {
+	version, err := r.Registry.Servers.Version(r.ctx, r.actor, server.ID, server.Digest.String())
 	return surface{server, version.Facts}, err
 }
 
 type serverData struct {
 	surface
-	Versions registry.VersionList
+	Versions v1.VersionList
 	// Crawls is empty for those who may not see the origin's history.
-	Crawls []registry.CrawlRecord
+	Crawls []v1.CrawlRecord
 }
 
 func serverDetail(r *request) error {
-	server, err := r.Registry.Server(r.actor, r.org, r.id())
+	server, err := r.Registry.Servers.Get(r.actor, r.org, r.id())
 	if err != nil {
 		return err
 	}
@@ -48,11 +49,11 @@ func serverDetail(r *request) error {
 	if data.surface, err = r.surfaceOf(server); err != nil {
 		return err
 	}
-	if data.Versions, err = r.Registry.Versions(r.ctx, r.actor, server.ID, r.page()); err != nil {
+	if data.Versions, err = r.Registry.Servers.Versions(r.ctx, r.actor, server.ID, r.page()); err != nil {
 		return err
 	}
 	if r.curates() && server.OriginID != "" {
-		history, err := r.Registry.History(r.ctx, r.actor, server.OriginID)
+		history, err := r.Registry.Origins.History(r.ctx, r.actor, server.OriginID)
 		if data.Crawls = firstOf(history.Crawls, glance); err != nil {
 			return err
 		}
@@ -61,12 +62,12 @@ func serverDetail(r *request) error {
 }
 
 func versionDiff(r *request) error {
-	server, err := r.Registry.Server(r.actor, r.org, r.id())
+	server, err := r.Registry.Servers.Get(r.actor, r.org, r.id())
 	if err != nil {
 		return err
 	}
-	before, beforeErr := r.Registry.Version(r.ctx, r.actor, server.ID, r.query("from"))
-	after, afterErr := r.Registry.Version(r.ctx, r.actor, server.ID, cmp.Or(r.query("to"), "latest"))
+	before, beforeErr := r.Registry.Servers.Version(r.ctx, r.actor, server.ID, r.query("from"))
+	after, afterErr := r.Registry.Servers.Version(r.ctx, r.actor, server.ID, cmp.Or(r.query("to"), "latest"))
 	if err := cmp.Or(beforeErr, afterErr); err != nil {
 		return err
 	}
@@ -84,11 +85,11 @@ func (r *request) factURL(serverID string, digest card.Fingerprint, fact card.Fa
 
 // factDetail shows every form of one subject in full.
 func factDetail(r *request) error {
-	server, err := r.Registry.Server(r.actor, r.org, r.id())
+	server, err := r.Registry.Servers.Get(r.actor, r.org, r.id())
 	if err != nil {
 		return err
 	}
-	version, err := r.Registry.Version(r.ctx, r.actor, server.ID, r.query("version"))
+	version, err := r.Registry.Servers.Version(r.ctx, r.actor, server.ID, r.query("version"))
 	if err != nil {
 		return err
 	}
@@ -96,7 +97,7 @@ func factDetail(r *request) error {
 	_ = wanted.UnmarshalText([]byte(r.query("fact"))) // one that cannot be read matches nothing
 	i := slices.IndexFunc(version.Facts, func(f card.Fact) bool { return f.Fingerprint == wanted })
 	if i < 0 {
-		return &registry.Error{Kind: registry.NotFound, Message: "that version has no such fact"}
+		return &failure.Error{Kind: failure.NotFound, Message: "that version has no such fact"}
 	}
 	return r.show(factPage(r, server, version.Facts.About(version.Facts[i].Kind, version.Facts[i].Key)))
 }
@@ -114,8 +115,8 @@ var authWords = map[string]string{
 const unfoldedTools = 25
 
 // serverURL is empty for a publisher, who has no catalogue to read.
-func (r *request) serverURL(s registry.Server) string {
-	if r.org == "" && !r.Registry.Openness().Catalogue {
+func (r *request) serverURL(s v1.Server) string {
+	if r.org == "" && !r.Registry.Gate.Openness().Catalogue {
 		return ""
 	}
 	return r.at("/servers/" + s.ID)
@@ -123,7 +124,7 @@ func (r *request) serverURL(s registry.Server) string {
 
 // nameOf returns the name of the server with an id, or any other id as it is.
 func (r *request) nameOf(id string) string {
-	if server, err := r.Registry.Server(r.actor, r.org, id); err == nil {
+	if server, err := r.Registry.Servers.Get(r.actor, r.org, id); err == nil {
 		return server.Name
 	}
 	return id

@@ -14,11 +14,11 @@ import (
 	"slices"
 	"strconv"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/registry"
 )
 
-func cataloguePage(r *request, list registry.ServerList) templ.Component {
+func cataloguePage(r *request, list v1.ServerList) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -200,7 +200,7 @@ func cataloguePage(r *request, list registry.ServerList) templ.Component {
 	})
 }
 
-func serverHeading(s registry.Server) templ.Component {
+func serverHeading(s v1.Server) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -462,11 +462,11 @@ func serverPage(r *request, data serverData) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = text("Version "+strconv.Itoa(approval.Number)+" was approved by "+approval.ApprovedBy+" ").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = text("Version "+strconv.Itoa(approval.Number)+" was approved by "+approval.By+" ").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = when(approval.ApprovedAt).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = when(approval.At).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -5,13 +5,13 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/carded-mcp/carded/registry"
-	"github.com/carded-mcp/carded/web/signin"
+	"github.com/carded-mcp/carded/registry/failure"
+	"github.com/carded-mcp/carded/web/session"
 )
 
 // home leads to the first page that the actor has a use for.
 func home(r *request) error {
-	if r.actor.Role == "" && !r.Registry.Openness().Catalogue {
+	if r.actor.Role == "" && !r.Registry.Gate.Openness().Catalogue {
 		return r.http.Redirect(http.StatusSeeOther, "/sign-in")
 	}
 	return r.http.Redirect(http.StatusSeeOther, r.navigation()[0][0].Href)
@@ -22,9 +22,9 @@ func signInForm(r *request) error { return r.show(signInPage(r, r.query("next"),
 func signInWithToken(r *request) error {
 	_, err := r.sessions.SignInWithToken(r.http, r.field("token"))
 	if err == nil {
-		return r.http.Redirect(http.StatusSeeOther, signin.LocalPath(r.field("next")))
+		return r.http.Redirect(http.StatusSeeOther, session.LocalPath(r.field("next")))
 	}
-	if refusal := registry.Explain(err); refusal.Kind == registry.Unauthenticated {
+	if refusal := failure.Explain(err); refusal.Kind == failure.Unauthenticated {
 		return r.showWith(http.StatusForbidden, signInPage(r, r.field("next"), refusal.Message))
 	}
 	return err
@@ -42,7 +42,7 @@ func (c *console) refuseSignIn(e echo.Context, status int, message string) error
 	return r.showWith(status, signInPage(r, "", message))
 }
 
-func (c *console) confirmSignIn(e echo.Context, prompt signin.Prompt) error {
+func (c *console) confirmSignIn(e echo.Context, prompt session.Prompt) error {
 	r := c.newRequest(e)
 	// This form's answer redirects to the provider, or to the command line.
 	e.Response().Header().Set(echo.HeaderContentSecurityPolicy, contentSecurityPolicy)

@@ -4,13 +4,14 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/registry/failure"
 )
 
 func tokens(r *request) error { return r.showTokens(http.StatusOK, nil, "") }
 
-func (r *request) showTokens(status int, made *registry.NewToken, alert string) error {
-	list, err := r.Registry.Tokens(r.ctx, r.actor, r.org, false)
+func (r *request) showTokens(status int, made *v1.NewToken, alert string) error {
+	list, err := r.Registry.Accounts.Tokens(r.ctx, r.actor, r.org, false)
 	if err != nil {
 		return err
 	}
@@ -18,11 +19,11 @@ func (r *request) showTokens(status int, made *registry.NewToken, alert string) 
 }
 
 func createToken(r *request) error {
-	request := registry.TokenRequest{Name: r.field("name"), Role: registry.Role(r.field("role")), Org: r.org}
-	var made registry.NewToken
+	request := v1.TokenRequest{Name: r.field("name"), Role: v1.Role(r.field("role")), Org: r.org}
+	var made v1.NewToken
 	var err error
 	if request.ExpiresAt, err = day(r.field("expires")); err == nil {
-		made, err = r.Registry.CreateToken(r.ctx, r.actor, request)
+		made, err = r.Registry.Accounts.CreateToken(r.ctx, r.actor, request)
 	}
 	if refusal, ok := mistake(err); ok {
 		return r.showTokens(refusal.Kind.HTTPStatus(), nil, refusal.Message)
@@ -32,20 +33,20 @@ func createToken(r *request) error {
 	return r.showTokens(http.StatusOK, &made, "")
 }
 
-var errGone = &registry.Error{Kind: registry.NotFound, Message: "it is no longer there"}
+var errGone = &failure.Error{Kind: failure.NotFound, Message: "it is no longer there"}
 
 func revokeToken(r *request) error {
 	if r.confirmed() {
-		if _, err := r.Registry.RevokeToken(r.ctx, r.actor, r.id(), r.field("note")); err != nil {
+		if _, err := r.Registry.Accounts.RevokeToken(r.ctx, r.actor, r.id(), r.field("note")); err != nil {
 			return err
 		}
 		return r.done("/tokens", "token-revoked")
 	}
-	list, err := r.Registry.Tokens(r.ctx, r.actor, r.org, false)
+	list, err := r.Registry.Accounts.Tokens(r.ctx, r.actor, r.org, false)
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(list.Tokens, func(t registry.Token) bool { return t.ID == r.id() })
+	i := slices.IndexFunc(list.Tokens, func(t v1.Token) bool { return t.ID == r.id() })
 	if i < 0 {
 		return errGone
 	}
@@ -57,7 +58,7 @@ func revokeToken(r *request) error {
 	}
 	return r.ask(question{
 		Title:       "Revoke the token " + token.Name + "?",
-		Consequence: "Whatever uses this " + token.Role + " token is refused from now on, and this cannot be undone. " + use,
+		Consequence: "Whatever uses this " + string(token.Role) + " token is refused from now on, and this cannot be undone. " + use,
 		Button:      "Revoke the token", NoteLabel: "Why", Back: r.at("/tokens"),
 	})
 }

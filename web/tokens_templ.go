@@ -9,9 +9,9 @@ package web
 import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
-import "github.com/carded-mcp/carded/registry"
+import v1 "github.com/carded-mcp/carded/api/v1"
 
-func tokensPage(r *request, all []registry.Token, made *registry.NewToken, refusal string) templ.Component {
+func tokensPage(r *request, all []v1.Token, made *v1.NewToken, refusal string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -115,7 +115,7 @@ func tokensPage(r *request, all []registry.Token, made *registry.NewToken, refus
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = pill(plain, token.Role).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = pill(plain, string(token.Role)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

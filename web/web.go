@@ -16,7 +16,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/carded-mcp/carded/registry"
-	"github.com/carded-mcp/carded/web/signin"
+	"github.com/carded-mcp/carded/web/session"
 )
 
 //go:embed static
@@ -34,13 +34,13 @@ type Config struct {
 
 type console struct {
 	Config
-	sessions *signin.Sessions
+	sessions *session.Sessions
 }
 
 // Mount adds the console, with sign-in, to a router.
 func Mount(router *echo.Echo, config Config) {
 	c := &console{Config: config}
-	c.sessions = signin.Mount(router, signin.Config{
+	c.sessions = session.Mount(router, session.Config{
 		Registry: config.Registry, Logger: config.Logger, ClientOf: config.ClientOf, Refuse: c.refuseSignIn, Confirm: c.confirmSignIn,
 	})
 	router.GET("/static/:name", serveStatic)

@@ -5,13 +5,13 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 )
 
 func webhooks(r *request) error { return r.showWebhooks(http.StatusOK, nil, "") }
 
-func (r *request) showWebhooks(status int, made *registry.NewWebhook, alert string) error {
-	list, err := r.Registry.Webhooks(r.ctx, r.actor, r.org)
+func (r *request) showWebhooks(status int, made *v1.NewWebhook, alert string) error {
+	list, err := r.Registry.Alerts.Webhooks(r.ctx, r.actor, r.org)
 	if err != nil {
 		return err
 	}
@@ -19,11 +19,11 @@ func (r *request) showWebhooks(status int, made *registry.NewWebhook, alert stri
 }
 
 func addWebhook(r *request) error {
-	request := registry.WebhookRequest{URL: r.field("url"), Format: r.field("format"), Events: r.form()["event"]}
+	request := v1.WebhookRequest{URL: r.field("url"), Format: r.field("format"), Events: r.form()["event"]}
 	if len(request.Events) == 0 {
 		return r.showWebhooks(http.StatusBadRequest, nil, "tick at least one event")
 	}
-	made, err := r.Registry.AddWebhook(r.ctx, r.actor, r.org, request)
+	made, err := r.Registry.Alerts.AddWebhook(r.ctx, r.actor, r.org, request)
 	if refusal, ok := mistake(err); ok {
 		return r.showWebhooks(refusal.Kind.HTTPStatus(), nil, refusal.Message)
 	} else if err != nil {
@@ -33,15 +33,15 @@ func addWebhook(r *request) error {
 }
 
 var eventWords = map[string]string{
-	registry.EventServerGrew: "An approved server grows", registry.EventSignatureInvalid: "A signature turns invalid", registry.EventRevoked: "Something is revoked",
+	v1.EventServerGrew: "An approved server grows", v1.EventSignatureInvalid: "A signature turns invalid", v1.EventRevoked: "Something is revoked",
 }
 
-func (r *request) webhook() (registry.Webhook, error) {
-	list, err := r.Registry.Webhooks(r.ctx, r.actor, r.org)
-	if i := slices.IndexFunc(list.Webhooks, func(w registry.Webhook) bool { return w.ID == r.id() }); i >= 0 {
+func (r *request) webhook() (v1.Webhook, error) {
+	list, err := r.Registry.Alerts.Webhooks(r.ctx, r.actor, r.org)
+	if i := slices.IndexFunc(list.Webhooks, func(w v1.Webhook) bool { return w.ID == r.id() }); i >= 0 {
 		return list.Webhooks[i], nil
 	}
-	return registry.Webhook{}, cmp.Or(err, error(errGone))
+	return v1.Webhook{}, cmp.Or(err, error(errGone))
 }
 
 func deliveries(r *request) error {
@@ -49,7 +49,7 @@ func deliveries(r *request) error {
 	if err != nil {
 		return err
 	}
-	list, err := r.Registry.Deliveries(r.ctx, r.actor, r.org, hook.ID, r.page())
+	list, err := r.Registry.Alerts.Deliveries(r.ctx, r.actor, r.org, hook.ID, r.page())
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func deliveries(r *request) error {
 var deliveryTones = map[string]tone{"delivered": good, "pending": caution, "failed": bad}
 
 func testWebhook(r *request) error {
-	if _, err := r.Registry.TestWebhook(r.ctx, r.actor, r.org, r.id()); err != nil {
+	if _, err := r.Registry.Alerts.TestWebhook(r.ctx, r.actor, r.org, r.id()); err != nil {
 		return err
 	}
 	return r.done("/webhooks/"+r.id(), "webhook-tested")
@@ -76,7 +76,7 @@ func deleteWebhook(r *request) error {
 			Button: "Delete the webhook", Back: r.at("/webhooks"),
 		})
 	}
-	if _, err := r.Registry.DeleteWebhook(r.ctx, r.actor, r.org, hook.ID); err != nil {
+	if _, err := r.Registry.Alerts.DeleteWebhook(r.ctx, r.actor, r.org, hook.ID); err != nil {
 		return err
 	}
 	return r.done("/webhooks", "webhook-deleted")

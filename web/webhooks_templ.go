@@ -12,10 +12,10 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"strings"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 )
 
-func webhooksPage(r *request, all []registry.Webhook, made *registry.NewWebhook, refusal string) templ.Component {
+func webhooksPage(r *request, all []v1.Webhook, made *v1.NewWebhook, refusal string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -153,11 +153,11 @@ func webhooksPage(r *request, all []registry.Webhook, made *registry.NewWebhook,
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = choice(registry.FormatStandard, "Standard Webhooks", "").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = choice(v1.FormatStandard, "Standard Webhooks", "").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = choice(registry.FormatSlack, "Slack message", "").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = choice(v1.FormatSlack, "Slack message", "").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -165,7 +165,7 @@ func webhooksPage(r *request, all []registry.Webhook, made *registry.NewWebhook,
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			for _, event := range registry.Events {
+			for _, event := range v1.Events {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 12, "<label class=\"tick\"><input type=\"checkbox\" name=\"event\" value=\"")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -211,7 +211,7 @@ func webhooksPage(r *request, all []registry.Webhook, made *registry.NewWebhook,
 	})
 }
 
-func deliveriesPage(r *request, hook registry.Webhook, list registry.DeliveryList) templ.Component {
+func deliveriesPage(r *request, hook v1.Webhook, list v1.DeliveryList) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -55,7 +55,7 @@ type Result struct {
 	// Files has the card first, so that writing in order leaves no pointer dangling.
 	Files []File
 	// Server is the card as a crawler will read it.
-	Server card.Server
+	Server card.Surface
 	// Site is where the files must be served.
 	Site card.Address
 	// Changes lead from the earlier card to this one. A first card has none.
@@ -111,25 +111,25 @@ func Write(live Live, options Options, earlier map[string][]byte) (Result, error
 }
 
 // server returns the facts that the card must state.
-func (l Live) server() (card.Server, error) {
+func (l Live) server() (card.Surface, error) {
 	switch whole := l.Tools.Whole && l.Prompts.Whole && l.Templates.Whole; {
 	case !whole && l.Challenge != nil:
-		return card.Server{}, ErrSignIn
+		return card.Surface{}, ErrSignIn
 	case !whole:
-		return card.Server{}, ErrPartial
+		return card.Surface{}, ErrPartial
 	}
 	// How the observer got in says nothing of how others do.
 	l.Anonymous = false
 	body, err := l.Marshal()
 	if err != nil {
-		return card.Server{}, err
+		return card.Surface{}, err
 	}
 	listing, err := card.ReadObservation("", body, card.Observed)
 	if err != nil {
-		return card.Server{}, err
+		return card.Surface{}, err
 	}
 	listing.Facts = card.Union(listing.Facts, l.SignIn.Of(card.KindAuth), l.SignIn.Of(card.KindScope), l.SignIn.Of(card.KindAuthorizationServer))
-	return listing.Server, nil
+	return listing.Surface, nil
 }
 
 func checkCredentials(files []File, credentials []string) error {
@@ -148,28 +148,28 @@ func checkCredentials(files []File, credentials []string) error {
 	return nil
 }
 
-func readCard(url string, body []byte) (card.Server, error) {
+func readCard(url string, body []byte) (card.Surface, error) {
 	reading, err := card.Read(url, url, body)
 	if err != nil {
-		return card.Server{}, err
+		return card.Surface{}, err
 	}
 	if len(reading.Listings) != 1 {
-		return card.Server{}, fmt.Errorf("it describes %d servers", len(reading.Listings))
+		return card.Surface{}, fmt.Errorf("it describes %d servers", len(reading.Listings))
 	}
-	return reading.Listings[0].Server, nil
+	return reading.Listings[0].Surface, nil
 }
 
 // readBack reads a new card as a crawler will, and refuses one that lost a fact.
-func readBack(url string, body []byte, observed card.Facts) (card.Server, error) {
+func readBack(url string, body []byte, observed card.Facts) (card.Surface, error) {
 	written, err := readCard(url, body)
 	if err != nil {
-		return card.Server{}, fmt.Errorf("the card would be unreadable: %w", err)
+		return card.Surface{}, fmt.Errorf("the card would be unreadable: %w", err)
 	}
 	for _, fact := range observed {
 		// These three are about the place and the label, which the publisher chooses.
 		chosen := fact.Kind == card.KindEndpoint || fact.Kind == card.KindToolList || fact.Kind == card.KindMajorVersion
 		if !chosen && !written.Facts.Contains(fact) {
-			return card.Server{}, fmt.Errorf("the server's %s %s is too malformed for a card to state", fact.Kind, card.Quote(fact.Key))
+			return card.Surface{}, fmt.Errorf("the server's %s %s is too malformed for a card to state", fact.Kind, card.Quote(fact.Key))
 		}
 	}
 	return written, nil

@@ -35,7 +35,7 @@ func ValidName(name string) bool { return len(name) <= MaxName && namePattern.Ma
 
 // identify fills in the card's labels. The version follows the server, and the
 // others stay as the publisher left them.
-func (d *draft) identify(observed card.Server, hello greeting, options Options) error {
+func (d *draft) identify(observed card.Surface, hello greeting, options Options) error {
 	c := &d.card
 	if c.Name == "" {
 		c.Title = shorten(hello.title())

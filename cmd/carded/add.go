@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/carded-mcp/carded/api"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/crawler"
 	"github.com/carded-mcp/carded/internal/mcpwire"
-	"github.com/carded-mcp/carded/registry"
 )
 
 type addCmd struct {
@@ -35,7 +34,7 @@ func (c *addCmd) Run(ctx context.Context, out *printer, command launchCommand) e
 }
 
 func (c *addCmd) addOrigin(ctx context.Context, out *printer) error {
-	origin, err := post[registry.Origin](ctx, &c.clientFlags, "/v1/origins", api.OriginRequest{URL: c.Source, Org: c.Org})
+	origin, err := post[v1.Origin](ctx, &c.clientFlags, "/v1/origins", v1.OriginRequest{URL: c.Source, Org: c.Org})
 	if err != nil {
 		return err
 	}
@@ -45,7 +44,7 @@ func (c *addCmd) addOrigin(ctx context.Context, out *printer) error {
 	}
 	added := struct {
 		ID string `json:"id"`
-		registry.Report
+		v1.CrawlReport
 	}{origin.ID, report}
 	return out.result(c.jsonFlag, added, func() {
 		out.linef("Watching %s as %s", origin.URL, origin.ID)
@@ -59,13 +58,13 @@ func (c *addCmd) addLocal(ctx context.Context, out *printer, command launchComma
 	if err != nil {
 		return err
 	}
-	request := registry.LocalServerRequest{Name: c.Name, Package: c.Source, Command: command}
+	request := v1.LocalServerRequest{Name: c.Name, Package: c.Source, Command: command}
 	if c.Probe {
 		if request.Observation, err = probeCommand(ctx, out, command); err != nil {
 			return err
 		}
 	}
-	server, err := post[registry.Server](ctx, &c.clientFlags, path, request)
+	server, err := post[v1.Server](ctx, &c.clientFlags, path, request)
 	if err != nil {
 		return err
 	}

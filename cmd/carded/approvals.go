@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -34,14 +34,14 @@ func (c *approvalsCmd) Run(ctx context.Context, out *printer) (err error) {
 	if err != nil {
 		return err
 	}
-	err = out.result(c.jsonFlag, registry.ApprovalList{Approvals: approvals}, func() {
+	err = out.result(c.jsonFlag, v1.RulingList{Rulings: approvals}, func() {
 		rows := [][]string{{"WHEN", "OUTCOME", "ID", "NAME", "DIGEST", "BY", "TERMS", "NOTE"}}
 		for _, a := range approvals {
 			terms := "-"
 			if a.Outcome == trust.Approved {
 				terms = joinTerms(a.Terms)
 			}
-			rows = append(rows, []string{timestamp(a.ApprovedAt), string(a.Outcome), a.ServerID, cmp.Or(names[a.ServerID], "-"), a.Digest.Short(), a.ApprovedBy, terms, a.Note})
+			rows = append(rows, []string{timestamp(a.At), string(a.Outcome), a.ServerID, cmp.Or(names[a.ServerID], "-"), a.Digest.Short(), a.By, terms, a.Note})
 		}
 		out.listing(rows, "Nothing was approved.")
 	})
@@ -52,14 +52,14 @@ func (c *approvalsCmd) Run(ctx context.Context, out *printer) (err error) {
 }
 
 // inForce asks about each server that the history mentions.
-func (c *approvalsCmd) inForce(ctx context.Context, history []trust.Approval) (approvals []trust.Approval, err error) {
+func (c *approvalsCmd) inForce(ctx context.Context, history []trust.Ruling) (approvals []trust.Ruling, err error) {
 	asked := map[string]bool{}
 	for _, entry := range history {
 		if asked[entry.ServerID] {
 			continue
 		}
 		asked[entry.ServerID] = true
-		approval, err := getInOrg[trust.Approval](ctx, &c.clientFlags, serverPath(entry.ServerID, "/approval"), url.Values{"at": {c.At.query()}})
+		approval, err := getInOrg[trust.Ruling](ctx, &c.clientFlags, serverPath(entry.ServerID, "/approval"), url.Values{"at": {c.At.query()}})
 		if err == nil {
 			approvals = append(approvals, approval)
 		} else if !isRefusal(err, http.StatusNotFound) {
@@ -84,9 +84,9 @@ func (c *approvalsCmd) serverNames(ctx context.Context, id string) (map[string]s
 }
 
 // approvals returns approvals, rejections and withdrawals, newest first.
-func (f *clientFlags) approvals(ctx context.Context, query url.Values) (approvals []trust.Approval, err error) {
-	err = pagesInOrg(ctx, f, "/approvals", query, func(page registry.ApprovalList) string {
-		approvals = append(approvals, page.Approvals...)
+func (f *clientFlags) approvals(ctx context.Context, query url.Values) (approvals []trust.Ruling, err error) {
+	err = pagesInOrg(ctx, f, "/approvals", query, func(page v1.RulingList) string {
+		approvals = append(approvals, page.Rulings...)
 		return page.NextCursor
 	})
 	return approvals, err

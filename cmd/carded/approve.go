@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -39,7 +39,7 @@ func (c *approveCmd) Run(ctx context.Context, out *printer) error {
 
 // An approvalDraft is an approval that is yet to be given.
 type approvalDraft struct {
-	request registry.ApprovalRequest
+	request v1.ApprovalRequest
 	remarks []string
 }
 
@@ -50,7 +50,7 @@ func (d approvalDraft) preview() []string {
 func (f *clientFlags) draft(ctx context.Context, c candidate, flags termFlags) (approvalDraft, error) {
 	previous, err := f.previousApproval(ctx, c.Server)
 	terms, remarks := flags.terms(previous, c.toolNames(), time.Now())
-	return approvalDraft{registry.ApprovalRequest{Shown: c.seen, Terms: terms}, append(coverage(c.seen), remarks...)}, err
+	return approvalDraft{v1.ApprovalRequest{Reviewed: c.seen, Terms: terms}, append(coverage(c.seen), remarks...)}, err
 }
 
 func (f *clientFlags) approve(ctx context.Context, draft approvalDraft) (verdict, error) {
@@ -59,15 +59,15 @@ func (f *clientFlags) approve(ctx context.Context, draft approvalDraft) (verdict
 
 // previousApproval returns the approval whose terms carry over, or the zero one.
 // Of a withdrawn approval that is only its choice of tools, which can only narrow.
-func (f *clientFlags) previousApproval(ctx context.Context, server *registry.Server) (trust.Approval, error) {
+func (f *clientFlags) previousApproval(ctx context.Context, server *v1.Server) (trust.Ruling, error) {
 	if server.Approval != nil {
 		return *server.Approval, nil
 	}
 	history, err := f.approvals(ctx, url.Values{"server_id": {server.ID}})
-	if i := slices.IndexFunc(history, func(a trust.Approval) bool { return a.Outcome == trust.Approved }); i >= 0 {
-		return trust.Approval{Terms: trust.Terms{Tools: history[i].Tools}}, err
+	if i := slices.IndexFunc(history, func(a trust.Ruling) bool { return a.Outcome == trust.Approved }); i >= 0 {
+		return trust.Ruling{Terms: trust.Terms{Tools: history[i].Tools}}, err
 	}
-	return trust.Approval{}, err
+	return trust.Ruling{}, err
 }
 
 // toolNames returns the sorted names of the tools that an approval can choose from.

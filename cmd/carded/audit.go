@@ -30,7 +30,7 @@ func (c *auditCmd) Run(ctx context.Context, out *printer) error {
 	if err != nil {
 		return err
 	}
-	var servers []audit.Server
+	var servers []audit.Entry
 	for _, file := range files {
 		servers = append(servers, file.Read()...)
 	}

@@ -15,8 +15,8 @@ type checkCmd struct {
 }
 
 func (c *checkCmd) Run(ctx context.Context, out *printer) error {
-	way := wayOf(c.Target...)
-	decision, err := getInOrg[trust.Decision](ctx, &c.clientFlags, "/decision", url.Values{"url": {way.Endpoint}, "package": {way.Package}, "command": {way.Command}})
+	locator := locatorOf(c.Target...)
+	decision, err := getInOrg[trust.Decision](ctx, &c.clientFlags, "/decision", url.Values{"url": {locator.Endpoint}, "package": {locator.Package}, "command": {locator.Command}})
 	if err != nil {
 		return err
 	}
@@ -27,12 +27,12 @@ func (c *checkCmd) Run(ctx context.Context, out *printer) error {
 }
 
 // wayOf reads arguments as a package URL, a server's URL, or else a command.
-func wayOf(args ...string) trust.Way {
+func locatorOf(args ...string) trust.Locator {
 	switch first := args[0]; {
 	case len(args) == 1 && strings.HasPrefix(first, "pkg:"):
-		return trust.Way{Package: first}
+		return trust.Locator{Package: first}
 	case len(args) == 1 && strings.Contains(first, "://"):
-		return trust.Way{Endpoint: first}
+		return trust.Locator{Endpoint: first}
 	}
-	return trust.Way{Command: card.Command(args).String()}
+	return trust.Locator{Command: card.Command(args).String()}
 }

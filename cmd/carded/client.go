@@ -10,9 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/trust"
 )
 
 // clientFlags say which registry a command talks to, and as whom.
@@ -43,7 +44,7 @@ func call[Out any](ctx context.Context, f *clientFlags, request apiclient.Reques
 
 // pages calls visit with each page of a list, until it returns no cursor.
 func pages[Page any](ctx context.Context, f *clientFlags, path string, query url.Values, visit func(Page) (cursor string)) error {
-	query.Set("limit", fmt.Sprint(registry.MaxPageSize))
+	query.Set("limit", fmt.Sprint(v1.MaxPageSize))
 	for {
 		page, err := get[Page](ctx, f, path, query)
 		if err != nil {
@@ -61,19 +62,19 @@ func (f *clientFlags) ownOrg(ctx context.Context) (string, error) {
 	if f.Org != "" {
 		return f.Org, nil
 	}
-	actor, err := get[registry.Actor](ctx, f, "/v1/whoami", nil)
+	actor, err := get[v1.Caller](ctx, f, "/v1/whoami", nil)
 	return actor.Org, err
 }
 
 // inOrg returns the path of something of the organisation.
 func (f *clientFlags) inOrg(ctx context.Context, path string) (string, error) {
 	org, err := f.ownOrg(ctx)
-	return apiclient.OrgPath(cmp.Or(org, registry.DefaultOrg), path), err
+	return apiclient.OrgPath(cmp.Or(org, trust.DefaultOrg), path), err
 }
 
-func (f *clientFlags) servers(ctx context.Context, query url.Values) (servers []registry.Server, err error) {
+func (f *clientFlags) servers(ctx context.Context, query url.Values) (servers []v1.Server, err error) {
 	query.Set("org", f.Org)
-	err = pages(ctx, f, "/v1/servers", query, func(page registry.ServerList) string {
+	err = pages(ctx, f, "/v1/servers", query, func(page v1.ServerList) string {
 		servers = append(servers, page.Servers...)
 		return page.NextCursor
 	})
@@ -81,12 +82,12 @@ func (f *clientFlags) servers(ctx context.Context, query url.Values) (servers []
 }
 
 // server finds a server by its id, one of its endpoints, or its exact name.
-func (f *clientFlags) server(ctx context.Context, reference string) (registry.Server, error) {
+func (f *clientFlags) server(ctx context.Context, reference string) (v1.Server, error) {
 	id, err := f.serverID(ctx, reference)
 	if err != nil {
-		return registry.Server{}, err
+		return v1.Server{}, err
 	}
-	return get[registry.Server](ctx, f, "/v1/servers/"+url.PathEscape(id), url.Values{"org": {f.Org}})
+	return get[v1.Server](ctx, f, "/v1/servers/"+url.PathEscape(id), url.Values{"org": {f.Org}})
 }
 
 // serverID refuses a reference that fits several servers: any site can take
@@ -95,9 +96,9 @@ func (f *clientFlags) serverID(ctx context.Context, reference string) (string, e
 	if strings.HasPrefix(reference, "srv_") {
 		return reference, nil
 	}
-	search, matches := reference, func(s registry.Server) bool { return strings.EqualFold(s.Name, reference) }
+	search, matches := reference, func(s v1.Server) bool { return strings.EqualFold(s.Name, reference) }
 	if pattern, err := card.ParsePattern(reference); err == nil {
-		search, matches = pattern.WithoutQuery(), func(s registry.Server) bool {
+		search, matches = pattern.WithoutQuery(), func(s v1.Server) bool {
 			return slices.ContainsFunc(s.Endpoints, func(e card.Endpoint) bool { return e.Pattern().String() == pattern.String() })
 		}
 	}
@@ -105,7 +106,7 @@ func (f *clientFlags) serverID(ctx context.Context, reference string) (string, e
 	if err != nil {
 		return "", err
 	}
-	servers = slices.DeleteFunc(servers, func(s registry.Server) bool { return !matches(s) })
+	servers = slices.DeleteFunc(servers, func(s v1.Server) bool { return !matches(s) })
 	switch len(servers) {
 	case 0:
 		return "", errors.New("no server has that id, name or endpoint; `carded list` shows them")

@@ -8,8 +8,8 @@ import (
 	"net/url"
 	"slices"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/registry"
 )
 
 // callInOrg is [call] for a path below the organisation's.
@@ -45,8 +45,8 @@ func isRefusal(err error, statuses ...int) bool {
 // inOrgOrAll is like [clientFlags.inOrg], but returns the instance's path for an
 // operator who names no organisation, and for a publisher, who can have none.
 func (f *clientFlags) inOrgOrAll(ctx context.Context, path string) (string, error) {
-	actor, err := get[registry.Actor](ctx, f, "/v1/whoami", nil)
-	if org := cmp.Or(f.Org, actor.Org); org != "" && actor.Role != registry.Publisher {
+	actor, err := get[v1.Caller](ctx, f, "/v1/whoami", nil)
+	if org := cmp.Or(f.Org, actor.Org); org != "" && actor.Role != v1.Publisher {
 		return apiclient.OrgPath(org, path), err
 	}
 	return "/v1" + path, err

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/carded-mcp/carded/api"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
 )
 
@@ -29,7 +29,7 @@ func (c *diffCmd) Run(ctx context.Context, out *printer, command launchCommand) 
 		return errors.New("neither side describes an MCP server")
 	}
 	changes := card.DiffAll(before, after)
-	err = out.result(c.jsonFlag, api.Diff{Changes: changes}, func() {
+	err = out.result(c.jsonFlag, v1.Diff{Changes: changes}, func() {
 		if out.changes(changes); len(changes) == 0 {
 			out.linef("No changes.")
 		}
@@ -42,7 +42,7 @@ func (c *diffCmd) Run(ctx context.Context, out *printer, command launchCommand) 
 
 // servers refuses a side that could not be read whole: what is missing from it
 // would look like a server that has shrunk.
-func (c *diffCmd) servers(ctx context.Context, out *printer, source string, command launchCommand) ([]card.Server, error) {
+func (c *diffCmd) servers(ctx context.Context, out *printer, source string, command launchCommand) ([]card.Surface, error) {
 	if saved, isSnapshot, err := readSnapshot(source); isSnapshot && len(command) == 0 {
 		return saved, err
 	}
@@ -56,9 +56,9 @@ func (c *diffCmd) servers(ctx context.Context, out *printer, source string, comm
 	for _, problem := range report.Problems {
 		out.warnf("warning: %s: %s", problem.URL, problem.Message)
 	}
-	servers := make([]card.Server, len(report.Servers))
+	servers := make([]card.Surface, len(report.Servers))
 	for i, server := range report.Servers {
-		servers[i] = server.Server
+		servers[i] = server.Surface
 	}
 	return servers, nil
 }

@@ -42,18 +42,18 @@ func (c *guardCmd) Run(ctx context.Context, out *printer, command launchCommand)
 	return guard.Guard{Mirror: mirror, Monitor: c.Monitor, Logger: log}.Serve(ctx, server, out.in, out.out)
 }
 
-func (c *guardCmd) upstream(out *printer, log *slog.Logger, command launchCommand) (guard.Server, error) {
+func (c *guardCmd) upstream(out *printer, log *slog.Logger, command launchCommand) (guard.Upstream, error) {
 	switch {
 	case (c.Endpoint == "") == (len(command) == 0):
-		return guard.Server{}, errors.New("give either a URL, or -- and a command")
+		return guard.Upstream{}, errors.New("give either a URL, or -- and a command")
 	case len(command) > 0 && len(c.Header)+len(c.HeaderEnv) > 0:
-		return guard.Server{}, errors.New("headers are for a remote server")
+		return guard.Upstream{}, errors.New("headers are for a remote server")
 	case len(command) > 0:
 		return guard.Command(command, out.diagnostics()), nil
 	}
 	address, err := card.ParseAddress(c.Endpoint)
 	if err != nil {
-		return guard.Server{}, fmt.Errorf("the server's URL cannot be read (a command goes after --): %w", err)
+		return guard.Upstream{}, fmt.Errorf("the server's URL cannot be read (a command goes after --): %w", err)
 	}
 	header, err := c.headers()
 	if err != nil || header.Get("Authorization") != "" {

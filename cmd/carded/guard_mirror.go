@@ -60,9 +60,9 @@ func (p *patientMirror) Changed() <-chan struct{} {
 	return p.opened
 }
 
-func (p *patientMirror) Decide(way trust.Way) trust.Decision {
+func (p *patientMirror) Decide(locator trust.Locator) trust.Decision {
 	if mirror := p.mirror.Load(); mirror != nil {
-		return mirror.Decide(way)
+		return mirror.Decide(locator)
 	}
 	return trust.Decision{Verdict: trust.Deny, Reasons: []trust.Reason{{
 		Code: host.ReasonUnavailable, Message: "The registry cannot be reached, or does not take the guard's token or key.",

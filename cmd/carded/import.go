@@ -9,7 +9,7 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 )
 
 type importCmd struct {
@@ -40,7 +40,7 @@ func (c *importCmd) Run(ctx context.Context, out *printer) error {
 }
 
 type importTotal struct {
-	registry.ImportCounts
+	v1.ImportCounts
 	// Rejected says for each item where it stood, as a person would look for it.
 	Rejected []string `json:"rejected"`
 }
@@ -89,10 +89,10 @@ func (imp *importer) reject(place, why string) {
 }
 
 // send imports one batch. place says where an item of it stood in the source.
-func (imp *importer) send(ctx context.Context, batch registry.ImportRequest, place func(index int) string) error {
+func (imp *importer) send(ctx context.Context, batch v1.ImportRequest, place func(index int) string) error {
 	batch.Org = imp.flags.Org
-	result, err := retry(ctx, func() (registry.ImportResult, error) {
-		return post[registry.ImportResult](ctx, imp.flags, "/v1/imports", batch)
+	result, err := retry(ctx, func() (v1.ImportResult, error) {
+		return post[v1.ImportResult](ctx, imp.flags, "/v1/imports", batch)
 	})
 	if err != nil {
 		return err

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/textfile"
-	"github.com/carded-mcp/carded/registry"
 )
 
 // maxListBytes is room for a million URLs.
@@ -34,8 +34,8 @@ func (c *importCmd) fromFile(ctx context.Context, imp *importer) error {
 		return nil
 	}
 	imp.showProgress(len(urls))
-	for batch := range slices.Chunk(urls, registry.MaxImportBatch) {
-		if err := imp.send(ctx, registry.ImportRequest{URLs: batch}, func(i int) string { return places[i] }); err != nil {
+	for batch := range slices.Chunk(urls, v1.MaxImportBatch) {
+		if err := imp.send(ctx, v1.ImportRequest{URLs: batch}, func(i int) string { return places[i] }); err != nil {
 			return err
 		}
 		places = places[len(batch):]

@@ -14,9 +14,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/registry"
 )
 
 func (c *importCmd) fromRegistry(ctx context.Context, imp *importer) error {
@@ -49,7 +49,7 @@ const maxEntryBytes = 1 << 20
 
 // sendPage keeps back the entries for which the registry would refuse a whole batch.
 func (imp *importer) sendPage(ctx context.Context, source string, number int, entries []jsontext.Value) error {
-	batch, size := registry.ImportRequest{Source: source}, 0
+	batch, size := v1.ImportRequest{Source: source}, 0
 	var places []string
 	for i, entry := range entries {
 		switch place := fmt.Sprintf("page %d, entry %d", number, i+1); {
@@ -60,7 +60,7 @@ func (imp *importer) sendPage(ctx context.Context, source string, number int, en
 		default:
 			batch.Entries, places, size = append(batch.Entries, []byte(entry)), append(places, place), size+len(entry)
 		}
-		if len(places) == registry.MaxImportBatch || size > maxEntryBytes || i == len(entries)-1 {
+		if len(places) == v1.MaxImportBatch || size > maxEntryBytes || i == len(entries)-1 {
 			if err := imp.send(ctx, batch, func(i int) string { return places[i] }); err != nil {
 				return err
 			}

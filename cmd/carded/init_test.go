@@ -109,14 +109,14 @@ func (p publishing) written() string {
 }
 
 // crawl returns the one server at a URL, which must have no problems.
-func (p publishing) crawl(url string, flags sourceFlags) card.Server {
+func (p publishing) crawl(url string, flags sourceFlags) card.Surface {
 	p.Helper()
 	p.check(flags.CrawlNetworks.UnmarshalText([]byte("loopback")))
 	report, err := flags.read(p.Context(), url)
 	if p.check(err); len(report.Servers) != 1 || len(report.Problems) > 0 {
 		p.Fatalf("the crawl found %d servers, and the problems %v", len(report.Servers), report.Problems)
 	}
-	return report.Servers[0].Server
+	return report.Servers[0].Surface
 }
 
 // sign signs the card, and returns the file of the root that verifies it.

@@ -3,7 +3,8 @@ package main
 import (
 	"context"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/crawler"
 )
 
 type inspectCmd struct {
@@ -17,7 +18,7 @@ func (c *inspectCmd) Run(ctx context.Context, out *printer, command launchComman
 	if err != nil {
 		return err
 	}
-	report := registry.ReportOf(crawl)
+	report := reportOf(crawl)
 	if err := out.result(c.jsonFlag, snapshotOf(crawl, report), func() { out.report(report) }); err != nil || len(report.Servers) > 0 {
 		return err
 	}
@@ -25,4 +26,13 @@ func (c *inspectCmd) Run(ctx context.Context, out *printer, command launchComman
 		return err
 	}
 	return exitStatus(exitNo)
+}
+
+// reportOf presents a crawl that no registry has stored, so its servers have no ids.
+func reportOf(crawl crawler.Report) v1.CrawlReport {
+	report := v1.CrawlReport{Servers: []v1.Server{}, Problems: crawl.Problems}
+	for _, found := range crawl.Servers {
+		report.Servers = append(report.Servers, v1.Server{Summary: found.Summary(), Confirmed: append([]string{}, found.Confirmed...), SeenAt: found.SeenAt})
+	}
+	return report
 }

@@ -6,8 +6,9 @@ import (
 	"net/http"
 	"path/filepath"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/registry/lists"
 )
 
 // stateFlags say where a registry keeps its own files.
@@ -31,7 +32,7 @@ type rotateKeyCmd struct {
 }
 
 func (c *rotateKeyCmd) Run(out *printer) error {
-	id, err := registry.AddKey(c.keyFile())
+	id, err := lists.AddKey(c.keyFile())
 	if err != nil {
 		return err
 	}
@@ -54,7 +55,7 @@ func (c *basePathCmd) Run(ctx context.Context, out *printer) error {
 	if c.Off {
 		request.Method = http.MethodDelete
 	}
-	base, err := call[registry.BasePath](ctx, &c.clientFlags, request)
+	base, err := call[v1.BasePath](ctx, &c.clientFlags, request)
 	if err != nil {
 		return err
 	}

@@ -13,9 +13,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/registry"
 )
 
 type logCmd struct {
@@ -44,9 +44,9 @@ func (c *logCmd) Run(ctx context.Context, out *printer) error {
 	if c.JSONL {
 		return c.export(ctx, out, apiclient.Request{Method: http.MethodGet, Path: path + ".jsonl", Query: query})
 	}
-	var list registry.AuditList
+	var list v1.AuditList
 	exceeded := func() bool { return c.Limit > 0 && uint(len(list.Entries)) > c.Limit }
-	err = pages(ctx, &c.clientFlags, path, query, func(page registry.AuditList) string {
+	err = pages(ctx, &c.clientFlags, path, query, func(page v1.AuditList) string {
 		if list.Entries = append(list.Entries, page.Entries...); exceeded() {
 			return ""
 		}
@@ -70,7 +70,7 @@ func (c *logCmd) Run(ctx context.Context, out *printer) error {
 }
 
 // describeSubject adds to an id the name that it had at the time, if it had one.
-func describeSubject(entry registry.AuditEntry) string {
+func describeSubject(entry v1.AuditEntry) string {
 	var detail struct {
 		Name string `json:"name"`
 	}

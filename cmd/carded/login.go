@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/oauth2"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/registry"
-	"github.com/carded-mcp/carded/web/signin"
+	"github.com/carded-mcp/carded/registry/signin"
 )
 
 // registryURLFlag is for the commands that take no token.
@@ -42,7 +42,7 @@ func (c *loginCmd) Run(ctx context.Context, out *printer) error {
 	if err := c.revokeSession(ctx, earlier, "Signed in again."); err != nil {
 		out.warnf("The earlier session stays in force until it expires: %v", err)
 	}
-	who := registry.Actor{Name: session.Name, Role: registry.Role(session.Role), Org: session.Org}
+	who := v1.Caller{Name: session.Name, Role: v1.Role(session.Role), Org: session.Org}
 	out.linef("Signed in as %s, until %s.", describeActor(who), timestamp(session.ExpiresAt))
 	if os.Getenv("CARDED_TOKEN") != "" {
 		out.warnf("CARDED_TOKEN is set, and commands use that instead until you unset it.")
@@ -52,10 +52,10 @@ func (c *loginCmd) Run(ctx context.Context, out *printer) error {
 
 // signIn gets a session by way of the browser. Only a code passes through that,
 // and the verifier that it needs goes nowhere but to the registry.
-func (c *loginCmd) signIn(ctx context.Context, out *printer) (session registry.NewToken, err error) {
+func (c *loginCmd) signIn(ctx context.Context, out *printer) (session v1.NewToken, err error) {
 	client := apiclient.Client{URL: c.URL}
-	var methods signin.Methods
-	if err := client.Call(ctx, apiclient.Request{Method: http.MethodGet, Path: signin.MethodsPath}, &methods); err != nil {
+	var methods v1.SignInMethods
+	if err := client.Call(ctx, apiclient.Request{Method: http.MethodGet, Path: v1.SignInMethodsPath}, &methods); err != nil {
 		return session, err
 	}
 	if !methods.OIDC {
@@ -73,16 +73,16 @@ func (c *loginCmd) signIn(ctx context.Context, out *printer) (session registry.N
 	if c.Org != "" {
 		query.Set("org", c.Org)
 	}
-	offerSignIn(out, canonicalRegistryURL(c.URL)+signin.TerminalPath+"?"+query.Encode())
+	offerSignIn(out, canonicalRegistryURL(c.URL)+v1.SignInTerminalPath+"?"+query.Encode())
 
-	ctx, cancel := context.WithTimeoutCause(ctx, registry.SignInAttemptLifetime,
-		fmt.Errorf("nobody signed in within %d minutes", registry.SignInAttemptLifetime/time.Minute))
+	ctx, cancel := context.WithTimeoutCause(ctx, signin.AttemptLifetime,
+		fmt.Errorf("nobody signed in within %d minutes", signin.AttemptLifetime/time.Minute))
 	defer cancel()
 	code, err := receiver.wait(ctx)
 	if err != nil {
 		return session, err
 	}
-	err = client.Call(ctx, apiclient.Request{Method: http.MethodPost, Path: signin.TokenPath, Body: signin.TokenRequest{Code: code, Verifier: verifier}}, &session)
+	err = client.Call(ctx, apiclient.Request{Method: http.MethodPost, Path: v1.SignInTokenPath, Body: v1.SignInCode{Code: code, Verifier: verifier}}, &session)
 	return session, err
 }
 
@@ -92,7 +92,7 @@ func (f registryURLFlag) revokeSession(ctx context.Context, session savedSession
 		return nil
 	}
 	request := apiclient.Request{Method: http.MethodDelete, Path: "/v1/tokens/" + url.PathEscape(session.TokenID), Query: url.Values{"note": {note}}}
-	err := apiclient.Client{URL: f.URL, Token: session.Token}.Call(ctx, request, new(registry.Token))
+	err := apiclient.Client{URL: f.URL, Token: session.Token}.Call(ctx, request, new(v1.Token))
 	if refusal, ok := errors.AsType[*apiclient.Error](err); ok && refusal.Status == http.StatusUnauthorized {
 		return nil
 	}
@@ -127,14 +127,14 @@ func (c *logoutCmd) Run(ctx context.Context, out *printer) error {
 type whoamiCmd struct{ clientFlags }
 
 func (c *whoamiCmd) Run(ctx context.Context, out *printer) error {
-	actor, err := get[registry.Actor](ctx, &c.clientFlags, "/v1/whoami", nil)
+	actor, err := get[v1.Caller](ctx, &c.clientFlags, "/v1/whoami", nil)
 	if err != nil {
 		return err
 	}
 	return out.result(c.jsonFlag, actor, func() { out.linef("%s", describeActor(actor)) })
 }
 
-func describeActor(actor registry.Actor) string {
+func describeActor(actor v1.Caller) string {
 	if actor.Org == "" {
 		return fmt.Sprintf("%s (%s)", actor.Name, actor.Role)
 	}

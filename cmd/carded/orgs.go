@@ -4,8 +4,7 @@ import (
 	"context"
 	"strconv"
 
-	"github.com/carded-mcp/carded/api"
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 )
 
 type orgsCmd struct {
@@ -19,7 +18,7 @@ type orgsCreateCmd struct {
 }
 
 func (c *orgsCreateCmd) Run(ctx context.Context, out *printer) error {
-	org, err := post[registry.Organization](ctx, &c.clientFlags, "/v1/orgs", api.OrganizationRequest{Name: c.Name})
+	org, err := post[v1.Organization](ctx, &c.clientFlags, "/v1/orgs", v1.OrganizationRequest{Name: c.Name})
 	if err != nil {
 		return err
 	}
@@ -31,7 +30,7 @@ func (c *orgsCreateCmd) Run(ctx context.Context, out *printer) error {
 type orgsListCmd struct{ clientFlags }
 
 func (c *orgsListCmd) Run(ctx context.Context, out *printer) error {
-	list, err := get[registry.OrganizationList](ctx, &c.clientFlags, "/v1/orgs", nil)
+	list, err := get[v1.OrganizationList](ctx, &c.clientFlags, "/v1/orgs", nil)
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,8 @@ import (
 	"net/url"
 	"strconv"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/registry"
 )
 
 type originsCmd struct {
@@ -23,8 +23,8 @@ func (c *originsCmd) Run(ctx context.Context, out *printer) error {
 	if c.ID != "" {
 		return c.history(ctx, out)
 	}
-	var list registry.OriginList
-	err := pages(ctx, &c.clientFlags, "/v1/origins", url.Values{"failing": {strconv.FormatBool(c.Failing)}}, func(page registry.OriginList) string {
+	var list v1.OriginList
+	err := pages(ctx, &c.clientFlags, "/v1/origins", url.Values{"failing": {strconv.FormatBool(c.Failing)}}, func(page v1.OriginList) string {
 		list.Origins = append(list.Origins, page.Origins...)
 		return page.NextCursor
 	})
@@ -41,7 +41,7 @@ func (c *originsCmd) Run(ctx context.Context, out *printer) error {
 }
 
 func (c *originsCmd) history(ctx context.Context, out *printer) error {
-	history, err := get[registry.OriginHistory](ctx, &c.clientFlags, "/v1/origins/"+url.PathEscape(c.ID), nil)
+	history, err := get[v1.OriginHistory](ctx, &c.clientFlags, "/v1/origins/"+url.PathEscape(c.ID), nil)
 	if err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ type withdrawCmd struct {
 }
 
 func (c *withdrawCmd) Run(ctx context.Context, out *printer) error {
-	origin, err := call[registry.Origin](ctx, &c.clientFlags, apiclient.Request{
+	origin, err := call[v1.Origin](ctx, &c.clientFlags, apiclient.Request{
 		Method: http.MethodDelete, Path: "/v1/origins/" + url.PathEscape(c.OriginID), Query: url.Values{"note": {c.Note}},
 	})
 	if err != nil {
@@ -102,13 +102,13 @@ func (f *clientFlags) originID(ctx context.Context, named string) (string, error
 	if named != "" {
 		return named, nil
 	}
-	actor, err := get[registry.Actor](ctx, f, "/v1/whoami", nil)
+	actor, err := get[v1.Caller](ctx, f, "/v1/whoami", nil)
 	if err == nil && actor.OriginID == "" {
 		err = errors.New("name an origin by its id; `carded origins` lists them")
 	}
 	return actor.OriginID, err
 }
 
-func (f *clientFlags) crawl(ctx context.Context, originID string) (registry.Report, error) {
-	return call[registry.Report](ctx, f, apiclient.Request{Method: http.MethodPost, Path: "/v1/origins/" + url.PathEscape(originID) + "/crawl"})
+func (f *clientFlags) crawl(ctx context.Context, originID string) (v1.CrawlReport, error) {
+	return call[v1.CrawlReport](ctx, f, apiclient.Request{Method: http.MethodPost, Path: "/v1/origins/" + url.PathEscape(originID) + "/crawl"})
 }

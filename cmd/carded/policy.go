@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
 	"github.com/carded-mcp/carded/internal/textfile"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/trust/policy"
 )
 
@@ -39,17 +39,17 @@ func (c *policyShowCmd) Run(ctx context.Context, out *printer) error {
 	return out.document(version.Text)
 }
 
-func (c *policyShowCmd) version(ctx context.Context) (registry.PolicyVersion, error) {
+func (c *policyShowCmd) version(ctx context.Context) (v1.PolicyVersion, error) {
 	if c.Number == 0 {
-		return getInOrg[registry.PolicyVersion](ctx, &c.clientFlags, "/policy", nil)
+		return getInOrg[v1.PolicyVersion](ctx, &c.clientFlags, "/policy", nil)
 	}
 	versions, err := c.policies(ctx)
 	if err != nil {
-		return registry.PolicyVersion{}, err
+		return v1.PolicyVersion{}, err
 	}
-	i := slices.IndexFunc(versions, func(v registry.PolicyVersion) bool { return v.Version == c.Number })
+	i := slices.IndexFunc(versions, func(v v1.PolicyVersion) bool { return v.Version == c.Number })
 	if i < 0 {
-		return registry.PolicyVersion{}, errors.New("there is no such version; `carded policy history` lists them")
+		return v1.PolicyVersion{}, errors.New("there is no such version; `carded policy history` lists them")
 	}
 	return versions[i], nil
 }
@@ -66,7 +66,7 @@ func (c *policySetCmd) Run(ctx context.Context, out *printer) error {
 	if c.Replaces != nil {
 		request.Query.Set("replaces", strconv.Itoa(*c.Replaces))
 	}
-	version, err := sendPolicy[registry.PolicyVersion](ctx, &c.clientFlags, out, c.File, request)
+	version, err := sendPolicy[v1.PolicyVersion](ctx, &c.clientFlags, out, c.File, request)
 	if err != nil {
 		return err
 	}
@@ -79,13 +79,13 @@ type policyDryRunCmd struct {
 }
 
 func (c *policyDryRunCmd) Run(ctx context.Context, out *printer) error {
-	run, err := sendPolicy[registry.DryRun](ctx, &c.clientFlags, out, c.File, apiclient.Request{Method: http.MethodPost, Path: "/policy/dry-run"})
+	run, err := sendPolicy[v1.DryRun](ctx, &c.clientFlags, out, c.File, apiclient.Request{Method: http.MethodPost, Path: "/policy/dry-run"})
 	if err != nil {
 		return err
 	}
 	return out.result(c.jsonFlag, run, func() {
 		for _, change := range run.Changes {
-			out.linef("%s -> %s  %s (%s)  %s", change.From, change.To, change.Name, change.ServerID, change.Way)
+			out.linef("%s -> %s  %s (%s)  %s", change.From, change.To, change.Name, change.ServerID, change.Locator)
 			out.reasons("  ", change.Reasons)
 		}
 		if unlisted := run.Changed - len(run.Changes); unlisted > 0 {
@@ -105,7 +105,7 @@ func (c *policyHistoryCmd) Run(ctx context.Context, out *printer) error {
 	if err != nil {
 		return err
 	}
-	return out.result(c.jsonFlag, registry.PolicyList{Policies: versions}, func() {
+	return out.result(c.jsonFlag, v1.PolicyList{Policies: versions}, func() {
 		rows := [][]string{{"VERSION", "WHEN", "BY", "NOTE"}}
 		for _, v := range versions {
 			rows = append(rows, []string{strconv.Itoa(v.Version), timestamp(v.ChangedAt), v.ChangedBy, v.Note})
@@ -114,8 +114,8 @@ func (c *policyHistoryCmd) Run(ctx context.Context, out *printer) error {
 	})
 }
 
-func (f *clientFlags) policies(ctx context.Context) (versions []registry.PolicyVersion, err error) {
-	err = pagesInOrg(ctx, f, "/policy/versions", url.Values{}, func(page registry.PolicyList) string {
+func (f *clientFlags) policies(ctx context.Context) (versions []v1.PolicyVersion, err error) {
+	err = pagesInOrg(ctx, f, "/policy/versions", url.Values{}, func(page v1.PolicyList) string {
 		versions = append(versions, page.Policies...)
 		return page.NextCursor
 	})

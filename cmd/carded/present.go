@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/trust"
 )
 
-func (p *printer) report(report registry.Report) {
+func (p *printer) report(report v1.CrawlReport) {
 	for i, server := range report.Servers {
 		if i > 0 {
 			p.linef("")
@@ -38,7 +38,7 @@ func (p *printer) problems(problems []card.Problem) {
 // lineWidth is where long lists wrap.
 const lineWidth = 90
 
-func (p *printer) server(s registry.Server) {
+func (p *printer) server(s v1.Server) {
 	p.linef("%s", strings.TrimSpace(s.Name+" "+s.Version))
 	var rows [][]string
 	add := func(label string, lines ...string) {
@@ -72,7 +72,7 @@ func (p *printer) server(s registry.Server) {
 		add("", reason.Message)
 	}
 	if a := s.Approval; a != nil {
-		add("Approval", fmt.Sprintf("of %s, by %s at %s", a.Digest.Short(), a.ApprovedBy, timestamp(a.ApprovedAt)), a.Note)
+		add("Approval", fmt.Sprintf("of %s, by %s at %s", a.Digest.Short(), a.By, timestamp(a.At)), a.Note)
 		add("Terms", describeTerms(a.Terms)...)
 	}
 	p.table(rows)

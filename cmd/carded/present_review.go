@@ -3,12 +3,12 @@ package main
 import (
 	"slices"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/registry"
 )
 
 // item prints a server with all that a verdict on it is bound to.
-func (p *printer) item(item registry.QueueItem) {
+func (p *printer) item(item v1.Review) {
 	p.server(*item.Server)
 	if len(item.ReviewedTools) > 0 {
 		p.heading("Tools that hosts reported, and that were reviewed")
@@ -25,7 +25,7 @@ func (p *printer) item(item registry.QueueItem) {
 	}
 }
 
-func (p *printer) reported(title string, facts []registry.ReportedFact) {
+func (p *printer) reported(title string, facts []v1.ReportedFact) {
 	if len(facts) > 0 {
 		p.heading(title)
 	}

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -21,8 +21,8 @@ type queueFlags struct {
 
 const emptyQueue = "Nothing waits for review."
 
-func (f *queueFlags) queue(ctx context.Context) (queue registry.Queue, err error) {
-	err = pagesInOrg(ctx, &f.clientFlags, "/queue", url.Values{"kind": {f.Kind}}, func(page registry.Queue) string {
+func (f *queueFlags) queue(ctx context.Context) (queue v1.Queue, err error) {
+	err = pagesInOrg(ctx, &f.clientFlags, "/queue", url.Values{"kind": {f.Kind}}, func(page v1.Queue) string {
 		queue.Items, queue.Counts = append(queue.Items, page.Items...), page.Counts
 		return page.NextCursor
 	})
@@ -59,7 +59,7 @@ const (
 )
 
 // whyWaiting says in a few words why an item is in the queue.
-func whyWaiting(item registry.QueueItem) string {
+func whyWaiting(item v1.Review) string {
 	if item.Server == nil {
 		return "hosts ask for it, and it is not listed"
 	}

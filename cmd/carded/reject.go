@@ -3,8 +3,7 @@ package main
 import (
 	"context"
 
-	"github.com/carded-mcp/carded/api"
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -23,8 +22,8 @@ func (c *rejectCmd) Run(ctx context.Context, out *printer) error {
 	})
 }
 
-func (f *clientFlags) reject(ctx context.Context, seen registry.Shown, note string) (verdict, error) {
-	return recordVerdict(ctx, f, "/rejections", registry.RejectionRequest{Shown: seen, Note: note}, coverage(seen)...)
+func (f *clientFlags) reject(ctx context.Context, seen v1.Reviewed, note string) (verdict, error) {
+	return recordVerdict(ctx, f, "/rejections", v1.RejectionRequest{Reviewed: seen, Note: note}, coverage(seen)...)
 }
 
 type unapproveCmd struct {
@@ -38,7 +37,7 @@ func (c *unapproveCmd) Run(ctx context.Context, out *printer) error {
 	if err != nil {
 		return err
 	}
-	withdrawal, err := recordVerdict(ctx, &c.clientFlags, serverPath(id, "/approval/withdraw"), api.Note{Note: c.Note})
+	withdrawal, err := recordVerdict(ctx, &c.clientFlags, serverPath(id, "/approval/withdraw"), v1.WithdrawalRequest{Note: c.Note})
 	if err != nil {
 		return err
 	}
@@ -52,18 +51,18 @@ type dismissCmd struct {
 }
 
 func (c *dismissCmd) Run(ctx context.Context, out *printer) error {
-	way := wayOf(c.Wanted)
-	if err := c.dismiss(ctx, way, c.Note); err != nil {
+	locator := locatorOf(c.Wanted)
+	if err := c.dismiss(ctx, locator, c.Note); err != nil {
 		return err
 	}
-	return out.result(c.jsonFlag, way, func() { out.dismissed(way) })
+	return out.result(c.jsonFlag, locator, func() { out.dismissed(locator) })
 }
 
-func (f *clientFlags) dismiss(ctx context.Context, way trust.Way, note string) error {
-	_, err := postInOrg[trust.Way](ctx, f, "/dismissals", registry.DismissalRequest{Way: way, Note: note})
+func (f *clientFlags) dismiss(ctx context.Context, locator trust.Locator, note string) error {
+	_, err := postInOrg[trust.Locator](ctx, f, "/dismissals", v1.DismissalRequest{Locator: locator, Note: note})
 	return err
 }
 
-func (p *printer) dismissed(way trust.Way) {
-	p.linef("Dismissed %s. It leaves the queue, and hosts get the same answer as before.", way)
+func (p *printer) dismissed(locator trust.Locator) {
+	p.linef("Dismissed %s. It leaves the queue, and hosts get the same answer as before.", locator)
 }

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -106,11 +106,11 @@ func (w *walk) server(ctx context.Context, id string) error {
 	return err
 }
 
-func (w *walk) wanted(ctx context.Context, way trust.Way) error {
-	w.out.linef("Hosts ask for %s, which is not listed. `carded add` lists a server for review.", way)
-	options := []option{{"dismiss", func() error { return w.dismiss(ctx, way) }}}
-	if way.Command == "" {
-		options = append(options, option{"block", func() error { return w.block(ctx, trust.Target{Endpoint: way.Endpoint, Package: way.Package}) }})
+func (w *walk) wanted(ctx context.Context, locator trust.Locator) error {
+	w.out.linef("Hosts ask for %s, which is not listed. `carded add` lists a server for review.", locator)
+	options := []option{{"dismiss", func() error { return w.dismiss(ctx, locator) }}}
+	if locator.Command == "" {
+		options = append(options, option{"block", func() error { return w.block(ctx, trust.Target{Endpoint: locator.Endpoint, Package: locator.Package}) }})
 	}
 	return w.choose(ctx, options...)
 }
@@ -163,7 +163,7 @@ func (w *walk) approve(ctx context.Context, draft approvalDraft) (err error) {
 	return nil
 }
 
-func (w *walk) reject(ctx context.Context, seen registry.Shown) error {
+func (w *walk) reject(ctx context.Context, seen v1.Reviewed) error {
 	note, err := w.reason(ctx, "Why? Hosts see it:")
 	if err != nil {
 		return err
@@ -182,7 +182,7 @@ func (w *walk) block(ctx context.Context, target trust.Target) error {
 	if err != nil {
 		return err
 	}
-	block, err := w.client.block(ctx, registry.RevocationRequest{Target: target, Reason: reason})
+	block, err := w.client.block(ctx, v1.RevocationRequest{Target: target, Reason: reason})
 	if err != nil {
 		return err
 	}
@@ -191,20 +191,20 @@ func (w *walk) block(ctx context.Context, target trust.Target) error {
 	return nil
 }
 
-func (w *walk) dismiss(ctx context.Context, way trust.Way) error {
+func (w *walk) dismiss(ctx context.Context, locator trust.Locator) error {
 	note, err := w.reason(ctx, "Why?")
 	if err != nil {
 		return err
 	}
-	if err := w.client.dismiss(ctx, way, note); err != nil {
+	if err := w.client.dismiss(ctx, locator, note); err != nil {
 		return err
 	}
 	w.Dismissed++
-	w.out.dismissed(way)
+	w.out.dismissed(locator)
 	return nil
 }
 
-func (w *walk) facts(ctx context.Context, server *registry.Server) error {
+func (w *walk) facts(ctx context.Context, server *v1.Server) error {
 	facts, err := w.client.facts(ctx, server)
 	if err != nil {
 		return err

@@ -9,8 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/carded-mcp/carded/api"
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -44,7 +43,7 @@ func (c *revokeCmd) Run(ctx context.Context, out *printer) error {
 	if err != nil {
 		return err
 	}
-	revocation, err := post[trust.Revocation](ctx, &c.clientFlags, path, registry.RevocationRequest{Target: target, Reason: c.Reason})
+	revocation, err := post[trust.Revocation](ctx, &c.clientFlags, path, v1.RevocationRequest{Target: target, Reason: c.Reason})
 	if err != nil {
 		return err
 	}
@@ -58,7 +57,7 @@ func (c *blockCmd) Run(ctx context.Context, out *printer) error {
 	if err != nil {
 		return err
 	}
-	block, err := c.block(ctx, registry.RevocationRequest{Target: target, Reason: c.Reason})
+	block, err := c.block(ctx, v1.RevocationRequest{Target: target, Reason: c.Reason})
 	if err != nil {
 		return err
 	}
@@ -66,7 +65,7 @@ func (c *blockCmd) Run(ctx context.Context, out *printer) error {
 }
 
 // block revokes in one organisation, whoever asks.
-func (f *clientFlags) block(ctx context.Context, request registry.RevocationRequest) (trust.Revocation, error) {
+func (f *clientFlags) block(ctx context.Context, request v1.RevocationRequest) (trust.Revocation, error) {
 	return postInOrg[trust.Revocation](ctx, f, "/revocations", request)
 }
 
@@ -108,8 +107,8 @@ type revocationsCmd struct {
 }
 
 func (c *revocationsCmd) Run(ctx context.Context, out *printer) error {
-	var list registry.RevocationList
-	err := pagesInOrg(ctx, &c.clientFlags, "/revocations", url.Values{"lifted": {strconv.FormatBool(c.Lifted)}}, func(page registry.RevocationList) string {
+	var list v1.RevocationList
+	err := pagesInOrg(ctx, &c.clientFlags, "/revocations", url.Values{"lifted": {strconv.FormatBool(c.Lifted)}}, func(page v1.RevocationList) string {
 		list.Revocations = append(list.Revocations, page.Revocations...)
 		return page.NextCursor
 	})
@@ -136,7 +135,7 @@ func (c *liftCmd) Run(ctx context.Context, out *printer) error {
 	if err != nil {
 		return err
 	}
-	revocation, err := post[trust.Revocation](ctx, &c.clientFlags, path+"/"+url.PathEscape(c.ID)+"/lift", api.LiftRequest{Reason: c.Reason})
+	revocation, err := post[trust.Revocation](ctx, &c.clientFlags, path+"/"+url.PathEscape(c.ID)+"/lift", v1.LiftRequest{Reason: c.Reason})
 	if err != nil {
 		return err
 	}
@@ -146,7 +145,7 @@ func (c *liftCmd) Run(ctx context.Context, out *printer) error {
 // revocationsPath is where the caller's revocations are. An organisation's path
 // also reaches those that hold for all, so only a publisher needs the other.
 func (c *liftCmd) revocationsPath(ctx context.Context) (string, error) {
-	if actor, err := get[registry.Actor](ctx, &c.clientFlags, "/v1/whoami", nil); err != nil || actor.Role == registry.Publisher {
+	if actor, err := get[v1.Caller](ctx, &c.clientFlags, "/v1/whoami", nil); err != nil || actor.Role == v1.Publisher {
 		return "/v1/revocations", err
 	}
 	return c.inOrg(ctx, "/revocations")

@@ -7,8 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/textfile"
-	"github.com/carded-mcp/carded/registry"
 )
 
 // savedCandidates binds servers to what a file showed of them: those with the
@@ -19,7 +19,7 @@ func savedCandidates(ctx context.Context, client *clientFlags, path string, ids 
 		return nil, err
 	}
 	for _, id := range ids {
-		if !slices.ContainsFunc(saved, func(s registry.Shown) bool { return s.ServerID == id }) {
+		if !slices.ContainsFunc(saved, func(s v1.Reviewed) bool { return s.ServerID == id }) {
 			return nil, fmt.Errorf("%s does not show %s", path, id)
 		}
 	}
@@ -39,14 +39,14 @@ func savedCandidates(ctx context.Context, client *clientFlags, path string, ids 
 
 // readSaved reads the output of queue --json or show --json. It passes over what
 // is only wanted, since that is no server yet.
-func readSaved(path string) ([]registry.Shown, error) {
+func readSaved(path string) ([]v1.Reviewed, error) {
 	text, err := textfile.Read(path, maxSnapshotBytes)
 	if err != nil {
 		return nil, err
 	}
 	var saved struct {
 		shownServer
-		Items []registry.QueueItem `json:"items"`
+		Items []v1.Review `json:"items"`
 	}
 	switch err := json.Unmarshal(text, &saved); {
 	case err != nil:
@@ -54,9 +54,9 @@ func readSaved(path string) ([]registry.Shown, error) {
 	case saved.Items == nil && (saved.ID == "" || saved.Digest.IsZero()):
 		return nil, fmt.Errorf("%s is not the output of `carded queue --json` or `carded show --json`", path)
 	case saved.Items == nil:
-		saved.Items = []registry.QueueItem{{Server: &saved.Server, Reported: saved.Reported}}
+		saved.Items = []v1.Review{{Server: &saved.Server, Reported: saved.Reported}}
 	}
-	var all []registry.Shown
+	var all []v1.Reviewed
 	for _, item := range saved.Items {
 		if item.Server != nil {
 			all = append(all, item.Shown())

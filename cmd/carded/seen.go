@@ -7,8 +7,8 @@ import (
 	"net/url"
 	"slices"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/registry"
 )
 
 // seenFlags name servers, and say what of them the admin has seen. With no flag
@@ -24,13 +24,13 @@ type seenFlags struct {
 // A candidate is a server as it is now, with what a verdict on it is bound to.
 // The registry refuses the verdict if the two differ.
 type candidate struct {
-	registry.QueueItem
-	seen registry.Shown
+	v1.Review
+	seen v1.Reviewed
 }
 
 // review returns a server with all that waits on it.
-func (f *clientFlags) review(ctx context.Context, serverID string) (registry.QueueItem, error) {
-	return getInOrg[registry.QueueItem](ctx, f, serverPath(serverID, "/review"), nil)
+func (f *clientFlags) review(ctx context.Context, serverID string) (v1.Review, error) {
+	return getInOrg[v1.Review](ctx, f, serverPath(serverID, "/review"), nil)
 }
 
 func serverPath(id, rest string) string { return "/servers/" + url.PathEscape(id) + rest }
@@ -113,8 +113,8 @@ func namesFingerprint(names []string, f card.Fingerprint) bool {
 }
 
 // covered returns the reported facts that a verdict would settle.
-func (c candidate) covered() []registry.ReportedFact {
-	return slices.DeleteFunc(slices.Concat(c.Reported, c.Refused), func(f registry.ReportedFact) bool { return !slices.Contains(c.seen.Reported, f.ID) })
+func (c candidate) covered() []v1.ReportedFact {
+	return slices.DeleteFunc(slices.Concat(c.Reported, c.Refused), func(f v1.ReportedFact) bool { return !slices.Contains(c.seen.Reported, f.ID) })
 }
 
 // confirm shows a candidate and asks, unless a flag has said what was seen.
@@ -123,7 +123,7 @@ func (f *seenFlags) confirm(ctx context.Context, out *printer, c candidate, ques
 		return nil
 	}
 	dialogue := out.dialogue()
-	dialogue.item(c.QueueItem)
+	dialogue.item(c.Review)
 	dialogue.linef("")
 	dialogue.lines("", remarks)
 	answer, err := out.ask(ctx, question+" [y/N]")

@@ -21,6 +21,7 @@ import (
 
 	"github.com/carded-mcp/carded/api"
 	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/store"
 	"github.com/carded-mcp/carded/store/embedded"
 	"github.com/carded-mcp/carded/web"
@@ -155,17 +156,17 @@ func (c *serveCmd) Run(ctx context.Context, out *printer) error {
 	reg, err := registry.Start(ctx, registry.Config{
 		Store: db, Crawler: crawler, KeyFile: c.keyFile(), KeyOverlap: c.KeyOverlap, Issuer: site.String(),
 		CrawlInterval: c.CrawlInterval, CrawlWorkers: c.crawlWorkers(), ListLifetime: c.ListLifetime, Logger: log, Metrics: metrics,
-		Open: registry.Openness{Catalogue: c.OpenCatalogue, Submissions: c.OpenSubmissions}, DNS: c.resolver(), OIDC: oidc,
+		Open: access.Openness{Catalogue: c.OpenCatalogue, Submissions: c.OpenSubmissions}, DNS: c.resolver(), OIDC: oidc,
 	})
 	if err != nil {
 		return err
 	}
 	defer reg.Stop()
-	context.AfterFunc(ctx, reg.EndStreams)
+	context.AfterFunc(ctx, reg.Streams.End)
 	// A token is made only where people will look for it: by a replica that serves.
 	var token string
 	if c.Role != crawlOnly || c.OperatorToken != "" {
-		if token, err = reg.Bootstrap(ctx, c.OperatorToken); err != nil {
+		if token, err = reg.Accounts.Bootstrap(ctx, c.OperatorToken); err != nil {
 			return err
 		}
 	}
@@ -179,7 +180,7 @@ func (c *serveCmd) Run(ctx context.Context, out *printer) error {
 		out.linef("")
 	}
 	if token != "" || c.SignInLink {
-		link, err := reg.SignInLink(ctx)
+		link, err := reg.SignIns.Link(ctx)
 		if err != nil {
 			return err
 		}

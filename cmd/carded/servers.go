@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strconv"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/registry"
 )
 
 type listCmd struct {
@@ -23,7 +23,7 @@ func (c *listCmd) Run(ctx context.Context, out *printer) error {
 	if err != nil {
 		return err
 	}
-	return out.result(c.jsonFlag, registry.ServerList{Servers: servers}, func() {
+	return out.result(c.jsonFlag, v1.ServerList{Servers: servers}, func() {
 		rows := [][]string{{"ID", "DECISION", "NAME", "VERSION", "TOOLS", "SIGNATURE", "ADDRESS"}}
 		for _, s := range servers {
 			tools := "?"
@@ -36,7 +36,7 @@ func (c *listCmd) Run(ctx context.Context, out *printer) error {
 	})
 }
 
-func firstAddress(s registry.Server) string {
+func firstAddress(s v1.Server) string {
 	if len(s.Endpoints) > 0 {
 		return s.Endpoints[0].URL
 	}
@@ -51,12 +51,12 @@ type showCmd struct {
 
 // shownServer is what show --json prints, and what approve --from reads back.
 type shownServer struct {
-	registry.Server
-	Reported        []registry.ReportedFact `json:"reported,omitempty"`
-	ReportedChanges card.Changes            `json:"reported_changes,omitempty"`
-	Refused         []registry.ReportedFact `json:"refused,omitempty"`
-	ReviewedTools   []card.ToolSummary      `json:"reviewed_tools,omitempty"`
-	Facts           card.Facts              `json:"facts,omitempty"`
+	v1.Server
+	Reported        []v1.ReportedFact  `json:"reported,omitempty"`
+	ReportedChanges card.Changes       `json:"reported_changes,omitempty"`
+	Refused         []v1.ReportedFact  `json:"refused,omitempty"`
+	ReviewedTools   []card.ToolSummary `json:"reviewed_tools,omitempty"`
+	Facts           card.Facts         `json:"facts,omitempty"`
 }
 
 // shownVersions is how much of a server's history show prints.
@@ -77,7 +77,7 @@ func (c *showCmd) Run(ctx context.Context, out *printer) error {
 	if c.JSON {
 		return out.json(shownServer{*server, item.Reported, item.ReportedChanges, item.Refused, item.ReviewedTools, facts})
 	}
-	history, err := get[registry.VersionList](ctx, &c.clientFlags, "/v1/servers/"+server.ID+"/versions", url.Values{"limit": {strconv.Itoa(shownVersions)}})
+	history, err := get[v1.VersionList](ctx, &c.clientFlags, "/v1/servers/"+server.ID+"/versions", url.Values{"limit": {strconv.Itoa(shownVersions)}})
 	if err != nil {
 		return err
 	}
@@ -99,21 +99,21 @@ func (c *showCmd) Run(ctx context.Context, out *printer) error {
 
 // item returns the server with what waits on it or, for a caller who does not
 // review it, alone.
-func (c *showCmd) item(ctx context.Context) (registry.QueueItem, error) {
+func (c *showCmd) item(ctx context.Context) (v1.Review, error) {
 	id, err := c.serverID(ctx, c.Server)
 	if err != nil {
-		return registry.QueueItem{}, err
+		return v1.Review{}, err
 	}
 	item, err := c.review(ctx, id)
 	if !isRefusal(err, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound) {
 		return item, err
 	}
 	server, err := c.server(ctx, id)
-	return registry.QueueItem{Server: &server}, err
+	return v1.Review{Server: &server}, err
 }
 
 // facts returns those of the very version that the server was shown at.
-func (f *clientFlags) facts(ctx context.Context, server *registry.Server) (card.Facts, error) {
-	version, err := get[registry.VersionDetail](ctx, f, "/v1"+serverPath(server.ID, "/versions/"+server.Digest.String()), nil)
+func (f *clientFlags) facts(ctx context.Context, server *v1.Server) (card.Facts, error) {
+	version, err := get[v1.VersionDetail](ctx, f, "/v1"+serverPath(server.ID, "/versions/"+server.Digest.String()), nil)
 	return version.Facts, err
 }

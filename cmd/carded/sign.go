@@ -55,7 +55,7 @@ func (c *signCmd) Run(ctx context.Context, out *printer) error {
 	if err != nil {
 		return err
 	}
-	if !c.consent(out) {
+	if !c.baseline(out) {
 		out.warnf("Nothing was signed.")
 		return exitStatus(exitNo)
 	}
@@ -120,7 +120,7 @@ func (c *signCmd) checkDestination(bundle string) error {
 
 // consent says what the public instance is about to publish, and asks if there
 // is someone to ask.
-func (c *signCmd) consent(out *printer) bool {
+func (c *signCmd) baseline(out *printer) bool {
 	if c.SigningConfig != "" || len(c.TrustedRoot) > 0 {
 		return true
 	}

@@ -89,7 +89,7 @@ func TestSignAsksBeforePublishing(t *testing.T) {
 		{"private instance", signCmd{SigningConfig: "config.json"}, terminalWithInput(t, "n\n"), true, ""},
 	} {
 		var notice strings.Builder
-		agreed := tt.cmd.consent(&printer{in: tt.input, err: &notice})
+		agreed := tt.cmd.baseline(&printer{in: tt.input, err: &notice})
 		if agreed != tt.agreed || !strings.Contains(notice.String(), tt.notice) {
 			t.Errorf("%s: got %t after %q, want %t after %q", tt.name, agreed, &notice, tt.agreed, tt.notice)
 		}

@@ -26,7 +26,7 @@ var signingWorkflow = sigstoretest.GitHubWorkflow("acme/issues", "refs/tags/v1.0
 // A signingDesk is a working directory with a card, keys, a token, and the files
 // of a Sigstore instance on loopback.
 type signingDesk struct {
-	*sigstoretest.Server
+	*sigstoretest.Services
 	t     *testing.T
 	token string
 }
@@ -40,7 +40,7 @@ func newSigningDesk(t *testing.T) *signingDesk {
 	d := &signingDesk{t: t}
 	in, err := sigstoretest.New()
 	d.check(err)
-	d.Server, err = in.Serve(signingWorkflow)
+	d.Services, err = in.Serve(signingWorkflow)
 	d.check(err)
 	t.Cleanup(d.Close)
 	d.token, err = d.Token()

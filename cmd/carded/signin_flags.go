@@ -4,7 +4,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/registry/signin"
 )
 
 // signInFlags describe the identity provider that people sign in with.
@@ -15,18 +15,18 @@ type signInFlags struct {
 	OIDCScopes       []string `name:"oidc-scopes" default:"email,profile,groups" placeholder:"SCOPE" help:"Scopes to ask for besides openid (default: ${default})."`
 	OIDCGroupsClaim  string   `name:"oidc-groups-claim" default:"groups" placeholder:"CLAIM" help:"The ID token's claim that holds a person's groups; dots lead into objects (default: ${default})."`
 	// The separator is not a comma, which a directory's group names are full of.
-	OIDCGroups []registry.GroupMapping `name:"oidc-group" sep:";" placeholder:"GROUP=ORG:ROLE" help:"Give a group's members the role admin or host in an organisation, or with GROUP=operator the instance."`
+	OIDCGroups []signin.GroupMapping `name:"oidc-group" sep:";" placeholder:"GROUP=ORG:ROLE" help:"Give a group's members the role admin or host in an organisation, or with GROUP=operator the instance."`
 }
 
 // oidc returns nil if no provider is named.
-func (f *signInFlags) oidc() (*registry.OIDC, error) {
+func (f *signInFlags) oidc() (*signin.OIDC, error) {
 	if f.OIDCIssuer == "" {
 		if f.OIDCClientID != "" || f.OIDCClientSecret != "" || len(f.OIDCGroups) > 0 {
 			return nil, errors.New("--oidc-client-id, --oidc-client-secret and --oidc-group need --oidc-issuer")
 		}
 		return nil, nil
 	}
-	config := &registry.OIDC{
+	config := &signin.OIDC{
 		Issuer: f.OIDCIssuer, ClientID: f.OIDCClientID, ClientSecret: f.OIDCClientSecret,
 		Scopes: strings.Fields(strings.Join(f.OIDCScopes, " ")), GroupsClaim: f.OIDCGroupsClaim, Groups: f.OIDCGroups,
 	}

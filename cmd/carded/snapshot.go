@@ -7,10 +7,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/crawler"
 	"github.com/carded-mcp/carded/internal/textfile"
-	"github.com/carded-mcp/carded/registry"
 )
 
 // snapshot is what inspect --json prints: a report with every fact, so that diff
@@ -24,7 +24,7 @@ type snapshot struct {
 }
 
 type snapshotServer struct {
-	registry.Server
+	v1.Server
 	Facts      card.Facts      `json:"facts"`
 	Signatures card.Signatures `json:"signatures"`
 }
@@ -36,7 +36,7 @@ const (
 	maxSnapshotBytes = 256 << 20
 )
 
-func snapshotOf(crawl crawler.Report, report registry.Report) snapshot {
+func snapshotOf(crawl crawler.Report, report v1.CrawlReport) snapshot {
 	s := snapshot{Format: snapshotFormat, Problems: report.Problems, Partial: crawl.Partial || crawl.Unreachable}
 	for i, server := range report.Servers {
 		s.Servers = append(s.Servers, snapshotServer{server, crawl.Servers[i].Facts, crawl.Servers[i].Signatures})
@@ -47,7 +47,7 @@ func snapshotOf(crawl crawler.Report, report registry.Report) snapshot {
 // readSnapshot returns the servers in a file saved from inspect, and reports false
 // for any other source. A saved report that is damaged is an error: taken for a
 // card, it would lose most of its facts.
-func readSnapshot(path string) (servers []card.Server, isSnapshot bool, err error) {
+func readSnapshot(path string) (servers []card.Surface, isSnapshot bool, err error) {
 	var head struct {
 		Format string `json:"format"`
 	}
@@ -66,13 +66,13 @@ func readSnapshot(path string) (servers []card.Server, isSnapshot bool, err erro
 	return servers, true, err
 }
 
-func (s snapshot) surfaces() ([]card.Server, error) {
+func (s snapshot) surfaces() ([]card.Surface, error) {
 	if s.Partial {
 		return nil, errors.New("the saved report is of a source that could not be read whole")
 	}
-	servers := make([]card.Server, len(s.Servers))
+	servers := make([]card.Surface, len(s.Servers))
 	for i, saved := range s.Servers {
-		servers[i] = card.Server{Name: saved.Name, Version: saved.Version, Facts: card.Union(saved.Facts), Signatures: saved.Signatures}
+		servers[i] = card.Surface{Name: saved.Name, Version: saved.Version, Facts: card.Union(saved.Facts), Signatures: saved.Signatures}
 		if servers[i].Digest() != saved.Digest {
 			return nil, fmt.Errorf("the saved report on %s does not match its digest", card.Quote(saved.Name))
 		}

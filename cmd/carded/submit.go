@@ -14,11 +14,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/carded-mcp/carded/api"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/crawler"
 	"github.com/carded-mcp/carded/internal/apiclient"
 	"github.com/carded-mcp/carded/internal/textfile"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -37,7 +36,7 @@ type submission struct {
 	Problem  string `json:"problem,omitempty"`
 	OriginID string `json:"origin_id,omitempty"`
 	Token    string `json:"token,omitempty"`
-	registry.Report
+	v1.CrawlReport
 }
 
 func (c *submitCmd) Run(ctx context.Context, out *printer) error {
@@ -45,7 +44,7 @@ func (c *submitCmd) Run(ctx context.Context, out *printer) error {
 	if err != nil {
 		return err
 	}
-	var challenge registry.Challenge
+	var challenge v1.Challenge
 	var result submission
 	switch saved, err := textfile.Read(path, maxChallengeBytes); {
 	case errors.Is(err, fs.ErrNotExist):
@@ -91,8 +90,8 @@ func (c *submitCmd) challengePath() (string, error) {
 	return filepath.Join(dir, "carded", "submissions", name), err
 }
 
-func (c *submitCmd) begin(ctx context.Context, path string) (registry.Challenge, error) {
-	challenge, err := post[registry.Challenge](ctx, &c.clientFlags, "/v1/submissions", api.SubmissionRequest{URL: c.Origin})
+func (c *submitCmd) begin(ctx context.Context, path string) (v1.Challenge, error) {
+	challenge, err := post[v1.Challenge](ctx, &c.clientFlags, "/v1/submissions", v1.SubmissionRequest{URL: c.Origin})
 	if err != nil {
 		return challenge, err
 	}
@@ -103,8 +102,8 @@ func (c *submitCmd) begin(ctx context.Context, path string) (registry.Challenge,
 	return challenge, textfile.Write(path, saved, 0o600)
 }
 
-func (c *submitCmd) verify(ctx context.Context, challenge registry.Challenge) (submission, error) {
-	origin, err := post[registry.Origin](ctx, &c.clientFlags, "/v1/submissions/verify", api.VerificationRequest{URL: challenge.URL, Token: challenge.Token})
+func (c *submitCmd) verify(ctx context.Context, challenge v1.Challenge) (submission, error) {
+	origin, err := post[v1.Origin](ctx, &c.clientFlags, "/v1/submissions/verify", v1.VerificationRequest{URL: challenge.URL, Token: challenge.Token})
 	if refusal, ok := errors.AsType[*apiclient.Error](err); ok && refusal.Status == http.StatusForbidden {
 		return submission{Problem: refusal.Detail}, nil
 	} else if err != nil {
@@ -113,7 +112,7 @@ func (c *submitCmd) verify(ctx context.Context, challenge registry.Challenge) (s
 	publisher := c.clientFlags
 	publisher.Token = challenge.Token
 	report, err := publisher.crawl(ctx, origin.ID)
-	return submission{Verified: true, OriginID: origin.ID, Token: challenge.Token, Report: report}, err
+	return submission{Verified: true, OriginID: origin.ID, Token: challenge.Token, CrawlReport: report}, err
 }
 
 func (s submission) askForProof(out *printer) {
@@ -133,7 +132,7 @@ func (s submission) askForProof(out *printer) {
 }
 
 func (s submission) welcome(out *printer, registryURL string) {
-	out.report(s.Report)
+	out.report(s.CrawlReport)
 	out.linef("")
 	out.linef("The origin is listed. This token can crawl, revoke and withdraw it, and is not shown again:")
 	out.linef("")

@@ -32,7 +32,7 @@ func (f *termFlags) Validate() error {
 
 // terms returns the terms for a server with the given tools, and remarks on all
 // in them that no flag asked for.
-func (f *termFlags) terms(previous trust.Approval, tools []string, now time.Time) (terms trust.Terms, remarks []string) {
+func (f *termFlags) terms(previous trust.Ruling, tools []string, now time.Time) (terms trust.Terms, remarks []string) {
 	kept, carried := f.unchanged(previous.Terms), previous.Carried(tools, now)
 	if kept.Expired(now) {
 		kept.ExpiresAt, terms.ExpiresAt = time.Time{}, carried.ExpiresAt

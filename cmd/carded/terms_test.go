@@ -38,7 +38,7 @@ func TestTermsCarryOver(t *testing.T) {
 		{name: "no more expiry", flags: termFlags{Expires: expiry{given: true}}, previous: trust.Terms{ExpiresAt: now.Add(-day)}},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			got, remarks := tt.flags.terms(trust.Approval{Terms: tt.previous, ApprovedAt: now.Add(-40 * day)}, []string{"read", "write"}, now)
+			got, remarks := tt.flags.terms(trust.Ruling{Terms: tt.previous, At: now.Add(-40 * day)}, []string{"read", "write"}, now)
 			if len(got.Values) == 0 {
 				got.Values = nil
 			}

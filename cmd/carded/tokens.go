@@ -9,8 +9,8 @@ import (
 	"os"
 	"strconv"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/registry"
 )
 
 type tokensCmd struct {
@@ -20,10 +20,10 @@ type tokensCmd struct {
 }
 
 type tokensCreateCmd struct {
-	Name    string        `arg:"" help:"Who or what uses it. The audit trail shows this."`
-	Role    registry.Role `enum:"host,admin,operator" default:"host" help:"host, admin or operator (default: ${default})."`
-	Expires expiry        `placeholder:"WHEN" help:"A duration such as 90d, or a time (default: in a year)."`
-	Note    string        `help:"Why, for the record."`
+	Name    string  `arg:"" help:"Who or what uses it. The audit trail shows this."`
+	Role    v1.Role `enum:"host,admin,operator" default:"host" help:"host, admin or operator (default: ${default})."`
+	Expires expiry  `placeholder:"WHEN" help:"A duration such as 90d, or a time (default: in a year)."`
+	Note    string  `help:"Why, for the record."`
 	clientFlags
 }
 
@@ -32,11 +32,11 @@ func (c *tokensCreateCmd) Run(ctx context.Context, out *printer) error {
 	if c.Expires.given && c.Expires.at.IsZero() {
 		return errors.New("every token expires: give --expires a duration or a time")
 	}
-	request := registry.TokenRequest{Name: c.Name, Role: c.Role, Org: c.Org, ExpiresAt: c.Expires.at, Note: c.Note}
-	if c.Role == registry.Operator && c.Org == os.Getenv("CARDED_ORG") {
+	request := v1.TokenRequest{Name: c.Name, Role: c.Role, Org: c.Org, ExpiresAt: c.Expires.at, Note: c.Note}
+	if c.Role == v1.Operator && c.Org == os.Getenv("CARDED_ORG") {
 		request.Org = "" // the variable says where the caller works, and an operator has no organisation
 	}
-	token, err := post[registry.NewToken](ctx, &c.clientFlags, "/v1/tokens", request)
+	token, err := post[v1.NewToken](ctx, &c.clientFlags, "/v1/tokens", request)
 	if err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (c *tokensCreateCmd) Run(ctx context.Context, out *printer) error {
 	})
 }
 
-func tokenReach(token registry.Token) string {
+func tokenReach(token v1.Token) string {
 	return cmp.Or(token.Org, token.OriginID, "every organisation")
 }
 
@@ -56,7 +56,7 @@ type tokensListCmd struct {
 }
 
 func (c *tokensListCmd) Run(ctx context.Context, out *printer) error {
-	list, err := get[registry.TokenList](ctx, &c.clientFlags, "/v1/tokens", url.Values{"org": {c.Org}, "ended": {strconv.FormatBool(c.Ended)}})
+	list, err := get[v1.TokenList](ctx, &c.clientFlags, "/v1/tokens", url.Values{"org": {c.Org}, "ended": {strconv.FormatBool(c.Ended)}})
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (c *tokensListCmd) Run(ctx context.Context, out *printer) error {
 			if !t.RevokedAt.IsZero() {
 				end = "revoked " + timestamp(t.RevokedAt)
 			}
-			rows = append(rows, []string{t.ID, t.Name, t.Role, tokenReach(t), timestamp(t.LastUsedAt), end})
+			rows = append(rows, []string{t.ID, t.Name, string(t.Role), tokenReach(t), timestamp(t.LastUsedAt), end})
 		}
 		out.listing(rows, "There are no tokens.")
 	})
@@ -80,7 +80,7 @@ type tokensRevokeCmd struct {
 }
 
 func (c *tokensRevokeCmd) Run(ctx context.Context, out *printer) error {
-	token, err := call[registry.Token](ctx, &c.clientFlags, apiclient.Request{
+	token, err := call[v1.Token](ctx, &c.clientFlags, apiclient.Request{
 		Method: http.MethodDelete, Path: "/v1/tokens/" + url.PathEscape(c.ID), Query: url.Values{"note": {c.Note}},
 	})
 	if err != nil {

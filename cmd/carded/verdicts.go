@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -15,7 +15,7 @@ var errDeclined = errors.New("you declined")
 // A verdict is a recorded approval, rejection or withdrawal, with where that
 // leaves the server.
 type verdict struct {
-	trust.Approval
+	trust.Ruling
 	Name     string         `json:"name"`
 	Decision trust.Verdict  `json:"decision,omitempty"`
 	Reasons  []trust.Reason `json:"reasons,omitempty"`
@@ -25,11 +25,11 @@ type verdict struct {
 
 // recordVerdict posts a verdict, and looks at what came of it.
 func recordVerdict[Request any](ctx context.Context, f *clientFlags, path string, request Request, remarks ...string) (verdict, error) {
-	approval, err := postInOrg[trust.Approval](ctx, f, path, request)
+	approval, err := postInOrg[trust.Ruling](ctx, f, path, request)
 	if err != nil {
 		return verdict{}, err
 	}
-	v := verdict{Approval: approval, Remarks: remarks}
+	v := verdict{Ruling: approval, Remarks: remarks}
 	after, err := f.review(ctx, approval.ServerID)
 	if err != nil {
 		v.Remarks = append(v.Remarks, fmt.Sprintf("It is recorded, but the server's decision cannot be read: %v.", err))
@@ -43,7 +43,7 @@ func recordVerdict[Request any](ctx context.Context, f *clientFlags, path string
 }
 
 // coverage remarks on the reported facts that a verdict is bound to.
-func coverage(seen registry.Shown) []string {
+func coverage(seen v1.Reviewed) []string {
 	if len(seen.Reported) == 0 {
 		return nil
 	}

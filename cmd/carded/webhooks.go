@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/registry"
 )
 
 type webhooksCmd struct {
@@ -29,7 +29,7 @@ type webhooksAddCmd struct {
 
 // Run prints the secret alone on the standard output, for a script to capture.
 func (c *webhooksAddCmd) Run(ctx context.Context, out *printer) error {
-	hook, err := postInOrg[registry.NewWebhook](ctx, &c.clientFlags, "/webhooks", registry.WebhookRequest{URL: c.Receiver, Format: c.Format, Events: c.Event})
+	hook, err := postInOrg[v1.NewWebhook](ctx, &c.clientFlags, "/webhooks", v1.WebhookRequest{URL: c.Receiver, Format: c.Format, Events: c.Event})
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (c *webhooksAddCmd) Run(ctx context.Context, out *printer) error {
 type webhooksListCmd struct{ clientFlags }
 
 func (c *webhooksListCmd) Run(ctx context.Context, out *printer) error {
-	list, err := getInOrg[registry.WebhookList](ctx, &c.clientFlags, "/webhooks", nil)
+	list, err := getInOrg[v1.WebhookList](ctx, &c.clientFlags, "/webhooks", nil)
 	if err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func (f *webhookFlags) path(rest string) string { return "/webhooks/" + url.Path
 type webhooksDeleteCmd struct{ webhookFlags }
 
 func (c *webhooksDeleteCmd) Run(ctx context.Context, out *printer) error {
-	hook, err := callInOrg[registry.Webhook](ctx, &c.clientFlags, apiclient.Request{Method: http.MethodDelete, Path: c.path("")})
+	hook, err := callInOrg[v1.Webhook](ctx, &c.clientFlags, apiclient.Request{Method: http.MethodDelete, Path: c.path("")})
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (c *webhooksDeleteCmd) Run(ctx context.Context, out *printer) error {
 type webhooksTestCmd struct{ webhookFlags }
 
 func (c *webhooksTestCmd) Run(ctx context.Context, out *printer) error {
-	delivery, err := callInOrg[registry.Delivery](ctx, &c.clientFlags, apiclient.Request{Method: http.MethodPost, Path: c.path("/test")})
+	delivery, err := callInOrg[v1.Delivery](ctx, &c.clientFlags, apiclient.Request{Method: http.MethodPost, Path: c.path("/test")})
 	if err != nil {
 		return err
 	}
@@ -88,8 +88,8 @@ func (c *webhooksTestCmd) Run(ctx context.Context, out *printer) error {
 type webhooksDeliveriesCmd struct{ webhookFlags }
 
 func (c *webhooksDeliveriesCmd) Run(ctx context.Context, out *printer) error {
-	var list registry.DeliveryList
-	err := pagesInOrg(ctx, &c.clientFlags, c.path("/deliveries"), url.Values{}, func(page registry.DeliveryList) string {
+	var list v1.DeliveryList
+	err := pagesInOrg(ctx, &c.clientFlags, c.path("/deliveries"), url.Values{}, func(page v1.DeliveryList) string {
 		list.Deliveries = append(list.Deliveries, page.Deliveries...)
 		return page.NextCursor
 	})

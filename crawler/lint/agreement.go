@@ -9,7 +9,7 @@ import (
 
 // checkAgreement compares a card with its live server where the crawl does not.
 // The crawl compares transports, scopes, and what both say of a tool.
-func (c *checker) checkAgreement(server card.Server, doc document) {
+func (c *checker) checkAgreement(server card.Surface, doc document) {
 	listed, live := split(server.Facts.Of(card.KindAuth))
 	if slices.Equal(listed.Keys(), []string{card.AuthNone}) && len(live) > 0 && len(live.About(card.KindAuth, card.AuthNone)) == 0 {
 		c.report(card.ProblemCardDisagrees, doc.url, "", "the card says that no sign-in is needed, and the server asks for it")

@@ -10,7 +10,7 @@ import (
 // stated are the sources that are documents.
 const stated = card.Signed | card.Declared
 
-func (c *checker) checkServer(server crawler.Server) {
+func (c *checker) checkServer(server crawler.Found) {
 	own := slices.DeleteFunc(slices.Clone(c.documents), func(doc document) bool {
 		return len(doc.Listings) == 0 || !slices.Contains(server.Documents, doc.url)
 	})
@@ -35,10 +35,10 @@ func (c *checker) checkServer(server crawler.Server) {
 		c.report(CodeNoEndpoint, main.url, "", "%s has no endpoint, so the card tells no host how to connect", name)
 	}
 	c.checkEndpoints(server, main.url)
-	c.checkAgreement(server.Server, main)
+	c.checkAgreement(server.Surface, main)
 }
 
-func (c *checker) checkEndpoints(server crawler.Server, url string) {
+func (c *checker) checkEndpoints(server crawler.Found, url string) {
 	for _, endpoint := range server.Endpoints() {
 		pattern := endpoint.Pattern()
 		shown := card.Quote(pattern.WithoutQuery())

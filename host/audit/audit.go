@@ -27,7 +27,7 @@ const (
 
 // Finding is the decision on a configured server. It holds no secret.
 type Finding struct {
-	Server
+	Entry
 	// Target is the address, package or program, less whatever could be a credential.
 	Target   string        `json:"target,omitempty"`
 	Decision trust.Verdict `json:"decision"`
@@ -77,7 +77,7 @@ type Options struct {
 }
 
 // Run decides on each server. With none it does not reach the registry.
-func Run(ctx context.Context, config host.Config, servers []Server, options Options) (Report, error) {
+func Run(ctx context.Context, config host.Config, servers []Entry, options Options) (Report, error) {
 	if len(servers) == 0 {
 		return Report{}, nil
 	}
@@ -107,7 +107,7 @@ type auditor struct {
 }
 
 // judge returns the strictest finding among a server's targets.
-func (a auditor) judge(ctx context.Context, server Server) (Finding, error) {
+func (a auditor) judge(ctx context.Context, server Entry) (Finding, error) {
 	targets := server.targets
 	if len(targets) == 0 {
 		targets = []target{unclear("It was not read from a file.")}
@@ -117,7 +117,7 @@ func (a auditor) judge(ctx context.Context, server Server) (Finding, error) {
 	for i, t := range targets {
 		d, err := a.decide(ctx, t)
 		f := Finding{
-			Server: server, Target: t.safe.String(), Guarded: t.guarded,
+			Entry: server, Target: t.safe.String(), Guarded: t.guarded,
 			Decision: d.Verdict, WouldBe: d.WouldBe, Reasons: withoutSecrets(d.Reasons), ServerID: d.ServerID,
 		}
 		if err == nil && a.Submit && !server.Disabled && d.Has(trust.ReasonUnknown) {
@@ -141,8 +141,8 @@ func (f Finding) strictness() int {
 func (a auditor) decide(ctx context.Context, t target) (trust.Decision, error) {
 	// A revocation of any spelling counts, and otherwise the first that is known.
 	var decision trust.Decision
-	for i, way := range t.ways {
-		d := a.mirror.Decide(way)
+	for i, locator := range t.locators {
+		d := a.mirror.Decide(locator)
 		if d.Has(trust.ReasonRevoked) {
 			return d, nil
 		}

@@ -9,9 +9,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/host/audit"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/test/testkit/pgtest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
@@ -36,7 +36,7 @@ func run(t *testing.T, r *registrytest.Registry, options audit.Options, entries 
 	t.Helper()
 	text := `{"mcpServers": {"s": ` + strings.Join(entries, ",\n\"s\": ") + `}}`
 	sent := new(wire)
-	config := host.Config{URL: r.URL, Token: r.As(registry.Host, registry.DefaultOrg).Token, HTTP: &http.Client{Transport: sent}}
+	config := host.Config{URL: r.URL, Token: r.As(v1.Host, trust.DefaultOrg).Token, HTTP: &http.Client{Transport: sent}}
 	report, err := audit.Run(t.Context(), config, audit.Named("x.json").Parse([]byte(text)), options)
 	if err != nil || len(report.Servers) != len(entries) {
 		t.Fatal(report, err)
@@ -44,8 +44,8 @@ func run(t *testing.T, r *registrytest.Registry, options audit.Options, entries 
 	return report, sent.String()
 }
 
-func approveLocal(r *registrytest.Registry, request registry.LocalServerRequest) {
-	r.Approve(registrytest.Post[registry.Server](r.Client, r.OrgPath("/servers"), request))
+func approveLocal(r *registrytest.Registry, request v1.LocalServerRequest) {
+	r.Approve(registrytest.Post[v1.Server](r.Client, r.OrgPath("/servers"), request))
 }
 
 func TestDecisions(t *testing.T) {
@@ -55,8 +55,8 @@ func TestDecisions(t *testing.T) {
 	r.Publish(waiting, waiting.Card())
 	r.Revoke(trust.Target{Endpoint: revoked.URL + "/mcp"})
 	r.Revoke(trust.Target{Package: "pkg:npm/mcp-remote@0.1.0"})
-	approveLocal(r, registry.LocalServerRequest{Command: []string{"npx", "files@1.0.0"}})
-	approveLocal(r, registry.LocalServerRequest{Package: "pkg:npm/git@1.0.0"})
+	approveLocal(r, v1.LocalServerRequest{Command: []string{"npx", "files@1.0.0"}})
+	approveLocal(r, v1.LocalServerRequest{Package: "pkg:npm/git@1.0.0"})
 
 	urls := strings.NewReplacer("GOOD", good.URL+"/mcp", "WAITING", waiting.URL+"/mcp", "REVOKED", revoked.URL+"/mcp")
 	tests := []struct{ entry, summary, reason string }{

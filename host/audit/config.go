@@ -15,9 +15,9 @@ import (
 // MaxFileBytes leaves room for the history that Claude Code keeps in its file.
 const MaxFileBytes = 32 << 20
 
-// Server is one entry of a configuration, or a whole file that cannot be read.
+// Entry is one entry of a configuration, or a whole file that cannot be read.
 // Its exported fields hold no secret.
-type Server struct {
+type Entry struct {
 	Name string `json:"name"`
 	// Host is the id of the host that reads the file, if that is known.
 	Host string `json:"host,omitempty"`
@@ -32,7 +32,7 @@ type Server struct {
 }
 
 // Read returns the servers in the file.
-func (f File) Read() []Server {
+func (f File) Read() []Entry {
 	data, err := textfile.Read(f.Path, MaxFileBytes)
 	if err != nil {
 		return f.unreadable(err)
@@ -42,7 +42,7 @@ func (f File) Read() []Server {
 
 // Parse returns the servers in the file's text. Whatever cannot be understood is
 // returned as a server that is never allowed.
-func (f File) Parse(data []byte) []Server {
+func (f File) Parse(data []byte) []Entry {
 	data = normalize(data)
 	h := f.reader()
 	parse := parseJSON
@@ -91,20 +91,20 @@ func (f File) reader() *hosts.Host {
 	return every
 }
 
-func (f File) server(name string, line int, targets ...target) Server {
-	s := Server{Name: name, File: f.Path, Line: line, targets: targets}
+func (f File) server(name string, line int, targets ...target) Entry {
+	s := Entry{Name: name, File: f.Path, Line: line, targets: targets}
 	if f.Host != nil {
 		s.Host = f.Host.ID
 	}
 	return s
 }
 
-func (f File) unreadable(err error) []Server {
+func (f File) unreadable(err error) []Entry {
 	var line int
 	if placed, ok := errors.AsType[*syntaxError](err); ok {
 		line = placed.line
 	}
-	return []Server{f.server(filepath.Base(f.Path), line, unclear(fmt.Sprintf("The file cannot be read: %v.", err)))}
+	return []Entry{f.server(filepath.Base(f.Path), line, unclear(fmt.Sprintf("The file cannot be read: %v.", err)))}
 }
 
 // config gathers the servers of one file.
@@ -112,7 +112,7 @@ type config struct {
 	file    File
 	host    *hosts.Host
 	lines   lines
-	servers []Server
+	servers []Entry
 }
 
 // walk follows a root down to its servers.

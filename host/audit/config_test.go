@@ -11,7 +11,7 @@ import (
 )
 
 // describe writes a server as name:line, and the plainest way or the doubt of each target.
-func describe(s Server) string {
+func describe(s Entry) string {
 	words := []string{fmt.Sprintf("%s:%d", s.Name, s.Line)}
 	for _, t := range s.targets {
 		switch {
@@ -20,7 +20,7 @@ func describe(s Server) string {
 		case t.url != "":
 			words = append(words, t.url)
 		default:
-			words = append(words, t.ways[len(t.ways)-1].String())
+			words = append(words, t.locators[len(t.locators)-1].String())
 		}
 		if t.guarded {
 			words = append(words, "guarded")
@@ -32,7 +32,7 @@ func describe(s Server) string {
 	return strings.TrimSpace(strings.Join(words, " ") + " " + s.Project)
 }
 
-func describeAll(servers []Server) string {
+func describeAll(servers []Entry) string {
 	var all []string
 	for _, s := range servers {
 		all = append(all, describe(s))
@@ -112,17 +112,17 @@ func TestCommands(t *testing.T) {
 		{[]string{"./carded", "guard", "https://a"}, "./carded guard https://a"},
 		{[]string{"carded", "guard", "--"}, "carded guard --"},
 	} {
-		if got := describe(Server{targets: commandTargets(test.argv[0], test.argv[1:])}); got != ":0 "+test.want {
+		if got := describe(Entry{targets: commandTargets(test.argv[0], test.argv[1:])}); got != ":0 "+test.want {
 			t.Errorf("%q:\n got %s\nwant %s", test.argv, got, test.want)
 		}
 	}
 }
 
 func TestEverySnippetReadsBack(t *testing.T) {
-	remote := hosts.Server{Name: "a", Endpoint: card.Endpoint{URL: "https://a.example/mcp", Transport: card.TransportStreamable}}
-	local := hosts.Server{Name: "a", Command: card.Command{"npx", "a b", `c:\d`}}
+	remote := hosts.Entry{Name: "a", Endpoint: card.Endpoint{URL: "https://a.example/mcp", Transport: card.TransportStreamable}}
+	local := hosts.Entry{Name: "a", Command: card.Command{"npx", "a b", `c:\d`}}
 	for _, h := range hosts.All {
-		for i, server := range []hosts.Server{remote, remote.Guarded(), local, local.Guarded()} {
+		for i, server := range []hosts.Entry{remote, remote.Guarded(), local, local.Guarded()} {
 			snippet, err := h.Snippet(server)
 			if err != nil && h.ID == "claude-desktop" && i == 0 {
 				continue
@@ -148,7 +148,7 @@ func FuzzParse(f *testing.F) {
 			file.Path = "x.toml"
 		}
 		for _, s := range file.Parse([]byte(text)) {
-			undecidable := func(t target) bool { return len(t.ways) == 0 && t.doubt.Code == "" }
+			undecidable := func(t target) bool { return len(t.locators) == 0 && t.doubt.Code == "" }
 			leaks := func(t target) bool { return strings.ContainsAny(t.safe.Endpoint, "@?") }
 			if len(s.targets) == 0 || slices.ContainsFunc(s.targets, undecidable) || slices.ContainsFunc(s.targets, leaks) {
 				t.Errorf("%+v", s)

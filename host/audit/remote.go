@@ -19,7 +19,7 @@ type remote struct {
 	org    string
 
 	byDomain  map[string][]listing
-	submitted map[trust.Way]bool
+	submitted map[trust.Locator]bool
 }
 
 // listing is a server in the registry's catalogue.
@@ -36,7 +36,7 @@ func newRemote(ctx context.Context, config host.Config, client *host.Client) (*r
 	org, err := client.Org(ctx)
 	return &remote{
 		api: apiclient.Client{URL: config.URL, Token: config.Token, HTTP: config.HTTP}, client: client, org: org,
-		byDomain: map[string][]listing{}, submitted: map[trust.Way]bool{},
+		byDomain: map[string][]listing{}, submitted: map[trust.Locator]bool{},
 	}, err
 }
 
@@ -86,8 +86,8 @@ func (r *remote) search(ctx context.Context, domain string) ([]listing, error) {
 
 // submit asks about a safe way once, and reports whether that left it in the queue.
 // The answer decides nothing: it is about less than what the host would run.
-func (r *remote) submit(ctx context.Context, safe trust.Way) (bool, error) {
-	if queued, asked := r.submitted[safe]; asked || safe == (trust.Way{}) {
+func (r *remote) submit(ctx context.Context, safe trust.Locator) (bool, error) {
+	if queued, asked := r.submitted[safe]; asked || safe == (trust.Locator{}) {
 		return queued, nil
 	}
 	decision, err := r.client.Decide(ctx, safe)

@@ -19,11 +19,11 @@ import (
 type target struct {
 	// ways are spellings of it, from the one as written to the plainest. An approval
 	// may be of any.
-	ways []trust.Way
+	locators []trust.Locator
 	// url is set for a remote server, also behind a bridge.
 	url string
 	// safe is the plainest way, without whatever could be a credential.
-	safe    trust.Way
+	safe    trust.Locator
 	guarded bool
 	// doubt is why it cannot be told what the host would connect to, if it cannot.
 	doubt trust.Reason
@@ -37,8 +37,8 @@ func unclear(message string) target {
 var unresolved = trust.Reason{Code: ReasonUnresolved, Message: "It depends on a variable, which only the host can fill in."}
 
 func urlTarget(url string) target {
-	t := target{ways: []trust.Way{host.Remote(url)}, url: url}
-	if question, err := t.ways[0].Question(); err == nil {
+	t := target{locators: []trust.Locator{host.Remote(url)}, url: url}
+	if question, err := t.locators[0].Question(); err == nil {
 		t.safe = question.Wanted()
 	}
 	if hosts.HasVariable(url) {
@@ -52,7 +52,7 @@ func urlTarget(url string) target {
 func commandTargets(command string, args []string) []target {
 	forms := []card.Command{slices.Concat([]string{command}, args)}
 	if strings.ContainsAny(command, shellSyntax) {
-		return []target{{ways: []trust.Way{host.Command(forms[0]...)}, doubt: scripted}}
+		return []target{{locators: []trust.Locator{host.Command(forms[0]...)}, doubt: scripted}}
 	}
 	if words, ok := splitLine(command); ok {
 		if _, misleads := forms[0].Bridge(); misleads { // the line only ends like a launcher's path
@@ -82,12 +82,12 @@ func seeThrough(forms []card.Command, guards int) []target {
 	if url, ok := argv.Bridge(); ok {
 		// The question stays the command, so that a revocation of the bridge counts.
 		t := urlTarget(url)
-		t.ways = []trust.Way{host.Command(withoutHeaders(argv, url)...)}
+		t.locators = []trust.Locator{host.Command(withoutHeaders(argv, url)...)}
 		return []target{t}
 	}
 	var t target
 	for _, form := range forms {
-		t.ways = append(t.ways, host.Command(form...))
+		t.locators = append(t.locators, host.Command(form...))
 	}
 	if slices.ContainsFunc(argv, hosts.HasVariable) {
 		t.doubt = unresolved

@@ -73,7 +73,7 @@ func grownServer(ctx context.Context) (guard.Mirror, mcp.Transport) {
 // fixedMirror stands in for a registry that allows every server, and takes no reports.
 type fixedMirror struct{ trust.Allowed }
 
-func (m fixedMirror) Decide(trust.Way) trust.Decision {
+func (m fixedMirror) Decide(trust.Locator) trust.Decision {
 	return trust.Decision{Verdict: trust.Allow, Allowed: m.Allowed}
 }
 func (fixedMirror) Changed() <-chan struct{} { return nil }

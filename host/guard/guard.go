@@ -26,7 +26,7 @@ import (
 // Mirror is what a guard needs of a [host.Mirror]. Decide is called for every
 // message, so it must not wait.
 type Mirror interface {
-	Decide(trust.Way) trust.Decision
+	Decide(trust.Locator) trust.Decision
 	Changed() <-chan struct{}
 	Client() *host.Client
 }
@@ -43,29 +43,29 @@ type Guard struct {
 
 func (g Guard) logger() *slog.Logger { return cmp.Or(g.Logger, slog.New(slog.DiscardHandler)) }
 
-// Server is the server behind a guard.
-type Server struct {
-	way  trust.Way
-	dial mcpwire.Dialer
+// Upstream is the server behind a guard.
+type Upstream struct {
+	locator trust.Locator
+	dial    mcpwire.Dialer
 }
 
 // Command returns a local server. It inherits the environment, less the CARDED_
 // variables.
-func Command(argv []string, stderr io.Writer) Server {
-	return Server{host.Command(argv...), mcpwire.DialCommand(argv, stderr)}
+func Command(argv []string, stderr io.Writer) Upstream {
+	return Upstream{host.Command(argv...), mcpwire.DialCommand(argv, stderr)}
 }
 
 // Remote returns a server that speaks Streamable HTTP or HTTP+SSE. The header and
 // the handler for sign-in may be nil.
-func Remote(url string, header http.Header, signIn auth.OAuthHandler) Server {
-	return Server{host.Remote(url), mcpwire.Endpoint{URL: url, Header: header, OAuth: signIn}.Dial}
+func Remote(url string, header http.Header, signIn auth.OAuthHandler) Upstream {
+	return Upstream{host.Remote(url), mcpwire.Endpoint{URL: url, Header: header, OAuth: signIn}.Dial}
 }
 
 // Serve is an MCP server, one message to a line, in front of the real one. While
 // that one is refused Serve stands in for it, with empty lists and the reason. It
 // returns nil when the input or the context ends, and an error if the server does.
 // A read from the input may outlast it.
-func (g Guard) Serve(ctx context.Context, server Server, in io.Reader, out io.Writer) error {
+func (g Guard) Serve(ctx context.Context, server Upstream, in io.Reader, out io.Writer) error {
 	if err := newSession(ctx, g, server, mcpwire.NewLines(in, out)).run(); ctx.Err() == nil {
 		return err
 	}

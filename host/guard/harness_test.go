@@ -17,9 +17,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/host/guard"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/test/testkit/mcptest"
 	"github.com/carded-mcp/carded/test/testkit/pgtest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
@@ -67,7 +67,7 @@ type world struct {
 func newWorld(t testing.TB) *world {
 	w := &world{Registry: registrytest.Start(t), t: t}
 	var err error
-	w.mirror, err = host.OpenMirror(t.Context(), host.Config{URL: w.URL, Token: w.As(registry.Host, trust.DefaultOrg).Token, Now: w.clock.Now})
+	w.mirror, err = host.OpenMirror(t.Context(), host.Config{URL: w.URL, Token: w.As(v1.Host, trust.DefaultOrg).Token, Now: w.clock.Now})
 	check(t, err)
 	t.Cleanup(w.mirror.Close)
 	w.guard = guard.Guard{Mirror: w.mirror, Logger: slog.New(slog.NewTextHandler(&w.log, nil))}
@@ -88,7 +88,7 @@ func (w *world) addLocal(argv []string, tools ...string) (id string) {
 	items, err := json.Marshal(mcptest.Tools(tools...))
 	check(w.t, err)
 	observation := json.RawMessage(`{"greeting":{},"tools":{"whole":true,"items":` + string(items) + `}}`)
-	return registrytest.Post[registry.Server](w.Client, w.OrgPath("/servers"), registry.LocalServerRequest{Name: "local", Command: argv, Observation: observation}).ID
+	return registrytest.Post[v1.Server](w.Client, w.OrgPath("/servers"), v1.LocalServerRequest{Name: "local", Command: argv, Observation: []byte(observation)}).ID
 }
 
 // approve approves all that waits of a server.
@@ -106,7 +106,7 @@ func (w *world) awaitLog(text string) {
 }
 
 // serve runs the guard until the test ends, and returns the host's ends of its streams.
-func (w *world) serve(server guard.Server) (io.ReadCloser, io.WriteCloser) {
+func (w *world) serve(server guard.Upstream) (io.ReadCloser, io.WriteCloser) {
 	in, toGuard, err := os.Pipe()
 	check(w.t, err)
 	fromGuard, out, err := os.Pipe()
@@ -133,7 +133,7 @@ type client struct {
 	t       testing.TB
 }
 
-func (w *world) connect(server guard.Server) client {
+func (w *world) connect(server guard.Upstream) client {
 	in, out := w.serve(server)
 	return connect(w.t, &mcp.IOTransport{Reader: in, Writer: out})
 }

@@ -24,8 +24,8 @@ var ErrToolNotApproved = errors.New("the tool is not approved")
 // The SDK gives middleware no raw definitions, so it cannot tell that an approved
 // tool has changed, and reports none for review. It runs only once the transport
 // has connected, and cuts no connection. [Guard.Transport] does all of that.
-func (g Guard) Middleware(way trust.Way) mcp.Middleware {
-	m := &middleware{guard: g, way: way}
+func (g Guard) Middleware(locator trust.Locator) mcp.Middleware {
+	m := &middleware{guard: g, locator: locator}
 	return func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 			if err := m.check(method, request); err != nil {
@@ -41,8 +41,8 @@ func (g Guard) Middleware(way trust.Way) mcp.Middleware {
 }
 
 type middleware struct {
-	guard Guard
-	way   trust.Way
+	guard   Guard
+	locator trust.Locator
 
 	mu     sync.Mutex
 	ruling ruling
@@ -51,7 +51,7 @@ type middleware struct {
 func (m *middleware) rule() ruling {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.ruling = m.guard.rule(m.way).after(m.ruling)
+	m.ruling = m.guard.rule(m.locator).after(m.ruling)
 	return m.ruling
 }
 

@@ -30,9 +30,9 @@ const (
 // reporter tells the user and the registry of what is not approved, once for each
 // thing. It works in the background, and nothing that it hears can allow anything.
 type reporter struct {
-	client *host.Client
-	way    trust.Way
-	log    *slog.Logger
+	client  *host.Client
+	locator trust.Locator
+	log     *slog.Logger
 
 	ctx  context.Context
 	stop context.CancelFunc
@@ -47,14 +47,14 @@ type reporter struct {
 	sending sync.WaitGroup
 }
 
-func newReporter(ctx context.Context, g Guard, way trust.Way) *reporter {
-	r := &reporter{client: g.Mirror.Client(), way: way, log: g.logger(), asked: make(chan struct{}), noted: map[trust.Definition]bool{}}
+func newReporter(ctx context.Context, g Guard, locator trust.Locator) *reporter {
+	r := &reporter{client: g.Mirror.Client(), locator: locator, log: g.logger(), asked: make(chan struct{}), noted: map[trust.Definition]bool{}}
 	r.ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
 	tried := sync.OnceFunc(func() { close(r.asked) })
 	r.ask = sync.OnceFunc(func() {
 		r.deliver(func(ctx context.Context) error {
 			defer tried()
-			answer, err := r.client.Decide(ctx, way)
+			answer, err := r.client.Decide(ctx, locator)
 			if err == nil && answer.Enforced() != trust.Allow {
 				if !answer.Has(trust.ReasonRevoked) {
 					r.log.Warn("the registry's admins can see that the server is wanted", "reason", reasons(answer))
@@ -134,9 +134,9 @@ func (r *reporter) isNew(fact card.Fact) bool {
 }
 
 func (r *reporter) report(report trust.HostReport) {
-	report.URL, report.Package = r.way.Endpoint, r.way.Package
-	if r.way.Command != "" {
-		report.Command, _ = card.ParseCommand(r.way.Command) // the registry refuses a report without one
+	report.URL, report.Package = r.locator.Endpoint, r.locator.Package
+	if r.locator.Command != "" {
+		report.Command, _ = card.ParseCommand(r.locator.Command) // the registry refuses a report without one
 	}
 	r.deliver(func(ctx context.Context) error {
 		_, err := r.client.Report(ctx, report)

@@ -15,8 +15,8 @@ type ruling struct {
 	monitored bool
 }
 
-func (g Guard) rule(way trust.Way) ruling {
-	decision := g.Mirror.Decide(way)
+func (g Guard) rule(locator trust.Locator) ruling {
+	decision := g.Mirror.Decide(locator)
 	return ruling{decision, g.Monitor || decision.WouldBe != ""}
 }
 

@@ -25,7 +25,7 @@ const CodeRefused = -31403
 // session is one host's connection. It outlasts any number of links to the server.
 type session struct {
 	guard    Guard
-	server   Server
+	server   Upstream
 	host     *mcpwire.Lines
 	log      *slog.Logger
 	reporter *reporter
@@ -62,10 +62,10 @@ type call struct {
 	subscription *subscription
 }
 
-func newSession(ctx context.Context, g Guard, server Server, host *mcpwire.Lines) *session {
+func newSession(ctx context.Context, g Guard, server Upstream, host *mcpwire.Lines) *session {
 	s := &session{guard: g, server: server, host: host, log: g.logger(), calls: map[string]*call{}, views: map[*list]view{}}
 	s.ctx, s.end = context.WithCancelCause(ctx)
-	s.reporter = newReporter(ctx, g, server.way)
+	s.reporter = newReporter(ctx, g, server.locator)
 	return s
 }
 

@@ -16,18 +16,18 @@ import (
 //
 // After a cut the transport is connected again once the server is allowed, which
 // those for HTTP can do and an [mcp.CommandTransport] cannot.
-func (g Guard) Transport(way trust.Way, inner mcp.Transport) mcp.Transport {
-	return transport{g, Server{way, mcpwire.DialTransport(inner)}}
+func (g Guard) Transport(locator trust.Locator, inner mcp.Transport) mcp.Transport {
+	return transport{g, Upstream{locator, mcpwire.DialTransport(inner)}}
 }
 
 type transport struct {
 	guard  Guard
-	server Server
+	server Upstream
 }
 
 func (t transport) Connect(ctx context.Context) (mcp.Connection, error) {
-	if r := t.guard.rule(t.server.way); !r.admits() {
-		reporter := newReporter(ctx, t.guard, t.server.way)
+	if r := t.guard.rule(t.server.locator); !r.admits() {
+		reporter := newReporter(ctx, t.guard, t.server.locator)
 		defer reporter.close()
 		return nil, &RefusedError{reporter.explain(r.Decision)}
 	}

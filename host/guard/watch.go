@@ -9,7 +9,7 @@ const lapseInterval = time.Second
 // rule returns the ruling that holds now, and cuts the link if it must go.
 func (s *session) rule() ruling {
 	s.mu.Lock()
-	s.ruling = s.guard.rule(s.server.way).after(s.ruling)
+	s.ruling = s.guard.rule(s.server.locator).after(s.ruling)
 	r, l := s.ruling, s.link
 	s.mu.Unlock()
 	if l != nil && !r.admits() {

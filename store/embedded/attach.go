@@ -31,9 +31,9 @@ func Attach(ctx context.Context, dataDir string, log *slog.Logger) (*Postgres, e
 	if err != nil {
 		return nil, err
 	}
-	way, err := socketIn(dir)
+	locator, err := socketIn(dir)
 	if err != nil {
 		return nil, err
 	}
-	return &Postgres{url: way.url(), programs: found.dir, stop: sync.OnceValue(way.Close)}, nil
+	return &Postgres{url: locator.url(), programs: found.dir, stop: sync.OnceValue(locator.Close)}, nil
 }

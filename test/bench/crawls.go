@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 )
 
 const (
@@ -42,7 +42,7 @@ func (b *bench) measureCrawls(ctx context.Context) error {
 	}
 
 	if _, err := b.crawlAll(ctx, "First crawl of signed cards over TLS", f, func() error {
-		return b.post(ctx, "/v1/imports", registry.ImportRequest{URLs: f.urls}, new(registry.ImportResult))
+		return b.post(ctx, "/v1/imports", v1.ImportRequest{URLs: f.urls}, new(v1.ImportResult))
 	}); err != nil {
 		return err
 	}

@@ -76,8 +76,8 @@ func (b *bench) writePeerData(ctx context.Context) error {
 	servers := map[string]peerServer{}
 	for _, s := range stored.Servers {
 		peer := peerServer{ID: s.ID, Digest: s.Digest, SeenAt: s.SeenAt.UnixNano()}
-		if consent := s.Consent(org); consent != nil {
-			peer.Approved, peer.Tools = consent.Digest, consent.Grant.AllowedTools
+		if baseline := s.Baseline(org); baseline != nil {
+			peer.Approved, peer.Tools = baseline.Digest, baseline.Coverage.AllowedTools
 		}
 		for _, endpoint := range s.Confirmed {
 			servers[endpoint] = peer

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -48,7 +48,7 @@ func (b *bench) measurePush(ctx context.Context) error {
 		time.Sleep(100 * time.Millisecond) // lets the events that follow a revocation pass
 		began := time.Now()
 		target := trust.Target{Endpoint: fmt.Sprintf("https://pushed.example/%d/%d", began.Unix(), round)}
-		if err := b.post(ctx, "/v1/revocations", registry.RevocationRequest{Target: target, Reason: "Compromised."}, new(trust.Revocation)); err != nil {
+		if err := b.post(ctx, "/v1/revocations", v1.RevocationRequest{Target: target, Reason: "Compromised."}, new(trust.Revocation)); err != nil {
 			return err
 		}
 		for range streams {

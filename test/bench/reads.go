@@ -7,8 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/registry"
 )
 
 // questions are about approved servers (86%), unapproved ones (9%) and a hundred
@@ -37,7 +37,7 @@ func (b *bench) decisions(r *replica) load {
 }
 
 func (b *bench) measureReads(ctx context.Context) error {
-	var base registry.BasePath
+	var base v1.BasePath
 	if err := b.post(ctx, apiclient.OrgPath(org, "/base-path"), nil, &base); err != nil {
 		return err
 	}

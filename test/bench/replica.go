@@ -6,14 +6,15 @@ import (
 	"net/http"
 	"net/url"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/test/testkit/binary"
+	"github.com/carded-mcp/carded/trust"
 )
 
 const (
 	operatorToken = "carded_bench_operator_token_for_a_scratch_database"
-	org           = registry.DefaultOrg
+	org           = trust.DefaultOrg
 )
 
 // replica is a running carded, with a client that is its operator.
@@ -30,8 +31,8 @@ func (b *bench) startReplica(ctx context.Context, flags ...string) (*replica, er
 		return nil, err
 	}
 	r := &replica{Registry: served, operator: apiclient.Client{URL: served.URL, Token: operatorToken}}
-	var token registry.NewToken
-	if err := r.post(ctx, "/v1/tokens", registry.TokenRequest{Name: "host", Role: registry.Host, Org: org}, &token); err != nil {
+	var token v1.NewToken
+	if err := r.post(ctx, "/v1/tokens", v1.TokenRequest{Name: "host", Role: v1.Host, Org: org}, &token); err != nil {
 		served.Stop()
 		return nil, err
 	}

@@ -48,7 +48,7 @@ func seedRange(ctx context.Context, tx *store.Tx, first, end int) error {
 	now := time.Now()
 	var origins []store.NewOrigin
 	var versions []store.NewVersion
-	var approvals []trust.Consent
+	var approvals []trust.Baseline
 	documents := map[string]card.Document{}
 	for number := first; number < end; number++ {
 		s := sampleOf(number)
@@ -67,25 +67,25 @@ func seedRange(ctx context.Context, tx *store.Tx, first, end int) error {
 		versions = append(versions, store.NewVersion{ServerID: server.ID, Number: 1, Digest: server.Digest, Content: content})
 		documents[document.URL] = document
 		if s.approved() {
-			approvals = append(approvals, trust.Consent{Grant: trust.NewGrant(content, nil, trust.Terms{}), Approval: trust.Approval{
+			approvals = append(approvals, trust.Baseline{Coverage: trust.NewCoverage(content, nil, trust.Terms{}), Ruling: trust.Ruling{
 				ID: idOf("apr", number), Org: org, ServerID: server.ID, Number: 1, Digest: server.Digest,
-				Outcome: trust.Approved, ApprovedBy: "operator", ApprovedAt: now,
+				Outcome: trust.Approved, By: "operator", At: now,
 			}})
 		}
 	}
 	tx.AddVersions(versions, documents)
-	for _, consent := range approvals {
-		tx.AddApproval(consent.Approval, consent.Grant)
+	for _, baseline := range approvals {
+		tx.AddRuling(baseline.Ruling, baseline.Coverage)
 	}
 	_, err := tx.AddOrigins(ctx, origins) // it runs at once, before the queued writes that refer to it
 	return err
 }
 
-func (s sample) read() (card.Server, card.Document, error) {
+func (s sample) read() (card.Surface, card.Document, error) {
 	document := card.Document{URL: s.site + cardPath, Body: s.card()}
 	reading, err := card.Read(document.URL, s.site, document.Body)
 	if err != nil {
-		return card.Server{}, document, err
+		return card.Surface{}, document, err
 	}
 	return card.Merge(reading.Listings)[0], document, nil
 }

@@ -2,11 +2,12 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
-	"github.com/carded-mcp/carded/registry"
+	"github.com/go-json-experiment/json/jsontext"
+
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/store"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -16,15 +17,15 @@ func (b *bench) measureImport(ctx context.Context) error {
 	const entries = 10000
 	source := fmt.Sprintf("https://registry.example/%d", time.Now().Unix())
 	c, err := b.meter.measure(func() (int, error) {
-		var total registry.ImportCounts
-		for first := 0; first < entries; first += registry.MaxImportBatch {
-			request := registry.ImportRequest{Source: source}
-			for number := first; number < first+registry.MaxImportBatch; number++ {
-				request.Entries = append(request.Entries, json.RawMessage(fmt.Sprintf(`{"server":{"name":%q,"version":"1.0.0",`+
+		var total v1.ImportCounts
+		for first := 0; first < entries; first += v1.MaxImportBatch {
+			request := v1.ImportRequest{Source: source}
+			for number := first; number < first+v1.MaxImportBatch; number++ {
+				request.Entries = append(request.Entries, jsontext.Value(fmt.Sprintf(`{"server":{"name":%q,"version":"1.0.0",`+
 					`"description":"Lets an assistant read the records of a workspace.","packages":[{"registryType":"npm",`+
 					`"identifier":"example-%d","version":"1.0.0","transport":{"type":"stdio"}}]}}`, sampleOf(number).name, number)))
 			}
-			var result registry.ImportResult
+			var result v1.ImportResult
 			if err := b.post(ctx, "/v1/imports", request, &result); err != nil {
 				return 0, err
 			}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/test/testkit/binary"
 )
 
@@ -52,7 +52,7 @@ func (n *narrator) run(ctx context.Context, status int, args ...string) (result 
 
 // digest returns what a user would copy from the description of a server.
 func (n *narrator) digest(ctx context.Context, name string) string {
-	var server registry.Server
+	var server v1.Server
 	if result := n.run(ctx, exitOK, "show", name, "--json"); n.err == nil {
 		n.err = json.Unmarshal([]byte(result.Stdout), &server)
 	}

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/test/testkit/mcptest"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -19,7 +19,7 @@ func (in *instance) reportTools(t *testing.T, endpoint string, tools ...json.Raw
 	t.Helper()
 	ctx, cancel := step(t)
 	defer cancel()
-	request := apiclient.Request{Method: http.MethodPost, Path: apiclient.OrgPath(registry.DefaultOrg, "/reports"), Body: trust.HostReport{URL: endpoint, Tools: tools}}
+	request := apiclient.Request{Method: http.MethodPost, Path: apiclient.OrgPath(trust.DefaultOrg, "/reports"), Body: trust.HostReport{URL: endpoint, Tools: tools}}
 	noError(t, apiclient.Client{URL: in.URL, Token: in.token}.Call(ctx, request, new(trust.Decision)))
 }
 
@@ -41,7 +41,7 @@ func (c cli) wantAllowedTools(t *testing.T, endpoint string, want ...string) {
 }
 
 // offer gives the server these tools, and has it crawled.
-func (p *publisher) offer(t *testing.T, c cli, names ...string) registry.Server {
+func (p *publisher) offer(t *testing.T, c cli, names ...string) v1.Server {
 	t.Helper()
 	p.card.Tools = nil
 	for _, name := range names {
@@ -100,7 +100,7 @@ func TestAdminDigestCoversOnlyNamedReports(t *testing.T) {
 	in.approve(t, server)
 	in.wantAllowedTools(t, pub.endpoint, "read")
 
-	id := runJSON[registry.QueueItem](t, in.cli, exitOK, "show", server.ID).Reported[0].ID.Short()
+	id := runJSON[v1.Review](t, in.cli, exitOK, "show", server.ID).Reported[0].ID.Short()
 	in.run(t, exitOK, "show", server.ID).wantText(t, id, "Write a file.", "tool.added", "all tools")
 	host := in.with("CARDED_TOKEN=" + strings.TrimSpace(in.run(t, exitOK, "tokens", "create", "laptops").Stdout))
 	if shown := host.run(t, exitOK, "show", server.ID).Stdout; strings.Contains(shown, id) {
@@ -146,12 +146,12 @@ func TestAdminApprovalsAtATime(t *testing.T) {
 	t.Parallel()
 	in, pub := serve(t), newPublisher(t)
 	server := pub.offer(t, in.cli, "read")
-	first := runJSON[trust.Approval](t, in.cli, exitOK, "approve", server.ID, "--yes", "--note", "first look")
+	first := runJSON[trust.Ruling](t, in.cli, exitOK, "approve", server.ID, "--yes", "--note", "first look")
 	in.approve(t, pub.offer(t, in.cli, "read", "write"))
 
-	at := first.ApprovedAt.Add(time.Microsecond).Format(time.RFC3339Nano)
+	at := first.At.Add(time.Microsecond).Format(time.RFC3339Nano)
 	for _, args := range [][]string{{"--at", at}, {"--at", at, server.Name}} {
-		if got := runJSON[registry.ApprovalList](t, in.cli, exitOK, "approvals", args...).Approvals; len(got) != 1 || got[0].ID != first.ID {
+		if got := runJSON[v1.RulingList](t, in.cli, exitOK, "approvals", args...).Rulings; len(got) != 1 || got[0].ID != first.ID {
 			t.Errorf("approvals %q: got %v, want only the first", args, got)
 		}
 	}

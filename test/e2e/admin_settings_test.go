@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -44,7 +44,7 @@ func TestAdminTokensAndLog(t *testing.T) {
 	in := serve(t)
 	in.run(t, exitOK, "orgs", "create", "acme")
 	in.run(t, exitOK, "orgs", "list").wantText(t, "acme", "default")
-	token := decode[registry.NewToken](t, in.run(t, exitOK, "tokens", "create", "security-team", "--role", "admin", "--org", "acme", "--json").Stdout)
+	token := decode[v1.NewToken](t, in.run(t, exitOK, "tokens", "create", "security-team", "--role", "admin", "--org", "acme", "--json").Stdout)
 	admin := in.with("CARDED_TOKEN=" + token.Secret)
 	admin.run(t, exitError, "orgs", "create", "other").wantText(t, "operator")
 	admin.run(t, exitError, "tokens", "create", "more", "--role", "operator").wantText(t, "operator")
@@ -56,7 +56,7 @@ func TestAdminTokensAndLog(t *testing.T) {
 	admin.run(t, exitOK, "log", "--until", "30d").wantText(t, "No entry")
 	var actions []string
 	for line := range strings.Lines(admin.run(t, exitOK, "log", "--jsonl", "--limit", "1").Stdout) {
-		actions = append(actions, decode[registry.AuditEntry](t, line).Action)
+		actions = append(actions, decode[v1.AuditEntry](t, line).Action)
 	}
 	if got, want := strings.Join(actions, " "), "token.created token.created org.created"; got != want {
 		t.Errorf("got %q, want %q", got, want)
@@ -71,12 +71,12 @@ func TestAdminWebhooks(t *testing.T) {
 	t.Parallel()
 	in, receiver := serve(t), newPublisher(t)
 	in.run(t, exitError, "webhooks", "add", receiver.URL, "--event", "server.shrank")
-	hook := decode[registry.NewWebhook](t, in.run(t, exitOK, "webhooks", "add", receiver.URL+"/hook", "--format", "slack", "--event", "server.grew", "--json").Stdout)
+	hook := decode[v1.NewWebhook](t, in.run(t, exitOK, "webhooks", "add", receiver.URL+"/hook", "--format", "slack", "--event", "server.grew", "--json").Stdout)
 	if hook.Secret == "" {
 		t.Error("got no signing secret")
 	}
 	in.run(t, exitOK, "webhooks", "list").wantText(t, hook.ID, "slack", "server.grew")
-	delivery := decode[registry.Delivery](t, in.run(t, exitOK, "webhooks", "test", hook.ID, "--json").Stdout)
+	delivery := decode[v1.Delivery](t, in.run(t, exitOK, "webhooks", "test", hook.ID, "--json").Stdout)
 	in.run(t, exitOK, "webhooks", "deliveries", hook.ID).wantText(t, delivery.ID)
 	in.run(t, exitOK, "webhooks", "delete", hook.ID)
 	in.run(t, exitOK, "webhooks", "list").wantText(t, "no webhooks")

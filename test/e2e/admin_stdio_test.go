@@ -8,7 +8,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/mcptest"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -44,7 +44,7 @@ func TestAdminAddsStdioServers(t *testing.T) {
 		t.Error("the command ran without --probe")
 	}
 
-	probed := runJSON[registry.Server](t, in.cli, exitOK, "add", append([]string{"--name", "notes", "--probe", "--"}, notesServer(t)...)...)
+	probed := runJSON[v1.Server](t, in.cli, exitOK, "add", append([]string{"--name", "notes", "--probe", "--"}, notesServer(t)...)...)
 	if probed.Name != "notes" || !probed.ToolsKnown || len(probed.Tools) != 1 {
 		t.Errorf("got %+v, want notes with its one tool", probed.Summary)
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/trust"
 	"github.com/carded-mcp/carded/trust/directory"
 )
@@ -53,7 +53,7 @@ func TestRealServersComeOutAsValidServerJSON(t *testing.T) {
 	t.Parallel()
 	sites := foldersWith(t, corpus(t, "sites"), ".well-known", 43)
 	in := serveForCorpus(t)
-	var servers []registry.Server
+	var servers []v1.Server
 	for _, root := range sites {
 		s := corpusSite(t)
 		noError(t, s.PutDir(root))
@@ -63,7 +63,7 @@ func TestRealServersComeOutAsValidServerJSON(t *testing.T) {
 		in.run(t, exitOK, "approve", server.ID, "--digest", server.Digest.String(), "--allow-unpinned")
 	}
 
-	list := strings.TrimPrefix(runJSON[registry.BasePath](t, in.cli, exitOK, "base-path").URL, in.URL) + "/v0.1/servers"
+	list := strings.TrimPrefix(runJSON[v1.BasePath](t, in.cli, exitOK, "base-path").URL, in.URL) + "/v0.1/servers"
 	page := decode[struct {
 		Servers []struct {
 			Server serverJSON `json:"server"`

@@ -10,8 +10,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -83,7 +83,7 @@ var growths = []struct {
 	{"scope.added", "scopes added", []string{"scopes", "scopes_supported"}},
 }
 
-func wantGrowthFlagged(t *testing.T, r revision, before, after jsontext.Value, server registry.Server, flagged map[card.Rule]int) {
+func wantGrowthFlagged(t *testing.T, r revision, before, after jsontext.Value, server v1.Server, flagged map[card.Rule]int) {
 	t.Helper()
 	t.Run(filepath.Base(r.file), func(t *testing.T) {
 		labels := strings.Split(strings.TrimSpace(r.label), "; ")

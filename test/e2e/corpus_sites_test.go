@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -50,7 +50,7 @@ func TestRealSitesEndAsServersOrNamedProblems(t *testing.T) {
 		})
 	}
 
-	if listed := runJSON[registry.ServerList](t, in.cli, exitOK, "list").Servers; len(listed) != servers {
+	if listed := runJSON[v1.ServerList](t, in.cli, exitOK, "list").Servers; len(listed) != servers {
 		t.Errorf("the registry lists %d servers, and its crawls reported %d", len(listed), servers)
 	}
 	t.Logf("%d servers on %d sites", servers, withServers)

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/binary"
 	"github.com/carded-mcp/carded/test/testkit/need"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
@@ -82,15 +82,15 @@ func (h guardedHost) awaitTools(t *testing.T, done func(tools []string) bool) {
 	}
 }
 
-func (c cli) addAndApproveCommand(t *testing.T, command []string) registry.Server {
+func (c cli) addAndApproveCommand(t *testing.T, command []string) v1.Server {
 	t.Helper()
-	server := runJSON[registry.Server](t, c, exitOK, "add", append([]string{"--probe", "--"}, command...)...)
+	server := runJSON[v1.Server](t, c, exitOK, "add", append([]string{"--probe", "--"}, command...)...)
 	c.approve(t, server)
 	return server
 }
 
 // approveReported waits until a host has reported a tool, and approves all that waits.
-func (c cli) approveReported(t *testing.T, server registry.Server, tool string) {
+func (c cli) approveReported(t *testing.T, server v1.Server, tool string) {
 	t.Helper()
 	var shown string
 	registrytest.Eventually(t, "the guard reports "+tool, func() bool {
@@ -109,7 +109,7 @@ func TestGuardWithServerEverything(t *testing.T) {
 }
 
 // testEverything takes a host of the approved server-everything through to a revocation.
-func testEverything(t *testing.T, in *instance, server registry.Server, host guardedHost) {
+func testEverything(t *testing.T, in *instance, server v1.Server, host guardedHost) {
 	t.Helper()
 	host.want(t, `{"call":"echo","arguments":{"message":"hello"}}`, "Echo: hello")
 	if got := host.want(t, `{"call":"trigger-long-running-operation","arguments":{"duration":0.3,"steps":3}}`, "completed"); got.Progress == 0 {

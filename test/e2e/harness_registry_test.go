@@ -8,9 +8,9 @@ import (
 	"slices"
 	"testing"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/test/testkit/binary"
 	"github.com/carded-mcp/carded/test/testkit/pgtest"
 	"github.com/carded-mcp/carded/trust"
@@ -77,13 +77,13 @@ func (in *instance) get(t *testing.T, path, token string) string {
 }
 
 // add registers an origin, or crawls it again.
-func (c cli) add(t *testing.T, origin string) registry.Report {
+func (c cli) add(t *testing.T, origin string) v1.CrawlReport {
 	t.Helper()
-	return runJSON[registry.Report](t, c, exitOK, "add", origin)
+	return runJSON[v1.CrawlReport](t, c, exitOK, "add", origin)
 }
 
 // addServer is add for an origin that lists exactly one server.
-func (c cli) addServer(t *testing.T, origin string) registry.Server {
+func (c cli) addServer(t *testing.T, origin string) v1.Server {
 	t.Helper()
 	report := c.add(t, origin)
 	if len(report.Servers) != 1 {
@@ -92,7 +92,7 @@ func (c cli) addServer(t *testing.T, origin string) registry.Server {
 	return report.Servers[0]
 }
 
-func (c cli) approve(t *testing.T, server registry.Server) {
+func (c cli) approve(t *testing.T, server v1.Server) {
 	t.Helper()
 	c.run(t, exitOK, "approve", server.ID, "--digest", server.Digest.String())
 }
@@ -124,7 +124,7 @@ func wantExpansion(t *testing.T, changes card.Changes, rule card.Rule, subject s
 	}
 }
 
-func wantProblem(t *testing.T, report registry.Report, code string) {
+func wantProblem(t *testing.T, report v1.CrawlReport, code string) {
 	t.Helper()
 	if !slices.ContainsFunc(report.Problems, func(p card.Problem) bool { return p.Code == code }) {
 		t.Errorf("no problem %s in %v", code, report.Problems)

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/site"
 )
 
@@ -19,10 +19,10 @@ func serveForImport(t *testing.T) *instance {
 }
 
 // wantImported checks what `import --json` printed. Rejections are given by their places.
-func (o output) wantImported(t *testing.T, want registry.ImportCounts, rejected ...string) {
+func (o output) wantImported(t *testing.T, want v1.ImportCounts, rejected ...string) {
 	t.Helper()
 	got := decode[struct {
-		registry.ImportCounts
+		v1.ImportCounts
 		Rejected []string `json:"rejected"`
 	}](t, o.Stdout)
 	if got.ImportCounts != want || !slices.EqualFunc(got.Rejected, rejected, func(text, place string) bool { return strings.HasPrefix(text, place+": ") }) {
@@ -48,20 +48,20 @@ func TestImportAFile(t *testing.T) {
 		"HTTPS://A.example/",
 	}, "\r\n")))
 	rejected := []string{"line 7", "line 8", "line 9", "line 10", "line 11"}
-	in.run(t, exitNo, "import", "--json", list).wantImported(t, registry.ImportCounts{OriginsAdded: 3, OriginsKnown: 1}, rejected...)
+	in.run(t, exitNo, "import", "--json", list).wantImported(t, v1.ImportCounts{OriginsAdded: 3, OriginsKnown: 1}, rejected...)
 	in.run(t, exitNo, "import", list).wantText(t, "0 added, 4 already known", "rejected: line 7")
 	in.run(t, exitOK, "origins").wantText(t, "https://a.example ", "https://b.example/mcp ", "https://c.example/mcp?tools=a,b ")
 
 	table := tempFile(t, "table.csv", []byte("Name;URL;Owner\n\"A; B\";a.example;ops.example\nH;h.example;\nshort;i.example\n;;\n"))
-	in.run(t, exitNo, "import", "--json", table).wantImported(t, registry.ImportCounts{OriginsAdded: 1, OriginsKnown: 1}, "line 4")
+	in.run(t, exitNo, "import", "--json", table).wantImported(t, v1.ImportCounts{OriginsAdded: 1, OriginsKnown: 1}, "line 4")
 	in.run(t, exitError, "import", tempFile(t, "empty.csv", []byte("url\n"))).wantText(t, "holds no URL")
 
 	var long strings.Builder
-	for i := range registry.MaxImportBatch + 1 {
+	for i := range v1.MaxImportBatch + 1 {
 		fmt.Fprintf(&long, "site%d.example\n", i)
 	}
 	result := in.run(t, exitOK, "import", "--json", tempFile(t, "long.txt", []byte(long.String())))
-	result.wantImported(t, registry.ImportCounts{OriginsAdded: registry.MaxImportBatch + 1})
+	result.wantImported(t, v1.ImportCounts{OriginsAdded: v1.MaxImportBatch + 1})
 	if result.Stderr != "" {
 		t.Errorf("progress without a terminal: %q", result.Stderr)
 	}
@@ -136,8 +136,8 @@ func TestImportARegistry(t *testing.T) {
 	u.at("last", answering(http.StatusOK, `{"servers": null, "metadata": {"count": 0}}`))
 
 	rejected := []string{"page 2, entry 1", "page 2, entry 2", "page 2, entry 3", "page 2, entry 4"}
-	in.run(t, exitNo, "import", "--json", u.URL).wantImported(t, registry.ImportCounts{OriginsAdded: 2, ListingsAdded: 2}, rejected...)
-	in.run(t, exitNo, "import", "--json", u.URL+"/v0.1/servers?limit=5").wantImported(t, registry.ImportCounts{OriginsKnown: 2, ListingsUnchanged: 2}, rejected...)
+	in.run(t, exitNo, "import", "--json", u.URL).wantImported(t, v1.ImportCounts{OriginsAdded: 2, ListingsAdded: 2}, rejected...)
+	in.run(t, exitNo, "import", "--json", u.URL+"/v0.1/servers?limit=5").wantImported(t, v1.ImportCounts{OriginsKnown: 2, ListingsUnchanged: 2}, rejected...)
 
 	u.at("", upstreamPage("", upstreamEntry("a", `"status": "deleted"`)))
 	in.run(t, exitOK, "import", u.URL).wantText(t, "1 ended")
@@ -151,7 +151,7 @@ func TestImportGoesOnAfterAFailure(t *testing.T) {
 
 	in.run(t, exitError, "import", u.URL).wantText(t, "1 added", "page 2", "403", "run the import again")
 	in.run(t, exitError, "import", u.URL).wantText(t, "1 added, 1 already known", "leads back")
-	in.run(t, exitOK, "import", "--json", u.URL).wantImported(t, registry.ImportCounts{OriginsKnown: 2, ListingsUnchanged: 2})
+	in.run(t, exitOK, "import", "--json", u.URL).wantImported(t, v1.ImportCounts{OriginsKnown: 2, ListingsUnchanged: 2})
 
 	for _, body := range []string{"<html>", "{}"} {
 		u.at("", answering(http.StatusOK, body))

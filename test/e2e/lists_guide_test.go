@@ -11,7 +11,7 @@ import (
 
 	"github.com/carded-mcp/carded/internal/apiclient"
 	"github.com/carded-mcp/carded/test/testkit/need"
-	"github.com/carded-mcp/carded/trust"
+	"github.com/carded-mcp/carded/trust/signed"
 )
 
 // snippetDriver follows one registry with the guide's class, and prints what it
@@ -40,7 +40,7 @@ func TestTheGuidesTypeScriptFollowsARotation(t *testing.T) {
 	script(filepath.Join(modules, "typescript/bin/tsc")).run(t, exitOK, "--strict", "--skipLibCheck", "--target", "es2022", "--module", "nodenext", source)
 
 	in := serve(t, "--key-overlap", "0s")
-	pin := decode[trust.KeySet](t, in.get(t, keysPath, "")).Keys[0].KeyID
+	pin := decode[signed.KeySet](t, in.get(t, keysPath, "")).Keys[0].KeyID
 	in.revoke(t, "https://bad.example/mcp")
 	in.revoke(t, "https://{team}.worse.example/mcp")
 	wantAnswers := func(pin string) {
@@ -61,7 +61,7 @@ func TestTheGuidesTypeScriptFollowsARotation(t *testing.T) {
 		t.Errorf("the shutdown cut a stream instead of ending it: %v", err)
 	}
 	in.start(t)
-	if keys := decode[trust.KeySet](t, in.get(t, keysPath, "")); len(keys.Successions) != 1 {
+	if keys := decode[signed.KeySet](t, in.get(t, keysPath, "")); len(keys.Successions) != 1 {
 		t.Fatalf("the key was not rotated: %+v", keys)
 	}
 	wantAnswers(pin)

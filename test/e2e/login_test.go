@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/oidctest"
 )
 
@@ -84,10 +84,10 @@ func TestLogin(t *testing.T) {
 	person.login(t, exitError).wantText(t, "none of your groups")
 	provider.Next(oidctest.Member("cn=staff,dc=example"))
 	person.login(t, exitOK).wantText(t, oidctest.Email+" (host in default)")
-	first := runJSON[registry.Actor](t, person, exitOK, "whoami")
+	first := runJSON[v1.Caller](t, person, exitOK, "whoami")
 	provider.Next(oidctest.Member("platform"))
 	person.login(t, exitOK, "--org", "default")
-	second := runJSON[registry.Actor](t, person, exitOK, "whoami")
+	second := runJSON[v1.Caller](t, person, exitOK, "whoami")
 
 	person.run(t, exitOK, "whoami", "--url", in.URL+"/").wantText(t, "(admin in default)")
 	person.run(t, exitOK, "list")

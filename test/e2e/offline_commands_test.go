@@ -6,9 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/carded-mcp/carded/api"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
 )
 
@@ -49,7 +48,7 @@ func TestInspect(t *testing.T) {
 	c.run(t, exitError, "inspect", filepath.Join(root, "missing.json")).wantText(t, "missing.json")
 	c.run(t, exitError, "inspect")
 	broken := tempFile(t, "mcp.json", []byte(`{"name":"a","name":"b"}`))
-	wantProblem(t, runJSON[registry.Report](t, c, exitError, "inspect", broken), card.ProblemDuplicateKey)
+	wantProblem(t, runJSON[v1.CrawlReport](t, c, exitError, "inspect", broken), card.ProblemDuplicateKey)
 }
 
 func TestDiff(t *testing.T) {
@@ -69,7 +68,7 @@ func TestDiff(t *testing.T) {
 
 	result := c.run(t, exitNo, "diff", first, grown, "--json")
 	result.wantFields(t, "changes.0.rule", "changes.0.effect", "changes.0.subject", "changes.0.message")
-	wantExpansion(t, decode[api.Diff](t, result.Stdout).Changes, "tool.added", "delete_issue")
+	wantExpansion(t, decode[v1.Diff](t, result.Stdout).Changes, "tool.added", "delete_issue")
 
 	// An unreadable side must not pass for a server that has shrunk.
 	c.run(t, exitError, "diff", first, tempFile(t, "mcp.json", []byte(`{"name":`)))

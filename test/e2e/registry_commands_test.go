@@ -3,12 +3,12 @@ package e2e
 import (
 	"testing"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/trust"
 )
 
 // serveOneServer returns a registry that knows one signed, unapproved server.
-func serveOneServer(t *testing.T) (*instance, *publisher, registry.Server) {
+func serveOneServer(t *testing.T) (*instance, *publisher, v1.Server) {
 	t.Helper()
 	in, pub := serve(t), newPublisher(t)
 	pub.publishSigned(t)
@@ -37,7 +37,7 @@ func TestListAndShow(t *testing.T) {
 	for _, filter := range []string{"no_such_tool", "--decision=allow"} {
 		none := in.run(t, exitOK, "list", filter, "--json")
 		none.wantFields(t, "servers")
-		if got := decode[registry.ServerList](t, none.Stdout).Servers; len(got) > 0 {
+		if got := decode[v1.ServerList](t, none.Stdout).Servers; len(got) > 0 {
 			t.Errorf("list %s: got %v, want nothing", filter, got)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 
-	"github.com/carded-mcp/carded/trust"
+	"github.com/carded-mcp/carded/trust/signed"
 )
 
 const (
@@ -17,11 +17,11 @@ const (
 )
 
 // openRevocations fetches the public list, and verifies it under pinned keys.
-func openRevocations(t *testing.T, in *instance, keys string) trust.RevocationList {
+func openRevocations(t *testing.T, in *instance, keys string) signed.RevocationList {
 	t.Helper()
-	var list trust.RevocationList
-	want := trust.Expectation{Keys: decode[jose.JSONWebKeySet](t, keys), Now: time.Now()}
-	noError(t, trust.Open(in.get(t, revocationsPath, ""), want, &list))
+	var list signed.RevocationList
+	want := signed.Expectation{Keys: decode[jose.JSONWebKeySet](t, keys), Now: time.Now()}
+	noError(t, signed.Open(in.get(t, revocationsPath, ""), want, &list))
 	return list
 }
 

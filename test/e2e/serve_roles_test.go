@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -27,7 +27,7 @@ func TestOneReplicaServesWhileAnotherCrawls(t *testing.T) {
 	crawler.start(t)
 	ctx, cancel := step(t)
 	defer cancel()
-	for found := (registry.ServerList{}); len(found.Servers) == 0; time.Sleep(50 * time.Millisecond) {
+	for found := (v1.ServerList{}); len(found.Servers) == 0; time.Sleep(50 * time.Millisecond) {
 		noError(t, apiclient.Client{URL: server.URL, Token: server.token}.Call(ctx, apiclient.Request{Method: http.MethodGet, Path: "/v1/servers"}, &found))
 	}
 	server.wantDecision(t, pub.endpoint, trust.Review, trust.ReasonNotApproved)

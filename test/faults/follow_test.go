@@ -7,8 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/carded-mcp/carded/api"
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/pgtest"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -59,7 +58,7 @@ func TestARevocationThatCommitsLateArrives(t *testing.T) {
 	release := holdOrganization(t, f.database)
 	outcome := writer.beginRevoking(endpoint)
 	connect(t, f.database).awaitBlocked(1)
-	later, err := post[registry.NewToken](writer, "/v1/tokens", registry.TokenRequest{Name: "later", Role: registry.Operator})
+	later, err := post[v1.NewToken](writer, "/v1/tokens", v1.TokenRequest{Name: "later", Role: v1.Operator})
 	noError(t, err)
 	follower.client.Token = later.Secret
 	eventually(t, "the follower has read past the revocation", func() bool { return follower.allows(endpoint) })
@@ -81,7 +80,7 @@ func TestARevocationArrivesWhileWritesHoldEveryConnection(t *testing.T) {
 	defer holdOrganization(t, f.database)()
 	for range 8 {
 		writes.Go(func() {
-			_, err := post[registry.Origin](follower, "/v1/origins", api.OriginRequest{URL: p.URL, Org: registry.DefaultOrg})
+			_, err := post[v1.Origin](follower, "/v1/origins", v1.OriginRequest{URL: p.URL, Org: trust.DefaultOrg})
 			if status := statusOf(err); status != http.StatusOK && status != http.StatusServiceUnavailable {
 				t.Errorf("a write that waited got %d: %v", status, err)
 			}

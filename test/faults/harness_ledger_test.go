@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -15,8 +15,8 @@ import (
 type ledger struct {
 	mu       sync.Mutex
 	revoked  []string
-	versions []registry.Server
-	approved []trust.Approval
+	versions []v1.Server
+	approved []trust.Ruling
 }
 
 func (l *ledger) revoke(r *replica) error {

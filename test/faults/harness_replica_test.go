@@ -13,9 +13,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/carded-mcp/carded/api"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/test/testkit/binary"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -140,8 +139,8 @@ func (r *replica) awaitRevoked(endpoints ...string) {
 	}
 }
 
-func revocationOf(endpoint string) registry.RevocationRequest {
-	return registry.RevocationRequest{Target: trust.Target{Endpoint: endpoint}, Reason: "compromised"}
+func revocationOf(endpoint string) v1.RevocationRequest {
+	return v1.RevocationRequest{Target: trust.Target{Endpoint: endpoint}, Reason: "compromised"}
 }
 
 func (r *replica) revoke(endpoint string) error {
@@ -155,14 +154,14 @@ func newEndpoint() string { return "https://mcp.example/" + rand.Text() }
 // add registers an origin, which queues its first crawl.
 func (r *replica) add(p *publisher) string {
 	r.t.Helper()
-	origin, err := post[registry.Origin](r, "/v1/origins", api.OriginRequest{URL: p.URL})
+	origin, err := post[v1.Origin](r, "/v1/origins", v1.OriginRequest{URL: p.URL})
 	noError(r.t, err)
 	return origin.ID
 }
 
-func (r *replica) crawls(originID string) []registry.CrawlRecord {
+func (r *replica) crawls(originID string) []v1.CrawlRecord {
 	r.t.Helper()
-	return get[registry.OriginHistory](r, "/v1/origins/"+originID).Crawls
+	return get[v1.OriginHistory](r, "/v1/origins/"+originID).Crawls
 }
 
 func (r *replica) awaitCrawl(originID string) {
@@ -171,18 +170,18 @@ func (r *replica) awaitCrawl(originID string) {
 }
 
 // crawl crawls an origin now, and returns its one server.
-func (r *replica) crawl(originID string) (registry.Server, error) {
-	report, err := call[registry.Report](r, apiclient.Request{Method: http.MethodPost, Path: "/v1/origins/" + originID + "/crawl"})
+func (r *replica) crawl(originID string) (v1.Server, error) {
+	report, err := call[v1.CrawlReport](r, apiclient.Request{Method: http.MethodPost, Path: "/v1/origins/" + originID + "/crawl"})
 	if err != nil {
-		return registry.Server{}, err
+		return v1.Server{}, err
 	} else if len(report.Servers) != 1 {
-		return registry.Server{}, errors.New("the origin does not list exactly one server")
+		return v1.Server{}, errors.New("the origin does not list exactly one server")
 	}
 	return report.Servers[0], nil
 }
 
-func (r *replica) approve(server registry.Server) (trust.Approval, error) {
-	return post[trust.Approval](r, orgPath+"/approvals", map[string]string{"server_id": server.ID, "digest": server.Digest.String()})
+func (r *replica) approve(server v1.Server) (trust.Ruling, error) {
+	return post[trust.Ruling](r, orgPath+"/approvals", map[string]string{"server_id": server.ID, "digest": server.Digest.String()})
 }
 
 // allowed returns the endpoint of a new server, once this replica and the others allow it.

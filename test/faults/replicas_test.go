@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/registry/lists"
 	"github.com/carded-mcp/carded/test/testkit/pgtest"
 )
 
@@ -99,7 +99,7 @@ func TestAReplicaWithAnotherKeyRefusesToStart(t *testing.T) {
 	f.start()
 	foreign := filepath.Join(t.TempDir(), "foreign.pem")
 	newFleet(t, pgtest.URL(t)).start("--signing-key", foreign).Stop()
-	_, err := registry.AddKey(foreign) // a rotation is no way in either
+	_, err := lists.AddKey(foreign) // a rotation is no way in either
 	noError(t, err)
 
 	missing := filepath.Join(t.TempDir(), "missing.pem")

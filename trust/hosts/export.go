@@ -78,7 +78,7 @@ type writer struct {
 
 // item is one way of reaching a server, under a name that no other item has.
 type item struct {
-	Server
+	Entry
 	// purl is set in place of the server's endpoint and command.
 	purl string
 	of   *trust.Export
@@ -91,26 +91,26 @@ var errPackage = errors.New("the host matches commands, not packages: approve th
 func (w *writer) each(add func(item) error) {
 	for i := range w.allowed {
 		export := &w.allowed[i]
-		offer := func(way string, it item, err error) {
-			if it.of, it.Name = export, w.freeName(export.Name, way); err == nil {
+		offer := func(locator string, it item, err error) {
+			if it.of, it.Name = export, w.freeName(export.Name, locator); err == nil {
 				err = add(it)
 			}
 			if err != nil {
-				w.leftOut = append(w.leftOut, Omission{export.Name, way, err.Error()})
+				w.leftOut = append(w.leftOut, Omission{export.Name, locator, err.Error()})
 				return
 			}
 			w.names[it.Name] = true
 		}
 		for _, endpoint := range preferred(export.Endpoints) {
 			url, err := literalURL(endpoint.URL)
-			offer(endpoint.URL, item{Server: Server{Endpoint: card.Endpoint{URL: url, Transport: endpoint.Transport}}}, err)
+			offer(endpoint.URL, item{Entry: Entry{Endpoint: card.Endpoint{URL: url, Transport: endpoint.Transport}}}, err)
 		}
 		for _, line := range export.Commands {
 			argv, err := card.ParseCommand(line)
 			if err == nil && !allLiteral(argv) {
 				err = errNotLiteral
 			}
-			offer(line, item{Server: Server{Command: argv}}, err)
+			offer(line, item{Entry: Entry{Command: argv}}, err)
 		}
 		for _, purl := range export.Packages {
 			offer(purl, item{purl: purl}, nil)
@@ -124,7 +124,7 @@ func (w *writer) eachEntry(add func(item, configEntry)) {
 		if it.purl != "" {
 			return errPackage
 		}
-		entry, err := w.host.entry(it.Server)
+		entry, err := w.host.entry(it.Entry)
 		if err == nil {
 			add(it, entry)
 		}
@@ -149,10 +149,10 @@ func preferred(endpoints []card.Endpoint) []card.Endpoint {
 
 // freeName tells namesakes apart by their ways and not by a count, so that one
 // keeps its name when another comes or goes.
-func (w *writer) freeName(server, way string) string {
+func (w *writer) freeName(server, locator string) string {
 	name := ServerName(server)
 	for w.names[name] || len(name) < minName {
-		sum := sha256.Sum256([]byte(name + "\x00" + server + "\x00" + way))
+		sum := sha256.Sum256([]byte(name + "\x00" + server + "\x00" + locator))
 		name = fmt.Sprintf("%s-%x", ServerName(server), sum[:4])
 	}
 	return name

@@ -12,17 +12,17 @@ import (
 	"github.com/carded-mcp/carded/card"
 )
 
-// Server is one way of reaching a server: an endpoint, or else a command.
-type Server struct {
+// Entry is one way of reaching a server: an endpoint, or else a command.
+type Entry struct {
 	Name     string
 	Endpoint card.Endpoint
 	Command  card.Command
 }
 
 // Guarded returns the same server behind `carded guard`.
-func (s Server) Guarded() Server {
+func (s Entry) Guarded() Entry {
 	if s.Endpoint.URL != "" {
-		return Server{Name: s.Name, Command: card.Command{"carded", "guard", s.Endpoint.URL}}
+		return Entry{Name: s.Name, Command: card.Command{"carded", "guard", s.Endpoint.URL}}
 	}
 	if len(s.Command) > 0 {
 		s.Command = slices.Concat(card.Command{"carded", "guard", "--"}, s.Command)
@@ -34,7 +34,7 @@ func (s Server) Guarded() Server {
 // behind the guard, pass [Server.Guarded]. A template keeps its {variables} for
 // the user to fill in. It fails if the host does not speak the server's transport,
 // or could read some of its text as a variable of its own.
-func (h *Host) Snippet(s Server) (string, error) {
+func (h *Host) Snippet(s Entry) (string, error) {
 	if url, err := literalURL(s.Endpoint.URL); err == nil {
 		s.Endpoint.URL = url // as an export spells it, since Codex compares the two
 	}
@@ -58,7 +58,7 @@ type configEntry struct {
 	BobURL    string `json:"httpURL,omitempty" toml:"-"`
 }
 
-func (h *Host) entry(s Server) (configEntry, error) {
+func (h *Host) entry(s Entry) (configEntry, error) {
 	switch {
 	case !isLiteral(s.Endpoint.URL) || !allLiteral(s.Command):
 		return configEntry{}, errNotLiteral

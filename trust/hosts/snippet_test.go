@@ -8,14 +8,14 @@ import (
 )
 
 func TestSnippet(t *testing.T) {
-	at := func(url, transport string) hosts.Server {
-		return hosts.Server{Name: "A/Docs", Endpoint: card.Endpoint{URL: url, Transport: transport}}
+	at := func(url, transport string) hosts.Entry {
+		return hosts.Entry{Name: "A/Docs", Endpoint: card.Endpoint{URL: url, Transport: transport}}
 	}
 	docs := at("https://a.example/mcp", card.TransportStreamable)
-	files := hosts.Server{Name: "files", Command: card.Command{"npx", "files@1.0.0"}}
+	files := hosts.Entry{Name: "files", Command: card.Command{"npx", "files@1.0.0"}}
 	for _, test := range []struct {
 		host   string
-		server hosts.Server
+		server hosts.Entry
 		want   string // empty for an error
 	}{
 		{"claude-code", docs, `{"mcpServers":{"a-docs":{"type":"http","url":"https://a.example/mcp"}}}`},
@@ -29,7 +29,7 @@ func TestSnippet(t *testing.T) {
 		{"bob", at("https://a.example/sse", card.TransportSSE), ""},
 		{"cursor", at("https://a.example/?k=${env:AWS_SECRET}", card.TransportHTTP), ""},
 		{"cursor", at("https://a.example/$SECRET", card.TransportHTTP).Guarded(), ""},
-		{"cursor", hosts.Server{}.Guarded(), ""},
+		{"cursor", hosts.Entry{}.Guarded(), ""},
 	} {
 		got, err := hosts.ByID(test.host).Snippet(test.server)
 		if compact(got) != test.want || (err != nil) != (test.want == "") {

@@ -27,9 +27,9 @@ const (
 
 var environment = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(
-		ext.NativeTypes(reflect.TypeFor[Server](), reflect.TypeFor[Signer](), ext.ParseStructTags(true)),
+		ext.NativeTypes(reflect.TypeFor[Judged](), reflect.TypeFor[Signer](), ext.ParseStructTags(true)),
 		ext.Strings(),
-		cel.Variable("server", cel.ObjectType("policy.Server")),
+		cel.Variable("server", cel.ObjectType("policy.Judged")),
 		cel.Variable("signer", cel.ObjectType("policy.Signer")),
 		cel.ParserRecursionLimit(maxNesting),
 		cel.HomogeneousAggregateLiterals(),

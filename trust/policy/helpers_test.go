@@ -69,7 +69,7 @@ type sample struct {
 // hiddenTools stands for a list that a card does not show.
 const hiddenTools = `"dynamic"`
 
-func (s sample) content() card.Server {
+func (s sample) content() card.Surface {
 	const url = origin + "/.well-known/mcp.json"
 	text := fmt.Sprintf(`{"name":"issues","version":"1.2.0","remotes":[{"type":%q,"url":%q}],"auth":{"type":"oauth2","scopes":[%q]},"tools":[%s]}`,
 		cmp.Or(s.transport, card.TransportStreamable), cmp.Or(s.url, endpoint), cmp.Or(s.scope, "issues:read"), cmp.Or(s.tools, readOnlyTool))
@@ -90,7 +90,7 @@ func (s sample) decide(p *trust.Policy) string {
 	c.SetPolicy(org, p)
 	_, _, signed := trust.Candidate{Server: server, Facts: content.Facts}.AutoApproval()
 	if !s.unapproved || signed && c.MayAutoApprove(org, server, nil, now) {
-		server = server.WithConsent(trust.Consent{Approval: trust.Approval{Org: org}, Grant: trust.NewGrant(content, nil, trust.Terms{})})
+		server = server.WithBaseline(trust.Baseline{Ruling: trust.Ruling{Org: org}, Coverage: trust.NewCoverage(content, nil, trust.Terms{})})
 	}
 	c.PutServer(server)
 	d := c.Decide(org, must(trust.ParseQuestion(cmp.Or(s.url, endpoint), "", "")), now)

@@ -7,8 +7,8 @@ import (
 	"github.com/carded-mcp/carded/trust"
 )
 
-// Server is the variable server in a rule.
-type Server struct {
+// Judged is the variable server in a rule.
+type Judged struct {
 	Name       string     `cel:"name"`
 	Version    string     `cel:"version"`
 	Origin     string     `cel:"origin"`
@@ -60,8 +60,8 @@ type Signer struct {
 	Key          string `cel:"key"`
 }
 
-func serverOf(s trust.Subject) *Server {
-	server := &Server{
+func serverOf(s trust.Subject) *Judged {
+	server := &Judged{
 		Name: s.Name, Version: s.Version, Origin: s.Origin, Packages: s.Packages, Commands: s.Commands,
 		Auth: s.Auth, Scopes: s.Scopes, ToolsKnown: s.ToolsShown(),
 	}
@@ -84,7 +84,7 @@ func serverOf(s trust.Subject) *Server {
 // maxNameBytes bounds the time of one step over a publisher's text.
 const maxNameBytes = 4096
 
-func (s *Server) hasLongName() bool {
+func (s *Judged) hasLongName() bool {
 	long := func(name string) bool { return len(name) > maxNameBytes }
 	return slices.ContainsFunc(slices.Concat(s.Packages, s.Scopes), long) || slices.ContainsFunc(s.Tools, func(t Tool) bool { return long(t.Name) })
 }

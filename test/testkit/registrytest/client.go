@@ -10,10 +10,10 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 
-	"github.com/carded-mcp/carded/api"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/trust"
+	"github.com/carded-mcp/carded/trust/signed"
 )
 
 // Client calls one replica over HTTP, with one token, in one organisation.
@@ -76,19 +76,19 @@ func (c Client) Text(path string) string {
 func (c Client) OrgPath(path string) string { return apiclient.OrgPath(c.Org, path) }
 
 // AddOrigin registers an origin, or finds it.
-func (c Client) AddOrigin(url string) registry.Origin {
+func (c Client) AddOrigin(url string) v1.Origin {
 	c.tb.Helper()
-	return Post[registry.Origin](c, "/v1/origins", api.OriginRequest{URL: url})
+	return Post[v1.Origin](c, "/v1/origins", v1.OriginRequest{URL: url})
 }
 
 // Crawl registers an origin if it is new, and crawls it.
-func (c Client) Crawl(url string) registry.Report {
+func (c Client) Crawl(url string) v1.CrawlReport {
 	c.tb.Helper()
-	return Post[registry.Report](c, "/v1/origins/"+c.AddOrigin(url).ID+"/crawl", nil)
+	return Post[v1.CrawlReport](c, "/v1/origins/"+c.AddOrigin(url).ID+"/crawl", nil)
 }
 
 // CrawlOne is Crawl for an origin that must list exactly one server.
-func (c Client) CrawlOne(url string) registry.Server {
+func (c Client) CrawlOne(url string) v1.Server {
 	c.tb.Helper()
 	report := c.Crawl(url)
 	if len(report.Servers) != 1 {
@@ -98,22 +98,22 @@ func (c Client) CrawlOne(url string) registry.Server {
 }
 
 // Publish serves a card on a site, crawls it, and returns its server.
-func (c Client) Publish(site *Site, card Card) registry.Server {
+func (c Client) Publish(site *Site, card Card) v1.Server {
 	c.tb.Helper()
 	site.Serve(card)
 	return c.CrawlOne(site.URL)
 }
 
 // Versions returns a server's history, newest first.
-func (c Client) Versions(serverID string) []registry.Version {
+func (c Client) Versions(serverID string) []v1.Version {
 	c.tb.Helper()
-	return Get[registry.VersionList](c, "/v1/servers/"+serverID+"/versions").Versions
+	return Get[v1.VersionList](c, "/v1/servers/"+serverID+"/versions").Versions
 }
 
 // Approve approves a server as it was shown.
-func (c Client) Approve(server registry.Server) trust.Approval {
+func (c Client) Approve(server v1.Server) trust.Ruling {
 	c.tb.Helper()
-	return Post[trust.Approval](c, c.OrgPath("/approvals"), registry.ApprovalRequest{Shown: registry.Shown{ServerID: server.ID, Digest: server.Digest}})
+	return Post[trust.Ruling](c, c.OrgPath("/approvals"), v1.ApprovalRequest{Reviewed: v1.Reviewed{ServerID: server.ID, Digest: server.Digest}})
 }
 
 // DecisionPath returns the path that asks about a URL.
@@ -144,30 +144,30 @@ func (c Client) Expect(endpoint string, verdict trust.Verdict, reasons ...string
 // Revoke revokes a target for the client's organisation.
 func (c Client) Revoke(target trust.Target) trust.Revocation {
 	c.tb.Helper()
-	return Post[trust.Revocation](c, c.OrgPath("/revocations"), registry.RevocationRequest{Target: target, Reason: "compromised"})
+	return Post[trust.Revocation](c, c.OrgPath("/revocations"), v1.RevocationRequest{Target: target, Reason: "compromised"})
 }
 
 // RevokeForAll revokes a target for every organisation.
 func (c Client) RevokeForAll(target trust.Target) trust.Revocation {
 	c.tb.Helper()
-	return Post[trust.Revocation](c, "/v1/revocations", registry.RevocationRequest{Target: target, Reason: "compromised"})
+	return Post[trust.Revocation](c, "/v1/revocations", v1.RevocationRequest{Target: target, Reason: "compromised"})
 }
 
 // Lift ends a revocation of either kind.
 func (c Client) Lift(r trust.Revocation) trust.Revocation {
 	c.tb.Helper()
-	return Post[trust.Revocation](c, c.OrgPath("/revocations/"+r.ID+"/lift"), api.LiftRequest{Reason: "repaired"})
+	return Post[trust.Revocation](c, c.OrgPath("/revocations/"+r.ID+"/lift"), v1.LiftRequest{Reason: "repaired"})
 }
 
 // RevocationList returns the signed list of an organisation, or for "" the
 // operator's, verified with the published keys.
-func (c Client) RevocationList(org string) (list trust.RevocationList) {
+func (c Client) RevocationList(org string) (list signed.RevocationList) {
 	c.tb.Helper()
 	path := "/v1/revocations.jws"
 	if org != "" {
 		path = apiclient.OrgPath(org, "/revocations.jws")
 	}
-	want := trust.Expectation{Keys: Get[jose.JSONWebKeySet](c, "/.well-known/jwks.json"), Org: org, Now: time.Now()}
-	check(c.tb, trust.Open(c.Text(path), want, &list))
+	want := signed.Expectation{Keys: Get[jose.JSONWebKeySet](c, "/.well-known/jwks.json"), Org: org, Now: time.Now()}
+	check(c.tb, signed.Open(c.Text(path), want, &list))
 	return list
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/carded-mcp/carded/api"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/crawler"
 	"github.com/carded-mcp/carded/crawler/fetch"
 	"github.com/carded-mcp/carded/internal/apiclient"
@@ -28,6 +29,7 @@ import (
 	"github.com/carded-mcp/carded/store"
 	"github.com/carded-mcp/carded/test/testkit/pgtest"
 	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
+	"github.com/carded-mcp/carded/trust"
 	"github.com/carded-mcp/carded/verify"
 )
 
@@ -110,10 +112,10 @@ func (c *Cluster) TryReplica(options ...Option) (*Registry, error) {
 	server := httptest.NewServer(api.New(config.API))
 
 	r := &Registry{Cluster: c, Core: core, Store: db}
-	r.Client = Client{Client: apiclient.Client{URL: server.URL, Token: c.operatorToken, HTTP: server.Client()}, Org: registry.DefaultOrg, tb: c.t}
+	r.Client = Client{Client: apiclient.Client{URL: server.URL, Token: c.operatorToken, HTTP: server.Client()}, Org: trust.DefaultOrg, tb: c.t}
 	r.Stop = sync.OnceFunc(func() {
 		delete(c.running, r)
-		core.EndStreams()
+		core.Streams.End()
 		server.Close()
 		core.Stop()
 		db.Close()
@@ -145,7 +147,7 @@ func (c *Cluster) Sync() {
 	c.t.Helper()
 	for r := range c.running {
 		// Setting the same token again is a write that changes nothing.
-		_, err := r.Core.Bootstrap(c.t.Context(), c.operatorToken)
+		_, err := r.Core.Accounts.Bootstrap(c.t.Context(), c.operatorToken)
 		check(c.t, err)
 	}
 }
@@ -168,12 +170,12 @@ func (c *Cluster) SQL() *pgx.Conn {
 
 // As returns a client with a new token. It creates the organisation if need be;
 // an operator has none.
-func (r *Registry) As(role registry.Role, org string) Client {
+func (r *Registry) As(role v1.Role, org string) Client {
 	r.t.Helper()
 	client := r.Client
-	client.Org = cmp.Or(org, registry.DefaultOrg)
-	r.Status(http.MethodPost, "/v1/orgs", api.OrganizationRequest{Name: client.Org}) // it may exist
-	client.Token = Post[registry.NewToken](r.Client, "/v1/tokens", registry.TokenRequest{Name: string(role), Role: role, Org: org}).Secret
+	client.Org = cmp.Or(org, trust.DefaultOrg)
+	r.Status(http.MethodPost, "/v1/orgs", v1.OrganizationRequest{Name: client.Org}) // it may exist
+	client.Token = Post[v1.NewToken](r.Client, "/v1/tokens", v1.TokenRequest{Name: string(role), Role: role, Org: org}).Secret
 	r.Sync()
 	return client
 }

@@ -4,32 +4,32 @@ import (
 	"encoding/json"
 	"net/url"
 
-	"github.com/carded-mcp/carded/registry"
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/trust"
 )
 
 // Queue returns the first page of what waits for review.
-func (c Client) Queue() []registry.QueueItem {
+func (c Client) Queue() []v1.Review {
 	c.tb.Helper()
-	return Get[registry.Queue](c, c.OrgPath("/queue")).Items
+	return Get[v1.Queue](c, c.OrgPath("/queue")).Items
 }
 
 // Review returns a server with all that an approval of it is bound to.
-func (c Client) Review(serverID string) registry.QueueItem {
+func (c Client) Review(serverID string) v1.Review {
 	c.tb.Helper()
-	return Get[registry.QueueItem](c, c.OrgPath("/servers/"+serverID+"/review"))
+	return Get[v1.Review](c, c.OrgPath("/servers/"+serverID+"/review"))
 }
 
 // ApproveShown approves what was shown, on the given terms.
-func (c Client) ApproveShown(shown registry.Shown, terms trust.Terms) trust.Approval {
+func (c Client) ApproveShown(shown v1.Reviewed, terms trust.Terms) trust.Ruling {
 	c.tb.Helper()
-	return Post[trust.Approval](c, c.OrgPath("/approvals"), registry.ApprovalRequest{Shown: shown, Terms: terms, Note: "reviewed"})
+	return Post[trust.Ruling](c, c.OrgPath("/approvals"), v1.ApprovalRequest{Reviewed: shown, Terms: terms, Note: "reviewed"})
 }
 
 // RejectShown turns down what was shown.
-func (c Client) RejectShown(shown registry.Shown) trust.Approval {
+func (c Client) RejectShown(shown v1.Reviewed) trust.Ruling {
 	c.tb.Helper()
-	return Post[trust.Approval](c, c.OrgPath("/rejections"), registry.RejectionRequest{Shown: shown, Note: "too much"})
+	return Post[trust.Ruling](c, c.OrgPath("/rejections"), v1.RejectionRequest{Reviewed: shown, Note: "too much"})
 }
 
 // ReportTools says that an endpoint showed some tools, and returns the decision.

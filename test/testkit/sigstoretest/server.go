@@ -19,10 +19,10 @@ const (
 	IssuerPath    = "/oidc"
 )
 
-// A Server offers an instance over HTTP on loopback, by the protocols of Fulcio,
+// A Services offers an instance over HTTP on loopback, by the protocols of Fulcio,
 // Rekor v1, RFC 3161, OpenID Connect and GitHub Actions' token service. Like
 // those, it checks tokens, proofs of possession and the signatures that it logs.
-type Server struct {
+type Services struct {
 	// URL has no trailing slash.
 	URL string
 
@@ -33,13 +33,13 @@ type Server struct {
 
 // Serve starts a server at which whoever signs in, or asks as a GitHub Actions
 // job, is id. The caller must close it.
-func (in *Instance) Serve(id Identity) (*Server, error) {
+func (in *Instance) Serve(id Identity) (*Services, error) {
 	key, err := NewKey()
 	if err != nil {
 		return nil, fmt.Errorf("create OIDC issuer: %w", err)
 	}
 	mux := http.NewServeMux()
-	s := &Server{instance: in, http: httptest.NewServer(mux)}
+	s := &Services{instance: in, http: httptest.NewServer(mux)}
 	s.URL = s.http.URL
 	s.issuer = &issuer{url: s.URL + IssuerPath, key: key, id: id, jobSecret: rand.Text(), grants: map[string]grant{}}
 
@@ -51,11 +51,11 @@ func (in *Instance) Serve(id Identity) (*Server, error) {
 }
 
 // Close stops the server.
-func (s *Server) Close() { s.http.Close() }
+func (s *Services) Close() { s.http.Close() }
 
 // SigningConfig returns the signing config that names the instance's services
 // at this server, and no other host.
-func (s *Server) SigningConfig() []byte {
+func (s *Services) SigningConfig() []byte {
 	at := func(path string) []root.Service {
 		return []root.Service{{URL: s.URL + path, MajorAPIVersion: 1, ValidityPeriodStart: validFrom, Operator: "sigstoretest"}}
 	}
@@ -81,11 +81,11 @@ func (s *Server) SigningConfig() []byte {
 }
 
 // Token returns a fresh identity token for the server's identity.
-func (s *Server) Token() (string, error) { return s.issuer.mint(audience, "") }
+func (s *Services) Token() (string, error) { return s.issuer.mint(audience, "") }
 
 // ActionsEnv returns the environment of a GitHub Actions job that may ask this
 // server for an identity token.
-func (s *Server) ActionsEnv() map[string]string {
+func (s *Services) ActionsEnv() map[string]string {
 	return map[string]string{
 		"GITHUB_ACTIONS":                 "true",
 		"ACTIONS_ID_TOKEN_REQUEST_URL":   s.issuer.url + "/actions?api-version=2.0",

@@ -24,7 +24,7 @@ import (
 
 // signingCert certifies a key for the bearer of a token, who proves that the
 // key is theirs by signing the token's subject.
-func (s *Server) signingCert(w http.ResponseWriter, r *http.Request) error {
+func (s *Services) signingCert(w http.ResponseWriter, r *http.Request) error {
 	holder, err := s.issuer.check(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 	if err != nil {
 		return fmt.Errorf("identity token: %w", err)
@@ -69,7 +69,7 @@ func (s *Server) signingCert(w http.ResponseWriter, r *http.Request) error {
 }
 
 // createLogEntry has Rekor's own code check and canonicalize the entry.
-func (s *Server) createLogEntry(w http.ResponseWriter, r *http.Request) error {
+func (s *Services) createLogEntry(w http.ResponseWriter, r *http.Request) error {
 	proposed, err := models.UnmarshalProposedEntry(r.Body, runtime.JSONConsumer())
 	if err != nil {
 		return err
@@ -115,7 +115,7 @@ func rekorV1Entry(entry *protorekor.TransparencyLogEntry) models.LogEntryAnon {
 	}
 }
 
-func (s *Server) timestamp(w http.ResponseWriter, r *http.Request) error {
+func (s *Services) timestamp(w http.ResponseWriter, r *http.Request) error {
 	query, err := io.ReadAll(r.Body)
 	if err != nil {
 		return err

@@ -1,0 +1,94 @@
+package v1
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// The events that a webhook can take.
+const (
+	EventServerGrew       = "server.grew"
+	EventSignatureInvalid = "signature.invalid"
+	EventRevoked          = "revocation.added"
+)
+
+// Events are all of them.
+var Events = []string{EventServerGrew, EventSignatureInvalid, EventRevoked}
+
+// Alert is the data of a webhook's message.
+type Alert struct {
+	Org     string `json:"org"`
+	Message string `json:"message"`
+
+	ServerID string           `json:"server_id,omitempty"`
+	Name     string           `json:"name,omitempty"`
+	Digest   card.Fingerprint `json:"digest,omitzero"`
+	// Changes are the first expanding ones, and MoreChanges counts the rest.
+	Changes     card.Changes `json:"changes,omitempty"`
+	MoreChanges int          `json:"more_changes,omitzero"`
+
+	Revocation *trust.Revocation `json:"revocation,omitempty"`
+}
+
+// The formats of a webhook's messages. Both are signed as Standard Webhooks are.
+const (
+	FormatStandard = "standard"
+	FormatSlack    = "slack"
+)
+
+// Webhook is where an organisation's alerts go. Its URL is a secret, since a chat
+// service's needs no other, so only the site is shown.
+type Webhook struct {
+	ID        string    `json:"id"`
+	Org       string    `json:"org"`
+	Site      string    `json:"site"`
+	Format    string    `json:"format"`
+	Events    []string  `json:"events"`
+	CreatedAt time.Time `json:"created_at"`
+}
+
+// WebhookRequest describes a webhook to add.
+type WebhookRequest struct {
+	URL    string   `json:"url"`
+	Format string   `json:"format,omitempty" enum:"standard,slack" doc:"By default standard."`
+	Events []string `json:"events,omitempty" enum:"server.grew,signature.invalid,revocation.added" doc:"By default all."`
+}
+
+// NewWebhook is a webhook with its signing secret, which is shown only this once.
+type NewWebhook struct {
+	Webhook
+	Secret string `json:"secret"`
+}
+
+// WebhookList holds webhooks, oldest first.
+type WebhookList struct {
+	Webhooks []Webhook `json:"webhooks"`
+}
+
+// Delivery is one alert on its way to one webhook.
+type Delivery struct {
+	ID        string         `json:"id"`
+	WebhookID string         `json:"webhook_id"`
+	Event     string         `json:"event"`
+	Payload   jsontext.Value `json:"payload"`
+	CreatedAt time.Time      `json:"created_at"`
+	Status    string         `json:"status" enum:"pending,delivered,failed"`
+	Attempts  []Attempt      `json:"attempts"`
+}
+
+// Attempt is one try at a delivery.
+type Attempt struct {
+	At     time.Time `json:"at"`
+	Status int       `json:"status,omitzero" doc:"The receiver's HTTP status, if it answered."`
+	Error  string    `json:"error,omitempty"`
+}
+
+// DeliveryList is a page of a webhook's deliveries, newest first.
+type DeliveryList struct {
+	Deliveries []Delivery `json:"deliveries"`
+	NextCursor string     `json:"next_cursor"`
+}

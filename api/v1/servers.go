@@ -1,0 +1,94 @@
+package v1
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// Server is a server at a glance, as one organisation sees it.
+type Server struct {
+	ID       string `json:"id"`
+	OriginID string `json:"origin_id,omitempty"`
+	Origin   string `json:"origin,omitempty"`
+	Source   string `json:"source,omitempty" doc:"Who listed a server that has no origin."`
+	card.Summary
+	Confirmed []string  `json:"confirmed_endpoints" doc:"The endpoints that the origin may speak for, in canonical form."`
+	SeenAt    time.Time `json:"seen_at" doc:"When the oldest of the server's sources last answered."`
+	Delisted  bool      `json:"delisted,omitzero"`
+	// Decision, Reasons and Changes are about the server as a whole.
+	Decision trust.Verdict  `json:"decision,omitempty"`
+	Reasons  []trust.Reason `json:"reasons,omitempty"`
+	Approval *trust.Ruling  `json:"approval,omitempty" doc:"The organisation's latest approval."`
+	Changes  card.Changes   `json:"changes,omitempty" doc:"What changed since the approval. Lists leave it out."`
+}
+
+// ServerFilter selects servers. Its zero value selects all that are still listed.
+type ServerFilter struct {
+	// Org is whose servers and decisions to show; by default the actor's own.
+	Org string
+	// Query is text to find in a name, description, address, tool or scope.
+	Query     string
+	Decision  trust.Verdict
+	Signature card.SignatureStatus
+	// Transport is one that the server must offer; stdio stands for packages and commands.
+	Transport string
+	OriginID  string
+	Delisted  bool
+}
+
+// ServerList is a page of servers.
+type ServerList struct {
+	Servers    []Server `json:"servers"`
+	NextCursor string   `json:"next_cursor"`
+}
+
+// LocalServerRequest describes a server that runs on the hosts' own machines.
+type LocalServerRequest struct {
+	Name    string   `json:"name,omitempty" doc:"Adding the same name again makes a new version. By default the package or command."`
+	Package string   `json:"package,omitempty" doc:"A package URL, for hosts that ask by package."`
+	Command []string `json:"command,omitempty" doc:"The exact argv, for hosts that ask by command. It is stored, so it must hold no secret."`
+	// Observation is what the admin saw on running it. The registry never does.
+	Observation jsontext.Value `json:"observation,omitempty" doc:"What the server showed when the admin ran it."`
+}
+
+// Version is one step in a server's history. A server that goes back to an
+// earlier surface takes a new step with the earlier digest.
+type Version struct {
+	Number    int              `json:"number"`
+	Digest    card.Fingerprint `json:"digest"`
+	Label     string           `json:"version"`
+	CreatedAt time.Time        `json:"created_at"`
+}
+
+// VersionList is a page of a server's history, newest first.
+type VersionList struct {
+	Versions   []Version `json:"versions"`
+	NextCursor string    `json:"next_cursor"`
+}
+
+// VersionDetail is a version with all of its facts.
+type VersionDetail struct {
+	Version
+	Name       string          `json:"name"`
+	Facts      card.Facts      `json:"facts"`
+	Signatures card.Signatures `json:"signatures" doc:"As they stood when the version was first seen."`
+	Documents  []string        `json:"documents" doc:"The URLs of the raw documents behind the version."`
+}
+
+// Diff lists what changed from this version to another.
+func (v VersionDetail) Diff(to VersionDetail) card.Changes {
+	return card.Diff(v.surface(), to.surface())
+}
+
+func (v VersionDetail) surface() card.Surface {
+	return card.Surface{Name: v.Name, Version: v.Label, Facts: v.Facts, Signatures: v.Signatures}
+}
+
+// Diff is the difference between two versions.
+type Diff struct {
+	Changes card.Changes `json:"changes"`
+}

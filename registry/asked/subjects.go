@@ -1,0 +1,41 @@
+package asked
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/carded-mcp/carded/registry/failure"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// maxSubjectBytes keeps a subject within what PostgreSQL can index.
+const maxSubjectBytes = 1000
+
+// SubjectOf gives something unknown a key that no server's id can have.
+func SubjectOf(locator trust.Locator) string {
+	switch {
+	case len(locator.String()) > maxSubjectBytes || failure.CheckText("", locator.String(), true) != nil:
+		return ""
+	case locator.Endpoint != "":
+		return "endpoint " + locator.Endpoint
+	case locator.Package != "":
+		return "package " + locator.Package
+	}
+	return "command " + locator.Command
+}
+
+// LocatorOf undoes [SubjectOf]. It reports false for a server's id.
+func LocatorOf(subject string) (trust.Locator, bool) {
+	kind, text, found := strings.Cut(subject, " ")
+	return map[string]trust.Locator{"endpoint": {Endpoint: text}, "package": {Package: text}, "command": {Command: text}}[kind], found
+}
+
+// UnmetBy returns the reason for which a question can be refused while its server
+// is allowed: it has a value, an address or a version that the approval lacks.
+func UnmetBy(d trust.Decision) string {
+	codes := []string{trust.ReasonValueNotApproved, trust.ReasonNotApproved, trust.ReasonUnpinned}
+	if i := slices.IndexFunc(codes, d.Has); i >= 0 {
+		return codes[i]
+	}
+	return ""
+}

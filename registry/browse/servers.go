@@ -1,0 +1,101 @@
+// Package browse reads servers and their histories. It changes nothing.
+package browse
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/registry/access"
+	"github.com/carded-mcp/carded/registry/paging"
+	"github.com/carded-mcp/carded/registry/view"
+	"github.com/carded-mcp/carded/store"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// Servers finds and describes servers.
+type Servers struct {
+	store *store.Store
+	view  *view.View
+	gate  *access.Gate
+}
+
+// New returns the servers in a database.
+func New(db *store.Store, v *view.View, gate *access.Gate) *Servers { return &Servers{db, v, gate} }
+
+// Describe presents a server with an organisation's decision on it, or with none.
+func Describe(s *view.State, server *trust.Server, org string, now time.Time) v1.Server {
+	described := v1.Server{
+		ID: server.ID, OriginID: server.OriginID, Origin: server.Origin, Source: server.Source, Summary: server.Summary,
+		Confirmed: server.Confirmed, SeenAt: server.SeenAt, Delisted: server.Delisted,
+	}
+	if org != view.Everyone {
+		decision := s.Catalog.DecideServer(org, server, now)
+		described.Decision, described.Reasons, described.Changes = decision.Verdict, decision.Reasons, decision.Changes
+		if baseline := server.Baseline(org); baseline != nil {
+			described.Approval = &baseline.Ruling
+		}
+	}
+	return described
+}
+
+// Get returns one server. An empty org means the actor's own.
+func (b *Servers) Get(actor access.Actor, org, id string) (described v1.Server, err error) {
+	now := b.view.Now()
+	err = b.view.Read(now, func(s *view.State) error {
+		server, err := b.gate.FindServer(s, actor, access.Browse, org, id)
+		if err == nil {
+			described = Describe(s, server, cmp.Or(org, actor.Home(server)), now)
+		}
+		return err
+	})
+	return described, err
+}
+
+// List lists servers, oldest first.
+func (b *Servers) List(ctx context.Context, actor access.Actor, filter v1.ServerFilter, page paging.Page) (list v1.ServerList, err error) {
+	org, now := cmp.Or(filter.Org, actor.Org), b.view.Now()
+	filter.Query = strings.ToLower(strings.TrimSpace(filter.Query))
+	var after int64
+	err = b.view.Read(now, func(s *view.State) error {
+		if err = b.gate.Check(s, actor, access.Browse, org); err == nil {
+			after, err = actor.PositionOf(s, page.Cursor)
+		}
+		return err
+	})
+	if err != nil {
+		return list, err
+	}
+	err = b.view.Scan(ctx, now, after, func(s *view.State, server *trust.Server) bool {
+		if actor.Sees(server.Owner) && (org == view.Everyone || server.VisibleTo(org)) && selects(filter, server) {
+			described := Describe(s, server, cmp.Or(org, actor.Home(server)), now)
+			described.Changes = nil
+			if filter.Decision == "" || described.Decision == filter.Decision {
+				list.Servers = append(list.Servers, described)
+			}
+		}
+		return len(list.Servers) <= page.Size()
+	})
+	list.Servers, list.NextCursor = paging.Trim(list.Servers, page, func(s v1.Server) string { return s.ID })
+	return list, err
+}
+
+// selects applies all of the filter that is the same for every organisation.
+func selects(f v1.ServerFilter, s *trust.Server) bool {
+	return (f.Delisted || !s.Delisted) && (f.OriginID == "" || s.OriginID == f.OriginID) &&
+		(f.Signature == "" || s.Signature.Status == f.Signature) && (f.Transport == "" || s.Offers(f.Transport)) &&
+		(f.Query == "" || mentions(s, f.Query))
+}
+
+// mentions reports whether a lower-case query occurs in what people know a server by.
+func mentions(s *trust.Server, query string) bool {
+	has := func(text string) bool { return card.ContainsFold(text, query) }
+	return has(s.Name) || has(s.Description) || has(s.Origin) || s.ID == query ||
+		slices.ContainsFunc(s.Endpoints, func(e card.Endpoint) bool { return has(e.URL) }) ||
+		slices.ContainsFunc(s.Tools, func(t card.ToolSummary) bool { return has(t.Name) }) ||
+		slices.ContainsFunc(s.Scopes, has) || slices.ContainsFunc(s.Packages, has) || slices.ContainsFunc(s.Commands, has)
+}

@@ -1,0 +1,161 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/crawler"
+	"github.com/carded-mcp/carded/registry/access"
+	"github.com/carded-mcp/carded/registry/browse"
+	"github.com/carded-mcp/carded/registry/failure"
+	"github.com/carded-mcp/carded/registry/internal/ids"
+	"github.com/carded-mcp/carded/registry/paging"
+	"github.com/carded-mcp/carded/registry/trail"
+	"github.com/carded-mcp/carded/registry/view"
+	"github.com/carded-mcp/carded/store"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// Add registers a site, card or endpoint and queues its first crawl. Only
+// its owner sees it: by default the actor's organisation or, for an operator,
+// everyone. Adding one again returns the same origin.
+func (o *Origins) Add(ctx context.Context, actor access.Actor, owner, url string) (origin v1.Origin, err error) {
+	owner = cmp.Or(owner, actor.Org)
+	if err := o.gate.Enter(actor, access.Curate, owner); err != nil {
+		return origin, err
+	}
+	parsed, err := crawler.ParseOrigin(url)
+	if err != nil {
+		return origin, failure.BadInput(err)
+	}
+	err = o.store.Write(ctx, func(tx *store.Tx) error {
+		origin, err = o.Register(ctx, tx, actor, parsed, owner)
+		return err
+	})
+	return origin, err
+}
+
+// Register returns the origin that an owner sees at an address, after adding it
+// and queueing its crawl if there is none or it was withdrawn. It stays locked
+// until the commit.
+func (o *Origins) Register(ctx context.Context, tx *store.Tx, actor access.Actor, parsed crawler.Origin, owner string) (v1.Origin, error) {
+	added, err := tx.AddOrigins(ctx, []store.NewOrigin{newOrigin(parsed, owner, o.view.Now().Add(o.config.Interval))})
+	if err != nil {
+		return v1.Origin{}, err
+	}
+	origin, err := tx.OriginAt(ctx, parsed.String(), owner)
+	if err == nil {
+		origin, err = tx.LockOrigin(ctx, origin.ID)
+	}
+	if err != nil || added == 0 && origin.WithdrawnAt.IsZero() {
+		return originOf(origin), err
+	}
+	if err := actor.MayTakeUp(origin); err != nil {
+		return v1.Origin{}, err
+	}
+	origin.WithdrawnAt, origin.WithdrawnBy = time.Time{}, ""
+	tx.SetWithdrawn(origin)
+	if err := trail.Record(tx, o.view.Now(), actor, trail.Act{Org: owner, Action: "origin.added", Subject: origin.ID}, originOf(origin)); err != nil {
+		return v1.Origin{}, err
+	}
+	return originOf(origin), o.queueCrawls(ctx, tx, origin)
+}
+
+func newOrigin(o crawler.Origin, owner string, due time.Time) store.NewOrigin {
+	return store.NewOrigin{ID: ids.New("ori"), URL: o.URL, Owner: owner, Address: o.String(), Location: o.Location(), NextCrawlAt: due}
+}
+
+// Withdraw stops crawling an origin and delists its servers. Its history and the
+// revocations about it stay.
+func (o *Origins) Withdraw(ctx context.Context, actor access.Actor, id, note string) (v1.Origin, error) {
+	origin, err := o.gate.Origin(ctx, actor, id)
+	if err == nil {
+		err = cmp.Or(actor.MayWithdraw(origin), failure.CheckText("note", note, false), o.gate.ThrottlePublisher(actor))
+	}
+	if err != nil {
+		return v1.Origin{}, err
+	}
+	err = o.view.Write(ctx, func(tx *store.Tx) error {
+		if origin, err = tx.LockOrigin(ctx, id); err != nil {
+			return err
+		}
+		// An operator's withdrawal outranks an earlier one, which its maker could undo.
+		if !origin.WithdrawnAt.IsZero() && (actor.Role != v1.Operator || v1.Role(origin.WithdrawnBy) == v1.Operator) {
+			return nil
+		}
+		servers, err := tx.LockOriginServers(ctx, id)
+		if err != nil {
+			return err
+		}
+		rec := o.recorder(tx)
+		for _, server := range servers {
+			rec.delist(server)
+		}
+		origin.WithdrawnAt, origin.WithdrawnBy = o.view.Now(), string(actor.Role)
+		tx.SetWithdrawn(origin)
+		return trail.Record(tx, o.view.Now(), actor, trail.Act{Org: origin.Owner, Action: "origin.withdrawn", Subject: id, Note: note}, originOf(origin))
+	})
+	return originOf(origin), err
+}
+
+// List lists the origins that the actor may see, or only the failing ones.
+func (o *Origins) List(ctx context.Context, actor access.Actor, failing bool, page paging.Page) (list v1.OriginList, err error) {
+	if err := o.gate.Enter(actor, access.Curate, actor.Org); err != nil {
+		return list, err
+	}
+	if err := page.CheckCursor("ori"); err != nil {
+		return list, err
+	}
+	origins, err := o.store.Origins(ctx, store.OriginFilter{VisibleTo: actor.Org, Failing: failing, After: page.Cursor, Limit: page.Size() + 1})
+	list.Origins, list.NextCursor = paging.Trim(paging.Map(origins, originOf), page, func(origin v1.Origin) string { return origin.ID })
+	return list, err
+}
+
+// Servers returns the servers that an origin lists now, with an
+// organisation's decisions on them if the actor belongs to one.
+func (o *Origins) Servers(ctx context.Context, actor access.Actor, org, id string) (servers []v1.Server, err error) {
+	if _, err := o.gate.Origin(ctx, actor, id); err != nil {
+		return nil, err
+	}
+	if err := o.gate.Enter(actor, access.Maintain, cmp.Or(org, actor.Org)); err != nil {
+		return nil, err
+	}
+	now := o.view.Now()
+	err = o.view.Scan(ctx, now, 0, func(s *view.State, server *trust.Server) bool {
+		if server.OriginID == id && !server.Delisted {
+			servers = append(servers, browse.Describe(s, server, cmp.Or(org, actor.Home(server)), now))
+		}
+		return true
+	})
+	return servers, err
+}
+
+// History returns an origin with what its latest crawls fetched and found.
+func (o *Origins) History(ctx context.Context, actor access.Actor, id string) (v1.OriginHistory, error) {
+	origin, err := o.gate.Origin(ctx, actor, id)
+	if err != nil {
+		return v1.OriginHistory{}, err
+	}
+	reports, err := o.store.CrawlReports(ctx, id)
+	if err != nil {
+		return v1.OriginHistory{}, err
+	}
+	history := v1.OriginHistory{Origin: originOf(origin), Crawls: make([]v1.CrawlRecord, len(reports))}
+	for i, report := range reports {
+		if err := json.Unmarshal(report, &history.Crawls[i]); err != nil {
+			return v1.OriginHistory{}, err
+		}
+	}
+	return history, nil
+}
+
+func originOf(row store.Origin) v1.Origin {
+	return v1.Origin{
+		ID: row.ID, URL: row.URL, Owner: row.Owner, CreatedAt: row.CreatedAt, WithdrawnAt: row.WithdrawnAt, WithdrawnBy: v1.Role(row.WithdrawnBy),
+		CrawledAt: row.CrawledAt, NextCrawlAt: row.NextCrawlAt, Failures: row.Failures,
+	}
+}

@@ -1,0 +1,62 @@
+package ingest
+
+import (
+	"context"
+	"time"
+
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/crawler"
+	"github.com/carded-mcp/carded/registry/review"
+	"github.com/carded-mcp/carded/store"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// recorder stores what was found about servers, with a new version for each
+// whose surface changed.
+type recorder struct {
+	watcher  *review.Watcher
+	interval time.Duration
+	tx       *store.Tx
+	versions []store.NewVersion
+	updates  []review.Update
+}
+
+func (o *Origins) recorder(tx *store.Tx) *recorder {
+	return &recorder{watcher: o.watcher, interval: o.config.Interval, tx: tx}
+}
+
+// record returns the server as it now stands. A new server is one with no number.
+func (r *recorder) record(old *trust.Server, found crawler.Found, summary card.Summary) *trust.Server {
+	server := *old
+	server.State = trust.NewState(found.Surface, summary, found.Confirmed)
+	server.SeenAt, server.Delisted = found.SeenAt, false
+	if server.Digest != old.Digest {
+		server.Number++
+		r.versions = append(r.versions, store.NewVersion{ServerID: server.ID, Number: server.Number, Digest: server.Digest, Content: found.Surface})
+	}
+	changed := old.Delisted || !server.Equal(old.State)
+	// After a long gap the server may have been stale, so hosts must hear of its return.
+	if changed || server.SeenAt.Sub(old.SeenAt) > 2*r.interval {
+		r.tx.PutServer(&server)
+	} else {
+		r.tx.MarkSeen(server.ID, server.SeenAt)
+	}
+	// An automatic approval that a race with a policy change missed is made up for here.
+	if changed || r.watcher.MightApprove(&server) {
+		r.updates = append(r.updates, review.Update{Before: old, After: &server, Surface: found.Surface})
+	}
+	return &server
+}
+
+func (r *recorder) delist(server *trust.Server) {
+	if !server.Delisted {
+		server.Delisted = true
+		r.tx.PutServer(server)
+	}
+}
+
+// finish stores the new versions with their documents, and what follows from them.
+func (r *recorder) finish(ctx context.Context, documents map[string]card.Document) error {
+	r.tx.AddVersions(r.versions, documents)
+	return r.watcher.React(ctx, r.tx, r.updates)
+}

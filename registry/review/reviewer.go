@@ -1,0 +1,25 @@
+// Package review builds reviews and records rulings.
+package review
+
+import (
+	"log/slog"
+
+	"github.com/carded-mcp/carded/registry/access"
+	"github.com/carded-mcp/carded/registry/asked"
+	"github.com/carded-mcp/carded/registry/view"
+	"github.com/carded-mcp/carded/store"
+)
+
+// Reviewer builds reviews, and records the rulings that answer them.
+type Reviewer struct {
+	store *store.Store
+	view  *view.View
+	gate  *access.Gate
+	asked *asked.Counter
+	log   *slog.Logger
+}
+
+// NewReviewer returns a reviewer that orders its queue by what the counter has counted.
+func NewReviewer(db *store.Store, v *view.View, gate *access.Gate, counter *asked.Counter, log *slog.Logger) *Reviewer {
+	return &Reviewer{db, v, gate, counter, log}
+}

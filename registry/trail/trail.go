@@ -1,0 +1,61 @@
+// Package trail keeps the audit trail: who did what, when and why.
+package trail
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/internal/jsonout"
+	"github.com/carded-mcp/carded/registry/access"
+	"github.com/carded-mcp/carded/registry/failure"
+	"github.com/carded-mcp/carded/registry/internal/ids"
+	"github.com/carded-mcp/carded/registry/paging"
+	"github.com/carded-mcp/carded/store"
+)
+
+// Act is something to record.
+type Act struct {
+	Org, Action, Subject, Note string
+}
+
+// Record appends an act in the transaction that does it, with a detail that shows
+// what was done.
+func Record[Detail any](tx *store.Tx, at time.Time, actor access.Actor, act Act, detail Detail) error {
+	encoded, err := jsonout.Marshal(detail)
+	tx.Audit(store.AuditEntry{
+		ID: ids.New("aud"), At: at, Org: act.Org, Actor: actor.Name, TokenID: actor.TokenID,
+		Action: act.Action, Subject: act.Subject, Note: act.Note, Detail: encoded,
+	})
+	return err
+}
+
+// Trail reads what was recorded.
+type Trail struct {
+	store *store.Store
+	gate  *access.Gate
+}
+
+// New returns the trail in a database.
+func New(db *store.Store, gate *access.Gate) *Trail { return &Trail{db, gate} }
+
+// List lists what was done in the filter's organisation or, with none, anywhere.
+func (t *Trail) List(ctx context.Context, actor access.Actor, filter v1.AuditFilter, page paging.Page) (list v1.AuditList, err error) {
+	if err := t.gate.Enter(actor, access.Curate, filter.Org); err != nil {
+		return list, err
+	}
+	if err := errors.Join(page.CheckCursor("aud"), failure.CheckText("the filter", filter.Action+filter.Actor+filter.Subject, false)); err != nil {
+		return list, err
+	}
+	entries, err := t.store.AuditEntries(ctx, store.AuditFilter(filter), page.Cursor, page.Size()+1)
+	list.Entries, list.NextCursor = paging.Trim(paging.Map(entries, entryOf), page, func(e v1.AuditEntry) string { return e.ID })
+	return list, err
+}
+
+func entryOf(row store.AuditEntry) v1.AuditEntry {
+	return v1.AuditEntry{
+		ID: row.ID, At: row.At, Org: row.Org, Actor: row.Actor, TokenID: row.TokenID,
+		Action: row.Action, Subject: row.Subject, Note: row.Note, Detail: row.Detail,
+	}
+}

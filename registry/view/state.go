@@ -1,0 +1,181 @@
+package view
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/carded-mcp/carded/registry/internal/ids"
+	"github.com/carded-mcp/carded/store"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// Everyone stands in place of an organisation for what concerns the instance.
+const Everyone = ""
+
+// State is the part of the database that is kept in memory. Only the view changes it.
+type State struct {
+	Catalog       trust.Catalog
+	Organizations map[string]*store.Organization
+	OrgsByBaseKey map[ids.SecretHash]string
+	Tokens        map[string]*store.Token
+	TokensByHash  map[ids.SecretHash]*store.Token
+	// Published holds the origins that a publisher has submitted.
+	Published map[string]bool
+	Keys      []store.SigningKey
+
+	// revision counts, from the start of the process, the changes that hosts care about.
+	revision      int64
+	SequenceFloor int64
+	// revoked and approved say, by organisation, when its lists last changed. What
+	// concerns all of them is under [Everyone].
+	revoked, approved map[string]Mark
+	// History holds each revocation, and again each lifting, in the order of their commits.
+	History []*trust.Revocation
+}
+
+// Mark dates a change: by this replica's count, which misses none, and by the
+// sequence number, on which all replicas agree.
+type Mark struct{ Revision, Sequence int64 }
+
+func latest(marks ...Mark) (m Mark) {
+	for _, other := range marks {
+		m = Mark{max(m.Revision, other.Revision), max(m.Sequence, other.Sequence)}
+	}
+	return m
+}
+
+// RevocationMark dates the last change to an organisation's revocation list.
+func (s *State) RevocationMark(org string) Mark { return latest(s.revoked[Everyone], s.revoked[org]) }
+
+// AllowlistMark dates the last change to an organisation's allowlist.
+func (s *State) AllowlistMark(org string) Mark {
+	return latest(s.RevocationMark(org), s.approved[Everyone], s.approved[org])
+}
+
+func (s *State) touch(marks map[string]Mark, org string, sequence int64) {
+	s.revision++
+	marks[org] = latest(marks[org], Mark{s.revision, sequence})
+}
+
+func newState(revision int64) *State {
+	return &State{
+		revision:      revision,
+		Organizations: map[string]*store.Organization{}, OrgsByBaseKey: map[ids.SecretHash]string{},
+		Tokens: map[string]*store.Token{}, TokensByHash: map[ids.SecretHash]*store.Token{}, Published: map[string]bool{},
+		revoked: map[string]Mark{}, approved: map[string]Mark{},
+	}
+}
+
+func (s *State) apply(changes store.Changes) {
+	if changes.SequenceFloor != s.SequenceFloor {
+		s.SequenceFloor = changes.SequenceFloor
+		s.touch(s.revoked, Everyone, s.SequenceFloor)
+	}
+	s.Keys = changes.Keys
+	for _, org := range changes.Organizations {
+		s.putOrganization(&org)
+	}
+	for _, token := range changes.Tokens {
+		s.putToken(&token)
+	}
+	for _, server := range changes.Servers {
+		s.putServer(server)
+	}
+	slices.SortFunc(changes.Revocations, func(a, b *trust.Revocation) int { return cmp.Compare(a.Recorded, b.Recorded) })
+	for _, revocation := range changes.Revocations {
+		s.putRevocation(revocation)
+	}
+}
+
+func (s *State) putOrganization(org *store.Organization) {
+	if old := s.Organizations[org.Name]; old != nil {
+		delete(s.OrgsByBaseKey, old.BaseKeyHash)
+	}
+	s.Organizations[org.Name] = org
+	if org.HasBasePath {
+		s.OrgsByBaseKey[org.BaseKeyHash] = org.Name
+	}
+	s.Catalog.SetPolicy(org.Name, compilePolicy(*org))
+	s.touch(s.approved, org.Name, org.Sequence)
+}
+
+func (s *State) putToken(token *store.Token) {
+	if old := s.Tokens[token.ID]; old != nil {
+		delete(s.TokensByHash, old.Hash)
+		if old.Hash != token.Hash || !token.RevokedAt.IsZero() {
+			s.revision++ // so that its streams end
+		}
+	}
+	s.Tokens[token.ID], s.TokensByHash[token.Hash] = token, token
+	if token.OriginID != "" {
+		s.Published[token.OriginID] = true
+	}
+}
+
+func (s *State) putServer(server *trust.Server) {
+	old := s.Catalog.Server(server.ID)
+	s.Catalog.PutServer(server)
+	if old != nil && old.Sequence == server.Sequence {
+		return // it was only seen again, which lists pick up when they are next signed
+	}
+	// These marks carry no sequence number. Replicas load changes in different batches,
+	// so another may never see this step, and all must agree on the numbers.
+	if old != nil {
+		s.touchRevoking(old)
+	}
+	s.touchRevoking(server)
+	for _, baseline := range server.Baselines {
+		s.touch(s.approved, baseline.Org, server.Sequence)
+	}
+	for _, rejection := range server.Rejections {
+		s.touch(s.approved, rejection.Org, server.Sequence)
+	}
+}
+
+// touchRevoking marks the allowlists that hold a server because it is revoked.
+func (s *State) touchRevoking(server *trust.Server) {
+	for _, revocation := range s.Catalog.Revoking(server) {
+		s.touch(s.approved, revocation.Org, 0)
+	}
+}
+
+func (s *State) putRevocation(revocation *trust.Revocation) {
+	old := s.Catalog.Revocation(revocation.ID)
+	if reflect.DeepEqual(revocation, old) {
+		return
+	}
+	s.Catalog.PutRevocation(revocation)
+	s.touch(s.revoked, revocation.Org, revocation.Sequence)
+	if old == nil || old.Recorded != revocation.Recorded {
+		s.History = append(s.History, revocation)
+	}
+}
+
+// Revocations returns those that concern an organisation, as it may see them.
+func (s *State) Revocations(org string) []*trust.Revocation {
+	all := s.Catalog.Revocations(org)
+	for i, r := range all {
+		all[i] = s.Disclose(r, org)
+	}
+	return all
+}
+
+// Disclose leaves out of a revocation the servers that an organisation may not
+// know of. One of a digest reaches every server that had it, whoever owns that.
+func (s *State) Disclose(r *trust.Revocation, org string) *trust.Revocation {
+	if len(r.Versions) == 0 {
+		return r
+	}
+	shown := *r
+	shown.Versions = maps.Clone(r.Versions)
+	maps.DeleteFunc(shown.Versions, func(id string, _ int) bool {
+		server := s.Catalog.Server(id)
+		return server == nil || !server.VisibleTo(org)
+	})
+	if len(shown.Versions) == 0 {
+		shown.Versions = nil // as for a digest that no server had
+	}
+	return &shown
+}

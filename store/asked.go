@@ -1,0 +1,67 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Asked is how often an organisation's hosts asked for something in vain.
+type Asked struct {
+	Org string
+	// Subject is a server's id or, with a space in it, describes something unknown.
+	Subject string
+	Count   int64
+	LastAt  time.Time
+	// Unmet is the code of the last refusal's reason, if that lay in the question.
+	Unmet string
+}
+
+const (
+	// maxUnknownSubjects bounds what one organisation's hosts can make us keep. Past
+	// it the least wanted are forgotten, but never a server.
+	maxUnknownSubjects = 5000
+	// askedMemory is how long demand is kept after the last question.
+	askedMemory = 30 * 24 * time.Hour
+)
+
+// AddAsked adds to the counts. They must be in a fixed order, so that replicas
+// cannot deadlock.
+func (t *Tx) AddAsked(all []Asked, now time.Time) {
+	for i, d := range all {
+		t.batch.Queue(`
+			INSERT INTO demand AS d (org, subject, count, last_at, unmet) VALUES ($1, $2, $3, $4, $5)
+			ON CONFLICT (org, subject) DO UPDATE SET count = d.count + $3, last_at = greatest(d.last_at, $4), unmet = $5`,
+			d.Org, d.Subject, d.Count, d.LastAt, d.Unmet)
+		if i == len(all)-1 || all[i+1].Org != d.Org {
+			t.batch.Queue(`
+				DELETE FROM demand WHERE (org, subject) IN (
+					SELECT org, subject FROM demand WHERE org = $1 AND (last_at < $2 OR subject IN (
+						SELECT subject FROM demand WHERE org = $1 AND subject LIKE '% %' ORDER BY count DESC, last_at DESC OFFSET $3))
+					FOR UPDATE SKIP LOCKED)`, d.Org, now.Add(-askedMemory), maxUnknownSubjects)
+		}
+	}
+}
+
+// forgetAsked does not wait for a count that is being raised. A transaction that
+// approves several servers takes them in another order, and could deadlock.
+func (t *Tx) forgetAsked(org, subject string) {
+	t.batch.Queue(`
+		DELETE FROM demand WHERE (org, subject) IN (
+			SELECT org, subject FROM demand WHERE org = $1 AND subject = $2 FOR UPDATE SKIP LOCKED)`, org, subject)
+}
+
+// Asked returns what an organisation's hosts asked for lately, less what was dismissed.
+func (q Queries) Asked(ctx context.Context, org string, now time.Time) ([]Asked, error) {
+	return collect(ctx, q, func(row pgx.Row) (d Asked, err error) {
+		err = row.Scan(&d.Org, &d.Subject, &d.Count, &d.LastAt, &d.Unmet)
+		return d, err
+	}, "SELECT org, subject, count, last_at, unmet FROM demand WHERE org = $1 AND last_at >= $2 AND NOT dismissed", org, now.Add(-askedMemory))
+}
+
+// DismissAsked keeps a subject out of the queue for as long as hosts go on
+// asking for it.
+func (t *Tx) DismissAsked(ctx context.Context, org, subject string) error {
+	return notFound(t.db.QueryRow(ctx, "UPDATE demand SET dismissed = true WHERE org = $1 AND subject = $2 RETURNING org", org, subject).Scan(&org))
+}

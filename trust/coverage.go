@@ -1,0 +1,85 @@
+package trust
+
+import (
+	"slices"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// Coverage is what an approval holds, in the form that decisions look up.
+type Coverage struct {
+	// Name and Version are the labels that were approved.
+	Name    string `json:"name,omitempty"`
+	Version string `json:"version,omitempty"`
+	// Endpoints, Packages and Commands are the sorted keys of those facts.
+	Endpoints []string `json:"endpoints,omitempty"`
+	Packages  []string `json:"packages,omitempty"`
+	Commands  []string `json:"commands,omitempty"`
+	Allowed
+	// Withheld are the tools that were seen and left out.
+	Withheld Definitions `json:"withheld,omitempty"`
+	// Reported are the approved tools that hosts reported.
+	Reported []card.ToolSummary `json:"reported,omitempty"`
+	// Signatures are as they stood, for a rollback is measured from them.
+	Signatures card.Signatures `json:"signatures,omitempty"`
+}
+
+// Allowed is what a model may be shown of a server.
+type Allowed struct {
+	AllowedTools     Definitions `json:"allowed_tools" doc:"By name, the fingerprints of the approved tools: on allow, and on a review that only tools caused."`
+	AllowedPrompts   Definitions `json:"allowed_prompts,omitempty"`
+	AllowedTemplates Definitions `json:"allowed_templates,omitempty"`
+	// AllowedInstructions are fingerprints, since instructions have no name.
+	AllowedInstructions []card.Fingerprint `json:"allowed_instructions,omitempty"`
+}
+
+// Allows reports whether a tool, prompt, template or instructions are approved
+// in this very form.
+func (a *Allowed) Allows(fact card.Fact) bool {
+	switch definition := definitionOf(fact); fact.Kind {
+	case card.KindTool:
+		return a.AllowedTools.Contains(definition)
+	case card.KindPrompt:
+		return a.AllowedPrompts.Contains(definition)
+	case card.KindTemplate:
+		return a.AllowedTemplates.Contains(definition)
+	}
+	return fact.Kind == card.KindInstructions && slices.Contains(a.AllowedInstructions, fact.Fingerprint)
+}
+
+// NewCoverage returns what approving a server, with some reported facts, grants.
+func NewCoverage(server card.Surface, reported card.Facts, terms Terms) Coverage {
+	facts := card.Union(server.Facts, reported)
+	coverage := Coverage{
+		Name:       server.Name,
+		Version:    server.Version,
+		Endpoints:  facts.Of(card.KindEndpoint).Keys(),
+		Packages:   facts.Of(card.KindPackage).Keys(),
+		Commands:   facts.Of(card.KindCommand).Keys(),
+		Reported:   reported.Tools(),
+		Signatures: server.Signatures,
+	}
+	chosen := slices.Sorted(slices.Values(terms.Tools))
+	for _, fact := range facts {
+		switch definition := definitionOf(fact); {
+		case fact.Kind == card.KindTool && terms.Tools != nil && !contains(chosen, fact.Key):
+			coverage.Withheld = append(coverage.Withheld, definition)
+		case fact.Kind == card.KindTool:
+			coverage.AllowedTools = append(coverage.AllowedTools, definition)
+		case fact.Kind == card.KindPrompt:
+			coverage.AllowedPrompts = append(coverage.AllowedPrompts, definition)
+		case fact.Kind == card.KindTemplate:
+			coverage.AllowedTemplates = append(coverage.AllowedTemplates, definition)
+		case fact.Kind == card.KindInstructions:
+			coverage.AllowedInstructions = append(coverage.AllowedInstructions, fact.Fingerprint)
+		}
+	}
+	return coverage
+}
+
+// Unseen returns those of the facts that nobody saw when the approval was given.
+func (g *Coverage) Unseen(facts card.Facts) card.Facts {
+	return slices.DeleteFunc(slices.Clone(facts), func(fact card.Fact) bool {
+		return g.Allows(fact) || fact.Kind == card.KindTool && g.Withheld.Contains(definitionOf(fact))
+	})
+}

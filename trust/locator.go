@@ -1,0 +1,98 @@
+package trust
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// Locator is one way of reaching a server. At most one field is set; a server that
+// lists no way has the zero one.
+type Locator struct {
+	// Endpoint is in canonical form, and may be a template.
+	Endpoint string `json:"endpoint,omitempty"`
+	Package  string `json:"package,omitempty"`
+	Command  string `json:"command,omitempty"`
+}
+
+func (w Locator) String() string { return w.Endpoint + w.Package + w.Command }
+
+// Question asks about the way.
+func (w Locator) Question() (Question, error) { return ParseQuestion(w.Endpoint, w.Package, w.Command) }
+
+// Locators returns every way of reaching the server.
+func (s *Server) Locators() []Locator {
+	var locators []Locator
+	for _, endpoint := range s.Endpoints {
+		locators = append(locators, Locator{Endpoint: endpoint.Key()})
+	}
+	for _, purl := range s.Packages {
+		locators = append(locators, Locator{Package: purl})
+	}
+	for _, command := range s.Commands {
+		locators = append(locators, Locator{Command: command})
+	}
+	if len(locators) == 0 {
+		return []Locator{{}}
+	}
+	return slices.Compact(locators)
+}
+
+// Counts reports whether the server's listing of a way can affect an organisation's
+// decisions: it is a confirmed endpoint, or the organisation approved it.
+func (s *Server) Counts(org string, locator Locator) bool {
+	return slices.Contains(s.Confirmed, locator.Endpoint) || s.match(org, locator, Question{}).covered
+}
+
+// DecideLocators yields the decision on each way of reaching a server, as it is when
+// the policy is enforced. It judges this listing, whatever others say.
+func (c *Catalog) DecideLocators(org string, s *Server, now time.Time) iter.Seq2[Locator, Decision] {
+	return func(yield func(Locator, Decision) bool) {
+		for _, locator := range s.Locators() {
+			q, _ := locator.Question() // a template asks about nothing
+			decision := c.judge(org, s.match(org, locator, q), now)
+			if r := c.revoked.ofLocator(org, locator, q); r != nil {
+				decision = decision.revokedBy(r)
+			}
+			if !yield(locator, decision) {
+				return
+			}
+		}
+	}
+}
+
+// DecideServer is the mildest of a server's [Catalog.DecideLocators].
+func (c *Catalog) DecideServer(org string, s *Server, now time.Time) (mildest Decision) {
+	for _, decision := range c.DecideLocators(org, s, now) {
+		if mildest.Verdict == "" || decision.strictness() < mildest.strictness() {
+			mildest = decision
+		}
+		if mildest.Verdict == Allow {
+			break
+		}
+	}
+	return mildest
+}
+
+// match returns the listing as a question about one of its ways would find it.
+func (s *Server) match(org string, locator Locator, q Question) match {
+	m := match{server: s, baseline: s.Baseline(org), endpoint: locator.Endpoint, launch: locator.Package + locator.Command}
+	switch {
+	case m.baseline == nil:
+	case m.launch != "" && (contains(m.baseline.Coverage.Packages, m.launch) || contains(m.baseline.Coverage.Commands, m.launch)):
+		m = matchLocal(s, m.baseline, m.launch, q.unpinned)
+	case m.endpoint != "":
+		m.covered = contains(m.baseline.Coverage.Endpoints, m.endpoint)
+		for _, name := range card.Variables(m.endpoint) {
+			if len(m.baseline.Values[name]) == 0 {
+				m.objection = Reason{ReasonValueNotApproved, fmt.Sprintf("The approval names no value for %s.", card.Quote(name))}
+			}
+		}
+	default:
+		m.covered = m.launch == ""
+	}
+	return m
+}

@@ -1,0 +1,177 @@
+// Package signed holds the lists that a registry signs for its hosts, and the keys
+// that sign them. It does no I/O.
+package signed
+
+import (
+	"crypto/ed25519"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-json-experiment/json"
+
+	"github.com/carded-mcp/carded/internal/jsonout"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// Claims are what every signed list says about itself.
+type Claims struct {
+	Issuer string `json:"iss"`
+	// Audience is the result of [Audience].
+	Audience string `json:"aud"`
+	// Type is also in the JWS header, so that one list cannot pass for another.
+	Type      string `json:"typ"`
+	IssuedAt  int64  `json:"iat"`
+	ExpiresAt int64  `json:"exp"`
+	// Sequence never falls from one list to the next of its type and audience.
+	Sequence int64 `json:"sequence"`
+	// KeyID is that of the key which signed a list that was opened.
+	KeyID string `json:"-"`
+}
+
+func (c *Claims) claims() *Claims { return c }
+
+// List is the payload of a signed list.
+type List interface {
+	claims() *Claims
+	listType() string
+}
+
+// Audience names whom a list is for: the hosts of one organisation or, for "",
+// all hosts.
+func Audience(org string) string {
+	if org == "" {
+		return "carded:all"
+	}
+	return "carded:org:" + org
+}
+
+// Key signs lists.
+type Key struct{ private jose.JSONWebKey }
+
+// NewKey wraps an Ed25519 key.
+func NewKey(private ed25519.PrivateKey) Key {
+	key := PublicKey(ed25519.PublicKey(private[ed25519.SeedSize:]))
+	key.Key = private
+	return Key{key}
+}
+
+// Public returns the key that hosts pin.
+func (k Key) Public() jose.JSONWebKey { return k.private.Public() }
+
+// Sign sets a list's type and returns it as a compact JWS.
+func (k Key) Sign(list List) (string, error) {
+	list.claims().Type = list.listType()
+	payload, err := jsonout.Marshal(list)
+	if err != nil {
+		return "", err
+	}
+	return k.sign(payload, new(jose.SignerOptions).WithType(jose.ContentType(list.listType())))
+}
+
+func (k Key) sign(payload []byte, options *jose.SignerOptions) (string, error) {
+	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.EdDSA, Key: k.private}, options)
+	if err != nil {
+		return "", err
+	}
+	jws, err := signer.Sign(payload)
+	if err != nil {
+		return "", err
+	}
+	return jws.CompactSerialize()
+}
+
+// Tag returns the entity tag, without its quotes, under which a signed list
+// is served. It follows from the list, so a host need not store it.
+func Tag(compact string) string {
+	hash := sha256.Sum256([]byte(compact))
+	return hex.EncodeToString(hash[:16])
+}
+
+// Expectation is what a host demands of a list.
+type Expectation struct {
+	// Keys are the pinned keys.
+	Keys jose.JSONWebKeySet
+	// Org is the host's organisation, or empty for the list that concerns all.
+	Org string
+	// Sequence is the highest that the host has seen.
+	Sequence int64
+	Now      time.Time
+}
+
+// The reasons for which a host refuses a list.
+var (
+	ErrForged  = errors.New("the list is not signed by a pinned key")
+	ErrForeign = errors.New("the list is of another kind, or for another organisation")
+	ErrExpired = errors.New("the list has expired")
+	ErrOlder   = errors.New("the list is older than one already seen")
+)
+
+// Open verifies a signed list and reads it into list.
+func Open(compact string, want Expectation, list List) error {
+	jws, err := jose.ParseSignedCompact(compact, []jose.SignatureAlgorithm{jose.EdDSA})
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrForged, err)
+	}
+	payload, err := jws.Verify(want.Keys)
+	if err != nil {
+		return ErrForged
+	}
+	if err := json.Unmarshal(payload, list); err != nil {
+		return fmt.Errorf("%w: %w", ErrForeign, err)
+	}
+	claims := list.claims()
+	switch claims.KeyID = jws.Signatures[0].Protected.KeyID; {
+	case claims.Type != list.listType() || claims.Audience != Audience(want.Org):
+		return ErrForeign
+	case claims.Sequence < want.Sequence:
+		return ErrOlder
+	case want.Now.Unix() >= claims.ExpiresAt:
+		return ErrExpired
+	}
+	return nil
+}
+
+// RevocationList tells hosts what is revoked.
+type RevocationList struct {
+	Claims
+	Revocations []*trust.Revocation `json:"revocations"`
+	// Lifted records each lifting, since a host keeps a revocation until it
+	// sees that, even if a later list leaves the revocation out.
+	Lifted []Lifting `json:"lifted"`
+}
+
+// Lifting records the end of a revocation.
+type Lifting struct {
+	ID       string    `json:"id"`
+	LiftedAt time.Time `json:"lifted_at"`
+}
+
+func (*RevocationList) listType() string { return "carded-revocations+jwt" }
+
+// NewRevocationList sorts revocations into those in force and those lifted, and
+// raises the claimed sequence to the highest among them.
+func NewRevocationList(claims Claims, all []*trust.Revocation) *RevocationList {
+	list := &RevocationList{Claims: claims}
+	for _, r := range all {
+		list.Sequence = max(list.Sequence, r.Sequence)
+		if r.LiftedAt.IsZero() {
+			list.Revocations = append(list.Revocations, r)
+		} else {
+			list.Lifted = append(list.Lifted, Lifting{r.ID, r.LiftedAt})
+		}
+	}
+	return list
+}
+
+// Allowlist holds all that a host needs, beside the revocation list, to decide
+// for one organisation as the registry does.
+type Allowlist struct {
+	Claims
+	trust.Snapshot
+}
+
+func (*Allowlist) listType() string { return "carded-allowlist+jwt" }

@@ -1,0 +1,79 @@
+package session
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/carded-mcp/carded/registry/access"
+	"github.com/carded-mcp/carded/registry/failure"
+)
+
+var (
+	errSignedOut   = &failure.Error{Kind: failure.Unauthenticated, Message: "you are not signed in"}
+	errCrossOrigin = &failure.Error{Kind: failure.Forbidden, Message: "this request came from a page of another site"}
+)
+
+// checkOrigin defeats cross-site request forgery, for every method but GET, HEAD
+// and OPTIONS. The sites that may call the API get no exception.
+func (s *Sessions) checkOrigin(c echo.Context) error {
+	if s.crossOrigin.Check(c.Request()) != nil {
+		return errCrossOrigin
+	}
+	return nil
+}
+
+// Actor returns who is signed in. If nobody is, the error's kind is
+// [failure.Unauthenticated].
+//
+// Like every method that uses the cookie, it refuses a request from another
+// origin unless that is a GET, HEAD or OPTIONS, which must change nothing.
+func (s *Sessions) Actor(c echo.Context) (access.Actor, error) {
+	if err := s.checkOrigin(c); err != nil {
+		return access.Actor{}, err
+	}
+	secret := s.session.get(c)
+	if secret == "" {
+		return access.Actor{}, errSignedOut
+	}
+	return s.registry.SignIns.ResumeSession(c.Request().Context(), secret)
+}
+
+// SignInWithToken signs the browser in with a token that someone pasted. The
+// cookie holds that very token, so the session cannot outlast it.
+func (s *Sessions) SignInWithToken(c echo.Context, token string) (access.Actor, error) {
+	if err := s.checkOrigin(c); err != nil {
+		return access.Actor{}, err
+	}
+	if token = strings.TrimSpace(token); token == "" {
+		return access.Actor{}, &failure.Error{Kind: failure.Unauthenticated, Message: "the token is empty"}
+	}
+	actor, err := s.registry.SignIns.ResumeSession(c.Request().Context(), token)
+	if err == nil {
+		s.session.set(c, token)
+	}
+	return actor, err
+}
+
+// SignOut revokes the browser's session and removes its cookie. A pasted token
+// stays in force. After an error the cookie is kept, for another try.
+func (s *Sessions) SignOut(c echo.Context) error {
+	actor, err := s.Actor(c)
+	if err == nil {
+		err = s.registry.SignIns.EndSession(c.Request().Context(), actor)
+	}
+	if err != nil && failure.Explain(err).Kind != failure.Unauthenticated {
+		return err
+	}
+	s.session.clear(c)
+	return nil
+}
+
+// FormToken returns what a form must carry to show that a page of this session
+// held it. It backs up the check of the origin, for browsers that send none.
+func (s *Sessions) FormToken(c echo.Context) string {
+	token := sha256.Sum256([]byte("form " + s.session.get(c)))
+	return hex.EncodeToString(token[:])
+}
