@@ -1,5 +1,7 @@
 package v1
 
+import "time"
+
 // The sizes of a page.
 const (
 	DefaultPageSize = 100
@@ -22,6 +24,9 @@ const (
 	// SignInTokenPath answers a POST of a [SignInCode] with a [NewToken].
 	SignInTokenPath = "/auth/token"
 )
+
+// SignInLifetime leaves a person time to find a password and a second factor.
+const SignInLifetime = 10 * time.Minute
 
 // SignInMethods says how people can sign in, besides with a token.
 type SignInMethods struct {

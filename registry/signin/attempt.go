@@ -7,14 +7,15 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/jsonout"
 	"github.com/carded-mcp/carded/registry/account"
 	"github.com/carded-mcp/carded/registry/failure"
 	"github.com/carded-mcp/carded/registry/internal/ids"
 )
 
-// AttemptLifetime leaves a person time to find a password and a second factor.
-const AttemptLifetime = 10 * time.Minute
+// AttemptLifetime is how long a sign-in may take.
+const AttemptLifetime = v1.SignInLifetime
 
 // Request is what someone asks for at the start of a sign-in.
 type Request struct {

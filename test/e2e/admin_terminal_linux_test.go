@@ -1,33 +1,17 @@
 package e2e
 
 import (
-	"fmt"
-	"os"
 	"strings"
 	"testing"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/carded-mcp/carded/test/testkit/need"
+	"github.com/carded-mcp/carded/test/testkit/pty"
 	"github.com/carded-mcp/carded/trust"
 )
 
 // answer runs a command at a pseudo-terminal on which the lines have been typed.
 func (c cli) answer(t *testing.T, lines []string, status int, args ...string) output {
 	t.Helper()
-	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	if err != nil {
-		need.Missing(t, "no pseudo-terminals: %v", err)
-	}
-	defer keyboard.Close()
-	noError(t, unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0))
-	number, err := unix.IoctlGetUint32(int(keyboard.Fd()), unix.TIOCGPTN)
-	noError(t, err)
-	terminal, err := os.OpenFile(fmt.Sprintf("/dev/pts/%d", number), os.O_RDWR|unix.O_NOCTTY, 0)
-	noError(t, err)
-	defer terminal.Close()
-	_, err = keyboard.WriteString(strings.Join(lines, "\n") + "\n\x04") // the input ends, so that one question too many fails at once
-	noError(t, err)
+	terminal := pty.WithInput(t, strings.Join(lines, "\n")+"\n\x04") // the input ends, so that one question too many fails at once
 
 	ctx, cancel := step(t)
 	defer cancel()

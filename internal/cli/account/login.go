@@ -1,0 +1,138 @@
+package account
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"time"
+
+	"golang.org/x/oauth2"
+
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/internal/apiclient"
+	"github.com/carded-mcp/carded/internal/cli/remote"
+	"github.com/carded-mcp/carded/internal/cli/terminal"
+)
+
+type Login struct {
+	remote.URLFlag
+	Org string `placeholder:"NAME" help:"The organisation, if you are in several."`
+}
+
+func (c *Login) Run(ctx context.Context, out *terminal.Printer) error {
+	file, err := remote.SessionFileFor(c.URL)
+	if err != nil {
+		return err
+	}
+	session, err := c.signIn(ctx, out)
+	if err != nil {
+		return err
+	}
+	earlier, _ := file.Load() // a damaged file is simply replaced
+	if err := file.Save(remote.Session{URL: remote.CanonicalURL(c.URL), TokenID: session.ID, Token: session.Secret, ExpiresAt: session.ExpiresAt}); err != nil {
+		return err
+	}
+	if err := revokeSession(ctx, c.URL, earlier, "Signed in again."); err != nil {
+		out.Warnf("The earlier session stays in force until it expires: %v", err)
+	}
+	who := v1.Caller{Name: session.Name, Role: v1.Role(session.Role), Org: session.Org}
+	out.Linef("Signed in as %s, until %s.", describeActor(who), terminal.Timestamp(session.ExpiresAt))
+	if os.Getenv("CARDED_TOKEN") != "" {
+		out.Warnf("CARDED_TOKEN is set, and commands use that instead until you unset it.")
+	}
+	return nil
+}
+
+// signIn gets a session by way of the browser. Only a code passes through that,
+// and the verifier that it needs goes nowhere but to the registry.
+func (c *Login) signIn(ctx context.Context, out *terminal.Printer) (session v1.NewToken, err error) {
+	client := apiclient.Client{URL: c.URL}
+	var methods v1.SignInMethods
+	if err := client.Call(ctx, apiclient.Request{Method: http.MethodGet, Path: v1.SignInMethodsPath}, &methods); err != nil {
+		return session, err
+	}
+	if !methods.OIDC {
+		return session, errors.New("this registry has no identity provider: set CARDED_TOKEN, or ask its operator for --oidc-issuer")
+	}
+
+	verifier := oauth2.GenerateVerifier()
+	challenge := oauth2.S256ChallengeFromVerifier(verifier)
+	receiver, err := listenForCode(ctx, challenge)
+	if err != nil {
+		return session, err
+	}
+	defer receiver.close()
+	query := url.Values{"port": {receiver.port}, "challenge": {challenge}}
+	if c.Org != "" {
+		query.Set("org", c.Org)
+	}
+	terminal.OfferSignIn(out, remote.CanonicalURL(c.URL)+v1.SignInTerminalPath+"?"+query.Encode())
+
+	ctx, cancel := context.WithTimeoutCause(ctx, v1.SignInLifetime,
+		fmt.Errorf("nobody signed in within %d minutes", v1.SignInLifetime/time.Minute))
+	defer cancel()
+	code, err := receiver.wait(ctx)
+	if err != nil {
+		return session, err
+	}
+	err = client.Call(ctx, apiclient.Request{Method: http.MethodPost, Path: v1.SignInTokenPath, Body: v1.SignInCode{Code: code, Verifier: verifier}}, &session)
+	return session, err
+}
+
+// revokeSession takes a session that is missing or has already ended as revoked.
+func revokeSession(ctx context.Context, registryURL string, session remote.Session, note string) error {
+	if session.Token == "" {
+		return nil
+	}
+	request := apiclient.Request{Method: http.MethodDelete, Path: "/v1/tokens/" + url.PathEscape(session.TokenID), Query: url.Values{"note": {note}}}
+	err := apiclient.Client{URL: registryURL, Token: session.Token}.Call(ctx, request, new(v1.Token))
+	if refusal, ok := errors.AsType[*apiclient.Error](err); ok && refusal.Status == http.StatusUnauthorized {
+		return nil
+	}
+	return err
+}
+
+type Logout struct{ remote.URLFlag }
+
+func (c *Logout) Run(ctx context.Context, out *terminal.Printer) error {
+	file, err := remote.SessionFileFor(c.URL)
+	if err != nil {
+		return err
+	}
+	session, err := file.Load()
+	if err != nil {
+		return err
+	}
+	if session.Token == "" {
+		out.Linef("You are not signed in to %s.", remote.CanonicalURL(c.URL))
+		return nil
+	}
+	if err := revokeSession(ctx, c.URL, session, "Signed out."); err != nil {
+		return fmt.Errorf("the session is not revoked, so it is kept for another try: %w", err)
+	}
+	if err := os.Remove(string(file)); err != nil {
+		return err
+	}
+	out.Linef("Signed out of %s.", session.URL)
+	return nil
+}
+
+type Whoami struct{ remote.Flags }
+
+func (c *Whoami) Run(ctx context.Context, out *terminal.Printer) error {
+	actor, err := remote.Get[v1.Caller](ctx, &c.Flags, "/v1/whoami", nil)
+	if err != nil {
+		return err
+	}
+	return out.Result(c.JSONFlag, actor, func() { out.Linef("%s", describeActor(actor)) })
+}
+
+func describeActor(actor v1.Caller) string {
+	if actor.Org == "" {
+		return fmt.Sprintf("%s (%s)", actor.Name, actor.Role)
+	}
+	return fmt.Sprintf("%s (%s in %s)", actor.Name, actor.Role, actor.Org)
+}

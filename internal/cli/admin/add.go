@@ -1,0 +1,88 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/crawler"
+	"github.com/carded-mcp/carded/internal/cli"
+	"github.com/carded-mcp/carded/internal/cli/present"
+	"github.com/carded-mcp/carded/internal/cli/remote"
+	"github.com/carded-mcp/carded/internal/cli/terminal"
+	"github.com/carded-mcp/carded/internal/mcpwire"
+)
+
+type Add struct {
+	Source string `arg:"" optional:"" help:"A domain, a card's URL or an MCP endpoint; adding it again crawls it again. For a stdio server a package URL, or -- and its command, or both."`
+	Name   string `group:"For a stdio server" help:"Adding the same name again makes a new version (default: the command or package)."`
+	Probe  bool   `group:"For a stdio server" help:"Run the command on this machine, and record the tools that it shows. Otherwise nothing is run."`
+	remote.Flags
+}
+
+func (c *Add) Run(ctx context.Context, out *terminal.Printer, command cli.LaunchCommand) error {
+	isPackage := strings.HasPrefix(c.Source, "pkg:")
+	switch {
+	case c.Probe && len(command) == 0:
+		return errors.New("--probe needs -- and the command to run")
+	case isPackage, c.Source == "" && len(command) > 0:
+		return c.addLocal(ctx, out, command)
+	case c.Source == "" || len(command) > 0:
+		return errors.New("give either an origin, or a package URL, or -- and a command")
+	case c.Name != "":
+		return errors.New("--name is for a stdio server; an origin names its own")
+	}
+	return c.addOrigin(ctx, out)
+}
+
+func (c *Add) addOrigin(ctx context.Context, out *terminal.Printer) error {
+	origin, err := remote.Post[v1.Origin](ctx, &c.Flags, "/v1/origins", v1.OriginRequest{URL: c.Source, Org: c.Org})
+	if err != nil {
+		return err
+	}
+	report, err := c.Crawl(ctx, origin.ID)
+	if err != nil {
+		return err
+	}
+	added := struct {
+		ID string `json:"id"`
+		v1.CrawlReport
+	}{origin.ID, report}
+	return out.Result(c.JSONFlag, added, func() {
+		out.Linef("Watching %s as %s", origin.URL, origin.ID)
+		out.Linef("")
+		present.Report(out, report)
+	})
+}
+
+func (c *Add) addLocal(ctx context.Context, out *terminal.Printer, command cli.LaunchCommand) error {
+	path, err := c.InOrg(ctx, "/servers")
+	if err != nil {
+		return err
+	}
+	request := v1.LocalServerRequest{Name: c.Name, Package: c.Source, Command: command}
+	if c.Probe {
+		if request.Observation, err = probeCommand(ctx, out, command); err != nil {
+			return err
+		}
+	}
+	server, err := remote.Post[v1.Server](ctx, &c.Flags, path, request)
+	if err != nil {
+		return err
+	}
+	return out.Result(c.JSONFlag, server, func() { present.Server(out, server) })
+}
+
+// probeCommand runs a server and returns its observation. It refuses half a list,
+// which would be approved as if it were all.
+func probeCommand(ctx context.Context, out *terminal.Printer, command cli.LaunchCommand) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, crawler.MaxDuration) // a launcher may download first
+	defer cancel()
+	observation, err := mcpwire.ObserveCommand(ctx, command, out.Diagnostics())
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be read as an MCP server on stdio, so nothing was added: %w", command[0], err)
+	}
+	return observation.Marshal()
+}

@@ -1,0 +1,44 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/internal/textfile"
+)
+
+// maxListBytes is room for a million URLs.
+const maxListBytes = 64 << 20
+
+func (c *Import) fromFile(ctx context.Context, imp *importer) error {
+	text, err := textfile.Read(c.Source, maxListBytes)
+	if err != nil {
+		return err
+	}
+	var list urlList
+	var urls, places []string
+	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n") {
+		place := fmt.Sprintf("line %d", i+1)
+		if url, err := list.read(line); err != nil {
+			imp.reject(place, err.Error())
+		} else if url != "" {
+			urls, places = append(urls, url), append(places, place)
+		}
+	}
+	if len(urls) == 0 && len(imp.total.Rejected) == 0 {
+		return fmt.Errorf("%s holds no URL", c.Source)
+	} else if len(urls) == 0 {
+		return nil
+	}
+	imp.showProgress(len(urls))
+	for batch := range slices.Chunk(urls, v1.MaxImportBatch) {
+		if err := imp.send(ctx, v1.ImportRequest{URLs: batch}, func(i int) string { return places[i] }); err != nil {
+			return err
+		}
+		places = places[len(batch):]
+	}
+	return nil
+}

@@ -1,0 +1,44 @@
+package admin
+
+import (
+	"context"
+	"net/url"
+	"slices"
+	"strconv"
+
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/internal/cli/remote"
+	"github.com/carded-mcp/carded/internal/cli/terminal"
+)
+
+type List struct {
+	Query    string `arg:"" optional:"" help:"Text to find in a name, description, address, tool or scope."`
+	Decision string `enum:",allow,review,deny" default:"" placeholder:"VERDICT" help:"Only servers with this decision: allow, review or deny."`
+	Delisted bool   `help:"Include servers that their origins no longer list."`
+	remote.Flags
+}
+
+func (c *List) Run(ctx context.Context, out *terminal.Printer) error {
+	servers, err := c.Servers(ctx, url.Values{"q": {c.Query}, "decision": {c.Decision}, "delisted": {strconv.FormatBool(c.Delisted)}})
+	if err != nil {
+		return err
+	}
+	return out.Result(c.JSONFlag, v1.ServerList{Servers: servers}, func() {
+		rows := [][]string{{"ID", "DECISION", "NAME", "VERSION", "TOOLS", "SIGNATURE", "ADDRESS"}}
+		for _, s := range servers {
+			tools := "?"
+			if s.ToolsKnown {
+				tools = strconv.Itoa(len(s.Tools))
+			}
+			rows = append(rows, []string{s.ID, string(s.Decision), s.Name, s.Version, tools, string(s.Signature.Status), firstAddress(s)})
+		}
+		out.Table(rows)
+	})
+}
+
+func firstAddress(s v1.Server) string {
+	if len(s.Endpoints) > 0 {
+		return s.Endpoints[0].URL
+	}
+	return append(slices.Concat(s.Packages, s.Commands), "-")[0]
+}

@@ -1,0 +1,46 @@
+package admin
+
+import (
+	"context"
+	"strconv"
+
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/internal/cli/remote"
+	"github.com/carded-mcp/carded/internal/cli/terminal"
+)
+
+type Orgs struct {
+	Create orgsCreateCmd `cmd:"" help:"Create an organisation. Only an operator can."`
+	List   orgsListCmd   `cmd:"" help:"List the organisations that the token may act in."`
+}
+
+type orgsCreateCmd struct {
+	Name string `arg:"" help:"Lower-case letters, digits and hyphens."`
+	remote.Flags
+}
+
+func (c *orgsCreateCmd) Run(ctx context.Context, out *terminal.Printer) error {
+	org, err := remote.Post[v1.Organization](ctx, &c.Flags, "/v1/orgs", v1.OrganizationRequest{Name: c.Name})
+	if err != nil {
+		return err
+	}
+	return out.Result(c.JSONFlag, org, func() {
+		out.Linef("Created %s. Give it an admin with `carded tokens create NAME --role admin --org %[1]s`.", org.Name)
+	})
+}
+
+type orgsListCmd struct{ remote.Flags }
+
+func (c *orgsListCmd) Run(ctx context.Context, out *terminal.Printer) error {
+	list, err := remote.Get[v1.OrganizationList](ctx, &c.Flags, "/v1/orgs", nil)
+	if err != nil {
+		return err
+	}
+	return out.Result(c.JSONFlag, list, func() {
+		rows := [][]string{{"NAME", "CREATED", "POLICY VERSION"}}
+		for _, org := range list.Organizations {
+			rows = append(rows, []string{org.Name, terminal.Timestamp(org.CreatedAt), strconv.Itoa(org.PolicyVersion)})
+		}
+		out.Table(rows)
+	})
+}

@@ -1,0 +1,113 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/internal/apiclient"
+	"github.com/carded-mcp/carded/internal/cli/present"
+	"github.com/carded-mcp/carded/internal/cli/remote"
+	"github.com/carded-mcp/carded/internal/cli/terminal"
+)
+
+type Origins struct {
+	ID      string `arg:"" optional:"" help:"An origin whose crawl history to show."`
+	Failing bool   `help:"Only origins whose last crawl failed."`
+	remote.Flags
+}
+
+func (c *Origins) Run(ctx context.Context, out *terminal.Printer) error {
+	if c.ID != "" {
+		return c.history(ctx, out)
+	}
+	var list v1.OriginList
+	err := remote.Pages(ctx, &c.Flags, "/v1/origins", url.Values{"failing": {strconv.FormatBool(c.Failing)}}, func(page v1.OriginList) string {
+		list.Origins = append(list.Origins, page.Origins...)
+		return page.NextCursor
+	})
+	if err != nil {
+		return err
+	}
+	return out.Result(c.JSONFlag, list, func() {
+		rows := [][]string{{"ID", "URL", "CRAWLED", "FAILURES", "VISIBLE TO"}}
+		for _, o := range list.Origins {
+			rows = append(rows, []string{o.ID, o.URL, terminal.Timestamp(o.CrawledAt), strconv.Itoa(o.Failures), cmp.Or(o.Owner, "all")})
+		}
+		out.Table(rows)
+	})
+}
+
+func (c *Origins) history(ctx context.Context, out *terminal.Printer) error {
+	history, err := remote.Get[v1.OriginHistory](ctx, &c.Flags, "/v1/origins/"+url.PathEscape(c.ID), nil)
+	if err != nil {
+		return err
+	}
+	return out.Result(c.JSONFlag, history, func() {
+		out.Linef("%s, next crawled at %s", history.URL, terminal.Timestamp(history.NextCrawlAt))
+		for _, crawl := range history.Crawls {
+			out.Linef("")
+			out.Linef("%s: %s in %d ms", terminal.Timestamp(crawl.StartedAt), terminal.Count(crawl.Servers, "server"), crawl.DurationMS)
+			var rows [][]string
+			for _, fetch := range crawl.Fetches {
+				rows = append(rows, []string{"  " + fetch.URL, cmp.Or(fetch.Error, fmt.Sprintf("%d, %s", fetch.Status, terminal.Count(fetch.Bytes, "byte")))})
+			}
+			for _, problem := range crawl.Problems {
+				rows = append(rows, []string{"  problem " + problem.Code, problem.Message})
+			}
+			out.Table(rows)
+		}
+	})
+}
+
+type Crawl struct {
+	OriginID string `arg:"" optional:"" name:"origin" help:"An origin's id. A publisher's token needs none."`
+	remote.Flags
+}
+
+func (c *Crawl) Run(ctx context.Context, out *terminal.Printer) error {
+	id, err := originID(ctx, &c.Flags, c.OriginID)
+	if err != nil {
+		return err
+	}
+	report, err := c.Crawl(ctx, id)
+	if err != nil {
+		return err
+	}
+	return out.Result(c.JSONFlag, report, func() { present.Report(out, report) })
+}
+
+type Withdraw struct {
+	OriginID string `arg:"" name:"origin" help:"The origin's id."`
+	Note     string `help:"Why, for the record."`
+	remote.Flags
+}
+
+func (c *Withdraw) Run(ctx context.Context, out *terminal.Printer) error {
+	origin, err := remote.Call[v1.Origin](ctx, &c.Flags, apiclient.Request{
+		Method: http.MethodDelete, Path: "/v1/origins/" + url.PathEscape(c.OriginID), Query: url.Values{"note": {c.Note}},
+	})
+	if err != nil {
+		return err
+	}
+	return out.Result(c.JSONFlag, origin, func() {
+		out.Linef("Withdrew %s. It is no longer crawled, and its servers are no longer allowed.", origin.URL)
+	})
+}
+
+// originID returns the origin that was named, or else the publisher's own.
+func originID(ctx context.Context, f *remote.Flags, named string) (string, error) {
+	if named != "" {
+		return named, nil
+	}
+	actor, err := remote.Get[v1.Caller](ctx, f, "/v1/whoami", nil)
+	if err == nil && actor.OriginID == "" {
+		err = errors.New("name an origin by its id; `carded origins` lists them")
+	}
+	return actor.OriginID, err
+}

@@ -1,0 +1,145 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/internal/cli/present"
+	"github.com/carded-mcp/carded/internal/cli/remote"
+	"github.com/carded-mcp/carded/internal/cli/terminal"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// revocationFlags say what to deny, and why.
+type revocationFlags struct {
+	Target      string `arg:"" optional:"" help:"An endpoint's URL, a server's id or name, an origin's id, a digest or a package URL."`
+	Reason      string `required:"" help:"Why. Hosts see it, and one for every organisation is public."`
+	WholeOrigin bool   `help:"The URL is an origin: revoke all that it ever listed."`
+
+	SignerIssuer     string    `group:"Revoke a signer" placeholder:"URL" help:"Its OIDC issuer."`
+	SignerRepository string    `group:"Revoke a signer" placeholder:"URL" help:"Its repository; * matches inside one path segment."`
+	SignerSubject    string    `group:"Revoke a signer" placeholder:"SUBJECT" help:"Or its subject, such as an email address."`
+	SignerKey        string    `group:"Revoke a signer" placeholder:"sha256:HEX" help:"Or its key."`
+	Since            time.Time `group:"Revoke a signer" placeholder:"TIME" help:"Only what it signed from this RFC 3339 time on."`
+	remote.Flags
+}
+
+type Revoke struct{ revocationFlags }
+
+// Help is the detail in the command's --help.
+func (*Revoke) Help() string {
+	return "An operator's revocation holds for every organisation, unless --org or CARDED_ORG names one; --org= overrides the variable."
+}
+
+func (c *Revoke) Run(ctx context.Context, out *terminal.Printer) error {
+	path, err := c.InOrgOrAll(ctx, "/revocations")
+	if err != nil {
+		return err
+	}
+	target, err := c.target(ctx)
+	if err != nil {
+		return err
+	}
+	revocation, err := remote.Post[trust.Revocation](ctx, &c.Flags, path, v1.RevocationRequest{Target: target, Reason: c.Reason})
+	if err != nil {
+		return err
+	}
+	return out.Result(c.JSONFlag, revocation, func() { present.Revocation(out, "Revoked", revocation) })
+}
+
+type Block struct{ revocationFlags }
+
+func (c *Block) Run(ctx context.Context, out *terminal.Printer) error {
+	target, err := c.target(ctx)
+	if err != nil {
+		return err
+	}
+	block, err := c.Block(ctx, v1.RevocationRequest{Target: target, Reason: c.Reason})
+	if err != nil {
+		return err
+	}
+	return out.Result(c.JSONFlag, block, func() { present.Revocation(out, "Blocked", block) })
+}
+
+func (c *revocationFlags) target(ctx context.Context) (trust.Target, error) {
+	target := trust.Target{Since: c.Since}
+	signer := trust.SignerPattern{Issuer: c.SignerIssuer, Repository: c.SignerRepository, Subject: c.SignerSubject, Key: c.SignerKey}
+	if signer != (trust.SignerPattern{}) {
+		target.Signer = &signer
+	}
+	switch {
+	case c.Target == "" && target.Signer == nil:
+		return target, errors.New("name what to revoke, or a signer")
+	case c.Target == "":
+	case c.WholeOrigin || strings.HasPrefix(c.Target, "ori_"):
+		target.Origin = c.Target
+	case strings.HasPrefix(c.Target, "pkg:"):
+		target.Package = c.Target
+	case strings.Contains(c.Target, "://"):
+		target.Endpoint = c.Target
+	case strings.Contains(c.Target, ":sha256:"):
+		err := target.Digest.UnmarshalText([]byte(c.Target))
+		return target, err
+	default:
+		id, err := c.ServerID(ctx, c.Target)
+		target.ServerID = id
+		return target, err
+	}
+	return target, nil
+}
+
+type Revocations struct {
+	Lifted bool `help:"Include the lifted ones."`
+	remote.Flags
+}
+
+func (c *Revocations) Run(ctx context.Context, out *terminal.Printer) error {
+	var list v1.RevocationList
+	err := remote.PagesInOrg(ctx, &c.Flags, "/revocations", url.Values{"lifted": {strconv.FormatBool(c.Lifted)}}, func(page v1.RevocationList) string {
+		list.Revocations = append(list.Revocations, page.Revocations...)
+		return page.NextCursor
+	})
+	if err != nil {
+		return err
+	}
+	return out.Result(c.JSONFlag, list, func() {
+		rows := [][]string{{"ID", "TARGET", "FOR", "REVOKED", "LIFTED", "REASON"}}
+		for _, r := range list.Revocations {
+			rows = append(rows, []string{r.ID, r.String(), cmp.Or(r.Org, "all"), terminal.Timestamp(r.RevokedAt), terminal.Timestamp(r.LiftedAt), r.Reason})
+		}
+		out.Table(rows)
+	})
+}
+
+type Lift struct {
+	ID     string `arg:"" help:"The revocation."`
+	Reason string `required:"" help:"Why, for the record."`
+	remote.Flags
+}
+
+func (c *Lift) Run(ctx context.Context, out *terminal.Printer) error {
+	path, err := c.revocationsPath(ctx)
+	if err != nil {
+		return err
+	}
+	revocation, err := remote.Post[trust.Revocation](ctx, &c.Flags, path+"/"+url.PathEscape(c.ID)+"/lift", v1.LiftRequest{Reason: c.Reason})
+	if err != nil {
+		return err
+	}
+	return out.Result(c.JSONFlag, revocation, func() { out.Linef("Lifted the revocation of the %s.", revocation.Target) })
+}
+
+// revocationsPath is where the caller's revocations are. An organisation's path
+// also reaches those that hold for all, so only a publisher needs the other.
+func (c *Lift) revocationsPath(ctx context.Context) (string, error) {
+	if actor, err := remote.Get[v1.Caller](ctx, &c.Flags, "/v1/whoami", nil); err != nil || actor.Role == v1.Publisher {
+		return "/v1/revocations", err
+	}
+	return c.InOrg(ctx, "/revocations")
+}

@@ -1,0 +1,112 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/internal/apiclient"
+	"github.com/carded-mcp/carded/internal/cli/remote"
+	"github.com/carded-mcp/carded/internal/cli/terminal"
+)
+
+type Webhooks struct {
+	Add        webhooksAddCmd        `cmd:"" help:"Send alerts to a URL, and print the signing secret this once."`
+	List       webhooksListCmd       `cmd:"" help:"List webhooks."`
+	Delete     webhooksDeleteCmd     `cmd:"" help:"Remove a webhook, with what was still to be sent to it."`
+	Test       webhooksTestCmd       `cmd:"" help:"Queue a test message."`
+	Deliveries webhooksDeliveriesCmd `cmd:"" help:"List what was sent, and how that went."`
+}
+
+type webhooksAddCmd struct {
+	Receiver string   `arg:"" help:"The URL to post to."`
+	Format   string   `enum:"standard,slack" default:"standard" help:"standard (Standard Webhooks) or slack (default: ${default})."`
+	Event    []string `placeholder:"EVENT" help:"Only server.grew, signature.invalid or revocation.added. Repeatable."`
+	remote.Flags
+}
+
+// Run prints the secret alone on the standard output, for a script to capture.
+func (c *webhooksAddCmd) Run(ctx context.Context, out *terminal.Printer) error {
+	hook, err := remote.PostInOrg[v1.NewWebhook](ctx, &c.Flags, "/webhooks", v1.WebhookRequest{URL: c.Receiver, Format: c.Format, Events: c.Event})
+	if err != nil {
+		return err
+	}
+	return out.Result(c.JSONFlag, hook, func() {
+		out.Warnf("Added %s, which sends %s to %s. Its signing secret is not shown again.", hook.ID, strings.Join(hook.Events, ", "), hook.Site)
+		out.Linef("%s", hook.Secret)
+	})
+}
+
+type webhooksListCmd struct{ remote.Flags }
+
+func (c *webhooksListCmd) Run(ctx context.Context, out *terminal.Printer) error {
+	list, err := remote.GetInOrg[v1.WebhookList](ctx, &c.Flags, "/webhooks", nil)
+	if err != nil {
+		return err
+	}
+	return out.Result(c.JSONFlag, list, func() {
+		rows := [][]string{{"ID", "SITE", "FORMAT", "ADDED", "EVENTS"}}
+		for _, hook := range list.Webhooks {
+			rows = append(rows, []string{hook.ID, hook.Site, hook.Format, terminal.Timestamp(hook.CreatedAt), strings.Join(hook.Events, ", ")})
+		}
+		out.Listing(rows, "There are no webhooks.")
+	})
+}
+
+// webhookFlags name one webhook.
+type webhookFlags struct {
+	ID string `arg:"" help:"The webhook's id."`
+	remote.Flags
+}
+
+func (f *webhookFlags) path(rest string) string { return "/webhooks/" + url.PathEscape(f.ID) + rest }
+
+type webhooksDeleteCmd struct{ webhookFlags }
+
+func (c *webhooksDeleteCmd) Run(ctx context.Context, out *terminal.Printer) error {
+	hook, err := remote.CallInOrg[v1.Webhook](ctx, &c.Flags, apiclient.Request{Method: http.MethodDelete, Path: c.path("")})
+	if err != nil {
+		return err
+	}
+	return out.Result(c.JSONFlag, hook, func() { out.Linef("Deleted %s, which sent to %s.", hook.ID, hook.Site) })
+}
+
+type webhooksTestCmd struct{ webhookFlags }
+
+func (c *webhooksTestCmd) Run(ctx context.Context, out *terminal.Printer) error {
+	delivery, err := remote.CallInOrg[v1.Delivery](ctx, &c.Flags, apiclient.Request{Method: http.MethodPost, Path: c.path("/test")})
+	if err != nil {
+		return err
+	}
+	return out.Result(c.JSONFlag, delivery, func() {
+		out.Linef("Queued %s. `carded webhooks deliveries %s` shows how it went.", delivery.ID, c.ID)
+	})
+}
+
+type webhooksDeliveriesCmd struct{ webhookFlags }
+
+func (c *webhooksDeliveriesCmd) Run(ctx context.Context, out *terminal.Printer) error {
+	var list v1.DeliveryList
+	err := remote.PagesInOrg(ctx, &c.Flags, c.path("/deliveries"), url.Values{}, func(page v1.DeliveryList) string {
+		list.Deliveries = append(list.Deliveries, page.Deliveries...)
+		return page.NextCursor
+	})
+	if err != nil {
+		return err
+	}
+	return out.Result(c.JSONFlag, list, func() {
+		rows := [][]string{{"ID", "QUEUED", "EVENT", "STATUS", "ATTEMPTS", "LAST ANSWER"}}
+		for _, d := range list.Deliveries {
+			var answer string
+			if n := len(d.Attempts); n > 0 {
+				answer = cmp.Or(d.Attempts[n-1].Error, strconv.Itoa(d.Attempts[n-1].Status))
+			}
+			rows = append(rows, []string{d.ID, terminal.Timestamp(d.CreatedAt), d.Event, d.Status, strconv.Itoa(len(d.Attempts)), answer})
+		}
+		out.Listing(rows, "Nothing was sent yet.")
+	})
+}

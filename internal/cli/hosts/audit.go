@@ -1,0 +1,95 @@
+package hosts
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"runtime"
+	"strconv"
+
+	"github.com/carded-mcp/carded/host"
+	"github.com/carded-mcp/carded/host/audit"
+	"github.com/carded-mcp/carded/internal/cli"
+	"github.com/carded-mcp/carded/internal/cli/present"
+	"github.com/carded-mcp/carded/internal/cli/remote"
+	"github.com/carded-mcp/carded/internal/cli/terminal"
+	"github.com/carded-mcp/carded/trust"
+)
+
+type Audit struct {
+	Files  []string `arg:"" optional:"" name:"file" help:"Configuration files (default: those of every host, for this user and project)."`
+	SARIF  bool     `name:"sarif" help:"Print SARIF 2.1.0."`
+	Submit bool     `help:"Put the servers that the registry does not know in the review queue."`
+	remote.Flags
+}
+
+func (c *Audit) Run(ctx context.Context, out *terminal.Printer, version cli.Version) error {
+	dir, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	files, err := c.files(dir)
+	if err != nil {
+		return err
+	}
+	var servers []audit.Entry
+	for _, file := range files {
+		servers = append(servers, file.Read()...)
+	}
+	report, err := audit.Run(ctx, host.Config{URL: c.URL, Token: c.Token, Org: c.Org}, servers, audit.Options{Submit: c.Submit})
+	switch {
+	case remote.IsRefusal(err, http.StatusUnauthorized) && c.Token == "":
+		return errors.New("this needs a token: set CARDED_TOKEN, or run `carded login`")
+	case err != nil:
+		return err
+	case c.SARIF:
+		err = out.JSON(report.SARIF(string(version), dir))
+	default:
+		err = out.Result(c.JSONFlag, report, func() { printAudit(out, report, len(files)) })
+	}
+	if err != nil || report.Allowed() {
+		return err
+	}
+	return terminal.ExitStatus(terminal.ExitNo)
+}
+
+// files fails on a name that is no file, so that a mistyped one passes no check.
+func (c *Audit) files(dir string) ([]audit.File, error) {
+	if len(c.Files) == 0 {
+		return audit.Machine{OS: runtime.GOOS, Getenv: os.Getenv, Dir: dir}.Find(), nil
+	}
+	var files []audit.File
+	for _, name := range c.Files {
+		if info, err := os.Stat(name); err != nil {
+			return nil, err
+		} else if info.IsDir() {
+			return nil, fmt.Errorf("%s is a folder: name files, or run `carded audit` in it", name)
+		}
+		files = append(files, audit.Named(name))
+	}
+	return files, nil
+}
+
+func printAudit(p *terminal.Printer, report audit.Report, files int) {
+	rows := [][]string{{"DECISION", "SERVER", "TARGET", "WHERE"}}
+	var refused []audit.Finding
+	for _, f := range report.Servers {
+		where := f.File
+		if f.Line > 0 {
+			where += ":" + strconv.Itoa(f.Line)
+		}
+		if rows = append(rows, []string{f.Summary(), f.Name, f.Target, where}); f.Decision != trust.Allow {
+			refused = append(refused, f)
+		}
+	}
+	if p.Listing(rows, "No servers in "+terminal.Count(files, "configuration file")+"."); len(rows) == 1 {
+		return
+	}
+	for _, f := range refused {
+		p.Heading(f.Name)
+		present.Reasons(p, "  ", f.Reasons)
+	}
+	p.Heading(fmt.Sprintf("%d of %s allowed, in %s.", len(report.Servers)-len(refused), terminal.Count(len(report.Servers), "server"), terminal.Count(files, "file")))
+}

@@ -1,0 +1,40 @@
+package hosts
+
+import (
+	"context"
+	"net/http"
+
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/internal/apiclient"
+	"github.com/carded-mcp/carded/internal/cli/remote"
+	"github.com/carded-mcp/carded/internal/cli/terminal"
+)
+
+type BasePath struct {
+	Off bool `help:"Turn it off instead."`
+	remote.Flags
+}
+
+func (c *BasePath) Run(ctx context.Context, out *terminal.Printer) error {
+	path, err := c.InOrg(ctx, "/base-path")
+	if err != nil {
+		return err
+	}
+	request := apiclient.Request{Method: http.MethodPost, Path: path}
+	if c.Off {
+		request.Method = http.MethodDelete
+	}
+	base, err := remote.Call[v1.BasePath](ctx, &c.Flags, request)
+	if err != nil {
+		return err
+	}
+	return out.Result(c.JSONFlag, base, func() {
+		if c.Off {
+			out.Linef("The base path of %s is off.", base.Org)
+			return
+		}
+		out.Linef("Give hosts this as their MCP registry URL. It replaces any earlier one, and is not shown again:")
+		out.Linef("")
+		out.Linef("  %s", base.URL)
+	})
+}

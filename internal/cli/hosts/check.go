@@ -1,0 +1,29 @@
+package hosts
+
+import (
+	"context"
+	"net/url"
+
+	"github.com/carded-mcp/carded/internal/cli"
+	"github.com/carded-mcp/carded/internal/cli/present"
+	"github.com/carded-mcp/carded/internal/cli/remote"
+	"github.com/carded-mcp/carded/internal/cli/terminal"
+	"github.com/carded-mcp/carded/trust"
+)
+
+type Check struct {
+	Target []string `arg:"" help:"A server's URL, a package URL, or after -- a command."`
+	remote.Flags
+}
+
+func (c *Check) Run(ctx context.Context, out *terminal.Printer) error {
+	locator := cli.LocatorOf(c.Target...)
+	decision, err := remote.GetInOrg[trust.Decision](ctx, &c.Flags, "/decision", url.Values{"url": {locator.Endpoint}, "package": {locator.Package}, "command": {locator.Command}})
+	if err != nil {
+		return err
+	}
+	if err := out.Result(c.JSONFlag, decision, func() { present.Decision(out, decision) }); err != nil || decision.Verdict == trust.Allow {
+		return err
+	}
+	return terminal.ExitStatus(terminal.ExitNo)
+}

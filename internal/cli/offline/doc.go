@@ -1,0 +1,2 @@
+// Package offline has the commands that need no registry.
+package offline

@@ -1,0 +1,2 @@
+// Package present draws what several commands show: servers, changes, decisions and terms.
+package present

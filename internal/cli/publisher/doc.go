@@ -1,0 +1,2 @@
+// Package publisher has the commands that write, check, sign and submit a server card.
+package publisher

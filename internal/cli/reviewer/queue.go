@@ -1,0 +1,102 @@
+package reviewer
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/internal/cli/remote"
+	"github.com/carded-mcp/carded/internal/cli/terminal"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// queueFlags select from the queue.
+type queueFlags struct {
+	Kind string `enum:",grown,reported,held,new,wanted" default:"" placeholder:"KIND" help:"Only one kind: grown, reported, held, new or wanted."`
+	remote.Flags
+}
+
+const emptyQueue = "Nothing waits for review."
+
+func (f *queueFlags) queue(ctx context.Context) (queue v1.Queue, err error) {
+	err = remote.PagesInOrg(ctx, &f.Flags, "/queue", url.Values{"kind": {f.Kind}}, func(page v1.Queue) string {
+		queue.Items, queue.Counts = append(queue.Items, page.Items...), page.Counts
+		return page.NextCursor
+	})
+	return queue, err
+}
+
+type Queue struct{ queueFlags }
+
+func (c *Queue) Run(ctx context.Context, out *terminal.Printer) error {
+	queue, err := c.queue(ctx)
+	if err != nil {
+		return err
+	}
+	return out.Result(c.JSONFlag, queue, func() {
+		rows := [][]string{{"ASKED", "KIND", "ID", "NAME", "WHY"}}
+		for _, item := range queue.Items {
+			var id, name string
+			if item.Server != nil {
+				id, name = item.Server.ID, terminal.Shorten(item.Server.Name, terminal.NameWidth)
+			} else {
+				id, name = "-", item.Wanted.String() // whole, since dismiss takes it
+			}
+			rows = append(rows, []string{strconv.FormatInt(item.Asked, 10), string(item.Kind), id, name, whyWaiting(item)})
+		}
+		out.Listing(rows, emptyQueue)
+	})
+}
+
+// These keep one server's long names from pushing every row off the screen.
+const (
+	subjectWidth = 24
+	namedChanges = 3
+)
+
+// whyWaiting says in a few words why an item is in the queue.
+func whyWaiting(item v1.Review) string {
+	if item.Server == nil {
+		return "hosts ask for it, and it is not listed"
+	}
+	var phrases []string
+	for _, reason := range item.Server.Reasons {
+		switch reason.Code {
+		case trust.ReasonApproved, trust.ReasonSomeTools, trust.ReasonToolsUnknown: // these hold nothing up
+		case trust.ReasonExpanded:
+			phrases = append(phrases, briefChanges(item.Server.Changes))
+		case trust.ReasonRule:
+			phrases = append(phrases, terminal.Shorten(strings.TrimSuffix(reason.Message, "."), terminal.NameWidth))
+		default:
+			phrases = append(phrases, strings.ReplaceAll(reason.Code, "_", " "))
+		}
+	}
+	if item.Unmet != "" {
+		phrases = append(phrases, "a host was refused: "+strings.ReplaceAll(item.Unmet, "_", " "))
+	}
+	if item.ReportedChanges.Expands() {
+		phrases = append(phrases, "hosts saw "+briefChanges(item.ReportedChanges))
+	} else if len(item.Reported) > 0 {
+		phrases = append(phrases, terminal.Count(len(item.Reported), "reported fact"))
+	}
+	return strings.Join(slices.Compact(phrases), "; ")
+}
+
+// briefChanges names the first few changes that expand.
+func briefChanges(changes card.Changes) string {
+	var phrases []string
+	for _, change := range changes {
+		if change.Effect == card.Expands {
+			phrases = append(phrases, strings.TrimSpace(string(change.Rule)+" "+terminal.Shorten(change.Subject, subjectWidth)))
+		}
+	}
+	if phrases = slices.Compact(phrases); len(phrases) > namedChanges {
+		return fmt.Sprintf("%s and %d more", strings.Join(phrases[:namedChanges], ", "), len(phrases)-namedChanges)
+	}
+	return strings.Join(phrases, ", ")
+}

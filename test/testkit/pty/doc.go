@@ -1,0 +1,2 @@
+// Package pty gives tests a pseudo-terminal, on Linux.
+package pty
