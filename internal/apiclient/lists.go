@@ -1,0 +1,83 @@
+package apiclient
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/trust/hosts"
+	"github.com/carded-mcp/carded/trust/signed"
+)
+
+// Keys returns the public keys that sign lists, as served. Nothing about them is verified.
+func (c Client) Keys(ctx context.Context) (signed.KeySet, error) {
+	return call[signed.KeySet](ctx, c, get("/.well-known/jwks.json", nil))
+}
+
+// SignedAllowlist returns the organisation's allowlist as an unverified JWS. If that is
+// still the one held, it is not downloaded again.
+func (o *OrgClient) SignedAllowlist(ctx context.Context, held string) (string, error) {
+	return o.signedList(ctx, o.inOrg, "/allowlist", held)
+}
+
+// SignedRevocations is the same for the revocations that hold for the organisation.
+func (o *OrgClient) SignedRevocations(ctx context.Context, held string) (string, error) {
+	return o.signedList(ctx, o.inOrg, "/revocations.jws", held)
+}
+
+// SignedRevocationsForAll is the same for those that hold for every organisation.
+func (c Client) SignedRevocationsForAll(ctx context.Context, held string) (string, error) {
+	return c.signedList(ctx, asGiven, "/v1/revocations.jws", held)
+}
+
+func (c Client) signedList(ctx context.Context, where locate, route, held string) (jws string, err error) {
+	path, err := where(ctx, route)
+	if err != nil {
+		return "", err
+	}
+	request := Request{Method: http.MethodGet, Path: path, Header: http.Header{"If-None-Match": {`"` + signed.Tag(held) + `"`}}}
+	err = c.read(ctx, request, func(status int, body io.Reader) error {
+		if status == http.StatusNotModified {
+			jws = held
+			return nil
+		}
+		served, err := io.ReadAll(body)
+		jws = string(served)
+		return err
+	})
+	return jws, err
+}
+
+// Events opens the organisation's stream of server-sent events. The caller closes it.
+func (o *OrgClient) Events(ctx context.Context) (io.ReadCloser, error) {
+	return o.stream(ctx, o.inOrg, Request{Method: http.MethodGet, Path: "/events", Header: http.Header{"Accept": {"text/event-stream"}}})
+}
+
+// stream returns the body of an answer that may take any time to arrive.
+func (c Client) stream(ctx context.Context, where locate, r Request) (body io.ReadCloser, err error) {
+	if r.Path, err = where(ctx, r.Path); err != nil {
+		return nil, err
+	}
+	resp, err := c.Do(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	return resp.Body, nil
+}
+
+// Export returns what the organisation allows in one host's format, with what was left out.
+func (o *OrgClient) Export(ctx context.Context, format string) (hosts.Allowlist, error) {
+	return callInOrg[hosts.Allowlist](ctx, o, get("/allowlist", url.Values{"format": {format}, "explain": {"true"}}))
+}
+
+// RotateBasePath turns on the organisation's secret base path, or replaces it.
+func (o *OrgClient) RotateBasePath(ctx context.Context) (v1.BasePath, error) {
+	return callInOrg[v1.BasePath](ctx, o, Request{Method: http.MethodPost, Path: "/base-path"})
+}
+
+// DisableBasePath turns it off.
+func (o *OrgClient) DisableBasePath(ctx context.Context) (v1.BasePath, error) {
+	return callInOrg[v1.BasePath](ctx, o, remove("/base-path", ""))
+}
