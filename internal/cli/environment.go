@@ -12,7 +12,8 @@ var sharedFlags = []string{"help", "url", "token", "org", "json"}
 
 // scopedEnvars puts the command's name into the variables of a command that is
 // tagged scoped. CARDED_YES, set for sign, must not approve servers unseen, nor
-// a filter of the log narrow a revocation. It goes before [kong.DefaultEnvars].
+// a filter of the log narrow a revocation. The option must come before
+// [kong.DefaultEnvars], which names the flags that are left.
 func scopedEnvars(prefix string) kong.Option {
 	var scope func(node *kong.Node, prefix string, scoped bool)
 	scope = func(node *kong.Node, prefix string, scoped bool) {

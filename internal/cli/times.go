@@ -15,6 +15,7 @@ const day = 24 * time.Hour
 // PastTime is a flag that takes a time, or how long ago.
 type PastTime struct{ time.Time }
 
+// UnmarshalText implements [encoding.TextUnmarshaler].
 func (t *PastTime) UnmarshalText(text []byte) (err error) {
 	t.Time, err = parseTime(string(text), func(d time.Duration) time.Time { return time.Now().Add(-d) })
 	return err
@@ -35,8 +36,10 @@ type Expiry struct {
 	Given bool
 }
 
+// UnmarshalText implements [encoding.TextUnmarshaler].
 func (e *Expiry) UnmarshalText(text []byte) (err error) {
-	if *e = (Expiry{Given: true}); string(text) != "never" {
+	*e = Expiry{Given: true}
+	if string(text) != "never" {
 		e.At, err = parseTime(string(text), time.Now().Truncate(time.Second).Add)
 	}
 	return err

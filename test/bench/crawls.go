@@ -84,7 +84,8 @@ func (b *bench) crawlAll(ctx context.Context, name string, f *farm, start func()
 		return done, err
 	})
 	requests, first := f.take()
-	if c.wall = time.Since(first); err == nil && name != "" {
+	c.wall = time.Since(first)
+	if err == nil && name != "" {
 		b.printCost(name, c)
 	}
 	return requests, err

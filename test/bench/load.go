@@ -23,7 +23,7 @@ type load struct {
 	requests []string
 }
 
-// requestCount is enough to defeat the processor's caches.
+// requestCount is how many different requests a load has: too many for the processor's caches.
 const requestCount = 20000
 
 // run returns the middle one of three rounds, by rate.
@@ -31,7 +31,8 @@ func (b *bench) run(ctx context.Context, m meter, l load) (cost, error) {
 	var rounds [3]cost
 	for i := range rounds {
 		var err error
-		if rounds[i], err = b.round(ctx, m, l); err != nil {
+		rounds[i], err = b.round(ctx, m, l)
+		if err != nil {
 			return cost{}, err
 		}
 	}

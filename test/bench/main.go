@@ -60,7 +60,8 @@ type bench struct {
 func (o options) run(ctx context.Context, size int) (err error) {
 	b := &bench{options: o, size: size, dir: filepath.Join(o.Keep, fmt.Sprint(size))}
 	if o.Keep == "" {
-		if b.dir, err = os.MkdirTemp("", "carded-bench"); err != nil {
+		b.dir, err = os.MkdirTemp("", "carded-bench")
+		if err != nil {
 			return err
 		}
 		defer os.RemoveAll(b.dir)
@@ -71,7 +72,8 @@ func (o options) run(ctx context.Context, size int) (err error) {
 	}
 	defer func() { err = errors.Join(err, postgres.Stop()) }()
 	b.dbURL = postgres.URL()
-	if b.db, err = store.Open(ctx, b.dbURL); err != nil {
+	b.db, err = store.Open(ctx, b.dbURL)
+	if err != nil {
 		return err
 	}
 	defer b.db.Close()

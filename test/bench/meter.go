@@ -30,7 +30,7 @@ const tick = 10 * time.Millisecond
 func (m meter) cpu() (total time.Duration, err error) {
 	processes, err := procfs.AllProcs()
 	for _, process := range processes {
-		// One that has just ended counts with its parent.
+		// A process that has just ended cannot be read, and its time is then in its parent's.
 		if stat, err := process.Stat(); err == nil && (slices.Contains(m, stat.PID) || slices.Contains(m, stat.PPID)) {
 			total += time.Duration(int(stat.UTime+stat.STime)+stat.CUTime+stat.CSTime) * tick
 		}
@@ -42,7 +42,7 @@ func (m meter) cpu() (total time.Duration, err error) {
 type cost struct {
 	count     int
 	wall, cpu time.Duration
-	// p99 is set for a load.
+	// p99 is the 99th percentile of latency, which only a [load] measures.
 	p99 time.Duration
 }
 
@@ -56,7 +56,8 @@ func (m meter) measure(work func() (count int, err error)) (c cost, err error) {
 		return c, err
 	}
 	began := time.Now()
-	if c.count, err = work(); err != nil {
+	c.count, err = work()
+	if err != nil {
 		return c, err
 	}
 	c.wall = time.Since(began)

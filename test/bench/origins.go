@@ -42,15 +42,18 @@ type recorded struct {
 // newFarm serves until the context ends.
 func newFarm(ctx context.Context, size int) (f *farm, err error) {
 	f = &farm{requests: map[string][]recorded{}}
-	if f.sigstore, err = sigstoretest.New(); err != nil {
+	f.sigstore, err = sigstoretest.New()
+	if err != nil {
 		return nil, err
 	}
-	if f.key, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader); err != nil {
+	f.key, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
 		return nil, err
 	}
 	f.authority = &x509.Certificate{IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign}
 	f.authority.Subject.CommonName = "bench"
-	if f.authority, err = f.issue(f.authority); err != nil {
+	f.authority, err = f.issue(f.authority)
+	if err != nil {
 		return nil, err
 	}
 	for number := 0; number < size && err == nil; number++ {

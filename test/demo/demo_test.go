@@ -57,7 +57,8 @@ func testStaying(t *testing.T, carded, demo binary.Program) {
 		"\nreview\n", "scope.added", "$ carded revoke", "\ndeny\n", "$ carded list", "allow",
 	} {
 		var found bool
-		if _, story, found = strings.Cut(story, want); !found {
+		_, story, found = strings.Cut(story, want)
+		if !found {
 			t.Fatalf("no %q at its place in:\n%s", want, match[1])
 		}
 	}

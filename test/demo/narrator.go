@@ -44,7 +44,8 @@ func (n *narrator) run(ctx context.Context, status int, args ...string) (result 
 	if n.err != nil {
 		return result
 	}
-	if result, n.err = n.carded.Run(ctx, args...); n.err == nil && result.Status != status {
+	result, n.err = n.carded.Run(ctx, args...)
+	if n.err == nil && result.Status != status {
 		n.err = fmt.Errorf("%s exited %d, not %d:\n%s%s", commandLine(args), result.Status, status, result.Stdout, result.Stderr)
 	}
 	return result

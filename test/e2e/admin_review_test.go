@@ -181,7 +181,8 @@ func TestAdminCommandsKeepEscapesInert(t *testing.T) {
 	} {
 		for _, format := range []string{"--json=false", "--json"} {
 			result := in.run(t, exitOK, append(args, format)...)
-			if result.wantInert(t); args[0] != "block" {
+			result.wantInert(t)
+			if args[0] != "block" {
 				result.wantText(t, marker)
 			}
 		}

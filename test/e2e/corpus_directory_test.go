@@ -75,7 +75,8 @@ func TestRealServersComeOutAsValidServerJSON(t *testing.T) {
 	listed := map[string]bool{}
 	for _, entry := range page.Servers {
 		id := entry.Meta["io.github.carded-mcp/trust"].ServerID
-		if listed[id] = true; !entry.Server.valid() {
+		listed[id] = true
+		if !entry.Server.valid() {
 			t.Errorf("not a valid server.json: %+v", entry.Server)
 		}
 		if !strings.Contains(in.get(t, list+"/"+url.PathEscape(entry.Server.Name)+"/versions/"+url.PathEscape(entry.Server.Version), ""), id) {
@@ -96,7 +97,8 @@ func TestRealServersComeOutAsValidServerJSON(t *testing.T) {
 			t.Logf("not listed: %s %v %v %v", cmp.Or(server.Name, server.ID), server.Endpoints, server.Packages, server.Commands)
 		}
 	}
-	if t.Logf("%d of %d servers are listed", len(listed), len(servers)); len(listed) < len(servers)/2 {
+	t.Logf("%d of %d servers are listed", len(listed), len(servers))
+	if len(listed) < len(servers)/2 {
 		t.Error("too few")
 	}
 }

@@ -43,7 +43,8 @@ func startGuardedHost(t *testing.T, c cli, args ...string) guardedHost {
 	noError(t, command.Start())
 	t.Cleanup(func() {
 		cancel()
-		if _ = command.Wait(); t.Failed() { // it waits for the guard too, which shares its standard error
+		_ = command.Wait() // it waits for the guard too, which shares its standard error
+		if t.Failed() {
 			t.Logf("the guard's log:\n%s", &log)
 		}
 	})
@@ -151,7 +152,8 @@ func TestGuardWithSwappedFilesystemServer(t *testing.T) {
 	noError(t, os.Symlink(filepath.Join(modules, "fs-new"), installed))
 	host := startGuardedHost(t, in.cli, append([]string{"--"}, command...)...)
 	visible := host.order(t, `{}`)
-	if t.Logf("visible after the swap: %+v", visible); !slices.Contains(visible.Tools, "list_directory") {
+	t.Logf("visible after the swap: %+v", visible)
+	if !slices.Contains(visible.Tools, "list_directory") {
 		t.Fatal("a tool that has not changed is hidden; with zod 4 in place of 3, fs-new loses its schemas")
 	}
 	for _, name := range visible.Tools {

@@ -40,7 +40,8 @@ func (l *ledger) release(r *replica, p *publisher, originID string) error {
 	approval, err := r.approve(server)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.versions = append(l.versions, server); err == nil {
+	l.versions = append(l.versions, server)
+	if err == nil {
 		l.approved = append(l.approved, approval)
 	}
 	return err

@@ -15,8 +15,8 @@ import (
 	"github.com/carded-mcp/carded/test/testkit/pgtest"
 )
 
-// patience only ends a wait that has failed. It is below the 5 minutes for which
-// a replica may be in doubt, so that cannot rescue a test.
+// patience ends a wait that has failed. It is below the 5 minutes after which a
+// replica without its database stops deciding, so no test passes by that timeout.
 const patience = 100 * time.Second
 
 // overlap is how many tests run at once, unless -parallel says otherwise. Most

@@ -82,7 +82,7 @@ func TestAKilledWorkersJobIsPickedUp(t *testing.T) {
 	doomed.Kill()
 	p.publish("search")
 
-	// This stands for the wait that the manual promises.
+	// Age the job and its leader by the time after which the manual promises a rescue.
 	db.exec(`UPDATE river_job SET attempted_at = attempted_at - interval '150 seconds';
 		UPDATE river_leader SET elected_at = elected_at - interval '150 seconds', expires_at = expires_at - interval '150 seconds'`)
 	survivor := f.start()

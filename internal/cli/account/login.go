@@ -17,11 +17,13 @@ import (
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 )
 
+// Login is `carded login`.
 type Login struct {
 	remote.URLFlag
 	Org string `placeholder:"NAME" help:"The organisation, if you are in several."`
 }
 
+// Run carries out the command.
 func (c *Login) Run(ctx context.Context, out *terminal.Printer) error {
 	file, err := remote.SessionFileFor(c.URL)
 	if err != nil {
@@ -95,8 +97,10 @@ func revokeSession(ctx context.Context, registryURL string, session remote.Sessi
 	return err
 }
 
+// Logout is `carded logout`.
 type Logout struct{ remote.URLFlag }
 
+// Run carries out the command.
 func (c *Logout) Run(ctx context.Context, out *terminal.Printer) error {
 	file, err := remote.SessionFileFor(c.URL)
 	if err != nil {
@@ -120,8 +124,10 @@ func (c *Logout) Run(ctx context.Context, out *terminal.Printer) error {
 	return nil
 }
 
+// Whoami is `carded whoami`.
 type Whoami struct{ remote.Flags }
 
+// Run carries out the command.
 func (c *Whoami) Run(ctx context.Context, out *terminal.Printer) error {
 	actor, err := remote.Get[v1.Caller](ctx, &c.Flags, "/v1/whoami", nil)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/carded-mcp/carded/internal/mcpwire"
 )
 
+// Add is `carded add`.
 type Add struct {
 	Source string `arg:"" optional:"" help:"A domain, a card's URL or an MCP endpoint; adding it again crawls it again. For a stdio server a package URL, or -- and its command, or both."`
 	Name   string `group:"For a stdio server" help:"Adding the same name again makes a new version (default: the command or package)."`
@@ -22,6 +23,7 @@ type Add struct {
 	remote.Flags
 }
 
+// Run carries out the command.
 func (c *Add) Run(ctx context.Context, out *terminal.Printer, command cli.LaunchCommand) error {
 	isPackage := strings.HasPrefix(c.Source, "pkg:")
 	switch {
@@ -64,7 +66,8 @@ func (c *Add) addLocal(ctx context.Context, out *terminal.Printer, command cli.L
 	}
 	request := v1.LocalServerRequest{Name: c.Name, Package: c.Source, Command: command}
 	if c.Probe {
-		if request.Observation, err = probeCommand(ctx, out, command); err != nil {
+		request.Observation, err = probeCommand(ctx, out, command)
+		if err != nil {
 			return err
 		}
 	}

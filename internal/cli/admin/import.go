@@ -14,12 +14,14 @@ import (
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 )
 
+// Import is `carded import`.
 type Import struct {
 	Source string   `arg:"" help:"A file with one URL or domain on each line, or the base URL of another registry's v0.1 API."`
 	Header []string `short:"H" sep:"none" placeholder:"'NAME: VALUE'" help:"A header for that registry. Repeatable."`
 	remote.Flags
 }
 
+// Run carries out the command.
 func (c *Import) Run(ctx context.Context, out *terminal.Printer) error {
 	imp := &importer{flags: &c.Flags, terminal: out.Err}
 	from := c.fromFile

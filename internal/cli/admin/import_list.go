@@ -71,7 +71,8 @@ func cellsOf(line string, separator rune) []string {
 
 // checkedURL refuses what would make a valid URL, but not the one that was meant.
 func checkedURL(text string) (string, error) {
-	switch text = strings.TrimSpace(text); {
+	text = strings.TrimSpace(text)
+	switch {
 	case !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }):
 		return "", errors.New("it has an invisible character, or the file is not saved as UTF-8")
 	case strings.ContainsAny(text, ` "`) || !strings.ContainsAny(text, ".:"):

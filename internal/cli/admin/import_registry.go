@@ -36,7 +36,8 @@ func (c *Import) fromRegistry(ctx context.Context, imp *importer) error {
 		if err := imp.sendPage(ctx, from.URL, number, page.Servers); err != nil {
 			return err
 		}
-		if cursor = page.Metadata.NextCursor; cursor == "" {
+		cursor = page.Metadata.NextCursor
+		if cursor == "" {
 			return nil
 		} else if seen[cursor] {
 			return fmt.Errorf("page %d of %s leads back to an earlier one", number, from.URL)

@@ -11,6 +11,7 @@ import (
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 )
 
+// List is `carded list`.
 type List struct {
 	Query    string `arg:"" optional:"" help:"Text to find in a name, description, address, tool or scope."`
 	Decision string `enum:",allow,review,deny" default:"" placeholder:"VERDICT" help:"Only servers with this decision: allow, review or deny."`
@@ -18,6 +19,7 @@ type List struct {
 	remote.Flags
 }
 
+// Run carries out the command.
 func (c *List) Run(ctx context.Context, out *terminal.Printer) error {
 	servers, err := c.Servers(ctx, url.Values{"q": {c.Query}, "decision": {c.Decision}, "delisted": {strconv.FormatBool(c.Delisted)}})
 	if err != nil {

@@ -21,6 +21,7 @@ import (
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 )
 
+// Log is `carded log`.
 type Log struct {
 	Action  string       `group:"Filters" help:"An action such as approval.granted, or the part before its dot."`
 	Actor   string       `group:"Filters" placeholder:"NAME" help:"Who acted."`
@@ -33,13 +34,15 @@ type Log struct {
 	remote.Flags
 }
 
+// Run carries out the command.
 func (c *Log) Run(ctx context.Context, out *terminal.Printer) error {
 	path, err := c.InOrgOrAll(ctx, "/audit")
 	if err != nil {
 		return err
 	}
 	if c.Server != "" {
-		if c.Subject, err = c.ServerID(ctx, c.Server); err != nil {
+		c.Subject, err = c.ServerID(ctx, c.Server)
+		if err != nil {
 			return err
 		}
 	}
@@ -50,7 +53,8 @@ func (c *Log) Run(ctx context.Context, out *terminal.Printer) error {
 	var list v1.AuditList
 	exceeded := func() bool { return c.Limit > 0 && uint(len(list.Entries)) > c.Limit }
 	err = remote.Pages(ctx, &c.Flags, path, query, func(page v1.AuditList) string {
-		if list.Entries = append(list.Entries, page.Entries...); exceeded() {
+		list.Entries = append(list.Entries, page.Entries...)
+		if exceeded() {
 			return ""
 		}
 		return page.NextCursor

@@ -9,6 +9,7 @@ import (
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 )
 
+// Orgs is `carded orgs`.
 type Orgs struct {
 	Create orgsCreateCmd `cmd:"" help:"Create an organisation. Only an operator can."`
 	List   orgsListCmd   `cmd:"" help:"List the organisations that the token may act in."`

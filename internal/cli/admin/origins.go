@@ -16,12 +16,14 @@ import (
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 )
 
+// Origins is `carded origins`.
 type Origins struct {
 	ID      string `arg:"" optional:"" help:"An origin whose crawl history to show."`
 	Failing bool   `help:"Only origins whose last crawl failed."`
 	remote.Flags
 }
 
+// Run carries out the command.
 func (c *Origins) Run(ctx context.Context, out *terminal.Printer) error {
 	if c.ID != "" {
 		return c.history(ctx, out)
@@ -65,11 +67,13 @@ func (c *Origins) history(ctx context.Context, out *terminal.Printer) error {
 	})
 }
 
+// Crawl is `carded crawl`.
 type Crawl struct {
 	OriginID string `arg:"" optional:"" name:"origin" help:"An origin's id. A publisher's token needs none."`
 	remote.Flags
 }
 
+// Run carries out the command.
 func (c *Crawl) Run(ctx context.Context, out *terminal.Printer) error {
 	id, err := originID(ctx, &c.Flags, c.OriginID)
 	if err != nil {
@@ -82,12 +86,14 @@ func (c *Crawl) Run(ctx context.Context, out *terminal.Printer) error {
 	return out.Result(c.JSONFlag, report, func() { present.Report(out, report) })
 }
 
+// Withdraw is `carded withdraw`.
 type Withdraw struct {
 	OriginID string `arg:"" name:"origin" help:"The origin's id."`
 	Note     string `help:"Why, for the record."`
 	remote.Flags
 }
 
+// Run carries out the command.
 func (c *Withdraw) Run(ctx context.Context, out *terminal.Printer) error {
 	origin, err := remote.Call[v1.Origin](ctx, &c.Flags, apiclient.Request{
 		Method: http.MethodDelete, Path: "/v1/origins/" + url.PathEscape(c.OriginID), Query: url.Values{"note": {c.Note}},

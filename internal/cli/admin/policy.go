@@ -19,6 +19,7 @@ import (
 	"github.com/carded-mcp/carded/trust/policy"
 )
 
+// Policy is `carded policy`.
 type Policy struct {
 	Show    policyShowCmd    `cmd:"" help:"Print the policy in force, or an earlier one."`
 	Set     policySetCmd     `cmd:"" help:"Check a policy and put it in force, for every server at once."`
@@ -128,7 +129,8 @@ func policies(ctx context.Context, f *remote.Flags) (versions []v1.PolicyVersion
 // sendPolicy makes a request with a file as its body. It prints the mistakes that
 // the registry finds as a compiler would, so that an editor can jump to them.
 func sendPolicy[Out any](ctx context.Context, f *remote.Flags, out *terminal.Printer, file string, request apiclient.Request) (result Out, err error) {
-	if request.Body, err = textfile.Read(file, policy.MaxBytes); err != nil {
+	request.Body, err = textfile.Read(file, policy.MaxBytes)
+	if err != nil {
 		return result, err
 	}
 	request.Header = http.Header{"Content-Type": {"application/yaml"}}

@@ -30,6 +30,7 @@ type revocationFlags struct {
 	remote.Flags
 }
 
+// Revoke is `carded revoke`.
 type Revoke struct{ revocationFlags }
 
 // Help is the detail in the command's --help.
@@ -37,6 +38,7 @@ func (*Revoke) Help() string {
 	return "An operator's revocation holds for every organisation, unless --org or CARDED_ORG names one; --org= overrides the variable."
 }
 
+// Run carries out the command.
 func (c *Revoke) Run(ctx context.Context, out *terminal.Printer) error {
 	path, err := c.InOrgOrAll(ctx, "/revocations")
 	if err != nil {
@@ -53,8 +55,10 @@ func (c *Revoke) Run(ctx context.Context, out *terminal.Printer) error {
 	return out.Result(c.JSONFlag, revocation, func() { present.Revocation(out, "Revoked", revocation) })
 }
 
+// Block is `carded block`.
 type Block struct{ revocationFlags }
 
+// Run carries out the command.
 func (c *Block) Run(ctx context.Context, out *terminal.Printer) error {
 	target, err := c.target(ctx)
 	if err != nil {
@@ -94,11 +98,13 @@ func (c *revocationFlags) target(ctx context.Context) (trust.Target, error) {
 	return target, nil
 }
 
+// Revocations is `carded revocations`.
 type Revocations struct {
 	Lifted bool `help:"Include the lifted ones."`
 	remote.Flags
 }
 
+// Run carries out the command.
 func (c *Revocations) Run(ctx context.Context, out *terminal.Printer) error {
 	var list v1.RevocationList
 	err := remote.PagesInOrg(ctx, &c.Flags, "/revocations", url.Values{"lifted": {strconv.FormatBool(c.Lifted)}}, func(page v1.RevocationList) string {
@@ -117,12 +123,14 @@ func (c *Revocations) Run(ctx context.Context, out *terminal.Printer) error {
 	})
 }
 
+// Lift is `carded lift`.
 type Lift struct {
 	ID     string `arg:"" help:"The revocation."`
 	Reason string `required:"" help:"Why, for the record."`
 	remote.Flags
 }
 
+// Run carries out the command.
 func (c *Lift) Run(ctx context.Context, out *terminal.Printer) error {
 	path, err := c.revocationsPath(ctx)
 	if err != nil {

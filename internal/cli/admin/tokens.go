@@ -16,6 +16,7 @@ import (
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 )
 
+// Tokens is `carded tokens`.
 type Tokens struct {
 	Create tokensCreateCmd `cmd:"" help:"Make a token, and print its secret this once."`
 	List   tokensListCmd   `cmd:"" help:"List tokens, with when each was last used."`

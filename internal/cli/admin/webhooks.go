@@ -14,6 +14,7 @@ import (
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 )
 
+// Webhooks is `carded webhooks`.
 type Webhooks struct {
 	Add        webhooksAddCmd        `cmd:"" help:"Send alerts to a URL, and print the signing secret this once."`
 	List       webhooksListCmd       `cmd:"" help:"List webhooks."`

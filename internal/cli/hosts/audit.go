@@ -18,6 +18,7 @@ import (
 	"github.com/carded-mcp/carded/trust"
 )
 
+// Audit is `carded audit`.
 type Audit struct {
 	Files  []string `arg:"" optional:"" name:"file" help:"Configuration files (default: those of every host, for this user and project)."`
 	SARIF  bool     `name:"sarif" help:"Print SARIF 2.1.0."`
@@ -25,6 +26,7 @@ type Audit struct {
 	remote.Flags
 }
 
+// Run carries out the command.
 func (c *Audit) Run(ctx context.Context, out *terminal.Printer, version cli.Version) error {
 	dir, err := os.Getwd()
 	if err != nil {
@@ -80,11 +82,13 @@ func printAudit(p *terminal.Printer, report audit.Report, files int) {
 		if f.Line > 0 {
 			where += ":" + strconv.Itoa(f.Line)
 		}
-		if rows = append(rows, []string{f.Summary(), f.Name, f.Target, where}); f.Decision != trust.Allow {
+		rows = append(rows, []string{f.Summary(), f.Name, f.Target, where})
+		if f.Decision != trust.Allow {
 			refused = append(refused, f)
 		}
 	}
-	if p.Listing(rows, "No servers in "+terminal.Count(files, "configuration file")+"."); len(rows) == 1 {
+	p.Listing(rows, "No servers in "+terminal.Count(files, "configuration file")+".")
+	if len(rows) == 1 {
 		return
 	}
 	for _, f := range refused {

@@ -10,11 +10,13 @@ import (
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 )
 
+// BasePath is `carded base-path`.
 type BasePath struct {
 	Off bool `help:"Turn it off instead."`
 	remote.Flags
 }
 
+// Run carries out the command.
 func (c *BasePath) Run(ctx context.Context, out *terminal.Printer) error {
 	path, err := c.InOrg(ctx, "/base-path")
 	if err != nil {

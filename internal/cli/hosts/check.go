@@ -11,11 +11,13 @@ import (
 	"github.com/carded-mcp/carded/trust"
 )
 
+// Check is `carded check`.
 type Check struct {
 	Target []string `arg:"" help:"A server's URL, a package URL, or after -- a command."`
 	remote.Flags
 }
 
+// Run carries out the command.
 func (c *Check) Run(ctx context.Context, out *terminal.Printer) error {
 	locator := cli.LocatorOf(c.Target...)
 	decision, err := remote.GetInOrg[trust.Decision](ctx, &c.Flags, "/decision", url.Values{"url": {locator.Endpoint}, "package": {locator.Package}, "command": {locator.Command}})

@@ -16,12 +16,14 @@ import (
 	formats "github.com/carded-mcp/carded/trust/hosts"
 )
 
+// Export is `carded export`.
 type Export struct {
 	Format string `arg:"" help:"claude-code, copilot, vscode, codex, gemini, kiro or bob."`
 	Output string `short:"o" placeholder:"FILE" help:"Replace this file, in one step (default: standard output)."`
 	remote.Flags
 }
 
+// Run carries out the command.
 func (c *Export) Run(ctx context.Context, out *terminal.Printer) error {
 	if formats.ByFormat(c.Format) == nil {
 		return fmt.Errorf("the format must be one of %s", strings.Join(formats.Formats(), ", "))

@@ -13,6 +13,7 @@ import (
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 )
 
+// Diff is `carded diff`.
 type Diff struct {
 	Old string `arg:"" help:"A URL, a card file, a web root, or a file saved from inspect --json."`
 	New string `arg:"" optional:"" help:"The same, as it is now. Or, after --, a command that runs a server on stdio."`
@@ -20,6 +21,7 @@ type Diff struct {
 	terminal.JSONFlag
 }
 
+// Run carries out the command.
 func (c *Diff) Run(ctx context.Context, out *terminal.Printer, command cli.LaunchCommand) error {
 	before, err := c.servers(ctx, out, c.Old, nil)
 	if err != nil {
@@ -34,7 +36,8 @@ func (c *Diff) Run(ctx context.Context, out *terminal.Printer, command cli.Launc
 	}
 	changes := card.DiffAll(before, after)
 	err = out.Result(c.JSONFlag, v1.Diff{Changes: changes}, func() {
-		if present.Changes(out, changes); len(changes) == 0 {
+		present.Changes(out, changes)
+		if len(changes) == 0 {
 			out.Linef("No changes.")
 		}
 	})

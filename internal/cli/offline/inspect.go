@@ -11,12 +11,14 @@ import (
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 )
 
+// Inspect is `carded inspect`.
 type Inspect struct {
 	Source string `arg:"" optional:"" help:"A URL, a card file, or a directory that is a web root. Files use no network. Or, after --, a command that runs a server on stdio."`
 	source.Flags
 	terminal.JSONFlag
 }
 
+// Run carries out the command.
 func (c *Inspect) Run(ctx context.Context, out *terminal.Printer, command cli.LaunchCommand) error {
 	crawl, err := c.ReadOrLaunch(ctx, out, c.Source, command)
 	if err != nil {

@@ -52,8 +52,8 @@ func readSnapshot(path string) (servers []card.Surface, isSnapshot bool, err err
 		Format string `json:"format"`
 	}
 	text, err := textfile.Read(path, maxSnapshotBytes)
-	if isSnapshot = err == nil && json.Unmarshal(text, &head) == nil && strings.HasPrefix(head.Format, snapshotFamily); !isSnapshot {
-		return nil, false, nil
+	if err != nil || json.Unmarshal(text, &head) != nil || !strings.HasPrefix(head.Format, snapshotFamily) {
+		return nil, false, nil //nolint:nilerr // whoever reads it as a card or URL reports the error
 	}
 	if head.Format != snapshotFormat {
 		return nil, true, fmt.Errorf("%s has the format %s, and this version reads %s", path, card.Quote(head.Format), snapshotFormat)

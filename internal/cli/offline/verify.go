@@ -29,6 +29,7 @@ type Verify struct {
 	terminal.JSONFlag
 }
 
+// Run carries out the command.
 func (c *Verify) Run(ctx context.Context, out *terminal.Printer) error {
 	want, err := c.expected()
 	if err != nil {

@@ -12,11 +12,13 @@ import (
 	"github.com/carded-mcp/carded/store/embedded"
 )
 
+// Backup is `carded backup`.
 type Backup struct {
 	File string `arg:"" type:"path" help:"The archive to write. It holds the private signing keys."`
 	databaseFlags
 }
 
+// Run carries out the command.
 func (c *Backup) Run(ctx context.Context, out *terminal.Printer) error {
 	err := c.withDatabase(ctx, embedded.Attach, func(db backup.Database) error {
 		return backup.Create(ctx, c.File, db, c.keyFile())
@@ -27,12 +29,14 @@ func (c *Backup) Run(ctx context.Context, out *terminal.Printer) error {
 	return err
 }
 
+// Restore is `carded restore`.
 type Restore struct {
 	File  string `arg:"" type:"path" help:"An archive from carded backup."`
 	Force bool   `env:"CARDED_RESTORE_FORCE" help:"Replace the registry that is there."`
 	databaseFlags
 }
 
+// Run carries out the command.
 func (c *Restore) Run(ctx context.Context, out *terminal.Printer) error {
 	archive, err := backup.Open(c.File)
 	if err != nil {
@@ -57,7 +61,7 @@ func (c *Restore) Run(ctx context.Context, out *terminal.Printer) error {
 	})
 }
 
-// openPrivate is a way to reach the private PostgreSQL.
+// openPrivate starts the private PostgreSQL, or attaches to it.
 type openPrivate func(ctx context.Context, dataDir string, log *slog.Logger) (*embedded.Postgres, error)
 
 func (f *databaseFlags) withDatabase(ctx context.Context, open openPrivate, use func(backup.Database) error) error {

@@ -24,10 +24,12 @@ type databaseFlags struct {
 	DatabaseURL string `name:"database-url" placeholder:"URL" help:"Use this PostgreSQL instead of a private one."`
 }
 
+// RotateKey is `carded rotate-key`.
 type RotateKey struct {
 	stateFlags
 }
 
+// Run carries out the command.
 func (c *RotateKey) Run(out *terminal.Printer) error {
 	id, err := lists.AddKey(c.keyFile())
 	if err != nil {

@@ -30,6 +30,7 @@ import (
 	"github.com/carded-mcp/carded/web"
 )
 
+// Serve is `carded serve`.
 type Serve struct {
 	Listen          string         `default:"127.0.0.1:8420" placeholder:"ADDRESS" help:"Where to listen (default: ${default})."`
 	PublicURL       *url.URL       `name:"public-url" placeholder:"URL" help:"The URL at which hosts reach the registry, if that is not where it listens."`
@@ -108,6 +109,7 @@ func (c *Serve) Validate() error {
 	return nil
 }
 
+// Run carries out the command.
 func (c *Serve) Run(ctx context.Context, out *terminal.Printer, version cli.Version) error {
 	log := c.logger(out)
 	oidc, err := c.oidc()

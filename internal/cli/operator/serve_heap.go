@@ -11,8 +11,9 @@ import (
 // heapHeadroom is how much garbage may gather between collections.
 const heapHeadroom = 256 << 20
 
-// gcPercent keeps the headroom between half and twice of what is live. Go's default
-// would double a large catalogue, and collect a small one more often than it need.
+// gcPercent aims at [heapHeadroom], but at no less than half and no more than twice
+// the live heap. Go's default of 100% would double the memory of a large catalogue,
+// and collect a small one needlessly often.
 func gcPercent(liveBytes uint64) int {
 	return int(min(max(100*heapHeadroom/max(liveBytes, 1), 50), 200))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 )
 
+// Lint is `carded lint`.
 type Lint struct {
 	Source string `arg:"" help:"A site, a card file, or a directory that is a web root. Files use no network."`
 	source.Flags
@@ -28,6 +29,7 @@ type lintResult struct {
 	Warnings int           `json:"warnings"`
 }
 
+// Run carries out the command.
 func (c *Lint) Run(ctx context.Context, out *terminal.Printer) error {
 	subject, err := c.subject(ctx)
 	if err != nil {

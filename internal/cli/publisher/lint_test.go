@@ -1,9 +1,10 @@
 package publisher
 
 import (
-	"encoding/json"
 	"os"
 	"testing"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/carded-mcp/carded/crawler/lint"
 	"github.com/carded-mcp/carded/internal/cli/terminal"

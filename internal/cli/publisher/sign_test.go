@@ -1,12 +1,12 @@
 package publisher
 
 import (
-	"encoding/json"
 	"encoding/pem"
 	"os"
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json"
 	"github.com/sigstore/sigstore/pkg/cryptoutils"
 
 	"github.com/carded-mcp/carded/card"

@@ -24,6 +24,7 @@ import (
 	"github.com/carded-mcp/carded/trust"
 )
 
+// Submit is `carded submit`.
 type Submit struct {
 	Origin string `arg:"" help:"Your site, card or endpoint. Run this once to get a proof to publish, and again when it is live."`
 	remote.Flags
@@ -42,6 +43,7 @@ type submission struct {
 	v1.CrawlReport
 }
 
+// Run carries out the command.
 func (c *Submit) Run(ctx context.Context, out *terminal.Printer) error {
 	path, err := c.challengePath()
 	if err != nil {

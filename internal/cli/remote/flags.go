@@ -51,7 +51,8 @@ func Pages[Page any](ctx context.Context, f *Flags, path string, query url.Value
 		if err != nil {
 			return err
 		}
-		if query.Set("cursor", visit(page)); query.Get("cursor") == "" {
+		query.Set("cursor", visit(page))
+		if query.Get("cursor") == "" {
 			return nil
 		}
 	}

@@ -15,7 +15,8 @@ import (
 
 // CallInOrg is [call] for a path below the organisation's.
 func CallInOrg[Out any](ctx context.Context, f *Flags, request apiclient.Request) (out Out, err error) {
-	if request.Path, err = f.InOrg(ctx, request.Path); err != nil {
+	request.Path, err = f.InOrg(ctx, request.Path)
+	if err != nil {
 		return out, err
 	}
 	return Call[Out](ctx, f, request)

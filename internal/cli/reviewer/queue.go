@@ -95,7 +95,8 @@ func briefChanges(changes card.Changes) string {
 			phrases = append(phrases, strings.TrimSpace(string(change.Rule)+" "+terminal.Shorten(change.Subject, subjectWidth)))
 		}
 	}
-	if phrases = slices.Compact(phrases); len(phrases) > namedChanges {
+	phrases = slices.Compact(phrases)
+	if len(phrases) > namedChanges {
 		return fmt.Sprintf("%s and %d more", strings.Join(phrases[:namedChanges], ", "), len(phrases)-namedChanges)
 	}
 	return strings.Join(phrases, ", ")

@@ -153,7 +153,8 @@ func (w *walk) reason(ctx context.Context, question string) (string, error) {
 }
 
 func (w *walk) approve(ctx context.Context, draft approvalDraft) (err error) {
-	if draft.request.Note, err = w.out.Ask(ctx, "Note (optional):"); err != nil {
+	draft.request.Note, err = w.out.Ask(ctx, "Note (optional):")
+	if err != nil {
 		return err
 	}
 	draft.remarks = nil // the preview has made them

@@ -50,7 +50,8 @@ func (c *Show) Run(ctx context.Context, out *terminal.Printer) error {
 	if err != nil {
 		return err
 	}
-	if printItem(out, item); c.Facts {
+	printItem(out, item)
+	if c.Facts {
 		printFacts(out, facts)
 	}
 	out.Heading("Versions")

@@ -94,7 +94,8 @@ func (f *seenFlags) settle(ctx context.Context, client *remote.Flags, out *termi
 		}
 		switch {
 		case err == nil:
-			if results = append(results, verdictResult{ServerID: c.Server.ID, Verdict: &v}); !client.JSON {
+			results = append(results, verdictResult{ServerID: c.Server.ID, Verdict: &v})
+			if !client.JSON {
 				printVerdict(out, v)
 			}
 			continue
@@ -104,7 +105,8 @@ func (f *seenFlags) settle(ctx context.Context, client *remote.Flags, out *termi
 			status = terminal.ExitError
 			out.Warnf("carded: %s (%s): %v", c.Server.Name, c.Server.ID, err)
 		}
-		if results = append(results, verdictResult{ServerID: c.Server.ID, Error: err.Error()}); ctx.Err() != nil {
+		results = append(results, verdictResult{ServerID: c.Server.ID, Error: err.Error()})
+		if ctx.Err() != nil {
 			break
 		}
 	}

@@ -27,10 +27,12 @@ type Printer struct {
 	Out, Err io.Writer
 }
 
+// Linef prints one line to the standard output.
 func (p *Printer) Linef(format string, args ...any) {
 	fmt.Fprintln(p.Out, card.Printable(fmt.Sprintf(format, args...)))
 }
 
+// Warnf prints one line to the standard error.
 func (p *Printer) Warnf(format string, args ...any) {
 	fmt.Fprintln(p.Err, card.Printable(fmt.Sprintf(format, args...)))
 }
@@ -75,12 +77,14 @@ func (p *Printer) Listing(rows [][]string, none string) {
 	p.Table(rows)
 }
 
+// Lines prints each line behind an indent.
 func (p *Printer) Lines(indent string, Lines []string) {
 	for _, line := range Lines {
 		p.Linef("%s%s", indent, line)
 	}
 }
 
+// Heading prints a line after an empty one.
 func (p *Printer) Heading(title string) {
 	p.Linef("")
 	p.Linef("%s", title)
@@ -99,11 +103,13 @@ func (p *Printer) Document(text string) error {
 // Interactive reports whether there is a person to ask.
 func (p *Printer) Interactive() bool { return IsTerminal(p.In) }
 
+// IsTerminal reports whether a reader or writer is a terminal.
 func IsTerminal[Stream any](stream Stream) bool {
 	file, ok := any(stream).(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
+// Confirm asks a question to which the default answer is no.
 func (p *Printer) Confirm(question string) bool {
 	answer, _ := p.Ask(context.Background(), question+" [y/N]") // no answer is no
 	return IsYes(answer)
