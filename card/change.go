@@ -1,40 +1,56 @@
 package card
 
-import "slices"
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
 
-// Effect says what a change means for consent given before it.
+// Effect says what a change means for an approval that was given before it.
 type Effect string
 
 // The effects.
 const (
-	// Expands means that the server can do, ask or say more, so consent is needed again.
+	// Expands means that the server can do, ask or say more, so it needs a new approval.
 	Expands Effect = "expands"
 	Narrows Effect = "narrows"
 	Neutral Effect = "neutral"
 )
 
-// Rule identifies a kind of change. The ids are stable.
-type Rule string
-
 // Change is one difference between two versions of a server.
 type Change struct {
-	Rule   Rule   `json:"rule"`
-	Effect Effect `json:"effect"`
+	Rule    Rule    `json:"rule"`
+	Effect  Effect  `json:"effect"`
+	Gravity Gravity `json:"gravity" enum:"none,low,medium,high"`
 	// Kind and Subject are the kind and key of the fact that changed.
 	Kind    Kind   `json:"kind,omitempty"`
 	Subject string `json:"subject"`
+	// Message is one short sentence, safe to print.
 	Message string `json:"message"`
+	// Before and After are the publisher's own text, whole and not escaped: the two
+	// sides of an edit, or the [Fact.Text] of a new fact that a model reads.
+	Before string `json:"before,omitempty" doc:"The text that was there. Decisions and lists cut it short."`
+	After  string `json:"after,omitempty" doc:"The text that is there now. Decisions and lists cut it short."`
+	// Predicate ends a sentence about several facts that changed in this way, as in
+	// "14 tools gain the field `execution`". It is empty if the change stands alone.
+	Predicate string `json:"predicate,omitempty" doc:"The change as said of several subjects, such as: gain the field x. Decisions and lists leave it out."`
 }
 
-// Changes is a diff, with the expanding changes first.
+// newChange returns a change that weighs what its rule does.
+func newChange(rule Rule, about Fact, format string, args ...any) Change {
+	row := rule.concern()
+	return Change{Rule: rule, Effect: row.effect, Gravity: row.gravity, Kind: about.Kind, Subject: about.Key, Message: fmt.Sprintf(format, args...)}
+}
+
+// Changes is a diff. Every function that returns one puts the gravest change first.
 type Changes []Change
 
-// Expands reports whether any change needs new consent.
+// Expands reports whether any change needs a new approval.
 func (all Changes) Expands() bool {
 	return slices.ContainsFunc(all, func(c Change) bool { return c.Effect == Expands })
 }
 
-// ExpandsBeyondTools reports whether anything but a tool needs new consent.
+// ExpandsBeyondTools reports whether anything but a tool needs a new approval.
 func (all Changes) ExpandsBeyondTools() bool {
 	return slices.ContainsFunc(all, func(c Change) bool { return c.Effect == Expands && c.Kind != KindTool })
 }
@@ -46,52 +62,53 @@ func (all Changes) Reweigh(rule Rule, effect Effect) Changes {
 	}
 	all = slices.Clone(all)
 	for i := range all {
-		if all[i].Rule == rule {
-			all[i].Effect = effect
+		if change := &all[i]; change.Rule == rule {
+			change.Effect = effect
+			change.Gravity = change.concern().gravity
 		}
 	}
-	return all.sorted()
+	return all.Sorted()
 }
 
-// sorted puts the changes in the order of their effects, and drops repeats.
-func (all Changes) sorted() Changes {
-	order := []Effect{Expands, Narrows, Neutral}
-	slices.SortStableFunc(all, func(a, b Change) int { return slices.Index(order, a.Effect) - slices.Index(order, b.Effect) })
-	return slices.Compact(all)
+// Sorted returns a copy with the gravest change first. Changes that weigh the same
+// keep their order, and one that repeats its neighbour is dropped.
+func (all Changes) Sorted() Changes {
+	type place struct{ rank, index int }
+	places := make([]place, len(all))
+	for i, change := range all {
+		places[i] = place{change.rank(), i}
+	}
+	slices.SortFunc(places, func(a, b place) int {
+		return cmp.Or(cmp.Compare(all[b.index].Gravity, all[a.index].Gravity), a.rank-b.rank, a.index-b.index)
+	})
+	sorted := make(Changes, len(all))
+	for i, p := range places {
+		sorted[i] = all[p.index]
+	}
+	return slices.Compact(sorted)
 }
 
-// The rules that a policy refers to.
-const (
-	RuleVersionChanged   Rule = "version.changed"
-	RuleVersionMajor     Rule = "version.major"
-	RuleSignatureDropped Rule = "signature.dropped"
-)
+// Tally counts the changes of one sort, as in "2 new scopes".
+type Tally struct {
+	Label   string  `json:"label"`
+	Gravity Gravity `json:"gravity" enum:"none,low,medium,high"`
+}
 
-// effects gives every rule its one effect.
-var effects = map[Rule]Effect{
-	"server.added": Expands, "server.removed": Narrows, "name.changed": Neutral,
-	RuleVersionMajor: Expands, RuleVersionChanged: Neutral,
-
-	"endpoint.added": Expands, "endpoint.changed": Expands, "endpoint.removed": Narrows,
-	"transport.weakened": Expands, "transport.changed": Neutral,
-	"package.added": Expands, "package.version_changed": Expands, "package.changed": Expands, "package.removed": Narrows,
-	"command.added": Expands, "command.removed": Narrows,
-
-	"auth.weakened": Expands, "auth.strengthened": Narrows, "auth.changed": Neutral,
-	"authorization_server.added": Expands, "authorization_server.removed": Narrows,
-	"scope.added": Expands, "scope.removed": Narrows,
-	"input.secret_added": Expands, "input.added": Neutral, "input.changed": Expands, "input.removed": Narrows,
-
-	"capability.added": Expands, "capability.changed": Expands, "capability.removed": Narrows,
-	"instructions.added": Expands, "instructions.changed": Expands, "instructions.removed": Expands,
-	"tool.added": Expands, "tool.description_changed": Expands, "tool.schema_changed": Expands,
-	"tool.annotations_changed": Expands, "tool.changed": Expands, "tool.removed": Narrows,
-	"tools.hidden": Expands, "tools.shown": Neutral,
-	"prompt.added": Expands, "prompt.changed": Expands, "prompt.removed": Narrows,
-	"template.added": Expands, "template.changed": Expands, "template.removed": Narrows,
-	"text.invisible": Expands,
-
-	"signer.added": Expands, "signer.changed": Expands, "signer.removed": Expands,
-	RuleSignatureDropped: Expands, "signature.rollback": Expands,
-	"sources.changed": Neutral,
+// Tallies sums up the changes that expand, the gravest first.
+func (all Changes) Tallies() []Tally {
+	counts := map[*concern]int{}
+	for _, change := range all {
+		counts[change.concern()]++
+	}
+	var tallies []Tally
+	for _, row := range concerns {
+		switch n := counts[row]; {
+		case n == 0 || row.effect != Expands:
+		case n == 1:
+			tallies = append(tallies, Tally{"1 " + row.one, row.gravity})
+		default:
+			tallies = append(tallies, Tally{fmt.Sprintf("%d %s", n, row.many), row.gravity})
+		}
+	}
+	return tallies
 }

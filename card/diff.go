@@ -1,7 +1,6 @@
 package card
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -18,7 +17,7 @@ func Diff(before, after Surface) Changes {
 	d.signatures()
 	d.gone, d.arrived = packagesOnlyIn(before, after), packagesOnlyIn(after, before)
 	d.facts()
-	return d.changes.sorted()
+	return d.changes.Sorted()
 }
 
 // DiffAll compares two sets of servers, such as those of one site at two times.
@@ -46,6 +45,9 @@ func DiffAll(before, after []Surface) Changes {
 		for _, change := range changes {
 			if len(after) > 1 {
 				change.Message = Quote(server.Name) + ": " + change.Message
+				if change.Predicate != "" {
+					change.Predicate = "of " + Quote(server.Name) + " " + change.Predicate
+				}
 			}
 			d.changes = append(d.changes, change)
 		}
@@ -55,7 +57,7 @@ func DiffAll(before, after []Surface) Changes {
 			d.note("server.removed", Fact{Key: server.Name}, "The server %s is no longer listed.", Quote(server.Name))
 		}
 	}
-	return d.changes.sorted()
+	return d.changes.Sorted()
 }
 
 type differ struct {
@@ -67,10 +69,11 @@ type differ struct {
 	gone, arrived map[string]string
 }
 
+func (d *differ) record(changes ...Change) { d.changes = append(d.changes, changes...) }
+
+// note records a change that its sentence tells in full.
 func (d *differ) note(rule Rule, about Fact, format string, args ...any) {
-	d.changes = append(d.changes, Change{
-		Rule: rule, Effect: cmp.Or(effects[rule], Expands), Kind: about.Kind, Subject: about.Key, Message: fmt.Sprintf(format, args...),
-	})
+	d.record(newChange(rule, about, format, args...))
 }
 
 // facts walks both sorted sets, one subject at a time.
@@ -87,7 +90,7 @@ func (d *differ) facts() {
 		old, before = takeSubject(before, subject)
 		current, after = takeSubject(after, subject)
 		switch {
-		case slices.Contains(comparedAsWhole, subject.Kind):
+		case subject.Kind.traits().comparedAsWhole:
 		case len(old) == 0:
 			d.added(current)
 		case len(current) == 0:
@@ -106,51 +109,35 @@ func takeSubject(facts Facts, subject Fact) (taken, rest Facts) {
 	return facts[:n], facts[n:]
 }
 
-// comparedAsWhole are the kinds whose facts mean nothing one by one.
-var comparedAsWhole = []Kind{KindAuth, KindSigner, KindMajorVersion, KindToolList}
-
-var nouns = map[Kind]string{
-	KindEndpoint: "endpoint", KindPackage: "package", KindCommand: "launch command",
-	KindAuthorizationServer: "authorization server", KindScope: "scope", KindInput: "input",
-	KindCapability: "capability", KindInstructions: "instructions for the model",
-	KindTool: "tool", KindPrompt: "prompt", KindTemplate: "resource template",
-	KindAuth: "sign-in scheme", KindMajorVersion: "major version", KindToolList: "list of tools",
-}
-
-// Describe names the fact in a sentence, after "the".
-func (f Fact) Describe() string {
-	switch f.Kind {
-	case KindInstructions, KindToolList:
-		return nouns[f.Kind]
-	case KindInput:
-		place, name, _ := strings.Cut(f.Key, ":")
-		return strings.Replace(place, "env", "environment variable", 1) + " " + Quote(name)
-	}
-	return cmp.Or(nouns[f.Kind], string(f.Kind)) + " " + Quote(f.Key)
-}
-
-func ruleFor(fact Fact, event string) Rule { return Rule(string(fact.Kind) + "." + event) }
-
-func (d *differ) added(variants Facts) {
-	fact := variants[0]
+// added records a subject that is new, in all its forms.
+func (d *differ) added(forms Facts) {
+	fact := forms[0]
+	change := newChange(fact.Kind.rule(eventAdded), fact, "The server gains the %s.", fact.Describe())
 	switch {
-	case fact.Kind == KindInput && slices.ContainsFunc(variants, isSensitive):
-		d.note("input.secret_added", fact, "The server now asks for the %s, which may hold a secret.", fact.Describe())
+	case fact.Kind == KindInput && slices.ContainsFunc(forms, isSensitive):
+		change = newChange("input.secret_added", fact, "The server now asks for the %s, which may hold a secret.", fact.Describe())
 	case fact.Kind == KindInput || fact.Kind == KindScope:
-		d.note(ruleFor(fact, "added"), fact, "The server now asks for the %s.", fact.Describe())
-	case fact.Kind == KindCapability && len(d.before.Facts.Of(impliedBy[fact.Key])) > 0:
-		d.note("sources.changed", fact, "The server now states the %s, which it already used.", fact.Describe())
+		change.Message = "The server now asks for the " + fact.Describe() + "."
+	case fact.Kind == KindCapability && d.before.uses(fact.Key):
+		change = newChange("sources.changed", fact, "The server now states the %s, which it already used.", fact.Describe())
 	case fact.Kind == KindPackage && d.gone[packageID(fact.Key)] != "":
-		d.note("package.version_changed", fact, "The package %s becomes %s.", Quote(d.gone[packageID(fact.Key)]), Quote(fact.Key))
+		change = newChange("package.version_changed", fact, "The package %s becomes %s.", Quote(d.gone[packageID(fact.Key)]), Quote(fact.Key))
 	case fact.Kind == KindEndpoint && len(d.before.Facts.About(KindEndpoint, encrypted(fact.Key))) > 0:
-		d.note("endpoint.added", fact, "The server gains the %s.", fact.Describe())
 		d.note("transport.weakened", fact, "The %s is not encrypted.", fact.Describe())
-	default:
-		d.note(ruleFor(fact, "added"), fact, "The server gains the %s.", fact.Describe())
+	case forms.onlyRead():
+		change.Gravity = readingTool.gravity
 	}
-	for _, variant := range variants {
-		d.invisibleText(variant)
+	if fact.Kind.ReadByModel() || len(fact.Key) > maxQuoted {
+		change.After = forms.Text()
 	}
+	d.record(change)
+	d.record(hiddenIn(forms)...)
+}
+
+// onlyRead reports whether the forms of one subject are a tool that says it only reads.
+func (all Facts) onlyRead() bool {
+	tools := all.Tools()
+	return len(tools) == 1 && tools[0].ReadOnly
 }
 
 // encrypted returns a URL with the encrypted form of its scheme.
@@ -161,8 +148,10 @@ func encrypted(url string) string {
 	return url
 }
 
-// impliedBy gives the kind of fact that shows a capability without naming it.
-var impliedBy = map[string]Kind{"tools": KindTool, "prompts": KindPrompt, "resources": KindTemplate}
+// uses reports whether the server has facts that show a capability without naming it.
+func (s Surface) uses(capability string) bool {
+	return slices.ContainsFunc(Lists, func(list ListSpec) bool { return list.Capability == capability && len(s.Facts.Of(list.Kind)) > 0 })
+}
 
 var secretWords = regexp.MustCompile(`(?i)key|token|secret|passw|auth|credential|cookie|session|bearer|signature`)
 
@@ -185,18 +174,31 @@ func packagesOnlyIn(server, other Surface) map[string]string {
 	return keys
 }
 
-func (d *differ) removed(variants Facts) {
-	switch fact := variants[0]; {
+func (d *differ) removed(forms Facts) {
+	switch fact := forms[0]; {
 	case d.toolsHidden && fact.Kind == KindTool:
-	case d.toolsHidden && fact.Kind != KindEndpoint && !variants.Sources().Has(Signed|Declared):
+	case d.toolsHidden && fact.Kind != KindEndpoint && !forms.Sources().Has(Signed|Declared):
 	case fact.Kind == KindPackage && d.arrived[packageID(fact.Key)] != "":
 	default:
-		d.note(ruleFor(fact, "removed"), fact, "The server drops the %s.", fact.Describe())
+		d.dropped("The server", forms)
 	}
 }
 
-// maxVariants bounds the comparisons for a subject that a card repeats many times.
-const maxVariants = 8
+// dropped records a removal. Where that needs a review, it shows what is gone.
+func (d *differ) dropped(by string, forms Facts) {
+	fact := forms[0]
+	change := newChange(fact.Kind.rule(eventRemoved), fact, "%s drops the %s.", by, fact.Describe())
+	if change.Effect == Expands {
+		change.Before = forms.Text()
+	} else {
+		change.Predicate = "are dropped"
+	}
+	d.record(change)
+}
+
+// maxForms bounds the comparisons for a subject that a card repeats many times.
+// Forms past it are shown whole.
+const maxForms = 8
 
 // edited compares what the sources said about one subject with what they say now.
 func (d *differ) edited(old, current Facts) {
@@ -207,40 +209,57 @@ func (d *differ) edited(old, current Facts) {
 	if subject.Kind == KindEndpoint {
 		d.transport(old, current)
 	}
-	if live := Observed | Reported; subject.Kind == KindInstructions && !d.toolsHidden && old.Sources().Has(live) && !current.Sources().Has(live) {
-		d.note("instructions.removed", subject, "The live server drops the %s.", subject.Describe())
-	}
-	for i, fact := range slices.DeleteFunc(slices.Clone(current), old.Contains) {
-		if i == maxVariants {
-			d.note(ruleFor(fact, "changed"), fact, "The %s appears in further forms.", fact.Describe())
-			break
+	if subject.Kind == KindInstructions && !d.toolsHidden && !current.Sources().Has(Observed|Reported) {
+		if _, live := old.Split(); len(live) > 0 {
+			d.dropped("The live server", live)
 		}
-		d.variant(old, current, fact)
 	}
-	switch was, is := old.Sources(), current.Sources(); {
-	case len(d.changes) > noted:
-	case was != is:
-		d.note("sources.changed", subject, "The %s was %s, and is now %s.", subject.Describe(), was, is)
-	default:
-		d.note("sources.changed", subject, "The sources for the %s changed, but say nothing new.", subject.Describe())
+
+	fresh := slices.DeleteFunc(slices.Clone(current), old.Contains)
+	var shown Facts
+	for _, form := range fresh[:min(len(fresh), maxForms)] {
+		if earlier, edits, isNews := closestForm(old, current, form); isNews {
+			d.record(editChanges(earlier, form, edits)...)
+			shown = append(shown, form)
+		}
+	}
+	if len(fresh) > maxForms {
+		further := newChange(subject.Kind.rule(eventChanged), subject, "The %s appears in further forms.", subject.Describe())
+		further.After = fresh[maxForms:].Text()
+		d.record(further)
+		shown = append(shown, fresh[maxForms:]...)
+	}
+	d.record(hiddenIn(shown)...)
+	if len(d.changes) == noted {
+		d.record(sourcesChange(subject, old.Sources(), current.Sources()))
 	}
 }
 
-// variant explains a form of a known subject that was not there before.
-func (d *differ) variant(old, current Facts, fact Fact) {
-	v := fact.compared()
-	var closest []edit
-	for i, candidate := range old[:min(len(old), maxVariants)] {
+func sourcesChange(subject Fact, was, is Sources) Change {
+	if was == is {
+		change := newChange("sources.changed", subject, "The sources for the %s changed, but say nothing new.", subject.Describe())
+		change.Predicate = "have sources that changed, but say nothing new"
+		return change
+	}
+	change := newChange("sources.changed", subject, "The %s was %s, and is now %s.", subject.Describe(), was, is)
+	change.Predicate = fmt.Sprintf("were %s, and are now %s", was, is)
+	return change
+}
+
+// closestForm finds the old form from which a new one is the fewest edits away.
+// The form is no news if it says nothing that an old one did not.
+func closestForm(old, current Facts, form Fact) (closest Fact, fewest []edit, isNews bool) {
+	v := form.compared()
+	for i, candidate := range old[:min(len(old), maxForms)] {
 		edits := compareValues(candidate.compared(), v)
-		if len(edits) == 0 && fact.Kind == KindEndpoint || current.Contains(candidate) && isAbridged(fact, edits) {
-			return
+		if len(edits) == 0 && form.Kind == KindEndpoint || current.Contains(candidate) && isAbridged(form, edits) {
+			return candidate, nil, false
 		}
-		if i == 0 || len(edits) < len(closest) {
-			closest = edits
+		if i == 0 || len(edits) < len(fewest) {
+			closest, fewest = candidate, edits
 		}
 	}
-	d.explain(fact, closest)
-	d.invisibleText(fact)
+	return closest, fewest, true
 }
 
 // compared is the essence less an endpoint's transport, which has its own rules.
@@ -259,10 +278,4 @@ func isAbridged(fact Fact, edits []edit) bool {
 		return false
 	}
 	return len(edits) > 0 && len(edits) <= maxEdits && !slices.ContainsFunc(edits, func(e edit) bool { return len(e.path) != 1 || e.after.kind != 0 })
-}
-
-func (d *differ) invisibleText(fact Fact) {
-	if r, found := fact.InvisibleCharacter(); found {
-		d.note("text.invisible", fact, "There is an invisible character, %U, in the %s: a model reads what a person does not see.", r, fact.Describe())
-	}
 }

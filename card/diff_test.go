@@ -47,7 +47,7 @@ func ruleCases(t *testing.T) []ruleCase {
 	)
 
 	return []ruleCase{
-		documents(`[]`, `[{"name":"a","command":"a"}]`, "server.added: The server `a` is new.", "command.added: The server gains the launch command `a`."),
+		documents(`[]`, `[{"name":"a","command":"a"}]`, "command.added: The server gains the launch command `a`.", "server.added: The server `a` is new."),
 		documents(`[{"name":"a","command":"a"}]`, `[]`, "server.removed: The server `a` is no longer listed."),
 		documents(`{"name":"a","command":"a"}`, `{"name":"b","command":"a"}`, "name.changed: The name changes from `a` to `b`."),
 		members(`"version":"1.9.0"`, `"version":"v2.0.0"`, "version.major: The major version changes from 1 to 2."),
@@ -58,7 +58,7 @@ func ruleCases(t *testing.T) []ruleCase {
 		members(`"remotes":["/a"]`, `"remotes":["/b"]`,
 			"endpoint.added: The server gains the endpoint `https://acme.example/b`.", "endpoint.removed: The server drops the endpoint `https://acme.example/a`."),
 		members(``, `"remotes":["http://acme.example/mcp"]`,
-			"endpoint.added: The server gains the endpoint `http://acme.example/mcp`.", "transport.weakened: The endpoint `http://acme.example/mcp` is not encrypted."),
+			"transport.weakened: The endpoint `http://acme.example/mcp` is not encrypted.", "endpoint.added: The server gains the endpoint `http://acme.example/mcp`."),
 		remote(`"region":"eu"`, `"region":"us"`, "endpoint.changed: The endpoint "+at+" changes its `region` from `eu` to `us`."),
 		remote(`"type":"streamable-http"`, `"type":"sse"`, "transport.weakened: The transport of "+at+" changes from streamable-http to sse."),
 		remote(`"type":"sse"},{"url":"/mcp","type":"streamable-http"`, `"type":"sse"`,
@@ -102,8 +102,7 @@ func ruleCases(t *testing.T) []ruleCase {
 
 		members(`"tools":["a"]`, `"tools":["b"]`, "tool.added: The server gains the tool `b`.", "tool.removed: The server drops the tool `a`."),
 		tool(`"description":"A."`, `"description":"B."`, "tool.description_changed: `search` changes its `description` from `A.` to `B.`."),
-		tool(`"title":"`+strings.Repeat("a", 200)+`"`, `"title":"`+strings.Repeat("a", 200)+`!"`,
-			"tool.description_changed: `search` changes its `title` from `…"+strings.Repeat("a", 30)+"` to `…"+strings.Repeat("a", 30)+"!`."),
+		tool(`"title":"`+strings.Repeat("a", 200)+`"`, `"title":"`+strings.Repeat("a", 200)+`!"`, "tool.description_changed: `search` changes its `title`."),
 		tool(`"inputSchema":{"properties":{"q":{}}}`, `"inputSchema":{"properties":{"q":{"description":"Q."}}}`,
 			"tool.description_changed: `search` gains the `description` of the parameter `q`, set to `Q.`."),
 		tool(`"inputSchema":{}`, `"inputSchema":{"properties":{"path":{}}}`, "tool.schema_changed: `search` gains the parameter `path`."),
@@ -119,8 +118,9 @@ func ruleCases(t *testing.T) []ruleCase {
 		between(site{declared(full), live(full)}, site{declared(full), live(`"tools":["a"]`)}, "tool.description_changed: `a` loses its `description`."),
 		members(`"tools":["a"]`, `"tools":["dynamic"]`, "tools.hidden: The server no longer shows us its tools, so we cannot see them change."),
 		members(``, `"tools":[]`, "tools.shown: The server now shows us its tools."),
-		members(`"tools":[]`, `"tools":["a\u202e"]`, "tool.added: The server gains the tool `a\\u202e`.",
-			"text.invisible: There is an invisible character, U+202E, in the tool `a\\u202e`: a model reads what a person does not see."),
+		members(`"tools":[]`, `"tools":["a\u202e"]`,
+			"text.invisible: There is an invisible character, U+202E, in the tool `a\\u202e`: a model reads what a person does not see.",
+			"tool.added: The server gains the tool `a\\u202e`."),
 
 		members(`"prompts":["a"]`, `"prompts":["b"]`, "prompt.added: The server gains the prompt `b`.", "prompt.removed: The server drops the prompt `a`."),
 		members(`"prompts":["a"]`, `"prompts":{"a":"Say it."}`, "prompt.changed: The prompt `a` gains the field `description`, set to `Say it.`."),
@@ -147,25 +147,25 @@ func ruleCases(t *testing.T) []ruleCase {
 }
 
 func TestEveryRule(t *testing.T) {
-	seen := map[card.Rule]card.Effect{}
+	seen := map[card.Rule]string{}
 	for _, tt := range ruleCases(t) {
 		var got []string
 		for _, change := range card.DiffAll(tt.before, tt.after) {
 			got = append(got, string(change.Rule)+": "+change.Message)
-			seen[change.Rule] = change.Effect
+			seen[change.Rule] = string(change.Effect) + " " + change.Gravity.String()
 		}
 		check(t, outline(tt.before)+" → "+outline(tt.after), got, tt.want)
 	}
-	check(t, "rules with a case", seen, card.Effects)
+	check(t, "rules with a case", seen, card.Weights())
 }
 
 func TestTheManualListsEveryRule(t *testing.T) {
-	documented := map[card.Rule]card.Effect{}
-	row := regexp.MustCompile("(?m)^\\| `([a-z_.]+)` \\| (expands|narrows|neutral) \\| .+ \\|\r?$")
+	documented := map[card.Rule]string{}
+	row := regexp.MustCompile("(?m)^\\| `([a-z_.]+)` \\| (expands|narrows|neutral) \\| (none|low|medium|high) \\| .+ \\|\r?$")
 	for _, cells := range row.FindAllStringSubmatch(string(must(os.ReadFile("../docs/changes.md"))), -1) {
-		documented[card.Rule(cells[1])] = card.Effect(cells[2])
+		documented[card.Rule(cells[1])] = cells[2] + " " + cells[3]
 	}
-	check(t, "rules in docs/changes.md", documented, card.Effects)
+	check(t, "rules in docs/changes.md", documented, card.Weights())
 }
 
 func TestWhatNeedsNoConsentMakesNoVersion(t *testing.T) {

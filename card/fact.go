@@ -4,32 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
-)
-
-// Kind says what a fact is about.
-type Kind string
-
-// The kinds of fact. The comment on each gives its key.
-const (
-	KindEndpoint            Kind = "endpoint"             // the canonical URL or template
-	KindPackage             Kind = "package"              // the package URL, with any version
-	KindCommand             Kind = "command"              // the quoted command line
-	KindAuth                Kind = "auth"                 // the scheme, such as oauth2 or none
-	KindAuthorizationServer Kind = "authorization_server" // its URL
-	KindScope               Kind = "scope"                // the scope
-	KindInput               Kind = "input"                // header:NAME, variable:NAME or env:NAME
-	KindCapability          Kind = "capability"           // its dotted name
-	KindInstructions        Kind = "instructions"         // empty
-	KindTool                Kind = "tool"                 // its name
-	KindPrompt              Kind = "prompt"               // its name
-	KindTemplate            Kind = "template"             // its URI template
-	KindSigner              Kind = "signer"               // the signer's name
-	KindMajorVersion        Kind = "major_version"        // the first number of a version label
-	// KindToolList records that a whole tool list was shown, even an empty one.
-	// The key is the endpoint that showed it, or empty for a document.
-	KindToolList Kind = "tool_list"
 )
 
 // Sources is the set of ways in which we know a fact.
@@ -116,20 +93,24 @@ func newFact(kind Kind, key string, v value, sources Sources) Fact {
 	return Fact{Kind: kind, Key: key, Value: v.canonical(), Sources: sources, Fingerprint: fingerprintOf(essence(kind, key, v))}
 }
 
-// essence is the part of a fact's value that consent is given to. Whatever it
-// drops can change without anyone being asked, so it drops little.
+// essence is the part of a fact's value that an approval holds.
 func essence(kind Kind, key string, v value) value {
-	switch kind {
-	case KindTool, KindPrompt, KindTemplate:
-		v.children = slices.DeleteFunc(slices.Clone(v.children), func(m value) bool { return m.key == "icons" })
-		return v.withSetsSorted()
-	case KindEndpoint:
-		return v.without("name", "title", "description", "note", "notes", "protocolversion", "protocolversions", "supportedprotocolversions").
-			with(stringValue("url", key))
-	case KindPackage:
-		return v.without("description", "note", "notes")
+	if reduce := kind.traits().essence; reduce != nil {
+		return reduce(key, v)
 	}
 	return v
+}
+
+// Describe names the fact in a sentence, after "the".
+func (f Fact) Describe() string {
+	switch {
+	case f.Kind.traits().unnamed:
+		return f.Kind.Noun()
+	case f.Kind == KindInput:
+		place, name, _ := strings.Cut(f.Key, ":")
+		return strings.Replace(place, "env", "environment variable", 1) + " " + Quote(name)
+	}
+	return f.Kind.Noun() + " " + Quote(f.Key)
 }
 
 // ID tells the fact from all others, also from one of another kind with the same value.
@@ -226,4 +207,17 @@ func (all Facts) Sources() Sources {
 		sources |= fact.Sources
 	}
 	return sources
+}
+
+// subjects yields the forms of one subject at a time.
+func (all Facts) subjects() iter.Seq[Facts] {
+	return func(yield func(Facts) bool) {
+		for rest := all; len(rest) > 0; {
+			var forms Facts
+			forms, rest = takeSubject(rest, rest[0])
+			if !yield(forms) {
+				return
+			}
+		}
+	}
 }

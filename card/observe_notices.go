@@ -20,7 +20,7 @@ func (s Surface) Notices() []Problem {
 	}
 	endpoints := s.Facts.Of(KindEndpoint)
 	for _, key := range endpoints.Keys() {
-		listed, live := endpoints.About(KindEndpoint, key).split()
+		listed, live := endpoints.About(KindEndpoint, key).Split()
 		if was, is := transportsOf(listed), transportsOf(live); len(was) > 0 && len(is) > 0 && was[0] != TransportHTTP && !slices.Contains(was, is[0]) {
 			note(ProblemCardDisagrees, "the card says that %s speaks %s, and it speaks %s", Quote(key), was[0], is[0])
 		}
@@ -31,7 +31,7 @@ func (s Surface) Notices() []Problem {
 		}
 	}
 	// Without a card there is only OAuth metadata, which need not cover a challenge.
-	if listed, live := s.Facts.Of(KindScope).split(); len(listed) > 0 && endpoints.Sources().Has(Signed|Declared) {
+	if listed, live := s.Facts.Of(KindScope).Split(); len(listed) > 0 && endpoints.Sources().Has(Signed|Declared) {
 		if missing := slices.DeleteFunc(live.Keys(), func(scope string) bool { return len(listed.About(KindScope, scope)) > 0 }); len(missing) > 0 {
 			note(ProblemCardDisagrees, "the server asks for scopes that its documents leave out: %s", quoteSome(missing))
 		}
@@ -48,7 +48,7 @@ func (s Surface) Notices() []Problem {
 func (s Surface) onlySSE() bool {
 	endpoints := s.Facts.Of(KindEndpoint)
 	for _, key := range endpoints.Keys() {
-		known, live := endpoints.About(KindEndpoint, key).split()
+		known, live := endpoints.About(KindEndpoint, key).Split()
 		if len(live) > 0 {
 			known = live
 		}
@@ -59,9 +59,9 @@ func (s Surface) onlySSE() bool {
 	return len(endpoints) > 0
 }
 
-// split returns the facts that documents state and those that the server showed.
+// Split returns the facts that documents state and those that the server showed.
 // A fact may be in both.
-func (all Facts) split() (listed, live Facts) {
+func (all Facts) Split() (listed, live Facts) {
 	for _, fact := range all {
 		if fact.Sources.Has(Signed | Declared) {
 			listed = append(listed, fact)
@@ -79,7 +79,7 @@ type disagreement struct {
 }
 
 func (s Surface) toolDisagreements() []disagreement {
-	if listed, live := s.Facts.Of(KindToolList).split(); len(listed) == 0 || len(live) == 0 {
+	if listed, live := s.Facts.Of(KindToolList).Split(); len(listed) == 0 || len(live) == 0 {
 		return nil
 	}
 	undeclared := disagreement{what: "the server has tools that its card leaves out"}
@@ -87,7 +87,7 @@ func (s Surface) toolDisagreements() []disagreement {
 	different := disagreement{what: "the card and the server describe tools differently"}
 	tools := s.Facts.Of(KindTool)
 	for _, name := range tools.Keys() {
-		switch listed, live := tools.About(KindTool, name).split(); {
+		switch listed, live := tools.About(KindTool, name).Split(); {
 		case len(listed) == 0:
 			undeclared.names = append(undeclared.names, name)
 		case len(live) == 0:

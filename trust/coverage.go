@@ -33,16 +33,23 @@ type Allowed struct {
 	AllowedInstructions []card.Fingerprint `json:"allowed_instructions,omitempty"`
 }
 
-// Allows reports whether a tool, prompt, template or instructions are approved
-// in this very form.
-func (a *Allowed) Allows(fact card.Fact) bool {
-	switch definition := definitionOf(fact); fact.Kind {
+// definitions returns the member for a kind that servers list, or nil.
+func (a *Allowed) definitions(kind card.Kind) *Definitions {
+	switch kind {
 	case card.KindTool:
-		return a.AllowedTools.Contains(definition)
+		return &a.AllowedTools
 	case card.KindPrompt:
-		return a.AllowedPrompts.Contains(definition)
+		return &a.AllowedPrompts
 	case card.KindTemplate:
-		return a.AllowedTemplates.Contains(definition)
+		return &a.AllowedTemplates
+	}
+	return nil
+}
+
+// Allows reports whether a fact that a model reads is approved in this very form.
+func (a *Allowed) Allows(fact card.Fact) bool {
+	if allowed := a.definitions(fact.Kind); allowed != nil {
+		return allowed.Contains(definitionOf(fact))
 	}
 	return fact.Kind == card.KindInstructions && slices.Contains(a.AllowedInstructions, fact.Fingerprint)
 }
@@ -61,15 +68,11 @@ func NewCoverage(server card.Surface, reported card.Facts, terms Terms) Coverage
 	}
 	chosen := slices.Sorted(slices.Values(terms.Tools))
 	for _, fact := range facts {
-		switch definition := definitionOf(fact); {
+		switch allowed := coverage.definitions(fact.Kind); {
 		case fact.Kind == card.KindTool && terms.Tools != nil && !contains(chosen, fact.Key):
-			coverage.Withheld = append(coverage.Withheld, definition)
-		case fact.Kind == card.KindTool:
-			coverage.AllowedTools = append(coverage.AllowedTools, definition)
-		case fact.Kind == card.KindPrompt:
-			coverage.AllowedPrompts = append(coverage.AllowedPrompts, definition)
-		case fact.Kind == card.KindTemplate:
-			coverage.AllowedTemplates = append(coverage.AllowedTemplates, definition)
+			coverage.Withheld = append(coverage.Withheld, definitionOf(fact))
+		case allowed != nil:
+			*allowed = append(*allowed, definitionOf(fact))
 		case fact.Kind == card.KindInstructions:
 			coverage.AllowedInstructions = append(coverage.AllowedInstructions, fact.Fingerprint)
 		}

@@ -65,7 +65,7 @@ func (d *Decision) addReport(r *report) {
 		d.Verdict, d.Reasons = Review, nil
 	}
 	d.Reasons = append(d.Reasons, Reason{ReasonReported, "The server showed more than was approved. " + r.changes[0].Message})
-	d.Changes = slices.Concat(r.changes, d.Changes)
+	d.Changes = slices.Concat(r.changes, d.Changes).Sorted()
 }
 
 // objections returns why the policy denies a listing, and why it asks for a review.

@@ -1,7 +1,6 @@
 package trust
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -32,28 +31,17 @@ func newReport(seen card.Facts, baseline *Baseline) *report {
 		return &report{tools: seen.Tools(), unseen: slices.Clone(seen)}
 	}
 	r := &report{tools: seen.Tools(), unseen: baseline.Coverage.Unseen(seen)}
-	for _, fact := range r.unseen {
-		r.changes = append(r.changes, baseline.Coverage.describe(fact))
-	}
+	r.changes = card.ReportChanges(r.unseen, baseline.Coverage.knowsSubject).Brief()
 	return r
 }
 
-// describe says what is new about a fact, from fingerprints alone.
-func (g *Coverage) describe(fact card.Fact) card.Change {
-	known := map[card.Kind]bool{
-		card.KindTool:         g.AllowedTools.Names(fact.Key) || g.Withheld.Names(fact.Key),
-		card.KindPrompt:       g.AllowedPrompts.Names(fact.Key),
-		card.KindTemplate:     g.AllowedTemplates.Names(fact.Key),
-		card.KindInstructions: len(g.AllowedInstructions) > 0,
-	}[fact.Kind]
-	event, how := "added", "that the approval does not have"
-	if known {
-		event, how = "changed", "in a form that the approval does not have"
+// knowsSubject reports whether the approval saw any form of a fact's subject.
+func (c *Coverage) knowsSubject(fact card.Fact) bool {
+	if fact.Kind == card.KindInstructions {
+		return len(c.AllowedInstructions) > 0
 	}
-	return card.Change{
-		Rule: card.Rule(string(fact.Kind) + "." + event), Effect: card.Expands, Kind: fact.Kind, Subject: fact.Key,
-		Message: fmt.Sprintf("A host saw the %s %s.", fact.Describe(), how),
-	}
+	allowed := c.definitions(fact.Kind)
+	return allowed != nil && allowed.Names(fact.Key) || fact.Kind == card.KindTool && c.Withheld.Names(fact.Key)
 }
 
 // subject returns the server as a policy's rules see it.

@@ -122,5 +122,5 @@ func (c *Baseline) IsCurrent(s *Server) bool {
 // be newer than those that the versions were first stored with.
 func (c *Baseline) Compare(approved, current card.Surface, s *Server) {
 	approved.Signatures, current.Signatures = c.Coverage.Signatures, s.Signatures
-	c.Changes = card.Diff(approved, current)
+	c.Changes = card.Diff(approved, current).Brief()
 }

@@ -1,0 +1,140 @@
+package card
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Kind says what a fact is about.
+type Kind string
+
+// The kinds of fact. The comment on each gives its key.
+const (
+	KindEndpoint            Kind = "endpoint"             // the canonical URL or template
+	KindPackage             Kind = "package"              // the package URL, with any version
+	KindCommand             Kind = "command"              // the quoted command line
+	KindAuth                Kind = "auth"                 // the scheme, such as oauth2 or none
+	KindAuthorizationServer Kind = "authorization_server" // its URL
+	KindScope               Kind = "scope"                // the scope
+	KindInput               Kind = "input"                // header:NAME, variable:NAME or env:NAME
+	KindCapability          Kind = "capability"           // its dotted name
+	KindInstructions        Kind = "instructions"         // empty
+	KindTool                Kind = "tool"                 // its name
+	KindPrompt              Kind = "prompt"               // its name
+	KindTemplate            Kind = "template"             // its URI template
+	KindSigner              Kind = "signer"               // the signer's name
+	KindMajorVersion        Kind = "major_version"        // the first number of a version label
+	// KindToolList records that a whole tool list was shown, even an empty one.
+	// The key is the endpoint that showed it, or empty for a document.
+	KindToolList Kind = "tool_list"
+)
+
+// kindTraits is one row of the table of kinds.
+type kindTraits struct {
+	kind Kind
+	// noun names one such fact in a sentence. The plural adds an s, unless it is given.
+	noun, plural string
+	// unnamed means that a sentence leaves the key out.
+	unnamed bool
+	// readByModel means that a host may put every word of the fact before a model.
+	readByModel bool
+	// comparedAsWhole means that the facts mean nothing one by one, so the kind has
+	// rules of its own. Any other kind has KIND.added and KIND.removed.
+	comparedAsWhole bool
+	// editable means that the value says more than the key, so the kind also has KIND.changed.
+	editable bool
+	// essence returns the part of a value that an approval holds, if that is not all of
+	// it. What it drops can change without a review, and no fingerprint covers it.
+	essence func(key string, v value) value
+	// list is set for a kind that a live server lists.
+	list ListSpec
+}
+
+// ListSpec says how the protocol lists one kind of fact.
+type ListSpec struct {
+	Kind Kind
+	// Capability is what a server declares when it has the list.
+	Capability string
+	// Method gives a page of the list, and Use, if there is one, calls an item by its key.
+	Method, Use string
+	// Field holds the items in a page or a card, and Key is the member that names an item.
+	Field, Key string
+	// Member holds the list in our own JSON, such as a stored [Observation].
+	Member string
+}
+
+// kinds is all that the readers, the diff and approvals know of each kind.
+var kinds = []kindTraits{
+	{kind: KindEndpoint, noun: "endpoint", editable: true, essence: endpointEssence},
+	{kind: KindPackage, noun: "package", editable: true, essence: packageEssence},
+	{kind: KindCommand, noun: "launch command"},
+	{kind: KindAuth, noun: "sign-in scheme", comparedAsWhole: true},
+	{kind: KindAuthorizationServer, noun: "authorization server"},
+	{kind: KindScope, noun: "scope"},
+	{kind: KindInput, noun: "input", editable: true},
+	{kind: KindCapability, noun: "capability", plural: "capabilities", editable: true},
+	{kind: KindInstructions, noun: "instructions for the model", plural: "instructions", unnamed: true, readByModel: true, editable: true},
+	{
+		kind: KindTool, noun: "tool", readByModel: true, editable: true, essence: definitionEssence,
+		list: ListSpec{Capability: "tools", Method: "tools/list", Use: "tools/call", Field: "tools", Key: "name", Member: "tools"},
+	},
+	{
+		kind: KindPrompt, noun: "prompt", readByModel: true, editable: true, essence: definitionEssence,
+		list: ListSpec{Capability: "prompts", Method: "prompts/list", Use: "prompts/get", Field: "prompts", Key: "name", Member: "prompts"},
+	},
+	{
+		kind: KindTemplate, noun: "resource template", readByModel: true, editable: true, essence: definitionEssence,
+		list: ListSpec{Capability: "resources", Method: "resources/templates/list", Field: "resourceTemplates", Key: "uriTemplate", Member: "resource_templates"},
+	},
+	{kind: KindSigner, noun: "signer", comparedAsWhole: true},
+	{kind: KindMajorVersion, noun: "major version", comparedAsWhole: true},
+	{kind: KindToolList, noun: "list of tools", plural: "lists of tools", unnamed: true, comparedAsWhole: true},
+}
+
+func definitionEssence(_ string, v value) value {
+	v.children = slices.DeleteFunc(slices.Clone(v.children), func(m value) bool { return m.key == "icons" })
+	return v.withSetsSorted()
+}
+
+func endpointEssence(key string, v value) value {
+	return v.without("name", "title", "description", "note", "notes", "protocolversion", "protocolversions", "supportedprotocolversions").
+		with(stringValue("url", key))
+}
+
+func packageEssence(_ string, v value) value { return v.without("description", "note", "notes") }
+
+// unknownKind stands for a kind from a later release. All of such a fact is compared.
+var unknownKind kindTraits
+
+func (k Kind) traits() *kindTraits {
+	for i := range kinds {
+		if kinds[i].kind == k {
+			return &kinds[i]
+		}
+	}
+	return &unknownKind
+}
+
+// ReadByModel reports whether a host may put every word of such a fact before a model.
+func (k Kind) ReadByModel() bool { return k.traits().readByModel }
+
+// Noun names one fact of the kind in a sentence.
+func (k Kind) Noun() string { return cmp.Or(k.traits().noun, string(k)) }
+
+// Plural names several.
+func (k Kind) Plural() string { return cmp.Or(k.traits().plural, k.Noun()+"s") }
+
+// ModelKinds are the kinds that a model reads, in the order in which to show them.
+// Lists are those of them that a live server lists. Neither may be changed.
+var ModelKinds, Lists = func() (read []Kind, lists []ListSpec) {
+	for _, traits := range kinds {
+		if traits.readByModel {
+			read = append(read, traits.kind)
+		}
+		if list := traits.list; list.Method != "" {
+			list.Kind = traits.kind
+			lists = append(lists, list)
+		}
+	}
+	return read, lists
+}()
