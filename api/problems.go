@@ -36,7 +36,7 @@ func (s *server) problem(err error, route string) (huma.StatusError, http.Header
 	mistakes, _ := errors.AsType[policy.Mistakes](err)
 	details := make([]error, len(mistakes))
 	for i, mistake := range mistakes {
-		details[i] = &huma.ErrorDetail{Location: mistake.Place(), Message: mistake.Message}
+		details[i] = &huma.ErrorDetail{Location: mistake.Place(), Message: mistake.Message, Value: mistake}
 	}
 	return huma.NewError(explained.Kind.HTTPStatus(), explained.Message, details...), header
 }

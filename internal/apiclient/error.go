@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Error is a registry's refusal, read from its problem document.
@@ -21,6 +22,8 @@ type Error struct {
 	Errors []struct {
 		Location string `json:"location"`
 		Message  string `json:"message"`
+		// Value is what was refused. For a policy it is the mistake, with its line and column.
+		Value jsontext.Value `json:"value"`
 	} `json:"errors"`
 	// RetryAfter is the pause that the registry asked for, if any.
 	RetryAfter time.Duration `json:"-"`

@@ -32,6 +32,9 @@ type Version string
 // are required, so that a mistyped file name is never run.
 type LaunchCommand []string
 
+// An adviser is a command that can reword its error to say what to do about it.
+type adviser interface{ Advise(error) error }
+
 // Run carries out one command, and returns its exit status.
 func (p Program[Commands]) Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	out := &terminal.Printer{In: stdin, Out: stdout, Err: stderr}
@@ -57,6 +60,9 @@ func (p Program[Commands]) Run(ctx context.Context, args []string, stdin io.Read
 	}
 	if status, ok := errors.AsType[terminal.ExitStatus](err); ok {
 		return int(status)
+	}
+	if selected, ok := command.Selected().Target.Addr().Interface().(adviser); ok {
+		err = selected.Advise(err)
 	}
 	out.Warnf("carded: %v", err)
 	return terminal.ExitError

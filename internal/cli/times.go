@@ -21,14 +21,6 @@ func (t *PastTime) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-// Query returns the time as the API takes it, or "" if there is none.
-func (t PastTime) Query() string {
-	if t.IsZero() {
-		return ""
-	}
-	return t.UTC().Format(time.RFC3339Nano)
-}
-
 // Expiry is a flag that takes a time, how long from now, or never.
 type Expiry struct {
 	// At is zero for never.

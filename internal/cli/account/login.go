@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"os"
 	"time"
 
@@ -37,7 +36,7 @@ func (c *Login) Run(ctx context.Context, out *terminal.Printer) error {
 	if err := file.Save(remote.Session{URL: remote.CanonicalURL(c.URL), TokenID: session.ID, Token: session.Secret, ExpiresAt: session.ExpiresAt}); err != nil {
 		return err
 	}
-	if err := revokeSession(ctx, c.URL, earlier, "Signed in again."); err != nil {
+	if err := revokeSession(ctx, c.URLFlag, earlier, "Signed in again."); err != nil {
 		out.Warnf("The earlier session stays in force until it expires: %v", err)
 	}
 	who := v1.Caller{Name: session.Name, Role: v1.Role(session.Role), Org: session.Org}
@@ -51,9 +50,9 @@ func (c *Login) Run(ctx context.Context, out *terminal.Printer) error {
 // signIn gets a session by way of the browser. Only a code passes through that,
 // and the verifier that it needs goes nowhere but to the registry.
 func (c *Login) signIn(ctx context.Context, out *terminal.Printer) (session v1.NewToken, err error) {
-	client := apiclient.Client{URL: c.URL}
-	var methods v1.SignInMethods
-	if err := client.Call(ctx, apiclient.Request{Method: http.MethodGet, Path: v1.SignInMethodsPath}, &methods); err != nil {
+	client := c.As("")
+	methods, err := client.SignInMethods(ctx)
+	if err != nil {
 		return session, err
 	}
 	if !methods.OIDC {
@@ -67,11 +66,7 @@ func (c *Login) signIn(ctx context.Context, out *terminal.Printer) (session v1.N
 		return session, err
 	}
 	defer receiver.close()
-	query := url.Values{"port": {receiver.port}, "challenge": {challenge}}
-	if c.Org != "" {
-		query.Set("org", c.Org)
-	}
-	terminal.OfferSignIn(out, remote.CanonicalURL(c.URL)+v1.SignInTerminalPath+"?"+query.Encode())
+	terminal.OfferSignIn(out, client.SignInPage(receiver.port, challenge, c.Org))
 
 	ctx, cancel := context.WithTimeoutCause(ctx, v1.SignInLifetime,
 		fmt.Errorf("nobody signed in within %d minutes", v1.SignInLifetime/time.Minute))
@@ -80,18 +75,16 @@ func (c *Login) signIn(ctx context.Context, out *terminal.Printer) (session v1.N
 	if err != nil {
 		return session, err
 	}
-	err = client.Call(ctx, apiclient.Request{Method: http.MethodPost, Path: v1.SignInTokenPath, Body: v1.SignInCode{Code: code, Verifier: verifier}}, &session)
-	return session, err
+	return client.RedeemSignInCode(ctx, v1.SignInCode{Code: code, Verifier: verifier})
 }
 
 // revokeSession takes a session that is missing or has already ended as revoked.
-func revokeSession(ctx context.Context, registryURL string, session remote.Session, note string) error {
+func revokeSession(ctx context.Context, registry remote.URLFlag, session remote.Session, note string) error {
 	if session.Token == "" {
 		return nil
 	}
-	request := apiclient.Request{Method: http.MethodDelete, Path: "/v1/tokens/" + url.PathEscape(session.TokenID), Query: url.Values{"note": {note}}}
-	err := apiclient.Client{URL: registryURL, Token: session.Token}.Call(ctx, request, new(v1.Token))
-	if refusal, ok := errors.AsType[*apiclient.Error](err); ok && refusal.Status == http.StatusUnauthorized {
+	_, err := registry.As(session.Token).RevokeToken(ctx, session.TokenID, note)
+	if apiclient.HasStatus(err, http.StatusUnauthorized) {
 		return nil
 	}
 	return err
@@ -114,7 +107,7 @@ func (c *Logout) Run(ctx context.Context, out *terminal.Printer) error {
 		out.Linef("You are not signed in to %s.", remote.CanonicalURL(c.URL))
 		return nil
 	}
-	if err := revokeSession(ctx, c.URL, session, "Signed out."); err != nil {
+	if err := revokeSession(ctx, c.URLFlag, session, "Signed out."); err != nil {
 		return fmt.Errorf("the session is not revoked, so it is kept for another try: %w", err)
 	}
 	if err := os.Remove(string(file)); err != nil {
@@ -129,7 +122,7 @@ type Whoami struct{ remote.Flags }
 
 // Run carries out the command.
 func (c *Whoami) Run(ctx context.Context, out *terminal.Printer) error {
-	actor, err := remote.Get[v1.Caller](ctx, &c.Flags, "/v1/whoami", nil)
+	actor, err := c.Client().Caller(ctx)
 	if err != nil {
 		return err
 	}

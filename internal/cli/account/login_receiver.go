@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
 	"time"
 )
 
@@ -17,9 +16,10 @@ const receiverGrace = 2 * time.Second
 
 // A codeReceiver is the page on loopback to which the registry sends the browser.
 type codeReceiver struct {
-	port, challenge string
-	server          *http.Server
-	answers         chan url.Values
+	port      int
+	challenge string
+	server    *http.Server
+	answers   chan url.Values
 }
 
 func listenForCode(ctx context.Context, challenge string) (*codeReceiver, error) {
@@ -27,7 +27,7 @@ func listenForCode(ctx context.Context, challenge string) (*codeReceiver, error)
 	if err != nil {
 		return nil, err
 	}
-	r := &codeReceiver{port: strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), challenge: challenge, answers: make(chan url.Values, 1)}
+	r := &codeReceiver{port: listener.Addr().(*net.TCPAddr).Port, challenge: challenge, answers: make(chan url.Values, 1)}
 	r.server = &http.Server{Handler: r, ReadHeaderTimeout: receiverGrace}
 	go func() { _ = r.server.Serve(listener) }() // it ends only by close
 	return r, nil

@@ -40,11 +40,11 @@ func (c *Add) Run(ctx context.Context, out *terminal.Printer, command cli.Launch
 }
 
 func (c *Add) addOrigin(ctx context.Context, out *terminal.Printer) error {
-	origin, err := remote.Post[v1.Origin](ctx, &c.Flags, "/v1/origins", v1.OriginRequest{URL: c.Source, Org: c.Org})
+	origin, err := c.Client().AddOrigin(ctx, v1.OriginRequest{URL: c.Source, Org: c.Org})
 	if err != nil {
 		return err
 	}
-	report, err := c.Crawl(ctx, origin.ID)
+	report, err := c.Client().Crawl(ctx, origin.ID)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,8 @@ func (c *Add) addOrigin(ctx context.Context, out *terminal.Printer) error {
 }
 
 func (c *Add) addLocal(ctx context.Context, out *terminal.Printer, command cli.LaunchCommand) error {
-	path, err := c.InOrg(ctx, "/servers")
+	// The token is tried first, so that nothing runs if it is refused.
+	_, err := c.Client().Org(ctx)
 	if err != nil {
 		return err
 	}
@@ -71,7 +72,7 @@ func (c *Add) addLocal(ctx context.Context, out *terminal.Printer, command cli.L
 			return err
 		}
 	}
-	server, err := remote.Post[v1.Server](ctx, &c.Flags, path, request)
+	server, err := c.Client().AddLocalServer(ctx, request)
 	if err != nil {
 		return err
 	}

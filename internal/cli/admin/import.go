@@ -10,6 +10,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/internal/apiclient"
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 )
@@ -23,7 +24,7 @@ type Import struct {
 
 // Run carries out the command.
 func (c *Import) Run(ctx context.Context, out *terminal.Printer) error {
-	imp := &importer{flags: &c.Flags, terminal: out.Err}
+	imp := &importer{client: c.Client(), terminal: out.Err}
 	from := c.fromFile
 	if strings.Contains(c.Source, "://") {
 		from = c.fromRegistry
@@ -64,7 +65,7 @@ func (t *importTotal) print(out *terminal.Printer) {
 
 // importer sends batches, and adds up their results.
 type importer struct {
-	flags    *remote.Flags
+	client   *apiclient.OrgClient
 	terminal io.Writer
 	progress *progressbar.ProgressBar
 	total    importTotal
@@ -94,10 +95,7 @@ func (imp *importer) reject(place, why string) {
 
 // send imports one batch. place says where an item of it stood in the source.
 func (imp *importer) send(ctx context.Context, batch v1.ImportRequest, place func(index int) string) error {
-	batch.Org = imp.flags.Org
-	result, err := retry(ctx, func() (v1.ImportResult, error) {
-		return remote.Post[v1.ImportResult](ctx, imp.flags, "/v1/imports", batch)
-	})
+	result, err := imp.client.Import(ctx, batch)
 	if err != nil {
 		return err
 	}

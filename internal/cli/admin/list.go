@@ -2,13 +2,14 @@ package admin
 
 import (
 	"context"
-	"net/url"
 	"slices"
 	"strconv"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/internal/apiclient"
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
+	"github.com/carded-mcp/carded/trust"
 )
 
 // List is `carded list`.
@@ -21,7 +22,7 @@ type List struct {
 
 // Run carries out the command.
 func (c *List) Run(ctx context.Context, out *terminal.Printer) error {
-	servers, err := c.Servers(ctx, url.Values{"q": {c.Query}, "decision": {c.Decision}, "delisted": {strconv.FormatBool(c.Delisted)}})
+	servers, err := apiclient.Collect(c.Client().Servers(ctx, v1.ServerFilter{Query: c.Query, Decision: trust.Verdict(c.Decision), Delisted: c.Delisted}))
 	if err != nil {
 		return err
 	}

@@ -7,15 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/internal/apiclient"
 	"github.com/carded-mcp/carded/internal/cli"
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
@@ -36,35 +33,29 @@ type Log struct {
 
 // Run carries out the command.
 func (c *Log) Run(ctx context.Context, out *terminal.Printer) error {
-	path, err := c.InOrgOrAll(ctx, "/audit")
-	if err != nil {
-		return err
-	}
+	filter := v1.AuditFilter{Action: c.Action, Actor: c.Actor, Subject: c.Subject, Since: c.Since.Time, Until: c.Until.Time}
 	if c.Server != "" {
-		c.Subject, err = c.ServerID(ctx, c.Server)
+		id, err := c.ServerID(ctx, c.Server)
 		if err != nil {
 			return err
 		}
+		filter.Subject = id
 	}
-	query := url.Values{"action": {c.Action}, "actor": {c.Actor}, "subject": {c.Subject}, "since": {c.Since.Query()}, "until": {c.Until.Query()}}
 	if c.JSONL {
-		return c.export(ctx, out, apiclient.Request{Method: http.MethodGet, Path: path + ".jsonl", Query: query})
+		return c.export(ctx, out, filter)
 	}
 	var list v1.AuditList
-	exceeded := func() bool { return c.Limit > 0 && uint(len(list.Entries)) > c.Limit }
-	err = remote.Pages(ctx, &c.Flags, path, query, func(page v1.AuditList) string {
-		list.Entries = append(list.Entries, page.Entries...)
-		if exceeded() {
-			return ""
+	for entry, err := range c.Client().AuditTrail(ctx, filter) {
+		if err != nil {
+			return err
 		}
-		return page.NextCursor
-	})
-	if err != nil {
-		return err
+		if c.Limit > 0 && uint(len(list.Entries)) == c.Limit {
+			list.NextCursor = list.Entries[c.Limit-1].ID
+			break
+		}
+		list.Entries = append(list.Entries, entry)
 	}
-	if exceeded() {
-		list.Entries = list.Entries[:c.Limit]
-		list.NextCursor = list.Entries[c.Limit-1].ID
+	if list.NextCursor != "" {
 		defer out.Warnf("There are older entries; --limit 0 prints them all.")
 	}
 	return out.Result(c.JSONFlag, list, func() {
@@ -88,13 +79,13 @@ func describeSubject(entry v1.AuditEntry) string {
 }
 
 // export streams the entries, and fails if they break off.
-func (c *Log) export(ctx context.Context, out *terminal.Printer, request apiclient.Request) error {
-	response, err := c.Client().Do(ctx, request)
+func (c *Log) export(ctx context.Context, out *terminal.Printer, filter v1.AuditFilter) error {
+	body, err := c.Client().ExportAuditTrail(ctx, filter)
 	if err != nil {
 		return err
 	}
-	defer response.Body.Close()
-	for lines := bufio.NewReader(response.Body); ; {
+	defer body.Close()
+	for lines := bufio.NewReader(body); ; {
 		line, err := lines.ReadBytes('\n')
 		switch {
 		case errors.Is(err, io.EOF) && len(line) == 0:

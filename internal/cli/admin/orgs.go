@@ -4,7 +4,6 @@ import (
 	"context"
 	"strconv"
 
-	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 )
@@ -21,7 +20,7 @@ type orgsCreateCmd struct {
 }
 
 func (c *orgsCreateCmd) Run(ctx context.Context, out *terminal.Printer) error {
-	org, err := remote.Post[v1.Organization](ctx, &c.Flags, "/v1/orgs", v1.OrganizationRequest{Name: c.Name})
+	org, err := c.Client().CreateOrganization(ctx, c.Name)
 	if err != nil {
 		return err
 	}
@@ -33,7 +32,7 @@ func (c *orgsCreateCmd) Run(ctx context.Context, out *terminal.Printer) error {
 type orgsListCmd struct{ remote.Flags }
 
 func (c *orgsListCmd) Run(ctx context.Context, out *terminal.Printer) error {
-	list, err := remote.Get[v1.OrganizationList](ctx, &c.Flags, "/v1/orgs", nil)
+	list, err := c.Client().Organizations(ctx)
 	if err != nil {
 		return err
 	}

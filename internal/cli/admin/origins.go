@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
 	"strconv"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
@@ -28,17 +26,13 @@ func (c *Origins) Run(ctx context.Context, out *terminal.Printer) error {
 	if c.ID != "" {
 		return c.history(ctx, out)
 	}
-	var list v1.OriginList
-	err := remote.Pages(ctx, &c.Flags, "/v1/origins", url.Values{"failing": {strconv.FormatBool(c.Failing)}}, func(page v1.OriginList) string {
-		list.Origins = append(list.Origins, page.Origins...)
-		return page.NextCursor
-	})
+	origins, err := apiclient.Collect(c.Client().Origins(ctx, c.Failing))
 	if err != nil {
 		return err
 	}
-	return out.Result(c.JSONFlag, list, func() {
+	return out.Result(c.JSONFlag, v1.OriginList{Origins: origins}, func() {
 		rows := [][]string{{"ID", "URL", "CRAWLED", "FAILURES", "VISIBLE TO"}}
-		for _, o := range list.Origins {
+		for _, o := range origins {
 			rows = append(rows, []string{o.ID, o.URL, terminal.Timestamp(o.CrawledAt), strconv.Itoa(o.Failures), cmp.Or(o.Owner, "all")})
 		}
 		out.Table(rows)
@@ -46,7 +40,7 @@ func (c *Origins) Run(ctx context.Context, out *terminal.Printer) error {
 }
 
 func (c *Origins) history(ctx context.Context, out *terminal.Printer) error {
-	history, err := remote.Get[v1.OriginHistory](ctx, &c.Flags, "/v1/origins/"+url.PathEscape(c.ID), nil)
+	history, err := c.Client().Origin(ctx, c.ID)
 	if err != nil {
 		return err
 	}
@@ -75,11 +69,11 @@ type Crawl struct {
 
 // Run carries out the command.
 func (c *Crawl) Run(ctx context.Context, out *terminal.Printer) error {
-	id, err := originID(ctx, &c.Flags, c.OriginID)
+	id, err := c.originID(ctx)
 	if err != nil {
 		return err
 	}
-	report, err := c.Crawl(ctx, id)
+	report, err := c.Client().Crawl(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -95,9 +89,7 @@ type Withdraw struct {
 
 // Run carries out the command.
 func (c *Withdraw) Run(ctx context.Context, out *terminal.Printer) error {
-	origin, err := remote.Call[v1.Origin](ctx, &c.Flags, apiclient.Request{
-		Method: http.MethodDelete, Path: "/v1/origins/" + url.PathEscape(c.OriginID), Query: url.Values{"note": {c.Note}},
-	})
+	origin, err := c.Client().WithdrawOrigin(ctx, c.OriginID, c.Note)
 	if err != nil {
 		return err
 	}
@@ -107,11 +99,11 @@ func (c *Withdraw) Run(ctx context.Context, out *terminal.Printer) error {
 }
 
 // originID returns the origin that was named, or else the publisher's own.
-func originID(ctx context.Context, f *remote.Flags, named string) (string, error) {
-	if named != "" {
-		return named, nil
+func (c *Crawl) originID(ctx context.Context) (string, error) {
+	if c.OriginID != "" {
+		return c.OriginID, nil
 	}
-	actor, err := remote.Get[v1.Caller](ctx, f, "/v1/whoami", nil)
+	actor, err := c.Client().Caller(ctx)
 	if err == nil && actor.OriginID == "" {
 		err = errors.New("name an origin by its id; `carded origins` lists them")
 	}

@@ -3,12 +3,11 @@ package admin
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
-	"net/url"
-	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/go-json-experiment/json"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
@@ -45,17 +44,14 @@ func (c *policyShowCmd) Run(ctx context.Context, out *terminal.Printer) error {
 
 func (c *policyShowCmd) version(ctx context.Context) (v1.PolicyVersion, error) {
 	if c.Number == 0 {
-		return remote.GetInOrg[v1.PolicyVersion](ctx, &c.Flags, "/policy", nil)
+		return c.Client().Policy(ctx)
 	}
-	versions, err := policies(ctx, &c.Flags)
-	if err != nil {
-		return v1.PolicyVersion{}, err
+	for version, err := range c.Client().Policies(ctx) {
+		if err != nil || version.Version == c.Number {
+			return version, err
+		}
 	}
-	i := slices.IndexFunc(versions, func(v v1.PolicyVersion) bool { return v.Version == c.Number })
-	if i < 0 {
-		return v1.PolicyVersion{}, errors.New("there is no such version; `carded policy history` lists them")
-	}
-	return versions[i], nil
+	return v1.PolicyVersion{}, errors.New("there is no such version; `carded policy history` lists them")
 }
 
 type policySetCmd struct {
@@ -66,13 +62,13 @@ type policySetCmd struct {
 }
 
 func (c *policySetCmd) Run(ctx context.Context, out *terminal.Printer) error {
-	request := apiclient.Request{Method: http.MethodPut, Path: "/policy", Query: url.Values{"note": {c.Note}}}
-	if c.Replaces != nil {
-		request.Query.Set("replaces", strconv.Itoa(*c.Replaces))
-	}
-	version, err := sendPolicy[v1.PolicyVersion](ctx, &c.Flags, out, c.File, request)
+	text, err := textfile.Read(c.File, policy.MaxBytes)
 	if err != nil {
 		return err
+	}
+	version, err := c.Client().SetPolicy(ctx, text, c.Note, c.Replaces)
+	if err != nil {
+		return printMistakes(out, c.File, err)
 	}
 	return out.Result(c.JSONFlag, version, func() { out.Linef("Version %d of the policy is in force.", version.Version) })
 }
@@ -83,9 +79,13 @@ type policyDryRunCmd struct {
 }
 
 func (c *policyDryRunCmd) Run(ctx context.Context, out *terminal.Printer) error {
-	run, err := sendPolicy[v1.DryRun](ctx, &c.Flags, out, c.File, apiclient.Request{Method: http.MethodPost, Path: "/policy/dry-run"})
+	text, err := textfile.Read(c.File, policy.MaxBytes)
 	if err != nil {
 		return err
+	}
+	run, err := c.Client().DryRunPolicy(ctx, text)
+	if err != nil {
+		return printMistakes(out, c.File, err)
 	}
 	return out.Result(c.JSONFlag, run, func() {
 		for _, change := range run.Changes {
@@ -105,7 +105,7 @@ func (c *policyDryRunCmd) Run(ctx context.Context, out *terminal.Printer) error 
 type policyHistoryCmd struct{ remote.Flags }
 
 func (c *policyHistoryCmd) Run(ctx context.Context, out *terminal.Printer) error {
-	versions, err := policies(ctx, &c.Flags)
+	versions, err := apiclient.Collect(c.Client().Policies(ctx))
 	if err != nil {
 		return err
 	}
@@ -118,39 +118,29 @@ func (c *policyHistoryCmd) Run(ctx context.Context, out *terminal.Printer) error
 	})
 }
 
-func policies(ctx context.Context, f *remote.Flags) (versions []v1.PolicyVersion, err error) {
-	err = remote.PagesInOrg(ctx, f, "/policy/versions", url.Values{}, func(page v1.PolicyList) string {
-		versions = append(versions, page.Policies...)
-		return page.NextCursor
-	})
-	return versions, err
-}
-
-// sendPolicy makes a request with a file as its body. It prints the mistakes that
-// the registry finds as a compiler would, so that an editor can jump to them.
-func sendPolicy[Out any](ctx context.Context, f *remote.Flags, out *terminal.Printer, file string, request apiclient.Request) (result Out, err error) {
-	request.Body, err = textfile.Read(file, policy.MaxBytes)
-	if err != nil {
-		return result, err
-	}
-	request.Header = http.Header{"Content-Type": {"application/yaml"}}
-	result, err = remote.CallInOrg[Out](ctx, f, request)
+// printMistakes prints the mistakes for which a policy was refused as a compiler would,
+// so that an editor can jump to them. It returns any other error as it is.
+func printMistakes(out *terminal.Printer, file string, err error) error {
 	refusal, ok := errors.AsType[*apiclient.Error](err)
 	if !ok || refusal.Status != http.StatusBadRequest || len(refusal.Errors) == 0 {
-		return result, err
+		return err
 	}
-	for _, mistake := range refusal.Errors {
-		out.Warnf("%s: %s", placeInFile(file, mistake.Location), mistake.Message)
+	for _, detail := range refusal.Errors {
+		var mistake policy.Mistake
+		if json.Unmarshal(detail.Value, &mistake) != nil {
+			mistake.Path = detail.Location
+		}
+		out.Warnf("%s: %s", placeInFile(file, mistake), detail.Message)
 	}
-	return result, terminal.ExitStatus(terminal.ExitError)
+	return terminal.ExitStatus(terminal.ExitError)
 }
 
-// placeInFile rewrites a [policy.Mistake.Place] as FILE:line:column: path.
-func placeInFile(file, place string) string {
-	var line, column int
-	if _, err := fmt.Sscanf(place, "line %d, column %d", &line, &column); err == nil {
-		file = fmt.Sprintf("%s:%d:%d", file, line, column)
-		_, place, _ = strings.Cut(place, ": ")
+// placeInFile writes as much of FILE:line:column: path as is known.
+func placeInFile(file string, mistake policy.Mistake) string {
+	for _, number := range []int{mistake.Line, mistake.Column} {
+		if number > 0 {
+			file += ":" + strconv.Itoa(number)
+		}
 	}
-	return strings.TrimSuffix(file+": "+place, ": ")
+	return strings.TrimSuffix(file+": "+mistake.Path, ": ")
 }

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/internal/apiclient"
 	"github.com/carded-mcp/carded/internal/cli/present"
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
@@ -40,15 +39,11 @@ func (*Revoke) Help() string {
 
 // Run carries out the command.
 func (c *Revoke) Run(ctx context.Context, out *terminal.Printer) error {
-	path, err := c.InOrgOrAll(ctx, "/revocations")
-	if err != nil {
-		return err
-	}
 	target, err := c.target(ctx)
 	if err != nil {
 		return err
 	}
-	revocation, err := remote.Post[trust.Revocation](ctx, &c.Flags, path, v1.RevocationRequest{Target: target, Reason: c.Reason})
+	revocation, err := c.Client().Revoke(ctx, v1.RevocationRequest{Target: target, Reason: c.Reason})
 	if err != nil {
 		return err
 	}
@@ -64,7 +59,7 @@ func (c *Block) Run(ctx context.Context, out *terminal.Printer) error {
 	if err != nil {
 		return err
 	}
-	block, err := c.Block(ctx, v1.RevocationRequest{Target: target, Reason: c.Reason})
+	block, err := c.Client().Block(ctx, v1.RevocationRequest{Target: target, Reason: c.Reason})
 	if err != nil {
 		return err
 	}
@@ -106,17 +101,13 @@ type Revocations struct {
 
 // Run carries out the command.
 func (c *Revocations) Run(ctx context.Context, out *terminal.Printer) error {
-	var list v1.RevocationList
-	err := remote.PagesInOrg(ctx, &c.Flags, "/revocations", url.Values{"lifted": {strconv.FormatBool(c.Lifted)}}, func(page v1.RevocationList) string {
-		list.Revocations = append(list.Revocations, page.Revocations...)
-		return page.NextCursor
-	})
+	revocations, err := apiclient.Collect(c.Client().Revocations(ctx, c.Lifted))
 	if err != nil {
 		return err
 	}
-	return out.Result(c.JSONFlag, list, func() {
+	return out.Result(c.JSONFlag, v1.RevocationList{Revocations: revocations}, func() {
 		rows := [][]string{{"ID", "TARGET", "FOR", "REVOKED", "LIFTED", "REASON"}}
-		for _, r := range list.Revocations {
+		for _, r := range revocations {
 			rows = append(rows, []string{r.ID, r.String(), cmp.Or(r.Org, "all"), terminal.Timestamp(r.RevokedAt), terminal.Timestamp(r.LiftedAt), r.Reason})
 		}
 		out.Table(rows)
@@ -132,22 +123,9 @@ type Lift struct {
 
 // Run carries out the command.
 func (c *Lift) Run(ctx context.Context, out *terminal.Printer) error {
-	path, err := c.revocationsPath(ctx)
-	if err != nil {
-		return err
-	}
-	revocation, err := remote.Post[trust.Revocation](ctx, &c.Flags, path+"/"+url.PathEscape(c.ID)+"/lift", v1.LiftRequest{Reason: c.Reason})
+	revocation, err := c.Client().Lift(ctx, c.ID, c.Reason)
 	if err != nil {
 		return err
 	}
 	return out.Result(c.JSONFlag, revocation, func() { out.Linef("Lifted the revocation of the %s.", revocation.Target) })
-}
-
-// revocationsPath is where the caller's revocations are. An organisation's path
-// also reaches those that hold for all, so only a publisher needs the other.
-func (c *Lift) revocationsPath(ctx context.Context) (string, error) {
-	if actor, err := remote.Get[v1.Caller](ctx, &c.Flags, "/v1/whoami", nil); err != nil || actor.Role == v1.Publisher {
-		return "/v1/revocations", err
-	}
-	return c.InOrg(ctx, "/revocations")
 }

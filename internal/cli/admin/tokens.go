@@ -4,13 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
-	"net/url"
 	"os"
-	"strconv"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
-	"github.com/carded-mcp/carded/internal/apiclient"
 	"github.com/carded-mcp/carded/internal/cli"
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
@@ -40,7 +36,7 @@ func (c *tokensCreateCmd) Run(ctx context.Context, out *terminal.Printer) error 
 	if c.Role == v1.Operator && c.Org == os.Getenv("CARDED_ORG") {
 		request.Org = "" // the variable says where the caller works, and an operator has no organisation
 	}
-	token, err := remote.Post[v1.NewToken](ctx, &c.Flags, "/v1/tokens", request)
+	token, err := c.Client().CreateToken(ctx, request)
 	if err != nil {
 		return err
 	}
@@ -60,7 +56,7 @@ type tokensListCmd struct {
 }
 
 func (c *tokensListCmd) Run(ctx context.Context, out *terminal.Printer) error {
-	list, err := remote.Get[v1.TokenList](ctx, &c.Flags, "/v1/tokens", url.Values{"org": {c.Org}, "ended": {strconv.FormatBool(c.Ended)}})
+	list, err := c.Client().Tokens(ctx, c.Ended)
 	if err != nil {
 		return err
 	}
@@ -84,9 +80,7 @@ type tokensRevokeCmd struct {
 }
 
 func (c *tokensRevokeCmd) Run(ctx context.Context, out *terminal.Printer) error {
-	token, err := remote.Call[v1.Token](ctx, &c.Flags, apiclient.Request{
-		Method: http.MethodDelete, Path: "/v1/tokens/" + url.PathEscape(c.ID), Query: url.Values{"note": {c.Note}},
-	})
+	token, err := c.Client().RevokeToken(ctx, c.ID, c.Note)
 	if err != nil {
 		return err
 	}

@@ -3,8 +3,6 @@ package admin
 import (
 	"cmp"
 	"context"
-	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 
@@ -32,7 +30,7 @@ type webhooksAddCmd struct {
 
 // Run prints the secret alone on the standard output, for a script to capture.
 func (c *webhooksAddCmd) Run(ctx context.Context, out *terminal.Printer) error {
-	hook, err := remote.PostInOrg[v1.NewWebhook](ctx, &c.Flags, "/webhooks", v1.WebhookRequest{URL: c.Receiver, Format: c.Format, Events: c.Event})
+	hook, err := c.Client().AddWebhook(ctx, v1.WebhookRequest{URL: c.Receiver, Format: c.Format, Events: c.Event})
 	if err != nil {
 		return err
 	}
@@ -45,7 +43,7 @@ func (c *webhooksAddCmd) Run(ctx context.Context, out *terminal.Printer) error {
 type webhooksListCmd struct{ remote.Flags }
 
 func (c *webhooksListCmd) Run(ctx context.Context, out *terminal.Printer) error {
-	list, err := remote.GetInOrg[v1.WebhookList](ctx, &c.Flags, "/webhooks", nil)
+	list, err := c.Client().Webhooks(ctx)
 	if err != nil {
 		return err
 	}
@@ -64,12 +62,10 @@ type webhookFlags struct {
 	remote.Flags
 }
 
-func (f *webhookFlags) path(rest string) string { return "/webhooks/" + url.PathEscape(f.ID) + rest }
-
 type webhooksDeleteCmd struct{ webhookFlags }
 
 func (c *webhooksDeleteCmd) Run(ctx context.Context, out *terminal.Printer) error {
-	hook, err := remote.CallInOrg[v1.Webhook](ctx, &c.Flags, apiclient.Request{Method: http.MethodDelete, Path: c.path("")})
+	hook, err := c.Client().DeleteWebhook(ctx, c.ID)
 	if err != nil {
 		return err
 	}
@@ -79,7 +75,7 @@ func (c *webhooksDeleteCmd) Run(ctx context.Context, out *terminal.Printer) erro
 type webhooksTestCmd struct{ webhookFlags }
 
 func (c *webhooksTestCmd) Run(ctx context.Context, out *terminal.Printer) error {
-	delivery, err := remote.CallInOrg[v1.Delivery](ctx, &c.Flags, apiclient.Request{Method: http.MethodPost, Path: c.path("/test")})
+	delivery, err := c.Client().TestWebhook(ctx, c.ID)
 	if err != nil {
 		return err
 	}
@@ -91,17 +87,13 @@ func (c *webhooksTestCmd) Run(ctx context.Context, out *terminal.Printer) error 
 type webhooksDeliveriesCmd struct{ webhookFlags }
 
 func (c *webhooksDeliveriesCmd) Run(ctx context.Context, out *terminal.Printer) error {
-	var list v1.DeliveryList
-	err := remote.PagesInOrg(ctx, &c.Flags, c.path("/deliveries"), url.Values{}, func(page v1.DeliveryList) string {
-		list.Deliveries = append(list.Deliveries, page.Deliveries...)
-		return page.NextCursor
-	})
+	deliveries, err := apiclient.Collect(c.Client().Deliveries(ctx, c.ID))
 	if err != nil {
 		return err
 	}
-	return out.Result(c.JSONFlag, list, func() {
+	return out.Result(c.JSONFlag, v1.DeliveryList{Deliveries: deliveries}, func() {
 		rows := [][]string{{"ID", "QUEUED", "EVENT", "STATUS", "ATTEMPTS", "LAST ANSWER"}}
-		for _, d := range list.Deliveries {
+		for _, d := range deliveries {
 			var answer string
 			if n := len(d.Attempts); n > 0 {
 				answer = cmp.Or(d.Attempts[n-1].Error, strconv.Itoa(d.Attempts[n-1].Status))

@@ -2,9 +2,7 @@ package hosts
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"runtime"
 	"strconv"
@@ -42,8 +40,6 @@ func (c *Audit) Run(ctx context.Context, out *terminal.Printer, version cli.Vers
 	}
 	report, err := audit.Run(ctx, host.Config{URL: c.URL, Token: c.Token, Org: c.Org}, servers, audit.Options{Submit: c.Submit})
 	switch {
-	case remote.IsRefusal(err, http.StatusUnauthorized) && c.Token == "":
-		return errors.New("this needs a token: set CARDED_TOKEN, or run `carded login`")
 	case err != nil:
 		return err
 	case c.SARIF:

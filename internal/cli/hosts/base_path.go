@@ -2,10 +2,7 @@ package hosts
 
 import (
 	"context"
-	"net/http"
 
-	v1 "github.com/carded-mcp/carded/api/v1"
-	"github.com/carded-mcp/carded/internal/apiclient"
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 )
@@ -18,15 +15,11 @@ type BasePath struct {
 
 // Run carries out the command.
 func (c *BasePath) Run(ctx context.Context, out *terminal.Printer) error {
-	path, err := c.InOrg(ctx, "/base-path")
-	if err != nil {
-		return err
-	}
-	request := apiclient.Request{Method: http.MethodPost, Path: path}
+	change := c.Client().RotateBasePath
 	if c.Off {
-		request.Method = http.MethodDelete
+		change = c.Client().DisableBasePath
 	}
-	base, err := remote.Call[v1.BasePath](ctx, &c.Flags, request)
+	base, err := change(ctx)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package hosts
 
 import (
 	"context"
-	"net/url"
 
 	"github.com/carded-mcp/carded/internal/cli"
 	"github.com/carded-mcp/carded/internal/cli/present"
@@ -19,8 +18,7 @@ type Check struct {
 
 // Run carries out the command.
 func (c *Check) Run(ctx context.Context, out *terminal.Printer) error {
-	locator := cli.LocatorOf(c.Target...)
-	decision, err := remote.GetInOrg[trust.Decision](ctx, &c.Flags, "/decision", url.Values{"url": {locator.Endpoint}, "package": {locator.Package}, "command": {locator.Command}})
+	decision, err := c.Client().Decide(ctx, cli.LocatorOf(c.Target...))
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -28,7 +27,7 @@ func (c *Export) Run(ctx context.Context, out *terminal.Printer) error {
 	if formats.ByFormat(c.Format) == nil {
 		return fmt.Errorf("the format must be one of %s", strings.Join(formats.Formats(), ", "))
 	}
-	list, err := remote.GetInOrg[formats.Allowlist](ctx, &c.Flags, "/allowlist", url.Values{"format": {c.Format}, "explain": {"true"}})
+	list, err := c.Client().Export(ctx, c.Format)
 	if err != nil {
 		return err
 	}

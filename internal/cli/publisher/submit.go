@@ -75,7 +75,7 @@ func (c *Submit) Run(ctx context.Context, out *terminal.Printer) error {
 		result.Proof, result.FileURL, result.DNSRecord = challenge.Proof, challenge.FileURL, challenge.DNSRecord
 		return cmp.Or(out.Result(c.JSONFlag, result, func() { result.askForProof(out) }), error(terminal.ExitStatus(terminal.ExitNo)))
 	}
-	if err := out.Result(c.JSONFlag, result, func() { result.welcome(out, c.URL) }); err != nil {
+	if err := out.Result(c.JSONFlag, result, func() { result.welcome(out, c.Client().Client) }); err != nil {
 		return err
 	}
 	return os.Remove(path)
@@ -96,7 +96,7 @@ func (c *Submit) challengePath() (string, error) {
 }
 
 func (c *Submit) begin(ctx context.Context, path string) (v1.Challenge, error) {
-	challenge, err := remote.Post[v1.Challenge](ctx, &c.Flags, "/v1/submissions", v1.SubmissionRequest{URL: c.Origin})
+	challenge, err := c.Client().Submit(ctx, c.Origin)
 	if err != nil {
 		return challenge, err
 	}
@@ -108,15 +108,13 @@ func (c *Submit) begin(ctx context.Context, path string) (v1.Challenge, error) {
 }
 
 func (c *Submit) verify(ctx context.Context, challenge v1.Challenge) (submission, error) {
-	origin, err := remote.Post[v1.Origin](ctx, &c.Flags, "/v1/submissions/verify", v1.VerificationRequest{URL: challenge.URL, Token: challenge.Token})
+	origin, err := c.Client().VerifySubmission(ctx, challenge)
 	if refusal, ok := errors.AsType[*apiclient.Error](err); ok && refusal.Status == http.StatusForbidden {
 		return submission{Problem: refusal.Detail}, nil
 	} else if err != nil {
 		return submission{}, err
 	}
-	publisher := c.Flags
-	publisher.Token = challenge.Token
-	report, err := publisher.Crawl(ctx, origin.ID)
+	report, err := c.As(challenge.Token).Crawl(ctx, origin.ID)
 	return submission{Verified: true, OriginID: origin.ID, Token: challenge.Token, CrawlReport: report}, err
 }
 
@@ -136,7 +134,7 @@ func (s submission) askForProof(out *terminal.Printer) {
 	out.Linef("and then run this command again.")
 }
 
-func (s submission) welcome(out *terminal.Printer, registryURL string) {
+func (s submission) welcome(out *terminal.Printer, registry apiclient.Client) {
 	present.Report(out, s.CrawlReport)
 	out.Linef("")
 	out.Linef("The origin is listed. This token can crawl, revoke and withdraw it, and is not shown again:")
@@ -145,6 +143,6 @@ func (s submission) welcome(out *terminal.Printer, registryURL string) {
 	for _, server := range s.Servers {
 		out.Linef("")
 		out.Linef("A badge for %s:", server.Name)
-		out.Linef("  ![carded](%s/v1/servers/%s/badge.svg)", strings.TrimRight(registryURL, "/"), server.ID)
+		out.Linef("  ![carded](%s)", registry.BadgeURL(server.ID))
 	}
 }

@@ -5,8 +5,10 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"time"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/internal/apiclient"
 	"github.com/carded-mcp/carded/internal/cli"
 	"github.com/carded-mcp/carded/internal/cli/present"
 	"github.com/carded-mcp/carded/internal/cli/remote"
@@ -63,10 +65,10 @@ func (c *Approvals) inForce(ctx context.Context, history []trust.Ruling) (approv
 			continue
 		}
 		asked[entry.ServerID] = true
-		approval, err := remote.GetInOrg[trust.Ruling](ctx, &c.Flags, serverPath(entry.ServerID, "/approval"), url.Values{"at": {c.At.Query()}})
+		approval, err := getInOrg[trust.Ruling](ctx, &c.Flags, serverPath(entry.ServerID, "/approval"), url.Values{"at": {c.At.Format(time.RFC3339Nano)}})
 		if err == nil {
 			approvals = append(approvals, approval)
-		} else if !remote.IsRefusal(err, http.StatusNotFound) {
+		} else if !apiclient.HasStatus(err, http.StatusNotFound) {
 			return nil, err
 		}
 	}
@@ -76,10 +78,10 @@ func (c *Approvals) inForce(ctx context.Context, history []trust.Ruling) (approv
 // serverNames returns names by id, of one server or, for "", of all.
 func (c *Approvals) serverNames(ctx context.Context, id string) (map[string]string, error) {
 	if id != "" {
-		server, err := c.Flags.Server(ctx, id)
+		server, err := c.Client().Server(ctx, id)
 		return map[string]string{id: server.Name}, err
 	}
-	servers, err := c.Servers(ctx, url.Values{"delisted": {"true"}})
+	servers, err := apiclient.Collect(c.Client().Servers(ctx, v1.ServerFilter{Delisted: true}))
 	names := map[string]string{}
 	for _, server := range servers {
 		names[server.ID] = server.Name
@@ -89,7 +91,7 @@ func (c *Approvals) serverNames(ctx context.Context, id string) (map[string]stri
 
 // listApprovals returns approvals, rejections and withdrawals, newest first.
 func listApprovals(ctx context.Context, f *remote.Flags, query url.Values) (approvals []trust.Ruling, err error) {
-	err = remote.PagesInOrg(ctx, f, "/approvals", query, func(page v1.RulingList) string {
+	err = pagesInOrg(ctx, f, "/approvals", query, func(page v1.RulingList) string {
 		approvals = append(approvals, page.Rulings...)
 		return page.NextCursor
 	})

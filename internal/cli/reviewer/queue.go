@@ -24,7 +24,7 @@ type queueFlags struct {
 const emptyQueue = "Nothing waits for review."
 
 func (f *queueFlags) queue(ctx context.Context) (queue v1.Queue, err error) {
-	err = remote.PagesInOrg(ctx, &f.Flags, "/queue", url.Values{"kind": {f.Kind}}, func(page v1.Queue) string {
+	err = pagesInOrg(ctx, &f.Flags, "/queue", url.Values{"kind": {f.Kind}}, func(page v1.Queue) string {
 		queue.Items, queue.Counts = append(queue.Items, page.Items...), page.Counts
 		return page.NextCursor
 	})

@@ -62,7 +62,7 @@ func (c *Dismiss) Run(ctx context.Context, out *terminal.Printer) error {
 }
 
 func dismiss(ctx context.Context, f *remote.Flags, locator trust.Locator, note string) error {
-	_, err := remote.PostInOrg[trust.Locator](ctx, f, "/dismissals", v1.DismissalRequest{Locator: locator, Note: note})
+	_, err := postInOrg[trust.Locator](ctx, f, "/dismissals", v1.DismissalRequest{Locator: locator, Note: note})
 	return err
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/internal/apiclient"
 	"github.com/carded-mcp/carded/internal/cli/present"
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
@@ -101,7 +102,7 @@ func (w *walk) server(ctx context.Context, id string) error {
 		option{"block", func() error { return w.block(ctx, trust.Target{ServerID: id}) }},
 		option{"facts", func() error { return w.facts(ctx, item.Server) }},
 	)
-	if remote.IsRefusal(err, http.StatusConflict) {
+	if apiclient.HasStatus(err, http.StatusConflict) {
 		w.out.Linef("Nothing was done: %v", err)
 		w.out.Linef("")
 		return w.server(ctx, id)
@@ -135,7 +136,7 @@ func (w *walk) choose(ctx context.Context, options ...option) error {
 		if i < 0 {
 			continue
 		}
-		if err := options[i].do(); remote.IsRefusal(err, http.StatusBadRequest, http.StatusNotFound) {
+		if err := options[i].do(); apiclient.HasStatus(err, http.StatusBadRequest, http.StatusNotFound) {
 			w.out.Linef("Nothing was done: %v", err)
 		} else if !errors.Is(err, errUndecided) {
 			return err
@@ -186,7 +187,7 @@ func (w *walk) block(ctx context.Context, target trust.Target) error {
 	if err != nil {
 		return err
 	}
-	block, err := w.client.Block(ctx, v1.RevocationRequest{Target: target, Reason: reason})
+	block, err := w.client.Client().Block(ctx, v1.RevocationRequest{Target: target, Reason: reason})
 	if err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ type candidate struct {
 
 // fetchReview returns a server with all that waits on it.
 func fetchReview(ctx context.Context, f *remote.Flags, serverID string) (v1.Review, error) {
-	return remote.GetInOrg[v1.Review](ctx, f, serverPath(serverID, "/review"), nil)
+	return getInOrg[v1.Review](ctx, f, serverPath(serverID, "/review"), nil)
 }
 
 func serverPath(id, rest string) string { return "/servers/" + url.PathEscape(id) + rest }

@@ -3,11 +3,11 @@ package reviewer
 import (
 	"context"
 	"net/http"
-	"net/url"
 	"strconv"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/internal/apiclient"
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 )
@@ -46,7 +46,7 @@ func (c *Show) Run(ctx context.Context, out *terminal.Printer) error {
 	if c.JSON {
 		return out.JSON(shownServer{*server, item.Reported, item.ReportedChanges, item.Refused, item.ReviewedTools, facts})
 	}
-	history, err := remote.Get[v1.VersionList](ctx, &c.Flags, "/v1/servers/"+server.ID+"/versions", url.Values{"limit": {strconv.Itoa(shownVersions)}})
+	history, err := apiclient.Collect(c.Client().Versions(ctx, server.ID))
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (c *Show) Run(ctx context.Context, out *terminal.Printer) error {
 	}
 	out.Heading("Versions")
 	var rows [][]string
-	for _, version := range history.Versions {
+	for _, version := range history[:min(len(history), shownVersions)] {
 		row := []string{"  " + strconv.Itoa(version.Number), terminal.Timestamp(version.CreatedAt), version.Digest.Short(), version.Label}
 		if server.Approval != nil && version.Number == server.Approval.Number {
 			row = append(row, "approved")
@@ -75,15 +75,15 @@ func (c *Show) item(ctx context.Context) (v1.Review, error) {
 		return v1.Review{}, err
 	}
 	item, err := fetchReview(ctx, &c.Flags, id)
-	if !remote.IsRefusal(err, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound) {
+	if !apiclient.HasStatus(err, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound) {
 		return item, err
 	}
-	server, err := c.Flags.Server(ctx, id)
+	server, err := c.Client().Server(ctx, id)
 	return v1.Review{Server: &server}, err
 }
 
 // fetchFacts returns those of the very version that the server was shown at.
 func fetchFacts(ctx context.Context, f *remote.Flags, server *v1.Server) (card.Facts, error) {
-	version, err := remote.Get[v1.VersionDetail](ctx, f, "/v1"+serverPath(server.ID, "/versions/"+server.Digest.String()), nil)
+	version, err := f.Client().Version(ctx, server.ID, server.Digest.String())
 	return version.Facts, err
 }

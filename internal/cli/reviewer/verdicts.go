@@ -28,7 +28,7 @@ type verdict struct {
 
 // recordVerdict posts a verdict, and looks at what came of it.
 func recordVerdict[Request any](ctx context.Context, f *remote.Flags, path string, request Request, remarks ...string) (verdict, error) {
-	approval, err := remote.PostInOrg[trust.Ruling](ctx, f, path, request)
+	approval, err := postInOrg[trust.Ruling](ctx, f, path, request)
 	if err != nil {
 		return verdict{}, err
 	}
