@@ -42,7 +42,8 @@ func (b *bench) measureCrawls(ctx context.Context) error {
 	}
 
 	if _, err := b.crawlAll(ctx, "First crawl of signed cards over TLS", f, func() error {
-		return b.post(ctx, "/v1/imports", v1.ImportRequest{URLs: f.urls}, new(v1.ImportResult))
+		_, err := b.operator.Import(ctx, v1.ImportRequest{URLs: f.urls})
+		return err
 	}); err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -27,15 +26,15 @@ func (b *bench) measurePush(ctx context.Context) error {
 	defer cancel()
 
 	heard := make(chan time.Time, streams*rounds)
-	host := apiclient.Client{URL: other.URL, Token: other.hostToken}
+	host := apiclient.Client{URL: other.URL, Token: other.hostToken}.In(org)
 	for range streams {
-		response, err := host.Do(ctx, apiclient.Request{Method: http.MethodGet, Path: apiclient.OrgPath(org, "/events")}) //nolint:bodyclose // its reader closes it
+		events, err := host.Events(ctx)
 		if err != nil {
 			return err
 		}
 		go func() {
-			defer response.Body.Close()
-			for lines := bufio.NewScanner(response.Body); lines.Scan(); {
+			defer events.Close()
+			for lines := bufio.NewScanner(events); lines.Scan(); {
 				if strings.Contains(lines.Text(), "pushed.example") {
 					heard <- time.Now()
 				}
@@ -48,7 +47,7 @@ func (b *bench) measurePush(ctx context.Context) error {
 		time.Sleep(100 * time.Millisecond) // lets the events that follow a revocation pass
 		began := time.Now()
 		target := trust.Target{Endpoint: fmt.Sprintf("https://pushed.example/%d/%d", began.Unix(), round)}
-		if err := b.post(ctx, "/v1/revocations", v1.RevocationRequest{Target: target, Reason: "Compromised."}, new(trust.Revocation)); err != nil {
+		if _, err := b.operator.Revoke(ctx, v1.RevocationRequest{Target: target, Reason: "Compromised."}); err != nil {
 			return err
 		}
 		for range streams {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
 )
 
@@ -37,8 +36,8 @@ func (b *bench) decisions(r *replica) load {
 }
 
 func (b *bench) measureReads(ctx context.Context) error {
-	var base v1.BasePath
-	if err := b.post(ctx, apiclient.OrgPath(org, "/base-path"), nil, &base); err != nil {
+	base, err := b.operator.RotateBasePath(ctx)
+	if err != nil {
 		return err
 	}
 	list := strings.TrimPrefix(base.URL, b.URL) + "/v0.1/servers"

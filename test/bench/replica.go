@@ -20,7 +20,7 @@ const (
 // replica is a running carded, with a client that is its operator.
 type replica struct {
 	*binary.Registry
-	operator  apiclient.Client
+	operator  *apiclient.OrgClient
 	hostToken string
 }
 
@@ -30,18 +30,14 @@ func (b *bench) startReplica(ctx context.Context, flags ...string) (*replica, er
 	if err != nil {
 		return nil, err
 	}
-	r := &replica{Registry: served, operator: apiclient.Client{URL: served.URL, Token: operatorToken}}
-	var token v1.NewToken
-	if err := r.post(ctx, "/v1/tokens", v1.TokenRequest{Name: "host", Role: v1.Host, Org: org}, &token); err != nil {
+	r := &replica{Registry: served, operator: apiclient.Client{URL: served.URL, Token: operatorToken}.In("")}
+	token, err := r.operator.CreateToken(ctx, v1.TokenRequest{Name: "host", Role: v1.Host, Org: org})
+	if err != nil {
 		served.Stop()
 		return nil, err
 	}
 	r.hostToken = token.Secret
 	return r, nil
-}
-
-func (r *replica) post(ctx context.Context, path string, body, out any) error {
-	return r.operator.Call(ctx, apiclient.Request{Method: http.MethodPost, Path: path, Body: body}, out)
 }
 
 func (r *replica) download(ctx context.Context, pathAndQuery string) ([]byte, error) {

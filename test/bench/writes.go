@@ -25,8 +25,8 @@ func (b *bench) measureImport(ctx context.Context) error {
 					`"description":"Lets an assistant read the records of a workspace.","packages":[{"registryType":"npm",`+
 					`"identifier":"example-%d","version":"1.0.0","transport":{"type":"stdio"}}]}}`, sampleOf(number).name, number)))
 			}
-			var result v1.ImportResult
-			if err := b.post(ctx, "/v1/imports", request, &result); err != nil {
+			result, err := b.operator.Import(ctx, request)
+			if err != nil {
 				return 0, err
 			}
 			total.Add(result.ImportCounts)

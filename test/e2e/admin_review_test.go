@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -19,8 +18,8 @@ func (in *instance) reportTools(t *testing.T, endpoint string, tools ...json.Raw
 	t.Helper()
 	ctx, cancel := step(t)
 	defer cancel()
-	request := apiclient.Request{Method: http.MethodPost, Path: apiclient.OrgPath(trust.DefaultOrg, "/reports"), Body: trust.HostReport{URL: endpoint, Tools: tools}}
-	noError(t, apiclient.Client{URL: in.URL, Token: in.token}.Call(ctx, request, new(trust.Decision)))
+	_, err := apiclient.Client{URL: in.URL, Token: in.token}.In(trust.DefaultOrg).Report(ctx, trust.HostReport{URL: endpoint, Tools: tools})
+	noError(t, err)
 }
 
 // save runs a command with --json, and returns a file with its output.
