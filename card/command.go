@@ -1,11 +1,12 @@
 package card
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/kballard/go-shellquote"
 )
 
@@ -24,7 +25,7 @@ func ParseCommand(text string) (Command, error) {
 	var argv []string
 	var err error
 	if strings.HasPrefix(strings.TrimSpace(text), "[") {
-		err = json.Unmarshal([]byte(text), &argv)
+		err = json.Unmarshal([]byte(text), &argv, jsontext.AllowInvalidUTF8(true))
 	} else {
 		argv, err = shellquote.Split(text)
 	}

@@ -2,11 +2,13 @@ package card
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"iter"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Sources is the set of ways in which we know a fact.
@@ -83,8 +85,8 @@ type Fact struct {
 	Kind Kind   `json:"kind"`
 	Key  string `json:"key"`
 	// Value is the fact's whole JSON, with the fields that we do not know.
-	Value   json.RawMessage `json:"value"`
-	Sources Sources         `json:"sources"`
+	Value   jsontext.Value `json:"value"`
+	Sources Sources        `json:"sources"`
 	// Fingerprint covers all of Value but its layout, icons and the like.
 	Fingerprint Fingerprint `json:"fingerprint"`
 }

@@ -2,8 +2,9 @@ package card_test
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"testing"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/carded-mcp/carded/card"
 )

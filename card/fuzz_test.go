@@ -1,13 +1,14 @@
 package card_test
 
 import (
-	"encoding/json"
 	"errors"
 	"net/url"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/carded-mcp/carded/card"
 )

@@ -63,6 +63,19 @@ type ListSpec struct {
 	Member string
 }
 
+// ByName reports whether the items have names, and not URI templates, for keys.
+func (s ListSpec) ByName() bool { return s.Key == "name" }
+
+// spellings are the normalised names under which a card may have the list.
+func (s ListSpec) spellings() []string { return []string{normalise(s.Capability), normalise(s.Field)} }
+
+func (s ListSpec) keyOf(item value) string {
+	if s.ByName() {
+		return nameOf(item)
+	}
+	return item.exact(s.Key).text
+}
+
 // kinds is all that the readers, the diff and approvals know of each kind.
 var kinds = []kindTraits{
 	{kind: KindEndpoint, noun: "endpoint", editable: true, essence: endpointEssence},

@@ -2,9 +2,10 @@ package card
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/carded-mcp/carded/internal/jsonout"
 )
 
 // Listing is what one document says about one server.
@@ -57,7 +58,7 @@ func (l Listing) WithSignature(signature Signature) Listing {
 }
 
 func signerFact(signer Signer) Fact {
-	identity, _ := json.Marshal(signer.Identity()) // a struct of strings always marshals
+	identity, _ := jsonout.Marshal(signer.Identity()) // a struct of strings always marshals
 	v, _ := parse(identity)
 	return newFact(KindSigner, signer.String(), v, Signed)
 }

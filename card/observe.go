@@ -3,31 +3,38 @@ package card
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
-	"net/url"
 	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Observation is what a live server said about itself, in its own JSON. Typed
 // copies would drop the fields that we do not know and round large numbers.
 type Observation struct {
 	// Endpoint and Transport are empty for a server on stdio.
-	Endpoint  string `json:"endpoint,omitempty"`
-	Transport string `json:"transport,omitempty"`
+	Endpoint, Transport string
 	// Greeting is the result of initialize or server/discover.
-	Greeting  json.RawMessage `json:"greeting,omitempty"`
-	Tools     List            `json:"tools,omitzero"`
-	Prompts   List            `json:"prompts,omitzero"`
-	Templates List            `json:"resource_templates,omitzero"`
+	Greeting jsontext.Value
+	// Lists holds what the server gave of each of [Lists].
+	Lists map[Kind]List
 	// Anonymous means that the server listed its tools without any credential.
-	Anonymous bool `json:"anonymous,omitzero"`
+	Anonymous bool
 	// Challenge is set when the server asked for sign-in.
-	Challenge *Challenge `json:"challenge,omitempty"`
+	Challenge *Challenge
+}
+
+// Tools returns the list of tools.
+func (o Observation) Tools() List { return o.Lists[KindTool] }
+
+// Whole reports whether every list was read to its end.
+func (o Observation) Whole() bool {
+	return !slices.ContainsFunc(Lists, func(spec ListSpec) bool { return !o.Lists[spec.Kind].Whole })
 }
 
 // List is the items from the pages of one list.
 type List struct {
-	Items []json.RawMessage `json:"items,omitempty"`
+	Items []jsontext.Value `json:"items,omitempty"`
 	// Whole means that the last page was reached.
 	Whole bool `json:"whole,omitzero"`
 }
@@ -40,17 +47,24 @@ type Challenge struct {
 	ResourceMetadata string `json:"resource_metadata,omitempty"`
 }
 
-// Keep fills the lists that broke off with what an earlier observation had, for
-// half a list removes nothing. It reports whether it kept anything, even the
-// knowledge that a list is empty, in which case the observation is only as fresh
-// as the earlier one. It is for a probe that failed: sign-in is no failure.
-func (o *Observation) Keep(earlier Observation) bool {
-	keptTools := o.Tools.keep(earlier.Tools)
-	if keptTools {
-		o.Anonymous = earlier.Anonymous
+// Keep fills the lists that broke off with what an earlier observation had, so that
+// half a list removes nothing. It reports whether it kept anything, even that a list
+// was empty; the observation is then only as fresh as the earlier one. Call it after
+// a probe that failed, which a demand for sign-in is not.
+func (o *Observation) Keep(earlier Observation) (kept bool) {
+	lists := map[Kind]List{}
+	for _, spec := range Lists {
+		list := o.Lists[spec.Kind]
+		if list.keep(earlier.Lists[spec.Kind]) {
+			kept = true
+			if spec.Kind == KindTool {
+				o.Anonymous = earlier.Anonymous
+			}
+		}
+		lists[spec.Kind] = list
 	}
-	keptPrompts, keptTemplates := o.Prompts.keep(earlier.Prompts), o.Templates.keep(earlier.Templates)
-	return keptTools || keptPrompts || keptTemplates
+	o.Lists = lists
+	return kept
 }
 
 func (l *List) keep(earlier List) bool {
@@ -58,81 +72,72 @@ func (l *List) keep(earlier List) bool {
 		return false
 	}
 	all := slices.Concat(earlier.Items, l.Items)
-	slices.SortFunc(all, func(a, b json.RawMessage) int { return bytes.Compare(a, b) })
-	l.Items = slices.CompactFunc(all, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) })
+	slices.SortFunc(all, func(a, b jsontext.Value) int { return bytes.Compare(a, b) })
+	l.Items = slices.CompactFunc(all, func(a, b jsontext.Value) bool { return bytes.Equal(a, b) })
 	l.Whole = earlier.Whole
 	return true
 }
+
+// verbatim lets a server's JSON through with its escapes and its faults, which
+// are for [ReadObservation] to judge.
+var verbatim = json.JoinOptions(jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // Marshal returns the observation as the document that is stored. It changes
 // nothing in the server's JSON but white space.
 func (o Observation) Marshal() ([]byte, error) {
 	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(o)
+	e := jsontext.NewEncoder(&out, verbatim)
+	err := cmp.Or(
+		e.WriteToken(jsontext.BeginObject),
+		writeMember(e, "endpoint", o.Endpoint, o.Endpoint != ""),
+		writeMember(e, "transport", o.Transport, o.Transport != ""),
+		writeMember(e, "greeting", o.Greeting, len(o.Greeting) > 0),
+	)
+	for _, spec := range Lists {
+		list := o.Lists[spec.Kind]
+		err = cmp.Or(err, writeMember(e, spec.Member, list, list.Whole || list.Items != nil))
+	}
+	err = cmp.Or(err,
+		writeMember(e, "anonymous", o.Anonymous, o.Anonymous),
+		writeMember(e, "challenge", o.Challenge, o.Challenge != nil),
+		e.WriteToken(jsontext.EndObject),
+	)
 	return out.Bytes(), err
 }
 
-// ReadObservation reads a marshalled [Observation] into facts from the given
-// source. The listing counts as its site's only server; see [Listing.Among].
-// The error is always a *[Problem].
-func ReadObservation(documentURL string, body []byte, source Sources) (Listing, error) {
-	root, problem := parseDocument(body)
-	if problem != nil {
-		problem.URL = documentURL
-		return Listing{}, problem
+func writeMember[T any](e *jsontext.Encoder, name string, value T, present bool) error {
+	if !present {
+		return nil
 	}
-	d := &draft{reader: &reader{url: documentURL, base: new(url.URL)}, sources: source}
-	address := TransportStdio
-	if endpoint := root.exact("endpoint").str(); endpoint != "" {
-		if d.addEndpoint(endpoint, root.exact("transport").str(), value{}); len(d.addresses) == 0 {
-			return Listing{}, &Problem{Code: ProblemBadEndpoint, Message: "the observed endpoint is not an absolute URL", URL: documentURL}
-		}
-		address = d.addresses[0]
-	}
-	d.readGreeting(root.exact("greeting"))
-	d.addNamed(KindTool, root.exact("tools").exact("items").children)
-	if root.exact("tools").exact("whole").isTrue() {
-		d.addName(KindToolList, address)
-	}
-	d.addNamed(KindPrompt, root.exact("prompts").exact("items").children)
-	for _, template := range root.exact("resource_templates").exact("items").children {
-		d.add(KindTemplate, template.exact("uriTemplate").text, template)
-	}
-	if root.exact("anonymous").isTrue() {
-		d.addName(KindAuth, AuthNone)
-	}
-	d.readChallenge(root.exact("challenge"))
-
-	if problem := d.reader.overflow; problem != nil {
-		problem.URL = documentURL
-		return Listing{}, problem
-	}
-	d.Facts, d.Documents, d.sole = Union(d.Facts), []string{documentURL}, true
-	return d.Listing, nil
+	return cmp.Or(e.WriteToken(jsontext.String(name)), json.MarshalEncode(e, value))
 }
 
-func (d *draft) readGreeting(greeting value) {
-	info := greeting.exact("serverInfo")
-	if !info.exists() {
-		info = greeting.exact("_meta").exact("io.modelcontextprotocol/serverInfo")
+// MarshalJSON implements [json.Marshaler].
+func (o Observation) MarshalJSON() ([]byte, error) { return o.Marshal() }
+
+// UnmarshalJSON reads what [Observation.Marshal] wrote.
+func (o *Observation) UnmarshalJSON(data []byte) error {
+	var members map[string]jsontext.Value
+	*o = Observation{Lists: map[Kind]List{}}
+	err := json.Unmarshal(data, &members, verbatim)
+	err = cmp.Or(err,
+		readMember(members["endpoint"], &o.Endpoint),
+		readMember(members["transport"], &o.Transport),
+		readMember(members["greeting"], &o.Greeting),
+		readMember(members["anonymous"], &o.Anonymous),
+		readMember(members["challenge"], &o.Challenge),
+	)
+	for _, spec := range Lists {
+		var list List
+		err = cmp.Or(err, readMember(members[spec.Member], &list))
+		o.Lists[spec.Kind] = list
 	}
-	d.Name = label(info.exact("name").str(), maxLabelBytes)
-	d.Description = label(info.exact("description").str(), maxDescriptionBytes)
-	d.setVersion(info.exact("version").text)
-	d.readOffers(objectValue(greeting.all("instructions")...))
-	d.readCapabilities("", greeting.exact("capabilities"))
+	return err
 }
 
-func (d *draft) readChallenge(challenge value) {
-	if !challenge.exists() {
-		return
+func readMember[T any](member jsontext.Value, into *T) error {
+	if member == nil {
+		return nil
 	}
-	if challenge.exact("resource_metadata").exists() {
-		d.addName(KindAuth, AuthOAuth)
-	} else {
-		d.addScheme(cmp.Or(challenge.exact("scheme").str(), AuthOther))
-	}
-	d.readScopes(challenge.exact("scope"))
+	return json.Unmarshal(member, into, verbatim)
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/carded-mcp/carded/card"
 )
 
@@ -32,6 +34,26 @@ func TestReadObservation(t *testing.T) {
 	if _, err := card.ReadObservation("observed", []byte(`{"endpoint":"/mcp"}`), card.Reported); err == nil {
 		t.Error("a relative endpoint was accepted")
 	}
+}
+
+// Stored observations are found by the hash of these bytes.
+func TestObservationIsStoredVerbatim(t *testing.T) {
+	t.Parallel()
+	const odd = `{"name":"\u0061<` + "\xff\u2028" + `","name":1.0}`
+	o := card.Observation{
+		Endpoint: endpoint + "?a&b", Transport: card.TransportSSE, Greeting: jsontext.Value(`{ "b": 1, "a": 2 }`), Anonymous: true,
+		Lists: map[card.Kind]card.List{
+			card.KindTemplate: {Whole: true}, card.KindTool: {Items: []jsontext.Value{[]byte(odd)}},
+		},
+		Challenge: &card.Challenge{Scheme: "bearer"},
+	}
+	want := `{"endpoint":"` + endpoint + `?a&b","transport":"sse","greeting":{"b":1,"a":2},"tools":{"items":[` + odd + `]},` +
+		`"resource_templates":{"whole":true},"anonymous":true,"challenge":{"scheme":"bearer"}}` + "\n"
+	check(t, "document", string(must(o.Marshal())), want)
+
+	var again card.Observation
+	check(t, "error", again.UnmarshalJSON([]byte(want)), nil)
+	check(t, "document read back", string(must(again.Marshal())), want)
 }
 
 func FuzzReadObservation(f *testing.F) {

@@ -1,7 +1,6 @@
 package card_test
 
 import (
-	"encoding/json"
 	"flag"
 	"maps"
 	"os"
@@ -10,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json"
 	"pgregory.net/rapid"
 
 	"github.com/carded-mcp/carded/card"

@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// offerKeys are the members that readOffers reads.
+// offerKeys are the members that readOffers reads and an endpoint's value therefore
+// leaves out. Fingerprints depend on this list, so a new kind does not join it.
 var offerKeys = []string{"instructions", "capabilities", "tools", "prompts", "resources", "resourcetemplates"}
 
 // readOffers reads what a server offers a model: instructions, tools, prompts,
@@ -18,23 +19,11 @@ func (d *draft) readOffers(section value) {
 		}
 	}
 	for _, holder := range append(section.all("capabilities"), section) {
-		for _, tools := range holder.all("tools") {
-			items, whole := namedItems(tools)
-			d.addNamed(KindTool, items)
-			if whole {
-				d.addName(KindToolList, "")
-			}
-		}
-		for _, prompts := range holder.all("prompts") {
-			items, _ := namedItems(prompts)
-			d.addNamed(KindPrompt, items)
-		}
-		for _, resources := range holder.all("resources", "resourcetemplates") {
-			for _, resource := range resources.children {
-				// Plain resources are data, which changes all the time.
-				if template := cmp.Or(resource.str(), resource.get("uritemplate", "uri").str()); strings.Contains(template, "{") || resource.get("uritemplate").exists() {
-					d.add(KindTemplate, template, asObject("uriTemplate", resource))
-				}
+		for _, spec := range Lists {
+			if spec.ByName() {
+				d.readNamed(spec, holder)
+			} else {
+				d.readTemplates(spec, holder)
 			}
 		}
 	}
@@ -43,6 +32,30 @@ func (d *draft) readOffers(section value) {
 	}
 	if requires := section.get("requires"); requires.isObject() {
 		d.readCapabilities("requires.", objectValue(requires.all("sampling", "roots", "elicitation")...))
+	}
+}
+
+func (d *draft) readNamed(spec ListSpec, holder value) {
+	for _, list := range holder.all(normalise(spec.Field)) {
+		items, whole := namedItems(list)
+		for _, item := range items {
+			d.add(spec.Kind, spec.keyOf(item), item)
+		}
+		if whole && spec.Kind == KindTool {
+			d.addName(KindToolList, "")
+		}
+	}
+}
+
+// readTemplates passes over plain resources, which are data that changes all the time.
+func (d *draft) readTemplates(spec ListSpec, holder value) {
+	key := normalise(spec.Key)
+	for _, resources := range holder.all(spec.spellings()...) {
+		for _, resource := range resources.children {
+			if template := cmp.Or(resource.str(), resource.get(key, "uri").str()); strings.Contains(template, "{") || resource.get(key).exists() {
+				d.add(spec.Kind, template, asObject(spec.Key, resource))
+			}
+		}
 	}
 }
 
@@ -83,12 +96,6 @@ func asObject(key string, v value) value {
 	return v
 }
 
-func (d *draft) addNamed(kind Kind, items []value) {
-	for _, item := range items {
-		d.add(kind, nameOf(item), item)
-	}
-}
-
 // nameOf prefers the exact key of the protocol, as a host would.
 func nameOf(item value) string {
 	return cmp.Or(item.exact("name").text, item.get("name", "id", "tool").text)
@@ -120,7 +127,9 @@ func isWord(text string) bool { return text != "" && !strings.Contains(text, " "
 
 func (d *draft) readFlags(prefix string, capability value) {
 	// The items of these are facts of their own, or mere data.
-	holdsItems := capability.is("tools", "prompts") || capability.is("resources", "resourcetemplates") && capability.isArray()
+	holdsItems := slices.ContainsFunc(Lists, func(spec ListSpec) bool {
+		return capability.is(spec.spellings()...) && (spec.ByName() || capability.isArray())
+	})
 	for _, flag := range capability.children {
 		if d.reader.overflow != nil {
 			return

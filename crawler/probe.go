@@ -2,7 +2,6 @@ package crawler
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"time"
@@ -81,7 +80,7 @@ func (c *crawl) observe(ctx context.Context, doc *document, last answer, unprove
 	if failure != nil {
 		current.FailedAt = c.Now
 		var before card.Observation
-		if json.Unmarshal(last.body, &before) == nil && o.Keep(before) {
+		if before.UnmarshalJSON(last.body) == nil && o.Keep(before) {
 			current.SeenAt, current.failed = last.SeenAt, true
 		}
 	}

@@ -24,28 +24,6 @@ type Coverage struct {
 	Signatures card.Signatures `json:"signatures,omitempty"`
 }
 
-// Allowed is what a model may be shown of a server.
-type Allowed struct {
-	AllowedTools     Definitions `json:"allowed_tools" doc:"By name, the fingerprints of the approved tools: on allow, and on a review that only tools caused."`
-	AllowedPrompts   Definitions `json:"allowed_prompts,omitempty"`
-	AllowedTemplates Definitions `json:"allowed_templates,omitempty"`
-	// AllowedInstructions are fingerprints, since instructions have no name.
-	AllowedInstructions []card.Fingerprint `json:"allowed_instructions,omitempty"`
-}
-
-// definitions returns the member for a kind that servers list, or nil.
-func (a *Allowed) definitions(kind card.Kind) *Definitions {
-	switch kind {
-	case card.KindTool:
-		return &a.AllowedTools
-	case card.KindPrompt:
-		return &a.AllowedPrompts
-	case card.KindTemplate:
-		return &a.AllowedTemplates
-	}
-	return nil
-}
-
 // Allows reports whether a fact that a model reads is approved in this very form.
 func (a *Allowed) Allows(fact card.Fact) bool {
 	if allowed := a.definitions(fact.Kind); allowed != nil {
@@ -54,7 +32,7 @@ func (a *Allowed) Allows(fact card.Fact) bool {
 	return fact.Kind == card.KindInstructions && slices.Contains(a.AllowedInstructions, fact.Fingerprint)
 }
 
-// NewCoverage returns what approving a server, with some reported facts, grants.
+// NewCoverage returns what an approval of a server, with some reported facts, covers.
 func NewCoverage(server card.Surface, reported card.Facts, terms Terms) Coverage {
 	facts := card.Union(server.Facts, reported)
 	coverage := Coverage{

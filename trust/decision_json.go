@@ -4,6 +4,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/jsonout"
 )
 
@@ -35,12 +36,11 @@ func (d *Decision) AppendJSON(out []byte) (_ []byte, err error) {
 	if out, err = appendList(append(out, `,"changes":`...), d.Changes); err != nil {
 		return nil, err
 	}
-	out = d.AllowedTools.appendJSON(append(out, `,"allowed_tools":`...))
-	if len(d.AllowedPrompts) > 0 {
-		out = d.AllowedPrompts.appendJSON(append(out, `,"allowed_prompts":`...))
-	}
-	if len(d.AllowedTemplates) > 0 {
-		out = d.AllowedTemplates.appendJSON(append(out, `,"allowed_templates":`...))
+	for i := range card.Lists {
+		kind := card.Lists[i].Kind
+		if allowed := *d.definitions(kind); len(allowed) > 0 || kind == card.KindTool {
+			out = allowed.appendJSON(append(append(append(out, `,"allowed_`...), kind...), `s":`...))
+		}
 	}
 	if len(d.AllowedInstructions) > 0 {
 		out, err = appendList(append(out, `,"allowed_instructions":`...), d.AllowedInstructions)

@@ -1,23 +1,11 @@
 package trust
 
 import (
-	"encoding/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/internal/jsonout"
 )
-
-// HostReport is what a host saw of a server, as the server sent it.
-type HostReport struct {
-	URL     string `json:"url,omitempty" doc:"Give exactly one of url, package and command."`
-	Package string `json:"package,omitempty"`
-	// Command is an argv.
-	Command []string `json:"command,omitempty"`
-
-	Instructions string            `json:"instructions,omitempty"`
-	Tools        []json.RawMessage `json:"tools,omitempty"`
-	Prompts      []json.RawMessage `json:"prompts,omitempty"`
-	Templates    []json.RawMessage `json:"resource_templates,omitempty"`
-}
 
 // Locator returns what the report is about.
 func (r HostReport) Locator() Locator {
@@ -26,13 +14,15 @@ func (r HostReport) Locator() Locator {
 
 // Facts reads what the host saw, with the readers that a probe's answers go through.
 func (r HostReport) Facts() (card.Facts, error) {
-	greeting, err := json.Marshal(map[string]string{"instructions": r.Instructions})
-	if err != nil {
-		return nil, err
+	o := card.Observation{Greeting: append(jsonout.String(nil, `{"instructions":`, r.Instructions), '}'), Lists: map[card.Kind]card.List{}}
+	for _, spec := range card.Lists {
+		var list card.List
+		for _, item := range *r.List(spec.Kind) {
+			list.Items = append(list.Items, jsontext.Value(item))
+		}
+		o.Lists[spec.Kind] = list
 	}
-	body, err := card.Observation{
-		Greeting: greeting, Tools: card.List{Items: r.Tools}, Prompts: card.List{Items: r.Prompts}, Templates: card.List{Items: r.Templates},
-	}.Marshal()
+	body, err := o.Marshal()
 	if err != nil {
 		return nil, err
 	}

@@ -112,7 +112,7 @@ func Write(live Live, options Options, earlier map[string][]byte) (Result, error
 
 // server returns the facts that the card must state.
 func (l Live) server() (card.Surface, error) {
-	switch whole := l.Tools.Whole && l.Prompts.Whole && l.Templates.Whole; {
+	switch whole := l.Whole(); {
 	case !whole && l.Challenge != nil:
 		return card.Surface{}, ErrSignIn
 	case !whole:

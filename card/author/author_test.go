@@ -1,13 +1,14 @@
 package author_test
 
 import (
-	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/card/author"
@@ -16,13 +17,15 @@ import (
 const endpoint = "https://www.acme.example/mcp"
 
 func live(url, greeting string, tools ...string) author.Live {
-	whole := card.List{Whole: true}
-	o := card.Observation{Endpoint: url, Greeting: json.RawMessage(greeting), Tools: whole, Prompts: whole, Templates: whole}
+	o := card.Observation{Endpoint: url, Greeting: jsontext.Value(greeting), Lists: map[card.Kind]card.List{}}
+	for _, spec := range card.Lists {
+		o.Lists[spec.Kind] = card.List{Whole: true}
+	}
 	if url != "" {
 		o.Transport = card.TransportStreamable
 	}
 	for _, tool := range tools {
-		o.Tools.Items = append(o.Tools.Items, json.RawMessage(tool))
+		o.Lists[card.KindTool] = card.List{Items: append(o.Tools().Items, jsontext.Value(tool)), Whole: true}
 	}
 	return author.Live{Observation: o}
 }
@@ -166,8 +169,8 @@ func TestConflicts(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	partial, guarded := live(endpoint, hello), live(endpoint, hello)
-	partial.Prompts.Whole = false
-	guarded.Tools.Whole, guarded.Challenge = false, &card.Challenge{}
+	delete(partial.Lists, card.KindPrompt)
+	guarded.Lists[card.KindTool], guarded.Challenge = card.List{}, &card.Challenge{}
 	for want, tt := range map[string]struct {
 		live    author.Live
 		options author.Options

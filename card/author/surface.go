@@ -3,6 +3,7 @@ package author
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,10 +17,8 @@ type surface struct {
 	Instructions jsontext.Value `json:"instructions,omitzero"`
 	Capabilities members        `json:"capabilities,omitempty"`
 	Auth         auth           `json:"auth,omitzero"`
-	// Tools is written even when empty: no tools is not the same as unknown tools.
-	Tools     []jsontext.Value `json:"tools"`
-	Prompts   []jsontext.Value `json:"prompts,omitempty"`
-	Templates []jsontext.Value `json:"resourceTemplates,omitempty"`
+	// Lists has a member for each of [card.Lists].
+	Lists jsontext.Value `json:",embed"` //nolint:staticcheck // it does not know this option
 }
 
 type auth struct {
@@ -37,12 +36,6 @@ type members map[string]jsontext.Value
 // surfaceOf takes each fact's whole JSON, so that its fingerprint stays the
 // observed one. Facts are sorted, so the server's order leaves no trace.
 func surfaceOf(facts card.Facts, hello greeting) surface {
-	values := func(kind card.Kind) (all []jsontext.Value) {
-		for _, fact := range facts.Of(kind) {
-			all = append(all, jsontext.Value(fact.Value))
-		}
-		return all
-	}
 	s := surface{
 		Capabilities: hello.capabilities(),
 		Auth: auth{
@@ -50,12 +43,28 @@ func surfaceOf(facts card.Facts, hello greeting) surface {
 			Scopes:               facts.Of(card.KindScope).Keys(),
 			AuthorizationServers: facts.Of(card.KindAuthorizationServer).Keys(),
 		},
-		Tools: values(card.KindTool), Prompts: values(card.KindPrompt), Templates: values(card.KindTemplate),
+		Lists: listsOf(facts),
 	}
-	if instructions := values(card.KindInstructions); len(instructions) > 0 {
-		s.Instructions = instructions[0]
+	if instructions := facts.Of(card.KindInstructions); len(instructions) > 0 {
+		s.Instructions = instructions[0].Value
 	}
 	return s
+}
+
+// listsOf returns an object of the lists that have items. It has the tools even if there
+// are none, since no tools is not the same as unknown tools.
+func listsOf(facts card.Facts) jsontext.Value {
+	var lists []string
+	for _, spec := range card.Lists {
+		var items []string
+		for _, fact := range facts.Of(spec.Kind) {
+			items = append(items, string(fact.Value))
+		}
+		if len(items) > 0 || spec.Kind == card.KindTool {
+			lists = append(lists, `"`+spec.Field+`":[`+strings.Join(items, ",")+`]`)
+		}
+	}
+	return jsontext.Value("{" + strings.Join(lists, ",") + "}")
 }
 
 // greeting is the part of initialize or server/discover that is in no fact.
@@ -94,7 +103,7 @@ func (g greeting) newestVersion() string { return cmp.Or(g.versions()...) }
 func (g greeting) capabilities() members {
 	all := members{}
 	for name, value := range g.Capabilities {
-		if name == "tools" || name == "prompts" {
+		if slices.ContainsFunc(card.Lists, func(spec card.ListSpec) bool { return spec.ByName() && spec.Capability == name }) {
 			value = onlyFlags(value)
 		}
 		value = value.Clone()

@@ -10,7 +10,7 @@ import (
 // checkAgreement compares a card with its live server where the crawl does not.
 // The crawl compares transports, scopes, and what both say of a tool.
 func (c *checker) checkAgreement(server card.Surface, doc document) {
-	listed, live := split(server.Facts.Of(card.KindAuth))
+	listed, live := server.Facts.Of(card.KindAuth).Split()
 	if slices.Equal(listed.Keys(), []string{card.AuthNone}) && len(live) > 0 && len(live.About(card.KindAuth, card.AuthNone)) == 0 {
 		c.report(card.ProblemCardDisagrees, doc.url, "", "the card says that no sign-in is needed, and the server asks for it")
 	}
@@ -20,33 +20,24 @@ func (c *checker) checkAgreement(server card.Surface, doc document) {
 
 	// A card written by hand may say less than its server. A generated one may not.
 	exact := doc.isGenerated()
-	compare := func(kind card.Kind, noun string) {
-		listed, live := split(server.Facts.Of(kind))
+	compare := func(kind card.Kind) {
+		listed, live := server.Facts.Of(kind).Split()
 		if names := differing(listed, live, exact); len(names) > 0 && (exact || len(listed) > 0) {
-			c.report(card.ProblemCardDisagrees, doc.url, "", "the card and the server differ in their %s%s", noun, someOf(names))
+			c.report(card.ProblemCardDisagrees, doc.url, "", "the card and the server differ in their %s%s", kind.Plural(), someOf(names))
 		}
 	}
-	compare(card.KindPrompt, "prompts")
-	compare(card.KindTemplate, "resource templates")
+	for _, spec := range card.Lists {
+		if spec.Kind != card.KindTool {
+			compare(spec.Kind)
+		}
+	}
 	if exact {
-		compare(card.KindInstructions, "instructions")
-		compare(card.KindCapability, "capabilities")
+		compare(card.KindInstructions)
+		compare(card.KindCapability)
 		if !slices.ContainsFunc(server.Notices(), func(p card.Problem) bool { return p.Code == card.ProblemCardDisagrees }) {
-			compare(card.KindTool, "tools")
+			compare(card.KindTool)
 		}
 	}
-}
-
-func split(facts card.Facts) (listed, live card.Facts) {
-	for _, fact := range facts {
-		if fact.Sources.Has(stated) {
-			listed = append(listed, fact)
-		}
-		if fact.Sources.Has(card.Observed) {
-			live = append(live, fact)
-		}
-	}
-	return listed, live
 }
 
 // differing returns the keys that only one side has and, if exact, those of live

@@ -114,13 +114,16 @@ func TestSchemaAgreesOnMutations(t *testing.T) {
 }
 
 func TestWrittenCardPassesTheOfficialSchema(t *testing.T) {
-	official, whole, long := officialVerdict(t), card.List{Whole: true}, strings.Repeat("Lång ", 100)
+	official, whole, long := officialVerdict(t), map[card.Kind]card.List{}, strings.Repeat("Lång ", 100)
+	for _, spec := range card.Lists {
+		whole[spec.Kind] = card.List{Whole: true}
+	}
 	for _, greeting := range []string{
 		`{}`,
 		`{"supportedVersions":["2026-07-28"],"serverInfo":{"name":"` + long + `","title":"` + long + `","version":"` + long + `"}}`,
 	} {
 		for _, options := range []author.Options{{Site: "https://acme.example"}, {Endpoint: "https://[2001:db8::1]:8443/a b/sse"}} {
-			live := author.Live{Observation: card.Observation{Greeting: []byte(greeting), Tools: whole, Prompts: whole, Templates: whole}}
+			live := author.Live{Observation: card.Observation{Greeting: []byte(greeting), Lists: whole}}
 			if err := official(must(author.Write(live, options, nil)).Files[0].Body); err != nil {
 				t.Errorf("%.40s with %+v: %v", greeting, options, err)
 			}

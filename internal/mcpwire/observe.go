@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -58,26 +59,26 @@ func observe(ctx context.Context, transport mcp.Transport, version string, expla
 	}
 	defer session.Close()
 
-	o := card.Observation{Greeting: tap.take()}
+	o := card.Observation{Greeting: jsontext.Value(tap.take()), Lists: map[card.Kind]card.List{}}
 	offered := session.InitializeResult().Capabilities
 	if offered == nil {
 		offered = new(mcp.ServerCapabilities)
 	}
 	p := pager{tap: tap, explain: explain}
 	// Some hosts ask for tools whatever the server declares, so we do too.
-	o.Tools = p.read(MethodListTools, "tools", offered.Tools != nil, func(cursor string) error {
+	o.Lists[card.KindTool] = p.read(MethodListTools, "tools", offered.Tools != nil, func(cursor string) error {
 		_, err := session.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
 		return err
 	})
-	o.Prompts.Whole, o.Templates.Whole = true, true
+	o.Lists[card.KindPrompt], o.Lists[card.KindTemplate] = card.List{Whole: true}, card.List{Whole: true}
 	if offered.Prompts != nil {
-		o.Prompts = p.read(MethodListPrompts, "prompts", true, func(cursor string) error {
+		o.Lists[card.KindPrompt] = p.read(MethodListPrompts, "prompts", true, func(cursor string) error {
 			_, err := session.ListPrompts(ctx, &mcp.ListPromptsParams{Cursor: cursor})
 			return err
 		})
 	}
 	if offered.Resources != nil {
-		o.Templates = p.read(MethodListTemplates, "resourceTemplates", true, func(cursor string) error {
+		o.Lists[card.KindTemplate] = p.read(MethodListTemplates, "resourceTemplates", true, func(cursor string) error {
 			_, err := session.ListResourceTemplates(ctx, &mcp.ListResourceTemplatesParams{Cursor: cursor})
 			return err
 		})
@@ -132,7 +133,9 @@ func (p *pager) readPages(list *card.List, field string, ask func(cursor string)
 		if err != nil {
 			return err
 		}
-		list.Items = append(list.Items, page.Items...)
+		for _, item := range page.Items {
+			list.Items = append(list.Items, jsontext.Value(item))
+		}
 		if cursor = page.NextCursor; cursor == "" {
 			list.Whole = true
 			return nil

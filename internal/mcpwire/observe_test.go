@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/carded-mcp/carded/card"
@@ -52,10 +53,18 @@ func fullServer() *mcptest.Server {
 	return server
 }
 
+func wholeList(items []json.RawMessage) card.List {
+	list := card.List{Whole: true}
+	for _, item := range items {
+		list.Items = append(list.Items, jsontext.Value(item))
+	}
+	return list
+}
+
 func checkFull(t *testing.T, o card.Observation, err error) {
 	t.Helper()
-	got := []card.List{o.Tools, o.Prompts, o.Templates}
-	want := []card.List{{Items: tools, Whole: true}, {Items: prompts, Whole: true}, {Items: templates, Whole: true}}
+	got := []card.List{o.Tools(), o.Lists[card.KindPrompt], o.Lists[card.KindTemplate]}
+	want := []card.List{wholeList(tools), wholeList(prompts), wholeList(templates)}
 	if err != nil || !reflect.DeepEqual(got, want) || !bytes.Contains(o.Greeting, []byte("Be brief.")) {
 		body, _ := o.Marshal()
 		t.Errorf("observed %s, %v, want the whole server", body, err)
@@ -175,8 +184,8 @@ func TestListsThatBreakOff(t *testing.T) {
 			if _, partial := errors.AsType[*mcpwire.ListError](err); partial != (test.failure != "") || err != nil && !strings.Contains(err.Error(), test.failure) {
 				t.Errorf("error = %v, want %q", err, test.failure)
 			}
-			if o.Tools.Whole != (test.replies[listTools] == nil) || (o.Challenge != nil) != test.challenged {
-				t.Errorf("whole tools %t, challenge %v", o.Tools.Whole, o.Challenge)
+			if o.Tools().Whole != (test.replies[listTools] == nil) || (o.Challenge != nil) != test.challenged {
+				t.Errorf("whole tools %t, challenge %v", o.Tools().Whole, o.Challenge)
 			}
 		})
 	}

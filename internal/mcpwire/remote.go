@@ -49,7 +49,7 @@ func (r Remote) observeOver(ctx context.Context, transport string) (card.Observa
 	if o.Greeting == nil && strings.HasSuffix(wire.endpoint.Path, "/sse") {
 		o.Transport = card.TransportSSE // sign-in comes before the transport shows
 	}
-	o.Anonymous = o.Tools.Whole && len(r.Header) == 0
+	o.Anonymous = o.Tools().Whole && len(r.Header) == 0
 	return o, wire, err
 }
 

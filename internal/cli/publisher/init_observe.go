@@ -53,7 +53,7 @@ func (c *Init) observeURL(ctx context.Context, out *terminal.Printer) (author.Li
 		}
 	}
 	live, err := observeLive(ctx, web, job, warn)
-	if err != nil || !live.Tools.Whole || len(job.Header) == 0 && job.Origin.Query == "" {
+	if err != nil || !live.Tools().Whole || len(job.Header) == 0 && job.Origin.Query == "" {
 		return live, err
 	}
 
@@ -69,8 +69,8 @@ func (c *Init) observeURL(ctx context.Context, out *terminal.Printer) (author.Li
 		// Some servers answer a stranger with 403 or 404. Their metadata still counts.
 		out.Warnf("warning: asked without credentials, the server does not say how to sign in: %v", err)
 		stranger.SignIn = slices.DeleteFunc(live.SignIn, func(f card.Fact) bool { return f.Kind == card.KindAuth && f.Key == card.AuthNone })
-	case stranger.Tools.Whole && len(stranger.Tools.Items) != len(live.Tools.Items):
-		out.Warnf("warning: without credentials the server shows %s, so crawlers will find that the card disagrees with it", terminal.Count(len(stranger.Tools.Items), "tool"))
+	case stranger.Tools().Whole && len(stranger.Tools().Items) != len(live.Tools().Items):
+		out.Warnf("warning: without credentials the server shows %s, so crawlers will find that the card disagrees with it", terminal.Count(len(stranger.Tools().Items), "tool"))
 	}
 	live.SignIn = stranger.SignIn
 	return live, ctx.Err()
