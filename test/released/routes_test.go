@@ -1,0 +1,52 @@
+package released
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// An exchange is a line of routes.jsonl.
+type exchange struct {
+	Token  string         `json:"token"`
+	Path   string         `json:"path"`
+	Post   jsontext.Value `json:"post"`
+	Status int            `json:"status"`
+	// Answer is nil for a refusal.
+	Answer jsontext.Value `json:"answer"`
+}
+
+// The exchanges try each token and the base path, and read every list and version.
+// The last ones repeat reports, local servers and an import, in which today's readers
+// must find the facts that the release stored.
+func TestRoutesGiveTheReleasedAnswers(t *testing.T) {
+	t.Parallel()
+	r := restore(t).start(t)
+	for _, released := range records[exchange](t, "routes.jsonl") {
+		what := released.Path + " as " + released.Token
+		switch status, answer := r.send(t, released.Token, released.Path, released.Post); {
+		case status != released.Status:
+			t.Errorf("%s: got %d, want %d: %s", what, status, released.Status, answer)
+		case released.Post != nil:
+			wantSame(t, what, released.Answer, answer, "seen_at")
+		case released.Answer != nil:
+			wantSame(t, what, released.Answer, answer)
+		}
+	}
+	for _, table := range []string{"servers", "versions", "reported_facts"} {
+		if got := r.count(t, "SELECT count(*) FROM "+table); got != manifest.Rows[table] {
+			t.Errorf("after the repeated writes %s has %d rows, want %d", table, got, manifest.Rows[table])
+		}
+	}
+}
+
+func TestAnUnusedSignInLinkWorksOnce(t *testing.T) {
+	t.Parallel()
+	r := restore(t).start(t)
+	for _, want := range []int{http.StatusSeeOther, http.StatusForbidden} {
+		if status, page := r.send(t, "", manifest.SignInLink, []byte{}); status != want {
+			t.Fatalf("got %d, want %d: %s", status, want, page)
+		}
+	}
+}
