@@ -159,7 +159,7 @@ func TestTheDirectoryListsOnlyWhatIsAllowed(t *testing.T) {
 	c := site.Card()
 	c.Endpoints = []string{site.URL + "/{team}"}
 	red, blue := site.URL+"/red", site.URL+"/blue"
-	approve := func(terms trust.Terms) { g.ApproveShown(g.Review(g.Publish(site, c).ID).Shown(), terms) }
+	approve := func(terms trust.Terms) { g.ApproveShown(g.Review(g.Publish(site, c).ID).Reviewed, terms) }
 	wantAbsent := func() {
 		t.Helper()
 		g.wantURLs("?include_deleted=true")
@@ -271,7 +271,7 @@ func TestTheDirectoryNamesPackagesExactly(t *testing.T) {
 	g := newGallery(t)
 	for _, purl := range []string{"pkg:npm/%40acme/files@1.2.3", "pkg:npm/tagged@latest-beta", "pkg:npm/moving@latest", "pkg:docker/acme/db@1.0", "pkg:cargo/unnamed@1.0.0"} {
 		server := registrytest.Post[v1.Server](g.Client, g.OrgPath("/servers"), v1.LocalServerRequest{Package: purl})
-		g.ApproveShown(g.Review(server.ID).Shown(), trust.Terms{AllowUnpinned: true})
+		g.ApproveShown(g.Review(server.ID).Reviewed, trust.Terms{AllowUnpinned: true})
 	}
 	var packages []string
 	for _, entry := range g.page("").Servers {

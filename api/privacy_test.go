@@ -100,7 +100,7 @@ func TestNothingPrivateShowsToOthers(t *testing.T) {
 	}
 	shared := w.published.Endpoints[0].URL
 	w.owner.ReportTools(shared, mcptest.Tool(privateWord, ""))
-	private = append(private, w.owner.ApproveShown(w.owner.Review(w.published.ID).Shown(), trust.Terms{}).ID)
+	private = append(private, w.owner.ApproveShown(w.owner.Review(w.published.ID).Reviewed, trust.Terms{}).ID)
 	w.owner.ReportTools(shared, mcptest.Tool(privateWord+"2", ""))
 	send(t, w.owner, http.MethodPut, w.owner.OrgPath("/policy"), "require: {forbid_scopes: ["+privateWord+"]}")
 	w.site.Remove(registrytest.BundlePath)

@@ -19,19 +19,21 @@ func (s *server) routeReviews() {
 	type queue struct {
 		InOrg
 		Paging
-		Kind string `query:"kind" enum:"grown,reported,held,new,wanted"`
+		Kind  string `query:"kind" enum:"grown,reported,held,new,wanted"`
+		Brief bool   `query:"brief" doc:"Give each item's summary, and not its whole review."`
 	}
 	route(s, get("/v1/orgs/{org}/queue", "listQueue", "List what waits for review, most wanted first"),
 		func(ctx context.Context, actor access.Actor, in *queue) (v1.Queue, error) {
-			return s.registry.Reviews.Queue(ctx, actor, in.Org, v1.QueueKind(in.Kind), in.page())
+			return s.registry.Reviews.Queue(ctx, actor, in.Org, v1.QueueFilter{Kind: v1.QueueKind(in.Kind), Brief: in.Brief}, in.page())
 		})
-	route(s, get("/v1/orgs/{org}/servers/{id}/review", "getReview", "Get a server with all that an approval is bound to"),
+	route(s, get("/v1/orgs/{org}/servers/{id}/review", "getReview", "Get all that an admin must see before ruling on a server"),
 		func(ctx context.Context, actor access.Actor, in *OfServer) (v1.Review, error) {
 			return s.registry.Reviews.Review(ctx, actor, in.Org, in.ID)
 		})
 	routeInOrg(s, large(create("/v1/orgs/{org}/servers", "addLocalServer", "Add a stdio server by package or command")), s.registry.Origins.AddLocalServer)
 
 	routeInOrg(s, large(create("/v1/orgs/{org}/approvals", "approve", "Approve a server's current version")), s.registry.Reviews.Approve)
+	routeInOrg(s, large(post("/v1/orgs/{org}/approvals/preview", "previewApproval", "Get the review of an approval on given terms, without giving it")), s.registry.Reviews.Preview)
 	routeInOrg(s, large(post("/v1/orgs/{org}/approvals/bulk", "approveAll", "Approve several servers, each on its own")),
 		func(ctx context.Context, actor access.Actor, org string, body v1.BulkApprovalRequest) (v1.BulkApprovalResult, error) {
 			results, err := s.registry.Reviews.ApproveAll(ctx, actor, org, body.Approvals)
@@ -48,8 +50,8 @@ func (s *server) routeReviews() {
 		Body v1.WithdrawalRequest
 	}
 	route(s, post("/v1/orgs/{org}/servers/{id}/approval/withdraw", "withdrawApproval", "Take an approval back"),
-		func(ctx context.Context, actor access.Actor, in *withdraw) (trust.Ruling, error) {
-			return s.registry.Reviews.WithdrawApproval(ctx, actor, in.Org, in.ID, in.Body.Note)
+		func(ctx context.Context, actor access.Actor, in *withdraw) (v1.RulingResult, error) {
+			return s.registry.Reviews.Withdraw(ctx, actor, in.Org, in.ID, in.Body.Note)
 		})
 	type approvalAt struct {
 		OfServer
@@ -66,6 +68,6 @@ func (s *server) routeReviews() {
 	}
 	route(s, get("/v1/orgs/{org}/approvals", "listApprovals", "List approvals, rejections and withdrawals, newest first"),
 		func(ctx context.Context, actor access.Actor, in *approvals) (v1.RulingList, error) {
-			return s.registry.Reviews.Approvals(ctx, actor, in.Org, in.ServerID, in.page())
+			return s.registry.Reviews.Rulings(ctx, actor, in.Org, in.ServerID, in.page())
 		})
 }

@@ -99,6 +99,7 @@ var permits = []permit{
 	{route: "POST /v1/orgs/{org}/servers", may: curators, body: `{"command":["{unique}"]}`},
 	{route: "GET /v1/orgs/{org}/servers/{id}/review", may: curators},
 	{route: "GET /v1/orgs/{org}/approvals", may: curators},
+	{route: "POST /v1/orgs/{org}/approvals/preview", may: curators, body: approvalBody},
 	{route: "POST /v1/orgs/{org}/approvals", may: curators, body: approvalBody},
 	{route: "POST /v1/orgs/{org}/approvals/bulk", may: curators, body: `{"approvals":[` + approvalBody + `]}`},
 	{route: "GET /v1/orgs/{org}/servers/{id}/approval", may: curators, id: "{approved}"},

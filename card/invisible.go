@@ -159,7 +159,7 @@ func hiddenIn(forms Facts) Changes {
 	if len(places) > maxHidingPlaces {
 		lines = append(lines, "⟦and in further places⟧")
 	}
-	change := newChange("text.invisible", forms[0], "There is an invisible character, %U, in the %s: a model reads what a person does not see.",
+	change := newChange(RuleTextInvisible, forms[0], "There is an invisible character, %U, in the %s: a model reads what a person does not see.",
 		places[0].first(), forms[0].Describe())
 	change.After = strings.Join(lines, "\n")
 	return Changes{change}

@@ -10,6 +10,7 @@ const (
 	RuleVersionChanged   Rule = "version.changed"
 	RuleVersionMajor     Rule = "version.major"
 	RuleSignatureDropped Rule = "signature.dropped"
+	RuleTextInvisible    Rule = "text.invisible"
 )
 
 // A concern is a row of the table of rules: those that weigh the same, and that a
@@ -35,7 +36,7 @@ var (
 
 // concerns gives every rule its effect and gravity, the gravest first.
 var concerns = []*concern{
-	{Expands, GravityHigh, "hidden text", "hidden texts", []Rule{"text.invisible"}},
+	{Expands, GravityHigh, "hidden text", "hidden texts", []Rule{RuleTextInvisible}},
 	{Expands, GravityHigh, "signing change", "signing changes", []Rule{"signer.changed", "signer.removed", RuleSignatureDropped, "signature.rollback"}},
 	{Expands, GravityHigh, "weaker protection", "weaker protections", []Rule{"auth.weakened", "transport.weakened", "tools.hidden"}},
 	{Expands, GravityMedium, "new scope", "new scopes", []Rule{"scope.added"}},

@@ -158,7 +158,7 @@ func TestTheAllowlistTellsNothingOfOtherOrganisations(t *testing.T) {
 		t.Error("another organisation's own affairs changed the allowlist")
 	}
 
-	other.ApproveShown(other.Review(w.server.ID).Shown(), trust.Terms{Values: map[string][]string{"team": {"skunkworks"}}})
+	other.ApproveShown(other.Review(w.server.ID).Reviewed, trust.Terms{Values: map[string][]string{"team": {"skunkworks"}}})
 	w.RevokeForAll(trust.Target{Digest: hidden.Digest})
 	for path, jws := range listsOf(w.Client) {
 		for _, secret := range []string{"globex", "skunkworks", hidden.ID, private.URL} {

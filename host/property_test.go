@@ -89,14 +89,14 @@ func (s *trial) approve(t *rapid.T) {
 		terms.ExpiresAt = s.r.Clock.Now().Add(time.Hour)
 	}
 	// The registry may refuse terms that do not fit the server, which changes nothing.
-	s.admin.Status(http.MethodPost, s.admin.OrgPath("/approvals"), v1.ApprovalRequest{Reviewed: s.admin.Review(s.server(t).ID).Shown(), Terms: terms})
+	s.admin.Status(http.MethodPost, s.admin.OrgPath("/approvals"), v1.ApprovalRequest{Reviewed: s.admin.Review(s.server(t).ID).Reviewed, Terms: terms})
 }
 
 func (s *trial) turnDown(t *rapid.T) {
 	if id := s.server(t).ID; oneIn(t, 2, "withdraw") {
 		s.admin.Status(http.MethodPost, s.admin.OrgPath("/servers/"+id+"/approval/withdraw"), v1.WithdrawalRequest{Note: "no"})
 	} else {
-		s.admin.Status(http.MethodPost, s.admin.OrgPath("/rejections"), v1.RejectionRequest{Reviewed: s.admin.Review(id).Shown(), Note: "no"})
+		s.admin.Status(http.MethodPost, s.admin.OrgPath("/rejections"), v1.RejectionRequest{Reviewed: s.admin.Review(id).Reviewed, Note: "no"})
 	}
 }
 

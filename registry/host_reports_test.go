@@ -44,10 +44,10 @@ func TestReportBearsOnItsOwnAnswerAlone(t *testing.T) {
 		t.Errorf("reported: %q", keys)
 	}
 	wantQueue(t, other)
-	wantStatus(t, "approving another's facts", other.Status(http.MethodPost, other.OrgPath("/approvals"), v1.ApprovalRequest{Reviewed: item.Shown()}), http.StatusConflict)
+	wantStatus(t, "approving another's facts", other.Status(http.MethodPost, other.OrgPath("/approvals"), v1.ApprovalRequest{Reviewed: item.Reviewed}), http.StatusConflict)
 
 	host.ReportTools(site.Endpoint, mcptest.Tools("export")...) // after the item was shown
-	r.ApproveShown(item.Shown(), trust.Terms{})
+	r.ApproveShown(item.Reviewed, trust.Terms{})
 	wantAllowed(t, host.ReportTools(site.Endpoint, mcptest.Tools("delete")...), trust.Allow, "delete", "search")
 	wantAllowed(t, other.ReportTools(site.Endpoint, mcptest.Tools("delete")...), trust.Review, "search")
 	if now := r.CrawlOne(site.URL); now.Digest != server.Digest || len(r.Versions(server.ID)) != 1 {
@@ -72,7 +72,7 @@ func TestReportOfMoreThanTools(t *testing.T) {
 		{URL: site.Endpoint, Templates: []json.RawMessage{[]byte(`{"name":"issue","uriTemplate":"issue://{id}"}`)}},
 	} {
 		wantAllowed(t, registrytest.Post[trust.Decision](r.Client, r.OrgPath("/reports"), report), trust.Review, "search")
-		r.ApproveShown(wantQueue(t, r.Client, "reported "+server.ID)[0].Shown(), trust.Terms{})
+		r.ApproveShown(wantQueue(t, r.Client, "reported "+server.ID)[0].Reviewed, trust.Terms{})
 		wantAllowed(t, registrytest.Post[trust.Decision](r.Client, r.OrgPath("/reports"), report), trust.Allow, "search")
 	}
 	// A list that we skipped would be a list that we allowed.
@@ -87,15 +87,15 @@ func TestRefusedReportsStayRefused(t *testing.T) {
 	r := registrytest.Start(t)
 	site, server := approved(r)
 	r.ReportTools(site.Endpoint, mcptest.Tools("delete")...)
-	r.RejectShown(r.Review(server.ID).Shown())
+	r.RejectShown(r.Review(server.ID).Reviewed)
 	wantAllowed(t, r.ReportTools(site.Endpoint, mcptest.Tools("delete")...), trust.Review, "search")
 	wantAllowed(t, r.Decide(site.Endpoint), trust.Allow, "search")
 	wantQueue(t, r.Client)
 
 	r.ReportTools(site.Endpoint, mcptest.Tools("export", "list")...)
 	some := trust.Terms{Tools: []string{"list", "search"}}
-	r.ApproveShown(r.Review(server.ID).Shown(), some)
-	r.ApproveShown(r.Review(server.ID).Shown(), some)
+	r.ApproveShown(r.Review(server.ID).Reviewed, some)
+	r.ApproveShown(r.Review(server.ID).Reviewed, some)
 	wantAllowed(t, r.ReportTools(site.Endpoint, mcptest.Tools("export", "list")...), trust.Allow, "list", "search")
 	wantQueue(t, r.Client)
 	item := r.Review(server.ID)
@@ -106,7 +106,7 @@ func TestRefusedReportsStayRefused(t *testing.T) {
 	// This admin is not shown the withheld tool, so it waits for one who is.
 	r.Approve(server)
 	wantAllowed(t, r.Decide(site.Endpoint), trust.Allow, "list", "search")
-	shown := wantQueue(t, r.Client, "reported "+server.ID)[0].Shown()
+	shown := wantQueue(t, r.Client, "reported "+server.ID)[0].Reviewed
 	shown.Reported = append(shown.Reported, item.Refused[0].ID)
 	r.ApproveShown(shown, trust.Terms{})
 	wantAllowed(t, r.Decide(site.Endpoint), trust.Allow, "delete", "export", "list", "search")
@@ -158,7 +158,7 @@ func TestReportedAndProbedToolsAreAlike(t *testing.T) {
 	server := r.Approve(r.CrawlOne(closed.Endpoint))
 	r.Expect(closed.Endpoint, trust.Allow, trust.ReasonToolsUnknown)
 	wantAllowed(t, report(closed), trust.Review)
-	r.ApproveShown(wantQueue(t, r.Client, "reported "+server.ServerID)[0].Shown(), trust.Terms{})
+	r.ApproveShown(wantQueue(t, r.Client, "reported "+server.ServerID)[0].Reviewed, trust.Terms{})
 	reported := r.Replica().Expect(closed.Endpoint, trust.Allow)
 	if !slices.Equal(reported.AllowedTools, probed.AllowedTools) || !slices.Equal(reported.AllowedInstructions, probed.AllowedInstructions) {
 		t.Errorf("reported %v, probed %v", reported.Allowed, probed.Allowed)
@@ -183,7 +183,7 @@ func TestOddReportsAreNeverAllowed(t *testing.T) {
 			t.Errorf("%.80s: status %d", tool, status)
 		}
 	}
-	r.ApproveShown(r.Review(server.ID).Shown(), trust.Terms{})
+	r.ApproveShown(r.Review(server.ID).Reviewed, trust.Terms{})
 	r.Replica().Expect(site.Endpoint, trust.Allow)
 	r.Text(r.OrgPath("/audit.jsonl"))
 }
@@ -208,7 +208,7 @@ func TestFloodOfReportsHidesNothing(t *testing.T) {
 	if keys := reportedKeys(item.Reported); len(keys) != 2001 || !slices.Contains(keys, "real") {
 		t.Fatalf("%d facts wait, want the flood's share and the real one", len(keys))
 	}
-	r.RejectShown(v1.Reviewed{ServerID: server.ID, Digest: server.Digest, Reported: item.Shown().Reported[:2000]})
+	r.RejectShown(v1.Reviewed{ServerID: server.ID, Digest: server.Digest, Reported: item.Reviewed.Reported[:2000]})
 	flooder.ReportTools(site.Endpoint, mcptest.Tools("real too")...)
 	if keys := reportedKeys(r.Review(server.ID).Reported); !slices.Equal(keys, []string{"real", "real too"}) {
 		t.Fatalf("after the rejection these wait: %q", keys)

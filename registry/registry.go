@@ -118,7 +118,7 @@ func (r *Registry) start(ctx, background context.Context, config Config) error {
 		return err
 	}
 	v := view.New(db, config.Now, log, metrics)
-	gate, counter := access.NewGate(db, v, config.Open), asked.New(db, config.Now, log)
+	gate, counter := access.NewGate(db, v, config.Open), asked.New(db, v, log)
 	r.view, r.Gate = v, gate
 
 	r.Lists, err = lists.New(ctx, db, v, gate, lists.Config{

@@ -32,7 +32,7 @@ func BenchmarkReview(b *testing.B) {
 
 	b.Run("queue", func(b *testing.B) {
 		for b.Loop() {
-			if queue := registrytest.Get[v1.Queue](r.Client, r.OrgPath("/queue")); queue.Counts[v1.QueueNew] != 19_999 {
+			if queue := registrytest.Get[v1.Queue](r.Client, r.OrgPath("/queue?brief=true")); queue.Counts[v1.QueueNew] != 19_999 {
 				b.Fatal(queue.Counts)
 			}
 		}
@@ -44,6 +44,6 @@ func BenchmarkReview(b *testing.B) {
 	}
 	b.Run("report/pending", report)
 	r.ReportTools(site.Endpoint, tools...)
-	r.ApproveShown(r.Review(server.ID).Shown(), trust.Terms{})
+	r.ApproveShown(r.Review(server.ID).Reviewed, trust.Terms{})
 	b.Run("report/approved", report)
 }

@@ -92,7 +92,7 @@ func TestQueuePagesWhileItIsWorkedOff(t *testing.T) {
 		page := registrytest.Get[v1.Queue](r.Client, r.OrgPath("/queue?limit=2&cursor="+cursor))
 		for _, item := range page.Items {
 			if got = append(got, queueLine(item)); item.Server != nil {
-				r.ApproveShown(item.Shown(), trust.Terms{})
+				r.ApproveShown(item.Reviewed, trust.Terms{})
 			}
 		}
 		cursor = page.NextCursor
@@ -143,7 +143,8 @@ func TestWhatLeavesTheQueueAndComesBack(t *testing.T) {
 
 	withdraw := r.OrgPath("/servers/" + server.ID + "/approval/withdraw")
 	wantStatus(t, "withdrawing", r.Status(http.MethodPost, withdraw, v1.WithdrawalRequest{Note: "unused"}), http.StatusOK)
-	wantStatus(t, "withdrawing again", r.Status(http.MethodPost, withdraw, v1.WithdrawalRequest{Note: "unused"}), http.StatusConflict)
+	wantStatus(t, "the same withdrawal again", r.Status(http.MethodPost, withdraw, v1.WithdrawalRequest{Note: "unused"}), http.StatusOK)
+	wantStatus(t, "another withdrawal", r.Status(http.MethodPost, withdraw, v1.WithdrawalRequest{Note: "unsafe"}), http.StatusConflict)
 	if d := r.Expect(site.Endpoint, trust.Review, trust.ReasonNotApproved); len(d.AllowedTools) > 0 {
 		t.Errorf("tools are still allowed: %v", d.AllowedTools)
 	}
@@ -181,7 +182,7 @@ func TestQuestionBeyondAnApprovalJoinsTheQueue(t *testing.T) {
 		t.Errorf("unmet = %q", item.Unmet)
 	}
 	r.Decide(site.Endpoint + "?project=blue") // this one is stored only after the approval
-	r.ApproveShown(item.Shown(), trust.Terms{Values: map[string][]string{"project": {"blue"}}})
+	r.ApproveShown(item.Reviewed, trust.Terms{Values: map[string][]string{"project": {"blue"}}})
 	r.Expect(site.Endpoint+"?project=blue", trust.Allow)
 	wantQueue(t, r.Client)
 	r.Expect(site.Endpoint+"?project=red", trust.Review, trust.ReasonValueNotApproved)

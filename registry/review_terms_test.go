@@ -157,7 +157,7 @@ func TestTwoAdminsNeverApproveTheUnseen(t *testing.T) {
 			t.Error(err)
 			return
 		}
-		status := admin.Status(http.MethodPost, r.OrgPath("/approvals"), v1.ApprovalRequest{Reviewed: item.Shown()})
+		status := admin.Status(http.MethodPost, r.OrgPath("/approvals"), v1.ApprovalRequest{Reviewed: item.Reviewed})
 		if status == http.StatusConflict {
 			return
 		}

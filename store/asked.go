@@ -22,7 +22,7 @@ const (
 	// maxUnknownSubjects bounds what one organisation's hosts can make us keep. Past
 	// it the least wanted are forgotten, but never a server.
 	maxUnknownSubjects = 5000
-	// askedMemory is how long demand is kept after the last question.
+	// askedMemory is how long a count is kept after the last question.
 	askedMemory = 30 * 24 * time.Hour
 )
 
@@ -52,12 +52,26 @@ func (t *Tx) forgetAsked(org, subject string) {
 			SELECT org, subject FROM demand WHERE org = $1 AND subject = $2 FOR UPDATE SKIP LOCKED)`, org, subject)
 }
 
+const selectAsked = "SELECT org, subject, count, last_at, unmet FROM demand WHERE org = $1 AND last_at >= $2 AND NOT dismissed "
+
+func scanAsked(row pgx.Row) (a Asked, err error) {
+	err = row.Scan(&a.Org, &a.Subject, &a.Count, &a.LastAt, &a.Unmet)
+	return a, err
+}
+
 // Asked returns what an organisation's hosts asked for lately, less what was dismissed.
 func (q Queries) Asked(ctx context.Context, org string, now time.Time) ([]Asked, error) {
-	return collect(ctx, q, func(row pgx.Row) (d Asked, err error) {
-		err = row.Scan(&d.Org, &d.Subject, &d.Count, &d.LastAt, &d.Unmet)
-		return d, err
-	}, "SELECT org, subject, count, last_at, unmet FROM demand WHERE org = $1 AND last_at >= $2 AND NOT dismissed", org, now.Add(-askedMemory))
+	return collect(ctx, q, scanAsked, selectAsked, org, now.Add(-askedMemory))
+}
+
+// AskedAbout is [Queries.Asked] for some subjects, and for those that hold one of
+// some parts.
+func (q Queries) AskedAbout(ctx context.Context, org string, now time.Time, subjects, parts []string) ([]Asked, error) {
+	if len(parts) == 0 {
+		return collect(ctx, q, scanAsked, selectAsked+"AND subject = ANY($3)", org, now.Add(-askedMemory), subjects)
+	}
+	return collect(ctx, q, scanAsked, selectAsked+"AND (subject = ANY($3) OR EXISTS (SELECT FROM unnest($4::text[]) part WHERE strpos(subject, part) > 0))",
+		org, now.Add(-askedMemory), subjects, parts)
 }
 
 // DismissAsked keeps a subject out of the queue for as long as hosts go on

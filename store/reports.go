@@ -28,6 +28,34 @@ func (q Queries) ReportedFacts(ctx context.Context, org, serverID string, status
 	return card.Union(facts), err
 }
 
+// Reports holds what an organisation's hosts reported about one server, by status.
+type Reports map[ReportStatus]card.Facts
+
+// Reports returns, by server, all that an organisation's hosts reported.
+func (q Queries) Reports(ctx context.Context, org string, serverIDs []string) (map[string]Reports, error) {
+	rows, err := q.db.Query(ctx, "SELECT server_id, status, fact FROM reported_facts WHERE org = $1 AND server_id = ANY($2)", org, serverIDs)
+	if err != nil {
+		return nil, err
+	}
+	byServer := map[string]Reports{}
+	var id string
+	var status ReportStatus
+	var fact card.Fact
+	_, err = pgx.ForEachRow(rows, []any{&id, &status, jsonOf(&fact)}, func() error {
+		if byServer[id] == nil {
+			byServer[id] = Reports{}
+		}
+		byServer[id][status], fact = append(byServer[id][status], fact), card.Fact{}
+		return nil
+	})
+	for _, reports := range byServer {
+		for status, facts := range reports {
+			reports[status] = card.Union(facts)
+		}
+	}
+	return byServer, err
+}
+
 // UnreportedFacts returns those of the facts that are not stored, with any status.
 func (q Queries) UnreportedFacts(ctx context.Context, org, serverID string, facts card.Facts) (card.Facts, error) {
 	return collect(ctx, q, func(row pgx.Row) (card.Fact, error) {

@@ -56,7 +56,28 @@ func (q Queries) Rulings(ctx context.Context, f RulingFilter) ([]trust.Ruling, e
 		planEachTime, f.Org, f.ServerID, orNull(f.At), f.Binding, f.Before, f.Limit)
 }
 
-// attachRulings gives servers their consents, not yet compared, and rejections.
+// keptInReview is how many rejections, and how many withdrawals, a review looks back on.
+const keptInReview = 20
+
+// LatestRulings returns, by server and oldest first, an organisation's last two
+// approvals and its latest rejections and withdrawals, each with its coverage.
+func (q Queries) LatestRulings(ctx context.Context, org string, serverIDs []string) (map[string][]trust.Baseline, error) {
+	all, err := collect(ctx, q, func(row pgx.Row) (b trust.Baseline, err error) {
+		err = row.Scan(append(rulingTargets(&b.Ruling), jsonOf(&b.Coverage))...)
+		return b, err
+	}, `
+		SELECT `+rulingColumns+`, a.granted FROM (
+			SELECT *, row_number() OVER (PARTITION BY server_id, outcome ORDER BY position DESC) AS age
+			FROM approvals WHERE server_id = ANY($2) AND org = $1
+		) a WHERE age <= CASE outcome WHEN 'approved' THEN 2 ELSE $3 END ORDER BY position`, planEachTime, org, serverIDs, keptInReview)
+	byServer := map[string][]trust.Baseline{}
+	for _, ruling := range all {
+		byServer[ruling.ServerID] = append(byServer[ruling.ServerID], ruling)
+	}
+	return byServer, err
+}
+
+// attachRulings gives servers their baselines, not yet compared, and rejections.
 // The condition selects the same servers, as s.
 func (q Queries) attachRulings(ctx context.Context, servers []*trust.Server, condition string, args ...any) error {
 	if len(servers) == 0 {
@@ -87,7 +108,7 @@ func (q Queries) attachRulings(ctx context.Context, servers []*trust.Server, con
 	return err
 }
 
-// AttachRulings gives servers that the transaction has locked their consents,
+// AttachRulings gives servers that the transaction has locked their baselines,
 // not yet compared, and their rejections.
 func (t *Tx) AttachRulings(ctx context.Context, servers ...*trust.Server) error {
 	ids := make([]string, len(servers))

@@ -92,6 +92,37 @@ func (q Queries) Version(ctx context.Context, serverID string, number int) (v Ve
 	return v, content, notFound(err)
 }
 
+// VersionKey names one version of one server.
+type VersionKey struct {
+	ServerID string
+	Number   int
+}
+
+// Surfaces returns the facts of several versions. It fails unless all exist.
+func (q Queries) Surfaces(ctx context.Context, keys []VersionKey) (map[VersionKey]card.Surface, error) {
+	ids, numbers := make([]string, len(keys)), make([]int, len(keys))
+	for i, key := range keys {
+		ids[i], numbers[i] = key.ServerID, key.Number
+	}
+	rows, err := q.db.Query(ctx, `
+		SELECT server_id, number, content FROM unnest($1::text[], $2::integer[]) AS wanted (server_id, number)
+		JOIN versions USING (server_id, number)`, ids, numbers)
+	if err != nil {
+		return nil, err
+	}
+	surfaces := make(map[VersionKey]card.Surface, len(keys))
+	var key VersionKey
+	var surface card.Surface
+	found, err := pgx.ForEachRow(rows, []any{&key.ServerID, &key.Number, jsonOf(&surface)}, func() error {
+		surfaces[key], surface = surface, card.Surface{}
+		return nil
+	})
+	if err == nil && found.RowsAffected() < int64(len(keys)) {
+		return nil, ErrNotFound
+	}
+	return surfaces, err
+}
+
 // VersionNumber returns the number of a server's last version with a digest.
 func (q Queries) VersionNumber(ctx context.Context, serverID string, digest card.Fingerprint) (number int, err error) {
 	err = q.db.QueryRow(ctx, "SELECT number FROM versions WHERE server_id = $1 AND digest = $2 ORDER BY number DESC LIMIT 1",

@@ -21,7 +21,11 @@ var unknown = []Reason{{ReasonUnknown, "No server that this organisation knows o
 // If the question came with what a host saw, every listing is held against that.
 func (c *Catalog) decide(org string, q Question, seen *card.Facts, now time.Time) (Decision, match) {
 	var buffer [2]match
-	matches := c.matches(buffer[:0], org, q)
+	return c.decideAmong(c.matches(buffer[:0], org, q), org, q, seen, now)
+}
+
+// decideAmong is [Catalog.decide] for the listings that the question leads to.
+func (c *Catalog) decideAmong(matches []match, org string, q Question, seen *card.Facts, now time.Time) (Decision, match) {
 	best := 0
 	for _, m := range matches {
 		best = max(best, m.rank())

@@ -71,3 +71,8 @@ const (
 func (d Decision) Has(code string) bool {
 	return slices.ContainsFunc(d.Reasons, func(r Reason) bool { return r.Code == code })
 }
+
+// IsNote reports whether the reason only adds something to know, and holds nothing back.
+func (r Reason) IsNote() bool {
+	return slices.Contains([]string{ReasonApproved, ReasonMonitored, ReasonSomeTools, ReasonToolsUnknown}, r.Code)
+}

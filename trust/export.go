@@ -2,7 +2,6 @@ package trust
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/carded-mcp/carded/card"
@@ -68,26 +67,4 @@ func (c *Catalog) Export(org, name string, s *Server, now time.Time) Export {
 func (d Decision) onlyToolsGrew() bool {
 	return d.Verdict == Review && !d.Changes.ExpandsBeyondTools() &&
 		!slices.ContainsFunc(d.Reasons, func(r Reason) bool { return r.Code != ReasonExpanded && r.Code != ReasonToolsUnknown })
-}
-
-// maxExpansions bounds what one template becomes.
-const maxExpansions = 1000
-
-// expand fills a template in with each of the approved values. "any" gives
-// nothing, because a list could only say that with a wildcard.
-func (t Terms) expand(url string) []string {
-	urls := []string{url}
-	for _, name := range card.Variables(url) {
-		var filled []string
-		for _, value := range t.Values[name] {
-			for i := 0; i < len(urls) && value != AnyValue && len(filled) < maxExpansions; i++ {
-				filled = append(filled, strings.ReplaceAll(urls[i], "{"+name+"}", value))
-			}
-		}
-		urls = filled
-	}
-	if len(urls) > 1 {
-		slices.Sort(urls)
-	}
-	return slices.Compact(urls)
 }

@@ -95,7 +95,7 @@ func (m match) doubts(policy *Policy, changes card.Changes, now time.Time) []Rea
 		reasons = append(reasons, Reason{ReasonNotApproved, "The approval does not cover this address."})
 	}
 	if m.baseline != nil && m.baseline.Expired(now) {
-		reasons = append(reasons, Reason{ReasonExpired, fmt.Sprintf("The approval expired at %s.", timestamp(m.baseline.ExpiresAt))})
+		reasons = append(reasons, Reason{ReasonExpired, fmt.Sprintf("The approval expired at %s.", Timestamp(m.baseline.ExpiresAt))})
 	}
 	if m.objection.Code != "" {
 		reasons = append(reasons, m.objection)
@@ -105,9 +105,10 @@ func (m match) doubts(policy *Policy, changes card.Changes, now time.Time) []Rea
 		reasons = append(reasons, Reason{ReasonDelisted, "The server is no longer listed where we found it."})
 	case s.Source != "" && m.endpoint == "": // a package or command, which nobody crawls
 	case now.Sub(s.SeenAt) > policy.maxAge():
-		reasons = append(reasons, Reason{ReasonStale, fmt.Sprintf("The server was last seen whole at %s.", timestamp(s.SeenAt))})
+		reasons = append(reasons, Reason{ReasonStale, fmt.Sprintf("The server was last seen whole at %s.", Timestamp(s.SeenAt))})
 	}
 	return reasons
 }
 
-func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+// Timestamp writes a time as our sentences give it.
+func Timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -110,20 +110,33 @@ func (s *Server) TurnedDown(org string) bool {
 
 // AddRuling applies an approval, rejection or withdrawal that is later than those
 // applied before.
-func (s *Server) AddRuling(review Baseline) {
-	if baseline := s.Baseline(review.Org); review.Outcome == Rejected && baseline != nil && baseline.Digest == review.Digest {
+func (s *Server) AddRuling(ruling Baseline) {
+	if baseline := s.Baseline(ruling.Org); ruling.Outcome == Rejected && baseline != nil && baseline.Digest == ruling.Digest {
 		return // it was about reported facts alone
 	}
-	withdrawn := review.Outcome == Withdrawn || slices.ContainsFunc(s.Rejections, func(r Rejection) bool { return r.Org == review.Org && r.Withdrawn })
-	s.Rejections = slices.DeleteFunc(s.Rejections, func(r Rejection) bool { return r.Org == review.Org })
-	if review.Outcome != Rejected {
-		s.Baselines = slices.DeleteFunc(s.Baselines, func(c Baseline) bool { return c.Org == review.Org })
+	withdrawn := ruling.Outcome == Withdrawn || slices.ContainsFunc(s.Rejections, func(r Rejection) bool { return r.Org == ruling.Org && r.Withdrawn })
+	s.Rejections = slices.DeleteFunc(s.Rejections, func(r Rejection) bool { return r.Org == ruling.Org })
+	if ruling.Outcome != Rejected {
+		s.Baselines = slices.DeleteFunc(s.Baselines, func(c Baseline) bool { return c.Org == ruling.Org })
 	}
-	if review.Outcome == Approved {
-		s.Baselines = append(s.Baselines, review)
+	if ruling.Outcome == Approved {
+		s.Baselines = append(s.Baselines, ruling)
 	} else {
-		s.Rejections = append(s.Rejections, Rejection{review.Org, review.Digest, review.Note, withdrawn})
+		s.Rejections = append(s.Rejections, Rejection{ruling.Org, ruling.Digest, ruling.Note, withdrawn})
 	}
+}
+
+// WithRulings returns a copy of the server on which an organisation has made the
+// given rulings, oldest first, and no others.
+func (s *Server) WithRulings(org string, rulings []Baseline) *Server {
+	ruled := *s
+	ruled.Baselines = slices.DeleteFunc(slices.Clone(s.Baselines), func(b Baseline) bool { return b.Org == org })
+	ruled.Rejections = slices.DeleteFunc(slices.Clone(s.Rejections), func(r Rejection) bool { return r.Org == org })
+	ruled.revision = 0
+	for _, ruling := range rulings {
+		ruled.AddRuling(ruling)
+	}
+	return &ruled
 }
 
 // WithBaseline returns a copy of the server as it would be with one more approval.

@@ -26,7 +26,7 @@ func overview(r *request) (err error) {
 		return r.http.Redirect(http.StatusSeeOther, r.at("/servers"))
 	}
 	var data overviewData
-	if data.Queue, err = r.Registry.Reviews.Queue(r.ctx, r.actor, r.org, "", paging.Page{Limit: glance}); err != nil {
+	if data.Queue, err = r.Registry.Reviews.Queue(r.ctx, r.actor, r.org, v1.QueueFilter{Brief: true}, paging.Page{Limit: glance}); err != nil {
 		return err
 	}
 	servers, serversErr := r.Registry.Servers.List(r.ctx, r.actor, v1.ServerFilter{Org: r.org, Delisted: true}, paging.Page{Limit: 1})

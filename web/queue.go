@@ -14,7 +14,7 @@ import (
 func queue(r *request) error { return r.showQueue(http.StatusOK, nil) }
 
 func (r *request) showQueue(status int, refused []v1.ApprovalResult) error {
-	list, err := r.Registry.Reviews.Queue(r.ctx, r.actor, r.org, v1.QueueKind(r.query("kind")), r.page())
+	list, err := r.Registry.Reviews.Queue(r.ctx, r.actor, r.org, v1.QueueFilter{Kind: v1.QueueKind(r.query("kind"))}, r.page())
 	if err != nil {
 		return err
 	}

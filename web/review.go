@@ -181,7 +181,7 @@ func withdrawApproval(r *request) error {
 			Button: "Withdraw the approval", NoteLabel: "Why", NoteRequired: true, Affected: []v1.Server{server}, Total: 1, Back: r.at("/servers/" + server.ID),
 		})
 	}
-	if _, err := r.Registry.Reviews.WithdrawApproval(r.ctx, r.actor, r.org, server.ID, r.field("note")); err != nil {
+	if _, err := r.Registry.Reviews.Withdraw(r.ctx, r.actor, r.org, server.ID, r.field("note")); err != nil {
 		return err
 	}
 	return r.done("/servers/"+server.ID, "withdrawn")

@@ -55,7 +55,7 @@ func TestNoTickedToolIsNotAllTools(t *testing.T) {
 func TestLimitIsCarriedOverUntilItIsLifted(t *testing.T) {
 	t.Parallel()
 	c, admin, site, server := toReview(t)
-	c.ApproveShown(c.Review(server.ID).Shown(), trust.Terms{Tools: []string{"search"}})
+	c.ApproveShown(c.Review(server.ID).Reviewed, trust.Terms{Tools: []string{"search"}})
 	c.Publish(site, cardOf(site, "acme", "delete", "wipe"))
 	admin.open(reviewPath(server)).press("Approve").says("Approved.")
 	c.wantTools(site, trust.Allow, "search")
@@ -68,7 +68,7 @@ func TestOpenPageDoesNotUndoAnotherAdminsLimit(t *testing.T) {
 	t.Parallel()
 	c, admin, site, server := toReview(t)
 	open := admin.open(reviewPath(server))
-	c.ApproveShown(c.Review(server.ID).Shown(), trust.Terms{Tools: []string{"search"}})
+	c.ApproveShown(c.Review(server.ID).Reviewed, trust.Terms{Tools: []string{"search"}})
 	open.press("Approve").want(http.StatusConflict, "approval has changed").press("Approve").says("Approved.")
 	c.wantTools(site, trust.Allow, "search")
 }
@@ -152,7 +152,7 @@ func TestBulkApproval(t *testing.T) {
 	c.Approve(grown)
 	c.Publish(grownSite, cardOf(grownSite, "grown", "a", "b", "c", "d", "wipe"))
 	limitedSite, limited := c.listed("limited")
-	c.ApproveShown(c.Review(limited.ID).Shown(), trust.Terms{Tools: []string{"search"}})
+	c.ApproveShown(c.Review(limited.ID).Reviewed, trust.Terms{Tools: []string{"search"}})
 	c.Publish(limitedSite, cardOf(limitedSite, "limited", "delete"))
 	newSite, _ := c.listed("new", "transfer")
 	otherSite, _ := c.listed("other")

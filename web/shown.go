@@ -26,7 +26,7 @@ func baselineOf(item v1.Review) string {
 
 // asShown is the value of the field that holds a [shown].
 func asShown(item v1.Review) string {
-	encoded, _ := json.Marshal(shown{item.Shown(), carriedTerms(item), baselineOf(item)}) // it has nothing that can fail to encode
+	encoded, _ := json.Marshal(shown{item.Reviewed, carriedTerms(item), baselineOf(item)}) // it has nothing that can fail to encode
 	return string(encoded)
 }
 

@@ -27,9 +27,9 @@ type Alert struct {
 	ServerID string           `json:"server_id,omitempty"`
 	Name     string           `json:"name,omitempty"`
 	Digest   card.Fingerprint `json:"digest,omitzero"`
-	// Changes are the first expanding ones, and MoreChanges counts the rest.
-	Changes     card.Changes `json:"changes,omitempty"`
-	MoreChanges int          `json:"more_changes,omitzero"`
+	// Changes are the gravest of the expanding ones, and MoreChanges counts the rest.
+	Changes     []ReviewChange `json:"changes,omitempty"`
+	MoreChanges int            `json:"more_changes,omitzero"`
 
 	Revocation *trust.Revocation `json:"revocation,omitempty"`
 }

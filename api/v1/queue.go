@@ -1,6 +1,9 @@
 package v1
 
 import (
+	"time"
+
+	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -24,9 +27,32 @@ const (
 
 // Queue is a page of what waits, most wanted first.
 type Queue struct {
-	Items      []Review          `json:"items"`
+	Items      []Review          `json:"items" doc:"In a brief queue, and for what is only wanted, an item is just the summary."`
 	Counts     map[QueueKind]int `json:"counts" doc:"How many items of each kind the whole queue has."`
 	NextCursor string            `json:"next_cursor"`
+}
+
+// QueueItem is the summary of something that waits. It has either a server or what
+// is wanted. It is too little to approve by: that takes a [Review].
+type QueueItem struct {
+	Kind        QueueKind      `json:"kind,omitempty" enum:"grown,reported,held,new,wanted"`
+	Asked       int64          `json:"asked" doc:"How often hosts asked for it and were not allowed."`
+	LastAskedAt time.Time      `json:"last_asked_at,omitzero"`
+	Unmet       string         `json:"unmet,omitempty" doc:"The code of the reason for which a host was last refused, if the server's own reasons do not show it."`
+	Server      *Server        `json:"server,omitempty"`
+	Wanted      *trust.Locator `json:"wanted,omitempty" doc:"Without whatever could be a credential."`
+
+	Reported        []ReportedFact     `json:"reported,omitempty" doc:"The facts that hosts saw and nobody has reviewed."`
+	ReportedChanges card.Changes       `json:"reported_changes,omitempty" doc:"In brief, what those add to the server as it is now."`
+	ReviewedTools   []card.ToolSummary `json:"reviewed_tools,omitempty" doc:"The tools that hosts reported and that the latest approval was given with."`
+}
+
+// QueueFilter selects from the queue.
+type QueueFilter struct {
+	// Kind is empty for all kinds.
+	Kind QueueKind
+	// Brief asks for each item's summary alone, which is much less work than its review.
+	Brief bool
 }
 
 // DismissalRequest turns down something unknown that hosts asked for.

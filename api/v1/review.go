@@ -1,38 +1,99 @@
 package v1
 
 import (
-	"time"
-
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/card/explain"
 	"github.com/carded-mcp/carded/trust"
 )
 
-// Review is one thing to review. It has either a server or what is wanted.
+// Review is all that an admin must see before ruling on a server. The registry
+// builds it, and every front end only draws it.
+//
+// Before it asks, a front end shows Refusals, Changes, each of Texts that is
+// [TextNew], Terms with Remarks, and IfApproved. It sends Reviewed back with the ruling.
 type Review struct {
-	Kind        QueueKind      `json:"kind,omitempty" enum:"grown,reported,held,new,wanted"`
-	Asked       int64          `json:"asked" doc:"How often hosts asked for it and were not allowed."`
-	LastAskedAt time.Time      `json:"last_asked_at,omitzero"`
-	Unmet       string         `json:"unmet,omitempty" doc:"The code of the reason for which a host was last refused, if the server's own reasons do not show it."`
-	Server      *Server        `json:"server,omitempty"`
-	Wanted      *trust.Locator `json:"wanted,omitempty" doc:"Without whatever could be a credential."`
-	// Reported are the facts that hosts saw and nobody has reviewed.
-	Reported        []ReportedFact     `json:"reported,omitempty"`
-	ReportedChanges card.Changes       `json:"reported_changes,omitempty" doc:"What the reported facts add to the server as it is now."`
-	ReviewedTools   []card.ToolSummary `json:"reviewed_tools,omitempty" doc:"The tools that hosts reported and that the latest approval was given with."`
-	Refused         []ReportedFact     `json:"refused,omitempty" doc:"Reported facts that were rejected or withheld, which an approval may still name."`
+	QueueItem
+	Reviewed Reviewed `json:"reviewed,omitzero" doc:"Send this back with an approval or a rejection."`
+
+	Refusals []Refusal      `json:"refusals,omitempty" doc:"Earlier rejections and withdrawals that bear on this review, newest first."`
+	Changes  []ReviewChange `json:"changes,omitempty" doc:"What differs from the approval in force, gravest first. A first review has only warnings of hidden text."`
+	Texts    []Text         `json:"texts,omitempty" doc:"Every text that a model could read, whole."`
+	// Refused are no part of Reviewed until [ApprovalRequest.TakeUp] adds one.
+	Refused []ReportedFact `json:"refused,omitempty" doc:"Reported facts that were rejected or left out, which an approval may still name."`
+
+	Tools      []ToolChoice  `json:"tools,omitempty" doc:"The tools that the terms can choose from."`
+	Terms      trust.Terms   `json:"terms,omitzero" doc:"The terms that carry over from the previous approval or, in a preview, those that were sent."`
+	Remarks    []string      `json:"remarks,omitempty" doc:"What an admin might not expect of an approval on these terms."`
+	IfApproved HostDecisions `json:"if_approved,omitzero" doc:"What hosts would get after an approval on these terms."`
 }
 
-// ReportedFact is a fact with the id by which an approval names it.
+// Approval returns the request that approves what the review shows, on its terms.
+func (r Review) Approval() ApprovalRequest {
+	return ApprovalRequest{Reviewed: r.Reviewed, Terms: r.Terms}
+}
+
+// ReviewChange is one difference, or the same one in several tools, with its word diff.
+type ReviewChange struct {
+	explain.Item
+	Reported bool `json:"reported,omitzero" doc:"Hosts saw this, and the crawler did not."`
+}
+
+// TextStatus says where in a review a text is read.
+type TextStatus string
+
+// The statuses of a text.
+const (
+	// TextNew was never approved, and no change shows it: it must be shown whole.
+	TextNew TextStatus = "new"
+	// TextChanged has all its new words among the review's changes.
+	TextChanged TextStatus = "changed"
+	// TextApproved is allowed already, in this very form.
+	TextApproved TextStatus = "approved"
+)
+
+// Text is one form of a tool, a prompt, a template or the instructions.
+type Text struct {
+	ID      card.Fingerprint `json:"id" doc:"The id of the fact."`
+	Kind    card.Kind        `json:"kind"`
+	Name    string           `json:"name"`
+	Title   string           `json:"title" doc:"Names the text in a sentence, after the word the."`
+	Sources card.Sources     `json:"sources"`
+	Text    string           `json:"text"`
+	Status  TextStatus       `json:"status" enum:"new,changed,approved"`
+	Allowed bool             `json:"allowed" doc:"An approval on the review's terms lets a model read it."`
+	Refused bool             `json:"refused,omitzero" doc:"It is among the review's refused facts."`
+}
+
+// ToolChoice is a tool that an approval can allow or leave out.
+type ToolChoice struct {
+	card.ToolSummary
+	Chosen bool `json:"chosen" doc:"The review's terms allow it."`
+	New    bool `json:"new,omitzero" doc:"The approval in force allows no tool of this name."`
+}
+
+// Refusal is an earlier rejection or withdrawal.
+type Refusal struct {
+	trust.Ruling
+	Message string `json:"message" doc:"Who refused what, and when. The note is not in it."`
+}
+
+// ReportedFact is a fact with the id by which a ruling names it.
 type ReportedFact struct {
 	ID card.Fingerprint `json:"id"`
 	card.Fact
 }
 
-// Shown returns what approving or rejecting the item is bound to.
-func (item Review) Shown() Reviewed {
-	shown := Reviewed{ServerID: item.Server.ID, Digest: item.Server.Digest}
-	for _, fact := range item.Reported {
-		shown.Reported = append(shown.Reported, fact.ID)
-	}
-	return shown
+// HostDecisions is what an organisation's hosts get when they ask about a server.
+type HostDecisions struct {
+	Allowed   bool           `json:"allowed" doc:"Every URL, package and command of the server is allowed, and not just because the policy monitors."`
+	Message   string         `json:"message" doc:"All of it in a sentence or two."`
+	Decisions []HostDecision `json:"decisions"`
+}
+
+// HostDecision is the decision on one URL, package or command.
+type HostDecision struct {
+	trust.Locator
+	Verdict trust.Verdict  `json:"decision"`
+	WouldBe trust.Verdict  `json:"would_be,omitempty"`
+	Reasons []trust.Reason `json:"reasons"`
 }

@@ -1,40 +1,69 @@
 package v1
 
 import (
+	"slices"
+
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/trust"
 )
 
-// Reviewed names exactly what an admin looked at.
+// Reviewed names the review that a ruling answers. The registry refuses the ruling,
+// with 409, unless all of it still holds.
 type Reviewed struct {
 	ServerID string           `json:"server_id"`
 	Digest   card.Fingerprint `json:"digest" doc:"The digest that was reviewed. It must still be the current one."`
 	// Reported are in addition to the reported facts that were approved before.
-	Reported []card.Fingerprint `json:"reported,omitempty" doc:"The ids of the facts, reported by hosts, that were reviewed too."`
+	Reported   []card.Fingerprint `json:"reported,omitempty" doc:"The ids of the facts, reported by hosts, that were reviewed too."`
+	LastRuling string             `json:"last_ruling,omitempty" doc:"The id of the last approval, rejection or withdrawal that the review showed, or none. Without it, this ruling may undo one that its sender never saw."`
 }
 
-// ApprovalRequest is consent to the version of a server that was shown.
+// NoRuling is the [Reviewed.LastRuling] of a server on which nobody has ruled.
+const NoRuling = "none"
+
+// ApprovalRequest approves what was reviewed. Its terms are taken as they are given.
 type ApprovalRequest struct {
 	Reviewed
 	trust.Terms
 	Note string `json:"note,omitempty"`
 }
 
-// RejectionRequest turns down the version of a server that was shown.
+// TakeUp adds one of a review's refused facts to the approval. If that is a tool,
+// and only some tools are approved, it joins them.
+func (r *ApprovalRequest) TakeUp(fact ReportedFact) {
+	r.Reported = append(slices.Clip(r.Reported), fact.ID)
+	if fact.Kind == card.KindTool && r.Tools != nil && !slices.Contains(r.Tools, fact.Key) {
+		r.Tools = append(slices.Clip(r.Tools), fact.Key)
+	}
+}
+
+// RejectionRequest turns down what was reviewed.
 type RejectionRequest struct {
 	Reviewed
 	Note string `json:"note" doc:"Why. Hosts see it."`
 }
 
-// WithdrawalRequest says why something is done.
+// WithdrawalRequest takes an approval back.
 type WithdrawalRequest struct {
-	Note string `json:"note"`
+	Note string `json:"note" doc:"Why. Hosts see it."`
+}
+
+// RulingResult is a recorded ruling, with what follows from it. A front end says
+// what Hosts does, since an approval alone need not allow anyone.
+type RulingResult struct {
+	trust.Ruling
+	Name     string `json:"name" doc:"The server's name."`
+	Repeated bool   `json:"repeated,omitzero" doc:"The same ruling had been recorded already, so nothing was done again."`
+	// Decision and Reasons are about the server as a whole, as in [Server].
+	Decision trust.Verdict  `json:"decision"`
+	Reasons  []trust.Reason `json:"reasons"`
+	Hosts    HostDecisions  `json:"hosts" doc:"What hosts get now."`
+	Remarks  []string       `json:"remarks,omitempty" doc:"What an admin might not expect, such as terms that were carried over."`
 }
 
 // MaxBulkApprovals is the most servers that one request may approve.
 const MaxBulkApprovals = 1000
 
-// BulkApprovalRequest approves several servers, each as it was shown.
+// BulkApprovalRequest approves several servers, each as it was reviewed.
 type BulkApprovalRequest struct {
 	Approvals []ApprovalRequest `json:"approvals"`
 }
@@ -47,9 +76,8 @@ type BulkApprovalResult struct {
 // ApprovalResult is the outcome for one server of many.
 type ApprovalResult struct {
 	ServerID string        `json:"server_id"`
-	Approval *trust.Ruling `json:"approval,omitempty"`
-	// Error says why there is no approval.
-	Error string `json:"error,omitempty"`
+	Approval *RulingResult `json:"approval,omitempty"`
+	Error    string        `json:"error,omitempty" doc:"Why there is no approval."`
 }
 
 // RulingList is a page of approvals, rejections and withdrawals, newest first.

@@ -93,7 +93,7 @@ func (w *world) addLocal(argv []string, tools ...string) (id string) {
 
 // approve approves all that waits of a server.
 func (w *world) approve(id string, terms trust.Terms) {
-	w.ApproveShown(w.Review(id).Shown(), terms)
+	w.ApproveShown(w.Review(id).Reviewed, terms)
 	check(w.t, w.mirror.Refresh(w.t.Context()))
 }
 

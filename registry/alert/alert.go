@@ -3,10 +3,7 @@ package alert
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -15,14 +12,12 @@ import (
 	"github.com/riverqueue/river"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
-	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/jsonout"
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/internal/ids"
 	"github.com/carded-mcp/carded/registry/internal/meter"
 	"github.com/carded-mcp/carded/registry/view"
 	"github.com/carded-mcp/carded/store"
-	"github.com/carded-mcp/carded/trust"
 )
 
 // Alerts manages webhooks, and queues and delivers their messages.
@@ -40,13 +35,6 @@ type Alerts struct {
 func New(db *store.Store, v *view.View, gate *access.Gate, jobs *river.Client[pgx.Tx], transport http.RoundTripper, metrics promauto.Factory) *Alerts {
 	attempts := meter.Counters(metrics, "carded_webhook_attempts_total", "Attempts to deliver an alert, by outcome.", "outcome", "ok", "failed")
 	return &Alerts{db, v, gate, jobs, transport, attempts}
-}
-
-// maxAlertChanges keeps a message within what receivers and chat services take.
-const maxAlertChanges = 20
-
-func alertAbout(server *trust.Server, message string) v1.Alert {
-	return v1.Alert{Message: message, ServerID: server.ID, Name: server.Name, Digest: server.Digest}
 }
 
 // Announce queues a message for each webhook that takes the event, in one
@@ -81,37 +69,4 @@ type standardMessage struct {
 	Type      string    `json:"type"`
 	Timestamp time.Time `json:"timestamp"`
 	Data      v1.Alert  `json:"data"`
-}
-
-// AnnounceInvalidSignature alerts an organisation once for each version, however
-// often its signature fails and recovers.
-func (a *Alerts) AnnounceInvalidSignature(ctx context.Context, tx *store.Tx, server *trust.Server, baseline *trust.Baseline) error {
-	if isNew, err := tx.NoteInvalidSignature(ctx, baseline.ID, server.Digest); err != nil || !isNew {
-		return err
-	}
-	message := fmt.Sprintf("The signature of %s has turned invalid: %s", card.Quote(server.Name), card.Printable(server.Signature.Problem))
-	return a.Announce(ctx, tx, baseline.Org, v1.EventSignatureInvalid, alertAbout(server, message))
-}
-
-// AnnounceGrowth alerts an organisation once to each way in which a server has
-// outgrown its approval, however often that is seen.
-func (a *Alerts) AnnounceGrowth(ctx context.Context, tx *store.Tx, server *trust.Server, baseline *trust.Baseline) error {
-	growth := slices.DeleteFunc(slices.Clone(a.view.Policy(baseline.Org).Changes(baseline, server)), func(c card.Change) bool {
-		// An invalid signature is a dropped one too, and has an alert of its own.
-		return c.Effect != card.Expands || c.Rule == card.RuleSignatureDropped && server.Signature.Status == card.Invalid
-	})
-	if len(growth) == 0 {
-		return nil
-	}
-	// A sentence may hold a time or a nonce, so a change is known by its rule and subject.
-	hashes := make([]card.Fingerprint, len(growth))
-	for i, change := range growth {
-		hashes[i] = sha256.Sum256([]byte(string(change.Rule) + " " + change.Subject))
-	}
-	if isNew, err := tx.NoteGrowth(ctx, baseline.ID, hashes, a.view.Now()); err != nil || !isNew {
-		return err
-	}
-	alert := alertAbout(server, fmt.Sprintf("%s has grown since it was approved, and waits for review.", card.Quote(server.Name)))
-	alert.Changes, alert.MoreChanges = growth[:min(len(growth), maxAlertChanges)], max(len(growth)-maxAlertChanges, 0)
-	return a.Announce(ctx, tx, baseline.Org, v1.EventServerGrew, alert)
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/card/explain"
 )
 
 // slackMessage asks for plain text, so that a publisher's words format nothing.
@@ -22,6 +24,9 @@ func slackText(a v1.Alert) string {
 	lines := []string{fmt.Sprintf("carded (%s): %s", a.Org, a.Message)}
 	for _, change := range a.Changes {
 		lines = append(lines, "• "+change.Message)
+		if len(change.Words) > 0 {
+			lines = append(lines, "    "+card.Printable(explain.Line(change.Words)))
+		}
 	}
 	if a.MoreChanges > 0 {
 		lines = append(lines, fmt.Sprintf("…and %d more.", a.MoreChanges))

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/carded-mcp/carded/registry/internal/gather"
+	"github.com/carded-mcp/carded/registry/view"
 	"github.com/carded-mcp/carded/store"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -23,7 +24,7 @@ const maxUnknownPerFlush = 1000
 // Counter gathers counts in memory, and stores them at intervals.
 type Counter struct {
 	store *store.Store
-	now   func() time.Time
+	view  *view.View
 	log   *slog.Logger
 
 	mu       sync.Mutex
@@ -38,8 +39,8 @@ type Counter struct {
 type key struct{ org, subject string }
 
 // New returns a counter, which stores nothing until it runs or is flushed.
-func New(db *store.Store, now func() time.Time, log *slog.Logger) *Counter {
-	return &Counter{store: db, now: now, log: log}
+func New(db *store.Store, v *view.View, log *slog.Logger) *Counter {
+	return &Counter{store: db, view: v, log: log}
 }
 
 // Count counts a question unless it was allowed or is revoked.
@@ -83,7 +84,7 @@ func (c *Counter) Flush(ctx context.Context) error {
 	return c.store.Write(ctx, func(tx *store.Tx) error {
 		tx.AddAsked(slices.SortedFunc(maps.Values(counts), func(a, b store.Asked) int {
 			return cmp.Or(cmp.Compare(a.Org, b.Org), cmp.Compare(a.Subject, b.Subject))
-		}), c.now())
+		}), c.view.Now())
 		return nil
 	})
 }

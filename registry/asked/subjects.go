@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/registry/failure"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -38,4 +39,19 @@ func UnmetBy(d trust.Decision) string {
 		return codes[i]
 	}
 	return ""
+}
+
+// subjectsFor returns the subjects under which questions about a server may have been
+// counted, and the domains of its templates, which stand for any number of subjects.
+func subjectsFor(server *trust.Server) (subjects, domains []string) {
+	subjects = []string{server.ID}
+	for _, locator := range server.Locators() {
+		if len(card.Variables(locator.Endpoint)) > 0 {
+			pattern, _ := card.ParsePattern(locator.Endpoint) // it is canonical, so it parses
+			domains = append(domains, pattern.Domain())
+		} else if question, err := locator.Question(); err == nil {
+			subjects = append(subjects, SubjectOf(question.Wanted()))
+		}
+	}
+	return subjects, domains
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/carded-mcp/carded/trust"
 )
 
-// Approvals lists an organisation's reviews, of one server or of all.
-func (r *Reviewer) Approvals(ctx context.Context, actor access.Actor, org, serverID string, page paging.Page) (list v1.RulingList, err error) {
+// Rulings lists an organisation's rulings, of one server or of all.
+func (r *Reviewer) Rulings(ctx context.Context, actor access.Actor, org, serverID string, page paging.Page) (list v1.RulingList, err error) {
 	if err := r.gate.EnterOrg(actor, access.Curate, org); err != nil {
 		return list, err
 	}

@@ -1,70 +1,24 @@
 package review
 
 import (
-	"cmp"
 	"context"
-	"encoding/base64"
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/registry/access"
+	"github.com/carded-mcp/carded/registry/asked"
+	"github.com/carded-mcp/carded/registry/browse"
+	"github.com/carded-mcp/carded/registry/failure"
 	"github.com/carded-mcp/carded/registry/paging"
+	"github.com/carded-mcp/carded/registry/trail"
 	"github.com/carded-mcp/carded/registry/view"
 	"github.com/carded-mcp/carded/store"
 	"github.com/carded-mcp/carded/trust"
 )
 
-var queueOrder = []v1.QueueKind{v1.QueueGrown, v1.QueueReported, v1.QueueHeld, v1.QueueNew, v1.QueueWanted}
-
-// waiting is a queue item before its details are loaded.
-type waiting struct {
-	kind   v1.QueueKind
-	demand store.Asked
-	server *trust.Server
-	// reported means that reported facts wait with it.
-	reported bool
-}
-
-// compareWaiting is the queue's order, in which no two items are equal.
-func compareWaiting(a, b waiting) int {
-	if order := cmp.Or(cmp.Compare(b.demand.Count, a.demand.Count), slices.Index(queueOrder, a.kind)-slices.Index(queueOrder, b.kind)); order != 0 {
-		return order
-	}
-	if a.kind == v1.QueueWanted {
-		return cmp.Compare(a.demand.Subject, b.demand.Subject)
-	}
-	return cmp.Compare(a.server.Position, b.server.Position)
-}
-
-// cursor names the item's place in the order, so that settling the items of one
-// page makes the next skip none.
-func (w waiting) cursor() string {
-	return base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d %s %s", w.demand.Count, w.kind, w.demand.Subject))
-}
-
-// placeOf undoes [waiting.cursor], as far as the order needs.
-func (r *Reviewer) placeOf(actor access.Actor, org, cursor string) (place waiting, err error) {
-	text, err := base64.RawURLEncoding.DecodeString(cursor)
-	fields := strings.SplitN(string(text), " ", 3)
-	if err != nil || len(fields) != 3 {
-		return place, paging.ErrBadCursor
-	}
-	place.kind, place.demand.Subject = v1.QueueKind(fields[1]), fields[2]
-	if place.demand.Count, err = strconv.ParseInt(fields[0], 10, 64); err == nil && place.kind != v1.QueueWanted {
-		place.server, err = r.gate.Server(actor, access.Curate, org, place.demand.Subject)
-	}
-	if err != nil {
-		return place, paging.ErrBadCursor
-	}
-	return place, nil
-}
-
-// Queue lists what waits for an organisation's admins, of one kind or of all.
-func (r *Reviewer) Queue(ctx context.Context, actor access.Actor, org string, kind v1.QueueKind, page paging.Page) (v1.Queue, error) {
+// Queue lists what waits for an organisation's admins, most wanted first.
+func (r *Reviewer) Queue(ctx context.Context, actor access.Actor, org string, filter v1.QueueFilter, page paging.Page) (v1.Queue, error) {
 	if err := r.gate.EnterOrg(actor, access.Curate, org); err != nil {
 		return v1.Queue{}, err
 	}
@@ -76,7 +30,7 @@ func (r *Reviewer) Queue(ctx context.Context, actor access.Actor, org string, ki
 	for _, w := range all {
 		queue.Counts[w.kind]++
 	}
-	all = slices.DeleteFunc(all, func(w waiting) bool { return kind != "" && w.kind != kind })
+	all = slices.DeleteFunc(all, func(w waiting) bool { return filter.Kind != "" && w.kind != filter.Kind })
 	if page.Cursor != "" {
 		last, err := r.placeOf(actor, org, page.Cursor)
 		if err != nil {
@@ -86,28 +40,31 @@ func (r *Reviewer) Queue(ctx context.Context, actor access.Actor, org string, ki
 	}
 	slices.SortFunc(all, compareWaiting)
 	all, queue.NextCursor = paging.Trim(all, page, waiting.cursor)
-	for _, w := range all {
-		item, err := r.detail(ctx, org, w)
+	for batch := range slices.Chunk(all, materialBatch) {
+		items, err := r.items(ctx, org, batch, filter.Brief)
 		if err != nil {
 			return v1.Queue{}, err
 		}
-		queue.Items = append(queue.Items, item)
+		queue.Items = append(queue.Items, items...)
 	}
 	return queue, nil
 }
 
+// materialBatch is how many servers' material is in memory at once.
+const materialBatch = 100
+
 // waiting returns all that waits, in no order.
 func (r *Reviewer) waiting(ctx context.Context, org string) (all []waiting, err error) {
-	counts, err := r.demand(ctx, org)
+	tally, err := r.asked.All(ctx, org)
 	if err != nil {
 		return nil, err
 	}
-	ids, err := r.store.ServersWithPendingReports(ctx, org)
+	serverIDs, err := r.store.ServersWithPendingReports(ctx, org)
 	if err != nil {
 		return nil, err
 	}
 	reported := map[string]bool{}
-	for _, id := range ids {
+	for _, id := range serverIDs {
 		reported[id] = true
 	}
 	now := r.view.Now()
@@ -115,21 +72,22 @@ func (r *Reviewer) waiting(ctx context.Context, org string) (all []waiting, err 
 		if !server.VisibleTo(org) {
 			return true
 		}
-		w := waiting{demand: counts.claim(org, server), server: server, reported: reported[server.ID]}
-		if w.kind = queueKind(s, org, w, now); w.kind != "" {
+		w := waiting{asked: tally.Claim(server), server: server, reported: reported[server.ID]}
+		w.kind = queueKind(s, org, w, now)
+		if w.kind != "" {
 			all = append(all, w)
 		}
 		return true
 	})
-	for _, d := range counts.unknown {
-		all = append(all, waiting{kind: v1.QueueWanted, demand: d})
+	for count := range tally.Unknown() {
+		all = append(all, waiting{kind: v1.QueueWanted, asked: count})
 	}
 	return all, err
 }
 
 // queueKind says why a server waits, or "" if it does not.
 func queueKind(s *view.State, org string, w waiting, now time.Time) v1.QueueKind {
-	server, sought := w.server, w.demand.Count > 0 || w.reported
+	server, sought := w.server, w.asked.Count > 0 || w.reported
 	baseline := server.Baseline(org)
 	// An import can bring thousands of listings that nobody here has a use for.
 	if baseline == nil && !sought && (server.Delisted || server.Source != "" && server.Source != trust.SourceAdmin) {
@@ -140,7 +98,7 @@ func queueKind(s *view.State, org string, w waiting, now time.Time) v1.QueueKind
 		return ""
 	case decision.Verdict == trust.Allow && w.reported:
 		return v1.QueueReported
-	case decision.Verdict == trust.Allow && w.demand.Unmet == "", server.Rejection(org) != nil && !w.reported:
+	case decision.Verdict == trust.Allow && w.asked.Unmet == "", server.Rejection(org) != nil && !w.reported:
 		return ""
 	case baseline == nil && decision.Verdict == trust.Deny && !sought:
 		return "" // approving it would change nothing
@@ -150,4 +108,88 @@ func queueKind(s *view.State, org string, w waiting, now time.Time) v1.QueueKind
 		return v1.QueueGrown
 	}
 	return v1.QueueHeld
+}
+
+// items returns the review of each of a batch or, in brief, its summary.
+func (r *Reviewer) items(ctx context.Context, org string, batch []waiting, brief bool) (items []v1.Review, err error) {
+	needsMaterial := func(w waiting) bool { return w.server != nil && (w.reported || !brief) }
+	var servers []*trust.Server
+	for _, w := range batch {
+		if needsMaterial(w) {
+			servers = append(servers, w.server)
+		}
+	}
+	var loaded []*material
+	if len(servers) > 0 {
+		loaded, err = load(ctx, r.store.Queries, org, servers...)
+	}
+	items = make([]v1.Review, len(batch))
+	for i := 0; i < len(batch) && err == nil; i++ {
+		var m *material
+		if needsMaterial(batch[i]) {
+			m, loaded = loaded[0], loaded[1:]
+		}
+		if m == nil || brief {
+			items[i].QueueItem, err = r.summarize(org, batch[i], m)
+		} else {
+			items[i], err = r.build(m.usualDraft(r.view.Now()), batch[i].asked)
+		}
+		// The page was selected and ordered by this kind, whatever has happened since.
+		items[i].Kind = batch[i].kind
+	}
+	return items, err
+}
+
+// summarize needs the material only of a server with reported facts that wait.
+func (r *Reviewer) summarize(org string, w waiting, m *material) (v1.QueueItem, error) {
+	item := v1.QueueItem{Kind: w.kind, Asked: w.asked.Count, LastAskedAt: w.asked.LastAt}
+	if w.server == nil {
+		locator, _ := asked.LocatorOf(w.asked.Subject)
+		item.Wanted = &locator
+		return item, nil
+	}
+	if m != nil {
+		pending := m.reports[store.ReportPending]
+		item.Reported, item.ReportedChanges, w.reported = withIDs(pending), m.reportedChanges(pending).Brief(), len(pending) > 0
+	}
+	if baseline := w.server.Baseline(org); baseline != nil {
+		item.ReviewedTools = baseline.Coverage.Reported
+	}
+	now := r.view.Now()
+	err := r.view.Read(now, func(s *view.State) error {
+		item.Server = new(browse.Describe(s, w.server, org, now))
+		if item.Kind == "" {
+			item.Kind = queueKind(s, org, w, now)
+		}
+		return nil
+	})
+	if err != nil {
+		return item, err
+	}
+	item.Server.Changes = item.Server.Changes.Brief()
+	if item.Server.Decision == trust.Allow {
+		item.Unmet = w.asked.Unmet
+	}
+	return item, nil
+}
+
+// Dismiss takes something wanted out of the queue. Hosts are denied it as before.
+func (r *Reviewer) Dismiss(ctx context.Context, actor access.Actor, org string, request v1.DismissalRequest) error {
+	if err := r.gate.EnterOrg(actor, access.Curate, org); err != nil {
+		return err
+	}
+	if err := failure.CheckText("note", request.Note, true); err != nil {
+		return err
+	}
+	if err := r.asked.Flush(ctx); err != nil { // the question may be only seconds old
+		return err
+	}
+	subject := asked.SubjectOf(request.Locator)
+	locator, _ := asked.LocatorOf(subject)
+	return r.store.Write(ctx, func(tx *store.Tx) error {
+		if err := tx.DismissAsked(ctx, org, subject); err != nil {
+			return failure.Missing(err, "item in the queue")
+		}
+		return trail.Record(tx, r.view.Now(), actor, trail.Act{Org: org, Action: "demand.dismissed", Subject: locator.String(), Note: request.Note}, locator)
+	})
 }

@@ -1,4 +1,8 @@
-// Package review builds reviews and records rulings.
+// Package review builds the one review that every front end draws, and records the
+// rulings that answer it.
+//
+// A review and the approval that follows are worked out by the same code from the
+// same stored material, so an approval covers exactly what its review showed.
 package review
 
 import (

@@ -88,7 +88,7 @@ func (w *walk) server(ctx context.Context, id string) error {
 		w.out.Linef("%s no longer waits.", item.Server.Name)
 		return nil
 	}
-	draft, err := draftApproval(ctx, w.client, candidate{item, item.Shown()}, termFlags{})
+	draft, err := draftApproval(ctx, w.client, candidate{item, item.Reviewed}, termFlags{})
 	if err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (w *walk) server(ctx context.Context, id string) error {
 
 	err = w.choose(ctx,
 		option{"approve", func() error { return w.approve(ctx, draft) }},
-		option{"reject", func() error { return w.reject(ctx, item.Shown()) }},
+		option{"reject", func() error { return w.reject(ctx, item.Reviewed) }},
 		option{"block", func() error { return w.block(ctx, trust.Target{ServerID: id}) }},
 		option{"facts", func() error { return w.facts(ctx, item.Server) }},
 	)

@@ -58,12 +58,12 @@ func readSaved(path string) ([]v1.Reviewed, error) {
 	case saved.Items == nil && (saved.ID == "" || saved.Digest.IsZero()):
 		return nil, fmt.Errorf("%s is not the output of `carded queue --json` or `carded show --json`", path)
 	case saved.Items == nil:
-		saved.Items = []v1.Review{{Server: &saved.Server, Reported: saved.Reported}}
+		saved.Items = []v1.Review{{QueueItem: v1.QueueItem{Server: &saved.Server}, Reviewed: saved.Reviewed}}
 	}
 	var all []v1.Reviewed
 	for _, item := range saved.Items {
 		if item.Server != nil {
-			all = append(all, item.Shown())
+			all = append(all, item.Reviewed)
 		}
 	}
 	return all, nil

@@ -67,7 +67,7 @@ func (f *seenFlags) candidates(ctx context.Context, client *remote.Flags, out *t
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", id, err)
 		}
-		all[i] = candidate{item, item.Shown()}
+		all[i] = candidate{item, item.Reviewed}
 		switch digest := item.Server.Digest; {
 		case f.asks() && !out.Interactive():
 			return nil, fmt.Errorf("say what you reviewed with --digest (that of %s is now %s) or --from, or go ahead unseen with --yes", id, digest.Short())

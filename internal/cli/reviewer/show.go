@@ -21,6 +21,7 @@ type Show struct {
 // shownServer is what show --json prints, and what approve --from reads back.
 type shownServer struct {
 	v1.Server
+	Reviewed        v1.Reviewed        `json:"reviewed,omitzero"`
 	Reported        []v1.ReportedFact  `json:"reported,omitempty"`
 	ReportedChanges card.Changes       `json:"reported_changes,omitempty"`
 	Refused         []v1.ReportedFact  `json:"refused,omitempty"`
@@ -44,7 +45,7 @@ func (c *Show) Run(ctx context.Context, out *terminal.Printer) error {
 		}
 	}
 	if c.JSON {
-		return out.JSON(shownServer{*server, item.Reported, item.ReportedChanges, item.Refused, item.ReviewedTools, facts})
+		return out.JSON(shownServer{*server, item.Reviewed, item.Reported, item.ReportedChanges, item.Refused, item.ReviewedTools, facts})
 	}
 	history, err := apiclient.Collect(c.Client().Versions(ctx, server.ID))
 	if err != nil {
@@ -79,7 +80,7 @@ func (c *Show) item(ctx context.Context) (v1.Review, error) {
 		return item, err
 	}
 	server, err := c.Client().Server(ctx, id)
-	return v1.Review{Server: &server}, err
+	return v1.Review{QueueItem: v1.QueueItem{Server: &server}}, err
 }
 
 // fetchFacts returns those of the very version that the server was shown at.

@@ -113,7 +113,7 @@ func (c Client) Versions(serverID string) []v1.Version {
 // Approve approves a server as it was shown.
 func (c Client) Approve(server v1.Server) trust.Ruling {
 	c.tb.Helper()
-	return Post[trust.Ruling](c, c.OrgPath("/approvals"), v1.ApprovalRequest{Reviewed: v1.Reviewed{ServerID: server.ID, Digest: server.Digest}})
+	return Post[v1.RulingResult](c, c.OrgPath("/approvals"), v1.ApprovalRequest{Reviewed: v1.Reviewed{ServerID: server.ID, Digest: server.Digest}}).Ruling
 }
 
 // DecisionPath returns the path that asks about a URL.

@@ -23,13 +23,13 @@ func (c Client) Review(serverID string) v1.Review {
 // ApproveShown approves what was shown, on the given terms.
 func (c Client) ApproveShown(shown v1.Reviewed, terms trust.Terms) trust.Ruling {
 	c.tb.Helper()
-	return Post[trust.Ruling](c, c.OrgPath("/approvals"), v1.ApprovalRequest{Reviewed: shown, Terms: terms, Note: "reviewed"})
+	return Post[v1.RulingResult](c, c.OrgPath("/approvals"), v1.ApprovalRequest{Reviewed: shown, Terms: terms, Note: "reviewed"}).Ruling
 }
 
 // RejectShown turns down what was shown.
 func (c Client) RejectShown(shown v1.Reviewed) trust.Ruling {
 	c.tb.Helper()
-	return Post[trust.Ruling](c, c.OrgPath("/rejections"), v1.RejectionRequest{Reviewed: shown, Note: "too much"})
+	return Post[v1.RulingResult](c, c.OrgPath("/rejections"), v1.RejectionRequest{Reviewed: shown, Note: "too much"}).Ruling
 }
 
 // ReportTools says that an endpoint showed some tools, and returns the decision.

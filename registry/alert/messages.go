@@ -1,0 +1,43 @@
+package alert
+
+import (
+	"fmt"
+
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/card/explain"
+	"github.com/carded-mcp/carded/registry/paging"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// These keep a message within what receivers and chat services take.
+const (
+	maxChanges    = 20
+	maxSubjects   = 50
+	maxWordsBytes = 1000
+)
+
+// Growth draws the changes of a review, which come gravest first.
+func Growth(server *trust.Server, changes []v1.ReviewChange) v1.Alert {
+	alert := about(server, fmt.Sprintf("%s has grown since it was approved, and waits for review.", card.Quote(server.Name)))
+	alert.Changes, alert.MoreChanges = paging.Map(changes[:min(len(changes), maxChanges)], shortened), max(len(changes)-maxChanges, 0)
+	return alert
+}
+
+// shortened keeps a word diff whole or not at all, since half of one would mislead.
+func shortened(change v1.ReviewChange) v1.ReviewChange {
+	if len(explain.Line(change.Words)) > maxWordsBytes {
+		change.Words = nil
+	}
+	change.Change, change.Subjects = card.Changes{change.Change}.Brief()[0], change.Subjects[:min(len(change.Subjects), maxSubjects)]
+	return change
+}
+
+// InvalidSignature says that a server's signature no longer verifies.
+func InvalidSignature(server *trust.Server) v1.Alert {
+	return about(server, fmt.Sprintf("The signature of %s has turned invalid: %s", card.Quote(server.Name), card.Printable(server.Signature.Problem)))
+}
+
+func about(server *trust.Server, message string) v1.Alert {
+	return v1.Alert{Message: message, ServerID: server.ID, Name: server.Name, Digest: server.Digest}
+}

@@ -1,0 +1,41 @@
+package review
+
+import (
+	"context"
+	"crypto/sha256"
+	"slices"
+
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/registry/alert"
+	"github.com/carded-mcp/carded/registry/paging"
+	"github.com/carded-mcp/carded/store"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// announceInvalidSignature alerts an organisation once for each version, however
+// often its signature fails and recovers.
+func (w *Watcher) announceInvalidSignature(ctx context.Context, tx *store.Tx, server *trust.Server, baseline *trust.Baseline) error {
+	if isNew, err := tx.NoteInvalidSignature(ctx, baseline.ID, server.Digest); err != nil || !isNew {
+		return err
+	}
+	return w.alerts.Announce(ctx, tx, baseline.Org, v1.EventSignatureInvalid, alert.InvalidSignature(server))
+}
+
+// announceGrowth alerts an organisation once to each change by which a server has
+// outgrown its approval, however often that is seen.
+func (w *Watcher) announceGrowth(ctx context.Context, tx *store.Tx, server *trust.Server, baseline *trust.Baseline) error {
+	growth := slices.DeleteFunc(slices.Clone(w.view.Policy(baseline.Org).Changes(baseline, server)), func(c card.Change) bool {
+		// An invalid signature is a dropped one too, and has an alert of its own.
+		return c.Effect != card.Expands || c.Rule == card.RuleSignatureDropped && server.Signature.Status == card.Invalid
+	})
+	if len(growth) == 0 {
+		return nil
+	}
+	// A changed text may hold a time or a nonce, so a change is known by its rule and subject.
+	hashes := paging.Map(growth, func(c card.Change) card.Fingerprint { return sha256.Sum256([]byte(string(c.Rule) + " " + c.Subject)) })
+	if isNew, err := tx.NoteGrowth(ctx, baseline.ID, hashes, w.view.Now()); err != nil || !isNew {
+		return err
+	}
+	return w.alerts.Announce(ctx, tx, baseline.Org, v1.EventServerGrew, alert.Growth(server, explained(growth, false)))
+}

@@ -1,0 +1,54 @@
+package review
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/registry/view"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// hostDecisions asks about a server as its hosts would. The verb, "are" or "would be",
+// gives the message its tense.
+func hostDecisions(s *view.State, org string, server *trust.Server, now time.Time, verb string) v1.HostDecisions {
+	all := v1.HostDecisions{Decisions: []v1.HostDecision{}}
+	var refused []v1.HostDecision
+	for locator, d := range s.Catalog.DecideForHosts(org, server, now) {
+		if locator == (trust.Locator{}) {
+			all.Message = "The server lists no URL, package or command, so no host can ask for it."
+			return all
+		}
+		decision := v1.HostDecision{Locator: locator, Verdict: d.Verdict, WouldBe: d.WouldBe, Reasons: d.Reasons}
+		all.Decisions = append(all.Decisions, decision)
+		if d.Enforced() != trust.Allow {
+			refused = append(refused, decision)
+		}
+	}
+	all.Allowed = len(refused) == 0
+	switch {
+	case all.Allowed:
+		all.Message = fmt.Sprintf("Hosts %s allowed to connect.", verb)
+	case refused[0].WouldBe != "":
+		all.Message = fmt.Sprintf("Hosts %s allowed to use %s only because the policy monitors. %s", verb, card.Quote(refused[0].String()), causes(refused[0]))
+	case len(refused) == len(all.Decisions):
+		all.Message = fmt.Sprintf("Hosts %s refused (%s). %s", verb, refused[0].Verdict, causes(refused[0]))
+	default:
+		all.Message = fmt.Sprintf("Hosts %s refused at %d of the server's %d URLs, packages and commands, such as %s. %s",
+			verb, len(refused), len(all.Decisions), card.Quote(refused[0].String()), causes(refused[0]))
+	}
+	return all
+}
+
+// causes joins the reasons that hold a host back.
+func causes(d v1.HostDecision) string {
+	var messages []string
+	for _, reason := range d.Reasons {
+		if !reason.IsNote() {
+			messages = append(messages, reason.Message)
+		}
+	}
+	return strings.Join(messages, " ")
+}
