@@ -7,19 +7,37 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
 	"github.com/carded-mcp/carded/trust"
 )
+
+// crawlWork counts the crawl queues that replicas work, and the crawls ever queued.
+// A replica enters its queues before it listens, and makes no scheduled crawl but
+// from one of them.
+func crawlWork(t *testing.T, db *pgx.Conn) (queues, jobs int) {
+	t.Helper()
+	noError(t, db.QueryRow(t.Context(), `SELECT
+		(SELECT count(*) FROM river_queue WHERE starts_with(name, 'crawl')),
+		(SELECT count(*) FROM river_job WHERE kind = 'crawl')`).Scan(&queues, &jobs))
+	return queues, jobs
+}
 
 func TestOneReplicaServesWhileAnotherCrawls(t *testing.T) {
 	t.Parallel()
 	server, pub := serve(t, "--role", "serve"), newPublisher(t)
 	pub.publish(t)
 	server.run(t, exitOK, "import", tempFile(t, "origins.txt", []byte(pub.URL+"\n")))
-	time.Sleep(time.Second)
-	if requests := pub.Requests(); len(requests) > 0 {
-		t.Fatalf("a replica that only serves asked for %v", requests)
+	// A sweep for due origins is made at the start, so this replica has its chance.
+	server.Stop()
+	server.start(t)
+	db, err := pgx.Connect(t.Context(), server.flags[1])
+	noError(t, err)
+	defer db.Close(t.Context())
+	if queues, jobs := crawlWork(t, db); queues > 0 || jobs > 0 {
+		t.Fatalf("a replica that only serves works %d crawl queues, and has queued %d crawls", queues, jobs)
 	}
 
 	crawler := newInstance(t, append(server.flags[:2:2], "--role", "crawl", "--signing-key", filepath.Join(server.dataDir, keyFileName))...)
@@ -31,6 +49,9 @@ func TestOneReplicaServesWhileAnotherCrawls(t *testing.T) {
 		noError(t, apiclient.Client{URL: server.URL, Token: server.token}.Call(ctx, apiclient.Request{Method: http.MethodGet, Path: "/v1/servers"}, &found))
 	}
 	server.wantDecision(t, pub.endpoint, trust.Review, trust.ReasonNotApproved)
+	if queues, jobs := crawlWork(t, db); queues == 0 || jobs != 1 {
+		t.Errorf("the crawler works %d crawl queues, and has queued %d crawls", queues, jobs)
+	}
 
 	crawler.get(t, "/readyz", "")
 	if metrics := crawler.get(t, "/metrics", crawler.token); !strings.Contains(metrics, "carded_crawls_total") {
