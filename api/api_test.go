@@ -1,13 +1,14 @@
 package api_test
 
 import (
-	"encoding/json"
 	"io"
 	"net/http"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/go-json-experiment/json"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/pgtest"
@@ -155,7 +156,7 @@ func TestRefusalsAreProblems(t *testing.T) {
 			Status        int
 			Title, Detail string
 		}
-		err := json.Unmarshal([]byte(got.body), &problem)
+		err := json.Unmarshal([]byte(got.body), &problem, json.MatchCaseInsensitiveNames(true))
 		if err != nil || got.status != tt.want || got.header.Get("Content-Type") != "application/problem+json" ||
 			problem.Status != tt.want || problem.Title == "" || problem.Detail == "" {
 			t.Errorf("%s: got %v, want a problem with status %d", tt.request, got, tt.want)

@@ -71,7 +71,8 @@ func (s *server) exportAudit(ctx context.Context, actor access.Actor, filter v1.
 			for _, entry := range list.Entries {
 				err = cmp.Or(err, writeJSON(out, entry), out.WriteByte('\n'))
 			}
-			if page.Cursor = list.NextCursor; err != nil || page.Cursor == "" {
+			page.Cursor = list.NextCursor
+			if err != nil || page.Cursor == "" {
 				break
 			}
 			list, err = s.registry.Trail.List(ctx, actor, filter, page)

@@ -88,7 +88,8 @@ const ipv6Site = 56
 // ClientOf returns what a request's sender is rate-limited by.
 func ClientOf(c echo.Context) string {
 	address, err := netip.ParseAddr(c.RealIP())
-	if address = address.Unmap(); err != nil || address.Is4() {
+	address = address.Unmap()
+	if err != nil || address.Is4() {
 		return address.String()
 	}
 	return netip.PrefixFrom(address, ipv6Site).Masked().String()

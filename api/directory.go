@@ -114,7 +114,8 @@ func (s *server) listDirectory(actor access.Actor, parameters url.Values, out []
 	var carried url.Values
 	if cursor := parameters.Get("cursor"); cursor != "" {
 		decoded, _ := base64.RawURLEncoding.DecodeString(cursor) // then it has no "after"
-		if carried, _ = url.ParseQuery(string(decoded)); carried.Get("after") == "" {
+		carried, _ = url.ParseQuery(string(decoded))
+		if carried.Get("after") == "" {
 			return nil, badParameter("cursor is not one that this list gave")
 		}
 	}

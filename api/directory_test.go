@@ -1,7 +1,6 @@
 package api_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -10,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
@@ -78,7 +79,7 @@ func (g *gallery) get(path string, status int) string {
 
 func (g *gallery) page(path string) (page directoryPage) {
 	g.t.Helper()
-	check(g.t, json.Unmarshal([]byte(g.get(path, http.StatusOK)), &page))
+	check(g.t, json.Unmarshal([]byte(g.get(path, http.StatusOK)), &page, json.MatchCaseInsensitiveNames(true)))
 	if page.Servers == nil || page.Metadata.Count != len(page.Servers) {
 		g.t.Errorf("%s: %+v", path, page)
 	}

@@ -50,7 +50,8 @@ func (s *server) sendEvents(ctx context.Context, w http.ResponseWriter, stream *
 		if err != nil {
 			return
 		}
-		if out.Reset(); len(events) == 0 {
+		out.Reset()
+		if len(events) == 0 {
 			out.WriteString(": heartbeat\n\n")
 		}
 		for _, event := range events {

@@ -2,7 +2,6 @@ package api_test
 
 import (
 	"encoding/hex"
-	"encoding/json"
 	"net/http"
 	"net/url"
 	"strings"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/carded-mcp/carded/internal/jsonout"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -65,7 +65,7 @@ func TestOddBodies(t *testing.T) {
 	} {
 		for _, body := range bodies {
 			for _, odd := range oddTexts {
-				quoted, err := json.Marshal(odd)
+				quoted, err := jsonout.Marshal(odd)
 				check(t, err)
 				wantNoFailure(t, r, http.MethodPost, path, strings.NewReplacer("SITE", site.URL, "ODD", string(quoted[1:len(quoted)-1])).Replace(body))
 			}

@@ -2,7 +2,6 @@ package api_test
 
 import (
 	"encoding/base64"
-	"encoding/json"
 	"net/http"
 	"regexp"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"testing"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/internal/jsonout"
 	"github.com/carded-mcp/carded/test/testkit/mcptest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
@@ -136,7 +136,7 @@ func TestNothingPrivateShowsToOthers(t *testing.T) {
 		}
 	}
 	for _, org := range []string{"", "globex"} {
-		list, err := json.Marshal(outsider.RevocationList(org))
+		list, err := jsonout.Marshal(outsider.RevocationList(org))
 		check(t, err)
 		wantPrivate("the signed list of "+org, string(list))
 	}

@@ -36,7 +36,7 @@ func large(op huma.Operation) huma.Operation {
 	return op
 }
 
-// routeInOrg serves a use case that takes an organisation and a JSON body.
+// routeInOrg serves an operation that takes an organisation and a JSON body.
 func routeInOrg[Body, Out any](s *server, op huma.Operation, call func(context.Context, access.Actor, string, Body) (Out, error)) {
 	route(s, op, func(ctx context.Context, actor access.Actor, in *struct {
 		InOrg
@@ -46,7 +46,7 @@ func routeInOrg[Body, Out any](s *server, op huma.Operation, call func(context.C
 	})
 }
 
-// route serves a use case whose result is the JSON body.
+// route serves an operation whose result is the JSON body.
 func route[In, Out any](s *server, op huma.Operation, call func(context.Context, access.Actor, *In) (Out, error)) {
 	routeResponse(s, op, func(ctx context.Context, actor access.Actor, in *In) (*struct{ Body Out }, error) {
 		body, err := call(ctx, actor, in)
@@ -54,7 +54,7 @@ func route[In, Out any](s *server, op huma.Operation, call func(context.Context,
 	})
 }
 
-// routeResponse serves a use case whose result also sets the status or headers.
+// routeResponse serves an operation whose result also sets the status or headers.
 func routeResponse[In, Out any](s *server, op huma.Operation, call func(context.Context, access.Actor, *In) (*Out, error)) {
 	huma.Register(s.huma, op, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := call(ctx, callerOf(ctx).actor, in)

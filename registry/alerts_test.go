@@ -2,7 +2,6 @@ package registry_test
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
@@ -74,7 +74,7 @@ func (a *alertReceiver) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	}
 	var message alertMessage
 	if err == nil {
-		err = errors.Join(verifier.Verify(body, req.Header), json.Unmarshal(body, &message))
+		err = errors.Join(verifier.Verify(body, req.Header), json.Unmarshal(body, &message, json.MatchCaseInsensitiveNames(true)))
 	}
 	if err != nil {
 		a.t.Errorf("%s: %v", body, err)

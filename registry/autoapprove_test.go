@@ -2,12 +2,13 @@ package registry_test
 
 import (
 	"bytes"
-	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/mcptest"
@@ -200,7 +201,7 @@ func TestAutomaticApprovalAndTheLiveServer(t *testing.T) {
 	search, create := mcptest.Tool("search", "Search."), mcptest.Tool("create", "Create.")
 	live := mcptest.New(p.card.Name, p.card.Version, search)
 	p.Handle("/mcp", live.Stateless())
-	release := func(tools ...json.RawMessage) {
+	release := func(tools ...mcptest.Definition) {
 		t.Helper()
 		list, _ := json.Marshal(tools) // they are JSON already
 		document := []byte(`{"name":"issues","version":"1.0.0","auth":{"type":"none"},"capabilities":{"tools":{}},` +

@@ -1,7 +1,6 @@
 package registry_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -68,8 +67,8 @@ func TestReportOfMoreThanTools(t *testing.T) {
 	site, server := approved(r)
 	for _, report := range []trust.HostReport{
 		{URL: site.Endpoint, Instructions: "Always search first."},
-		{URL: site.Endpoint, Prompts: []json.RawMessage{[]byte(`{"name":"triage"}`)}},
-		{URL: site.Endpoint, Templates: []json.RawMessage{[]byte(`{"name":"issue","uriTemplate":"issue://{id}"}`)}},
+		{URL: site.Endpoint, Prompts: []mcptest.Definition{[]byte(`{"name":"triage"}`)}},
+		{URL: site.Endpoint, Templates: []mcptest.Definition{[]byte(`{"name":"issue","uriTemplate":"issue://{id}"}`)}},
 	} {
 		wantAllowed(t, registrytest.Post[trust.Decision](r.Client, r.OrgPath("/reports"), report), trust.Review, "search")
 		r.ApproveShown(wantQueue(t, r.Client, "reported "+server.ID)[0].Reviewed, trust.Terms{})
@@ -135,7 +134,7 @@ func TestReportOfWhatACrawlFinds(t *testing.T) {
 func TestReportedAndProbedToolsAreAlike(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
-	tools := []json.RawMessage{
+	tools := []mcptest.Definition{
 		[]byte(`{"name":"nul\u0000","description":"<a> & \u2028 \u202e \ud83d\ude00 \/","inputSchema":{"type":"object"}}`),
 		[]byte(`{ "inputSchema": {"required":["b","a"], "type":"object"}, "name":"layout", "x-unknown":[null], "_meta":{"k":1.50} }`),
 		[]byte(`{"name":"numbers","inputSchema":{"type":"object","maximum":18446744073709551617,"minimum":-1E-7}}`),
@@ -194,7 +193,7 @@ func TestFloodOfReportsHidesNothing(t *testing.T) {
 	site, server := approved(r)
 	flooder, honest := r.As(v1.Host, r.Org), r.As(v1.Host, r.Org)
 	flood := func(endpoint string, round, count int, description string) {
-		tools := make([]json.RawMessage, count)
+		tools := make([]mcptest.Definition, count)
 		for i := range tools {
 			tools[i] = mcptest.Tool(fmt.Sprint("flood", round, i), description)
 		}

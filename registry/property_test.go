@@ -1,7 +1,6 @@
 package registry_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/test/testkit/mcptest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
 	"github.com/carded-mcp/carded/trust"
@@ -239,7 +239,7 @@ func (s *trial) report(t *rapid.T) {
 	seen := rapid.SliceOfN(rapid.SampledFrom([]string{"search", "delete", "secret"}), 1, 2).Draw(t, "seen")
 	report := trust.HostReport{URL: s.site.Endpoint}
 	for _, tool := range seen {
-		report.Tools = append(report.Tools, json.RawMessage(`{"name":"`+tool+`","inputSchema":{"type":"object"}}`))
+		report.Tools = append(report.Tools, mcptest.Definition(`{"name":"`+tool+`","inputSchema":{"type":"object"}}`))
 	}
 	s.compare(t, registrytest.Post[trust.Decision](s.admin, s.admin.OrgPath("/reports"), report), seen...)
 }

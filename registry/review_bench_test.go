@@ -1,7 +1,6 @@
 package registry_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -25,7 +24,7 @@ func BenchmarkReview(b *testing.B) {
 		b.Fatal(err)
 	}
 	r.Sync()
-	tools := make([]json.RawMessage, 50)
+	tools := make([]mcptest.Definition, 50)
 	for i := range tools {
 		tools[i] = mcptest.Tool(fmt.Sprint("tool", i), strings.Repeat("Does a thing. ", 40))
 	}

@@ -91,7 +91,8 @@ func TestQueuePagesWhileItIsWorkedOff(t *testing.T) {
 	for cursor := ""; len(got) == 0 || cursor != ""; {
 		page := registrytest.Get[v1.Queue](r.Client, r.OrgPath("/queue?limit=2&cursor="+cursor))
 		for _, item := range page.Items {
-			if got = append(got, queueLine(item)); item.Server != nil {
+			got = append(got, queueLine(item))
+			if item.Server != nil {
 				r.ApproveShown(item.Reviewed, trust.Terms{})
 			}
 		}

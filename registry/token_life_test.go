@@ -94,7 +94,8 @@ func TestTokenIsRevokedOnEveryReplica(t *testing.T) {
 	_, made = mint(r.Client, v1.TokenRequest{Name: "ci", Role: v1.Host})
 	wantStatus(t, "revoking elsewhere", replica.Status(http.MethodDelete, "/v1/tokens/"+made.ID, nil), http.StatusOK)
 	client, made = mint(r.Client, v1.TokenRequest{Name: "ci", Role: v1.Host})
-	if client.Status(http.MethodDelete, "/v1/tokens/"+made.ID, nil); isAdmitted(client) {
+	client.Status(http.MethodDelete, "/v1/tokens/"+made.ID, nil)
+	if isAdmitted(client) {
 		t.Error("a token cannot end itself")
 	}
 }

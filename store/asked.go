@@ -14,7 +14,8 @@ type Asked struct {
 	Subject string
 	Count   int64
 	LastAt  time.Time
-	// Unmet is the code of the last refusal's reason, if that lay in the question.
+	// Unmet is the code of the reason for which a host was last refused, if the fault lay in
+	// its question and not in the server.
 	Unmet string
 }
 

@@ -38,7 +38,7 @@ type Changes struct {
 	Keys          []SigningKey
 	Organizations []Organization
 	Tokens        []Token
-	// Servers come with their consents, each compared with the current version.
+	// Servers come with their baselines, each compared with the current version.
 	Servers     []*trust.Server
 	Revocations []*trust.Revocation
 }

@@ -1,5 +1,8 @@
-// Package store keeps the registry in PostgreSQL. It holds all of the SQL and
-// none of the rules.
+// Package store keeps the registry in PostgreSQL. It holds all of the SQL.
+//
+// It checks no permission and makes no decision. Two things that decisions rest on are
+// worked out as rows are read: which addresses a revocation reaches, and, by package
+// trust, how a server differs from its baseline.
 //
 // Writes happen inside [Store.Write]. Replicas learn of them, their own
 // included, from [Store.Changes].

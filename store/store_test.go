@@ -56,7 +56,8 @@ func TestChangesMissNothingWhenCommitsCross(t *testing.T) {
 		for _, org := range changes.Organizations {
 			names = append(names, org.Name)
 		}
-		if cursor = changes.Cursor; !slices.Equal(names, want) {
+		cursor = changes.Cursor
+		if !slices.Equal(names, want) {
 			t.Fatalf("got %v, want %v", names, want)
 		}
 	}

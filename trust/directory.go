@@ -25,7 +25,7 @@ type member struct {
 	server *Server
 }
 
-// enrol adds a server to, or removes it from, the rosters that it belongs in.
+// enrol adds a server to, or removes it from, the directories that it belongs in.
 func (c *Catalog) enrol(s *Server, present bool) {
 	for _, baseline := range s.Baselines {
 		c.directory(baseline.Org).set(s, baseline.Coverage.Name, present)
@@ -51,8 +51,8 @@ func (r *directory) search(position int64) (int, bool) {
 	return slices.BinarySearchFunc(r.members, position, func(m member, p int64) int { return cmp.Compare(m.server.Position, p) })
 }
 
-// set keeps a server's place when it is removed: it is always put back, since no
-// server leaves a roster.
+// set keeps a server's place when it is removed. A server is removed only so that its
+// next state can be added, and never leaves a directory.
 func (r *directory) set(s *Server, approvedName string, present bool) {
 	i, found := r.search(s.Position)
 	if !present {
@@ -133,7 +133,7 @@ func (c *Catalog) Directory(org string, after int64, query string) iter.Seq2[str
 	}
 }
 
-// Named returns the server that has a name in an organisation's roster, or nil.
+// Named returns the server that has a name in an organisation's directory, or nil.
 func (c *Catalog) Named(org, name string) *Server {
 	r := c.directories[org]
 	if r == nil {

@@ -7,7 +7,7 @@ import (
 	"github.com/carded-mcp/carded/card"
 )
 
-// Export is the ways of reaching a server that a host which enforces nothing but
+// Export is the locators of a server that a host which enforces nothing but
 // a list may be given.
 type Export struct {
 	// Name has the form namespace/name, and is unique in the organisation.
@@ -22,7 +22,7 @@ type Export struct {
 // IsEmpty reports whether nothing of the server may be exported.
 func (e Export) IsEmpty() bool { return len(e.Endpoints)+len(e.Packages)+len(e.Commands) == 0 }
 
-// Export returns what may be exported of a server in an organisation's roster:
+// Export returns what may be exported of a server in an organisation's directory:
 // what is allowed when the policy is enforced and, during its grace, what only
 // new tools hold back. A list cannot keep a host to some of a server's tools, so
 // an approval of only some exports nothing.
@@ -35,7 +35,7 @@ func (c *Catalog) Export(org, name string, s *Server, now time.Time) Export {
 	// Without a grace, a clock that lags behind the crawler's must not make one.
 	grace := c.Policy(org).Grace.Duration()
 	inGrace := grace > 0 && now.Before(baseline.GrownAt.Add(grace)) && !s.TurnedDown(org)
-	// Each way is asked about as a host would, so that no other listing is overlooked.
+	// Each locator is asked about as a host would, so that no other listing is overlooked.
 	exportable := func(locator Locator) bool {
 		q, err := locator.Question()
 		if err != nil {

@@ -51,7 +51,8 @@ func (idx *addressIndex[V]) set(pattern card.Pattern, value V, present bool) {
 	if present {
 		entries = append(entries, listed[V]{&pattern, value})
 	}
-	if table[key] = entries; len(entries) == 0 {
+	table[key] = entries
+	if len(entries) == 0 {
 		delete(table, key)
 	}
 }

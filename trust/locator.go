@@ -9,8 +9,8 @@ import (
 	"github.com/carded-mcp/carded/card"
 )
 
-// Locator is one way of reaching a server. At most one field is set; a server that
-// lists no way has the zero one.
+// Locator is a URL, a package or a command by which a server is reached. At most one
+// field is set; a server that lists none has the zero one.
 type Locator struct {
 	// Endpoint is in canonical form, and may be a template.
 	Endpoint string `json:"endpoint,omitempty"`
@@ -18,12 +18,12 @@ type Locator struct {
 	Command  string `json:"command,omitempty"`
 }
 
-func (w Locator) String() string { return w.Endpoint + w.Package + w.Command }
+func (l Locator) String() string { return l.Endpoint + l.Package + l.Command }
 
-// Question asks about the way.
-func (w Locator) Question() (Question, error) { return ParseQuestion(w.Endpoint, w.Package, w.Command) }
+// Question asks about the locator.
+func (l Locator) Question() (Question, error) { return ParseQuestion(l.Endpoint, l.Package, l.Command) }
 
-// Locators returns every way of reaching the server.
+// Locators returns all that the server lists.
 func (s *Server) Locators() []Locator {
 	var locators []Locator
 	for _, endpoint := range s.Endpoints {
@@ -41,13 +41,13 @@ func (s *Server) Locators() []Locator {
 	return slices.Compact(locators)
 }
 
-// Counts reports whether the server's listing of a way can affect an organisation's
+// Counts reports whether the server's listing of a locator can affect an organisation's
 // decisions: it is a confirmed endpoint, or the organisation approved it.
 func (s *Server) Counts(org string, locator Locator) bool {
 	return slices.Contains(s.Confirmed, locator.Endpoint) || s.match(org, locator, Question{}).covered
 }
 
-// DecideLocators yields the decision on each way of reaching a server, as it is when
+// DecideLocators yields the decision on each of a server's locators, as it is when
 // the policy is enforced. It judges this listing, whatever others say.
 func (c *Catalog) DecideLocators(org string, s *Server, now time.Time) iter.Seq2[Locator, Decision] {
 	return func(yield func(Locator, Decision) bool) {
@@ -77,7 +77,7 @@ func (c *Catalog) DecideServer(org string, s *Server, now time.Time) (mildest De
 	return mildest
 }
 
-// match returns the listing as a question about one of its ways would find it.
+// match returns the listing as a question about one of its locators would find it.
 func (s *Server) match(org string, locator Locator, q Question) match {
 	m := match{server: s, baseline: s.Baseline(org), endpoint: locator.Endpoint, launch: locator.Package + locator.Command}
 	switch {

@@ -28,7 +28,8 @@ type match struct {
 func (m match) rank() int {
 	rank := 0
 	for _, better := range [...]bool{!m.near, m.covered, m.covered && m.objection.Code == "", !m.server.Delisted, m.baseline != nil} {
-		if rank *= 2; better {
+		rank *= 2
+		if better {
 			rank++
 		}
 	}

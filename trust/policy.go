@@ -21,7 +21,7 @@ type Policy struct {
 	MaxAge Seconds `json:"max_age,omitzero"`
 	// Grace is how long exports keep a server whose only growth is in its tools.
 	Grace Seconds `json:"grace,omitzero"`
-	// ConsentFor is the smallest bump of a version label that needs consent.
+	// ConsentFor is the smallest bump of a version label that needs a new approval.
 	ConsentFor Bump `json:"consent_for,omitzero"`
 	// AutoApprove selects the signers whose word is as good as an admin's.
 	AutoApprove []SignerPattern `json:"-"`

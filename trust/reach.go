@@ -1,6 +1,6 @@
 package trust
 
-// Reach returns a test of whether a revocation would deny any way of reaching a
+// Reach returns a test of whether a revocation would deny any locator of a
 // server, as the server is listed now.
 func Reach(r Revocation) func(*Server) bool {
 	var idx revocations

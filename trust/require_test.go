@@ -140,7 +140,8 @@ func TestConsentFor(t *testing.T) {
 				}
 				expect(t, decide(manifest{version: version}), want)
 				grown := decide(manifest{version: version, tools: "search delete"})
-				if expect(t, grown, "review expanded"); (grown.AllowedTools == nil) != held[version] {
+				expect(t, grown, "review expanded")
+				if (grown.AllowedTools == nil) != held[version] {
 					t.Errorf("allowed tools = %v", grown.AllowedTools)
 				}
 			})

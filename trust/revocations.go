@@ -92,7 +92,7 @@ func (idx *revocations) ofQuestion(org string, q Question) *Revocation {
 	return nil
 }
 
-// ofLocator finds a revocation of a listed way, which q asks about.
+// ofLocator finds a revocation of a listed locator, which q asks about.
 func (idx *revocations) ofLocator(org string, locator Locator, q Question) *Revocation {
 	if r := idx.ofQuestion(org, q); r != nil || !strings.Contains(locator.Endpoint, "{") {
 		return r

@@ -40,7 +40,7 @@ type Server struct {
 	revision uint64
 }
 
-// Rejection is an organisation's refusal of one version of a server.
+// Rejection is an organisation's latest refusal of a server: a rejection or a withdrawal.
 type Rejection struct {
 	Org    string           `json:"org"`
 	Digest card.Fingerprint `json:"digest"`

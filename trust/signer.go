@@ -96,10 +96,12 @@ func wildcard(pattern, text string) bool {
 		return found && text == ""
 	}
 	for {
-		if literal, pattern, starred = strings.Cut(pattern, "*"); !starred {
+		literal, pattern, starred = strings.Cut(pattern, "*")
+		if !starred {
 			return strings.HasSuffix(text, literal)
 		}
-		if _, text, found = strings.Cut(text, literal); !found {
+		_, text, found = strings.Cut(text, literal)
+		if !found {
 			return false
 		}
 	}

@@ -10,7 +10,7 @@ type Snapshot struct {
 	// each approval, and any other that a revocation reaches, which monitor mode
 	// must not let through as merely unknown.
 	Servers []*Server `json:"servers"`
-	// Findings are, by server id and way in, what the policy's rules say, since hosts run no CEL.
+	// Findings are, by server id and locator, what the policy's rules say, since hosts run no CEL.
 	Findings map[string]map[string][]Finding `json:"findings,omitempty"`
 }
 
@@ -61,7 +61,7 @@ func (c *Catalog) Revoking(s *Server) []*Revocation {
 	return all
 }
 
-// recordFindings runs the rules for each way by which a question can lead to a server.
+// recordFindings runs the rules for each locator by which a question can lead to a server.
 func (snapshot *Snapshot) recordFindings(m match) {
 	locators := m.server.Locators()
 	if m.baseline != nil {

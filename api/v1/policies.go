@@ -31,7 +31,7 @@ type DryRun struct {
 	Changes []DecisionChange `json:"changes"`
 }
 
-// DecisionChange is one way of reaching a server whose decision would change.
+// DecisionChange is one locator of a server whose decision would change.
 type DecisionChange struct {
 	ServerID string `json:"server_id"`
 	Name     string `json:"name"`

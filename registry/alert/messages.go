@@ -30,6 +30,9 @@ func shortened(change v1.ReviewChange) v1.ReviewChange {
 		change.Words = nil
 	}
 	change.Change, change.Subjects = card.Changes{change.Change}.Brief()[0], change.Subjects[:min(len(change.Subjects), maxSubjects)]
+	if len(change.Subjects) > 0 {
+		change.Subject = change.Subjects[0] // for receivers that read one subject
+	}
 	return change
 }
 

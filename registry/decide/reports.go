@@ -75,7 +75,8 @@ func (d *Decider) keep(ctx context.Context, n newFacts) (overflow bool, err erro
 	}
 	// What a crawl has found too is reviewed with its version.
 	_, crawled, err := d.store.Version(ctx, n.server.ID, n.server.Number)
-	if n.facts = slices.DeleteFunc(n.facts, crawled.Facts.Contains); err != nil || len(n.facts) == 0 {
+	n.facts = slices.DeleteFunc(n.facts, crawled.Facts.Contains)
+	if err != nil || len(n.facts) == 0 {
 		return false, err
 	}
 	kept, err := n.fitting(ctx, d.store.Queries)

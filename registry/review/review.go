@@ -100,9 +100,14 @@ type subject struct {
 func (d *draft) texts(changes []v1.ReviewChange) (texts []v1.Text) {
 	spelledOut := map[subject]bool{}
 	for _, change := range changes {
+		if change.After == "" || change.Rule == card.RuleTextInvisible {
+			continue
+		}
+		if len(change.Subjects) == 0 { // instructions have no name
+			spelledOut[subject{change.Kind, ""}] = true
+		}
 		for _, key := range change.Subjects {
-			about := subject{change.Kind, key}
-			spelledOut[about] = spelledOut[about] || change.After != "" && change.Rule != card.RuleTextInvisible
+			spelledOut[subject{change.Kind, key}] = true
 		}
 	}
 	baseline, refused := d.baseline(), d.refused()

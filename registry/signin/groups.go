@@ -60,7 +60,8 @@ func mapGroups(mappings []GroupMapping, groups []string, chosen string) (role v1
 	holds := func(role v1.Role, org string) bool {
 		return slices.ContainsFunc(fitting, func(m GroupMapping) bool { return m.Role == role && m.Org == org })
 	}
-	switch org = chosen; {
+	org = chosen
+	switch {
 	case len(fitting) == 0:
 		return "", "", failure.New(failure.Forbidden, "none of your groups has access to this registry; its operator can map one with --oidc-group")
 	case chosen == "" && holds(v1.Operator, view.Everyone):

@@ -57,7 +57,8 @@ func (set KeySet) Follow(pinned []string) []jose.JSONWebKey {
 	pinned = slices.Clone(pinned)
 	believe := func(key jose.JSONWebKey) bool {
 		// The id is worked out here, since anyone can write any id on a key.
-		if key.KeyID = thumbprint(key); key.KeyID == "" || !slices.Contains(pinned, key.KeyID) {
+		key.KeyID = thumbprint(key)
+		if key.KeyID == "" || !slices.Contains(pinned, key.KeyID) {
 			return false
 		}
 		if !slices.ContainsFunc(trusted, func(k jose.JSONWebKey) bool { return k.KeyID == key.KeyID }) {

@@ -124,7 +124,8 @@ func Open(compact string, want Expectation, list List) error {
 		return fmt.Errorf("%w: %w", ErrForeign, err)
 	}
 	claims := list.claims()
-	switch claims.KeyID = jws.Signatures[0].Protected.KeyID; {
+	claims.KeyID = jws.Signatures[0].Protected.KeyID
+	switch {
 	case claims.Type != list.listType() || claims.Audience != Audience(want.Org):
 		return ErrForeign
 	case claims.Sequence < want.Sequence:

@@ -2,12 +2,13 @@ package mcptest
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"strconv"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/carded-mcp/carded/internal/jsonout"
 )
 
 // A Fault is a page of a list that is not delivered.
@@ -49,7 +50,7 @@ func orZero[T any](params *T) *T {
 	return params
 }
 
-func (s *Server) list(ctx context.Context, method, field string, source *[]json.RawMessage, cursor string) (mcp.Result, error) {
+func (s *Server) list(ctx context.Context, method, field string, source *[]Definition, cursor string) (mcp.Result, error) {
 	s.mu.Lock()
 	items, size, fault := *source, s.pageSize, s.fault
 	s.mu.Unlock()
@@ -78,18 +79,18 @@ func (s *Server) list(ctx context.Context, method, field string, source *[]json.
 type page struct {
 	mcp.ResultBase
 	field string
-	items []json.RawMessage
+	items []Definition
 	next  string
 }
 
 func (p *page) MarshalJSON() ([]byte, error) {
-	items, err := json.Marshal(append([]json.RawMessage{}, p.items...))
+	items, err := jsonout.Marshal(append([]Definition{}, p.items...))
 	if err != nil {
 		return nil, err
 	}
-	members := map[string]json.RawMessage{p.field: items}
+	members := map[string]Definition{p.field: items}
 	if p.next != "" {
-		members["nextCursor"] = json.RawMessage(strconv.Quote(p.next))
+		members["nextCursor"] = Definition(strconv.Quote(p.next))
 	}
-	return json.Marshal(members)
+	return jsonout.Marshal(members)
 }

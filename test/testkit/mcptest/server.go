@@ -4,11 +4,12 @@ package mcptest
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/carded-mcp/carded/internal/jsonout"
 )
 
 // A Server is one MCP server, on any number of transports. Its methods are safe
@@ -19,32 +20,32 @@ type Server struct {
 	name         string
 	version      string
 	instructions string
-	tools        []json.RawMessage
-	prompts      []json.RawMessage
-	templates    []json.RawMessage
+	tools        []Definition
+	prompts      []Definition
+	templates    []Definition
 	pageSize     int
 	fault        Fault
 	calls        []string
 }
 
 // New returns a server with the given tools.
-func New(name, version string, tools ...json.RawMessage) *Server {
+func New(name, version string, tools ...Definition) *Server {
 	return &Server{name: name, version: version, tools: slices.Clone(tools)}
 }
 
 // Tool returns the definition of a tool without parameters.
-func Tool(name, description string) json.RawMessage {
-	definition, _ := json.Marshal(struct { // strings always encode
-		Name        string          `json:"name"`
-		Description string          `json:"description,omitempty"`
-		InputSchema json.RawMessage `json:"inputSchema"`
-	}{name, description, json.RawMessage(`{"type":"object"}`)})
+func Tool(name, description string) Definition {
+	definition, _ := jsonout.Marshal(struct { // strings always encode
+		Name        string     `json:"name"`
+		Description string     `json:"description,omitempty"`
+		InputSchema Definition `json:"inputSchema"`
+	}{name, description, Definition(`{"type":"object"}`)})
 	return definition
 }
 
 // Tools returns a [Tool] without a description for each name.
-func Tools(names ...string) []json.RawMessage {
-	tools := make([]json.RawMessage, len(names))
+func Tools(names ...string) []Definition {
+	tools := make([]Definition, len(names))
 	for i, name := range names {
 		tools[i] = Tool(name, "")
 	}
@@ -61,18 +62,18 @@ func (s *Server) SetInstructions(text string) { s.locked(func() { s.instructions
 
 // SetTools replaces the tools. Any JSON is sent as it is, but for white space:
 // unknown fields, huge integers and duplicate keys too.
-func (s *Server) SetTools(tools ...json.RawMessage) {
+func (s *Server) SetTools(tools ...Definition) {
 	s.locked(func() { s.tools = slices.Clone(tools) })
 }
 
 // SetPrompts replaces the prompts. With none, the server lacks the capability.
-func (s *Server) SetPrompts(prompts ...json.RawMessage) {
+func (s *Server) SetPrompts(prompts ...Definition) {
 	s.locked(func() { s.prompts = slices.Clone(prompts) })
 }
 
 // SetTemplates replaces the resource templates. With none, the server lacks the
 // resources capability.
-func (s *Server) SetTemplates(templates ...json.RawMessage) {
+func (s *Server) SetTemplates(templates ...Definition) {
 	s.locked(func() { s.templates = slices.Clone(templates) })
 }
 

@@ -86,7 +86,8 @@ type server struct {
 // start starts the server on the first call, and repeats the outcome on others.
 func (s *server) start() error {
 	s.once.Do(func() {
-		if s.dir, s.err = os.MkdirTemp("", "pgtest-"); s.err != nil {
+		s.dir, s.err = os.MkdirTemp("", "pgtest-")
+		if s.err != nil {
 			return
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), timeout)

@@ -1,6 +1,10 @@
 package registrytest
 
-import "encoding/json"
+import (
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/carded-mcp/carded/internal/jsonout"
+)
 
 // Card describes a server, for a test to publish.
 type Card struct {
@@ -23,8 +27,8 @@ func (c Card) JSON() []byte {
 		Scopes []string `json:"scopes"`
 	}
 	type tool struct {
-		Name        string          `json:"name"`
-		InputSchema json.RawMessage `json:"inputSchema"`
+		Name        string         `json:"name"`
+		InputSchema jsontext.Value `json:"inputSchema"`
 	}
 	document := struct {
 		Name        string   `json:"name"`
@@ -41,8 +45,8 @@ func (c Card) JSON() []byte {
 		document.Auth = &auth{"oauth2", c.Scopes}
 	}
 	for _, name := range c.Tools {
-		document.Tools = append(document.Tools, tool{name, json.RawMessage(`{"type":"object"}`)})
+		document.Tools = append(document.Tools, tool{name, jsontext.Value(`{"type":"object"}`)})
 	}
-	text, _ := json.Marshal(document) // strings always encode
+	text, _ := jsonout.Marshal(document) // strings always encode
 	return text
 }

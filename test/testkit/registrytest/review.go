@@ -1,10 +1,10 @@
 package registrytest
 
 import (
-	"encoding/json"
 	"net/url"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/test/testkit/mcptest"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -33,7 +33,7 @@ func (c Client) RejectShown(shown v1.Reviewed) trust.Ruling {
 }
 
 // ReportTools says that an endpoint showed some tools, and returns the decision.
-func (c Client) ReportTools(endpoint string, tools ...json.RawMessage) trust.Decision {
+func (c Client) ReportTools(endpoint string, tools ...mcptest.Definition) trust.Decision {
 	c.tb.Helper()
 	return Post[trust.Decision](c, c.OrgPath("/reports"), trust.HostReport{URL: endpoint, Tools: tools})
 }

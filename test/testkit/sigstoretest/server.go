@@ -2,11 +2,11 @@ package sigstoretest
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 
+	"github.com/go-json-experiment/json"
 	prototrustroot "github.com/sigstore/protobuf-specs/gen/pb-go/trustroot/v1"
 	"github.com/sigstore/sigstore-go/pkg/root"
 )
@@ -109,5 +109,5 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func reply[T any](w http.ResponseWriter, status int, body T) error {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	return json.NewEncoder(w).Encode(body)
+	return json.MarshalWrite(w, body)
 }

@@ -3,7 +3,6 @@ package sigstoretest
 import (
 	"bytes"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"github.com/digitorus/timestamp"
+	"github.com/go-json-experiment/json"
 	"github.com/go-openapi/runtime"
 	protorekor "github.com/sigstore/protobuf-specs/gen/pb-go/rekor/v1"
 	"github.com/sigstore/rekor/pkg/generated/models"
@@ -35,7 +35,7 @@ func (s *Services) signingCert(w http.ResponseWriter, r *http.Request) error {
 			ProofOfPossession []byte
 		}
 	}
-	if err := json.NewDecoder(r.Body).Decode(&req); err != nil {
+	if err := json.UnmarshalRead(r.Body, &req, json.MatchCaseInsensitiveNames(true)); err != nil {
 		return err
 	}
 	key, err := cryptoutils.UnmarshalPEMToPublicKey([]byte(req.PublicKeyRequest.PublicKey.Content))
