@@ -53,10 +53,11 @@ func ParseAddress(raw string) (Address, error) {
 	if slash := strings.IndexByte(rest, '/'); slash >= 0 {
 		authority, a.Path = rest[:slash], canonicalPath(rest[slash:])
 	}
-	var err error
-	if a.Host, a.Port, err = canonicalAuthority(authority); err != nil {
+	host, port, err := canonicalAuthority(authority)
+	if err != nil {
 		return Address{}, err
 	}
+	a.Host, a.Port = host, port
 	if a.Port == defaultPort {
 		a.Port = ""
 	}
@@ -85,7 +86,8 @@ func (a Address) String() string {
 func RequestURL(canonical, written string) string {
 	end := strings.IndexByte(canonical+"?", '?')
 	hasPath := strings.Count(canonical[:end], "/") > len("//")
-	if written = trimURL(written); hasPath && strings.HasSuffix(written[:strings.IndexAny(written+"?", "?#")], "/") {
+	written = trimURL(written)
+	if hasPath && strings.HasSuffix(written[:strings.IndexAny(written+"?", "?#")], "/") {
 		return canonical[:end] + "/" + canonical[end:]
 	}
 	return canonical
@@ -185,11 +187,13 @@ func canonicalHost(host string) (string, error) {
 		} else {
 			host = canonicalEscapes(host)
 		}
-		if host = strings.ToLower(host); !hostBytes.holdAll(host) {
+		host = strings.ToLower(host)
+		if !hostBytes.holdAll(host) {
 			return "", errBadHost
 		}
 	}
-	if host = strings.TrimSuffix(host, "."); host == "" || host[0] == '.' || host[len(host)-1] == '.' || strings.Contains(host, "..") {
+	host = strings.TrimSuffix(host, ".")
+	if host == "" || host[0] == '.' || host[len(host)-1] == '.' || strings.Contains(host, "..") {
 		return "", errBadHost
 	}
 	if endsInNumber(host) {

@@ -86,7 +86,8 @@ func (l launcher) read(args []string) Launch {
 	var mayTakeValue bool
 	for len(args) > 0 && (len(operands) == 0 || l.lateFlags) {
 		arg := args[0]
-		if args = args[1:]; arg == "--" {
+		args = args[1:]
+		if arg == "--" {
 			break
 		}
 		if !strings.HasPrefix(arg, "-") {
@@ -108,7 +109,8 @@ func (l launcher) read(args []string) Launch {
 		}
 		launch.plain = launch.plain && slices.Contains(harmlessFlags, arg)
 	}
-	if operands = append(operands, args...); len(operands) > 0 {
+	operands = append(operands, args...)
+	if len(operands) > 0 {
 		if len(specs) == 0 {
 			specs = []string{operands[0]}
 		}

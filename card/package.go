@@ -59,7 +59,8 @@ func canonicalImage(purl packageurl.PackageURL) packageurl.PackageURL {
 	if purl.Type == packageurl.TypeOCI {
 		// There the repository includes the name, and there is no default registry.
 		var named bool
-		if repository, named = strings.CutSuffix(repository, "/"+purl.Name); !named {
+		repository, named = strings.CutSuffix(repository, "/"+purl.Name)
+		if !named {
 			return purl
 		}
 	}

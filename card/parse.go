@@ -104,7 +104,8 @@ func (p *parser) value(depth int) (value, error) {
 	if depth > maxDepth {
 		return value{}, problemf(ProblemTooDeep, "the document nests more than %d levels deep", maxDepth)
 	}
-	if p.count++; p.count > maxValues {
+	p.count++
+	if p.count > maxValues {
 		return value{}, problemf(ProblemTooLarge, "the document has more than %d values", maxValues)
 	}
 	token, err := p.decoder.ReadToken()
@@ -155,7 +156,8 @@ func checkSpellings(members []value) error {
 	counts := make(map[string]int, len(members))
 	for _, member := range members {
 		name := normalise(member.key)
-		if counts[name]++; counts[name] > maxSpellings {
+		counts[name]++
+		if counts[name] > maxSpellings {
 			return problemf(ProblemDuplicateKey, "the key %s appears in more than %d spellings", Quote(member.key), maxSpellings)
 		}
 	}

@@ -239,7 +239,8 @@ func (r *reader) resolve(reference string) (resolved string, relative bool) {
 
 // point records a pointer to another document and returns its URL.
 func (r *reader) point(reference string, pointer Pointer) string {
-	if r.pointers++; r.pointers > maxPointers {
+	r.pointers++
+	if r.pointers > maxPointers {
 		r.overflow = problemf(ProblemTooLarge, "the document has more than %d pointers to others", maxPointers)
 		return ""
 	}

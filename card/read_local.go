@@ -88,7 +88,8 @@ func (d *draft) readPackage(v value) {
 			return // a bare name does not say whose package it is
 		}
 		var ok bool
-		if pkg, ok = packageFromSpec(kind, name); !ok || kind == "" {
+		pkg, ok = packageFromSpec(kind, name)
+		if !ok || kind == "" {
 			pkg = packageOf(packageurl.PackageURL{Type: packageurl.TypeGeneric, Name: label(name, maxLabelBytes)})
 		}
 	}

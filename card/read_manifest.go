@@ -90,7 +90,8 @@ const (
 )
 
 func label(text string, limit int) string {
-	if text = strings.TrimSpace(text); len(text) > limit {
+	text = strings.TrimSpace(text)
+	if len(text) > limit {
 		return strings.ToValidUTF8(text[:limit], "")
 	}
 	return text

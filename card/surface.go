@@ -91,7 +91,8 @@ func transportsOf(variants Facts) []string {
 		transports = append(transports, endpointOf(fact).Transport)
 	}
 	slices.Sort(transports)
-	if transports = slices.Compact(transports); len(transports) > 1 {
+	transports = slices.Compact(transports)
+	if len(transports) > 1 {
 		return slices.DeleteFunc(transports, func(t string) bool { return t == TransportHTTP })
 	}
 	return transports

@@ -31,7 +31,8 @@ func BenchmarkCrawl(b *testing.B) {
 				w.crawl()
 				var requests int
 				for b.Loop() {
-					if s.ResetRequests(); kind == "first" {
+					s.ResetRequests()
+					if kind == "first" {
 						w.Memory = crawler.Memory{}
 					}
 					if got := w.crawlAfter(1); len(got.Servers) != servers || len(got.Problems) > 0 {

@@ -253,7 +253,8 @@ func TestHeadersStayWithTheOrigin(t *testing.T) {
 
 	reached := map[string]bool{}
 	for _, r := range other.Requests() {
-		if reached[r.Path] = true; strings.Contains(fmt.Sprint(r.Header), "secret") {
+		reached[r.Path] = true
+		if strings.Contains(fmt.Sprint(r.Header), "secret") {
 			t.Errorf("%s %s on another site got %v", r.Method, r.Path, r.Header)
 		}
 	}

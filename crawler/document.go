@@ -125,7 +125,8 @@ func (c *crawl) fill(doc *document, got answer) {
 	var reading card.Reading
 	if got.present() {
 		var err error
-		if reading, err = card.Read(doc.URL, got.Location, got.body); err != nil {
+		reading, err = card.Read(doc.URL, got.Location, got.body)
+		if err != nil {
 			c.addProblem(problemOf(doc.URL, err))
 			got.failed = true
 		}

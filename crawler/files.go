@@ -37,7 +37,8 @@ func (f Files) Get(_ context.Context, r fetch.Request) (fetch.Response, error) {
 	if err != nil || info.IsDir() {
 		return resp, nil //nolint:nilerr // like a web server, it has no document there
 	}
-	if resp.Body, err = f.read(name, r.MaxBytes+1); err != nil {
+	resp.Body, err = f.read(name, r.MaxBytes+1)
+	if err != nil {
 		return resp, &fetch.Error{Code: fetch.CodeFetchFailed, Message: err.Error(), Err: err}
 	}
 	if int64(len(resp.Body)) > r.MaxBytes {

@@ -17,7 +17,8 @@ type Origin struct {
 
 // ParseOrigin reads a URL, or a domain as people paste it.
 func ParseOrigin(text string) (Origin, error) {
-	if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+	text = strings.TrimSpace(text)
+	if !strings.Contains(text, "://") {
 		text = "https://" + text
 	}
 	address, err := card.ParseAddress(text)

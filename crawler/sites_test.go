@@ -33,7 +33,8 @@ func TestPublicSitesAreReadAsLabelled(t *testing.T) {
 		}
 		servers := readWebRoot(t, os.DirFS(filepath.Join(data, label.Slug)))
 		score := func(field string, right bool) {
-			if scored[field]++; !right {
+			scored[field]++
+			if !right {
 				missed[field] = append(missed[field], label.Slug)
 			}
 		}

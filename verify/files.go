@@ -18,7 +18,8 @@ func loadFile[T any](kind, path string, parse func([]byte) (T, error)) (parsed T
 	if err != nil {
 		return parsed, fmt.Errorf("read %s: %w", kind, err)
 	}
-	if parsed, err = parse(toUTF8(data)); err != nil {
+	parsed, err = parse(toUTF8(data))
+	if err != nil {
 		return parsed, fmt.Errorf("%s %s: %w", kind, path, err)
 	}
 	return parsed, nil

@@ -73,7 +73,8 @@ func TestSeveralBundlesInOneFile(t *testing.T) {
 			t.Errorf("recorded %#v, want the later signer", got)
 		}
 		got := v.VerifyFrom(t.Context(), verify.Expected{Issuer: release.Issuer, Subject: release.Subject}, verify.Document(document), file)
-		if wantValid(t, got); !got.SignedAt.Equal(signedAt) {
+		wantValid(t, got)
+		if !got.SignedAt.Equal(signedAt) {
 			t.Errorf("recorded %#v, want the expected signer's own time", got)
 		}
 		wantRejected(t, v.VerifyFrom(t.Context(), verify.Expected{Key: true}, verify.Document(document), file), card.Invalid, "not by the expected key")

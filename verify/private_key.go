@@ -95,7 +95,8 @@ func (k *keypair) GetPublicKeyPem() (string, error) {
 
 func (k *keypair) SignData(_ context.Context, data []byte) (sig, digest []byte, err error) {
 	hash := k.algorithm.GetHashType()
-	if digest, err = Document(data).digest(hash); err != nil {
+	digest, err = Document(data).digest(hash)
+	if err != nil {
 		return nil, nil, err
 	}
 	sig, err = k.private.Sign(rand.Reader, digest, hash)

@@ -47,10 +47,12 @@ func parseServices(data []byte) (services, error) {
 	if issuer, err := root.SelectService(config.OIDCProviderURLs(), []uint32{oidcAPIVersion}, now); err == nil {
 		s.issuer = issuer.URL
 	}
-	if s.logs, err = choose(config.RekorLogURLs(), config.RekorLogURLsConfig(), sign.RekorAPIVersions, now); err != nil {
+	s.logs, err = choose(config.RekorLogURLs(), config.RekorLogURLsConfig(), sign.RekorAPIVersions, now)
+	if err != nil {
 		return services{}, fmt.Errorf("transparency logs: %w", err)
 	}
-	if s.timestamps, err = choose(config.TimestampAuthorityURLs(), config.TimestampAuthorityURLsConfig(), sign.TimestampAuthorityAPIVersions, now); err != nil {
+	s.timestamps, err = choose(config.TimestampAuthorityURLs(), config.TimestampAuthorityURLsConfig(), sign.TimestampAuthorityAPIVersions, now)
+	if err != nil {
 		return services{}, fmt.Errorf("timestamp authorities: %w", err)
 	}
 	tellsTime := func(log root.Service) bool { return log.MajorAPIVersion < timelessRekor }

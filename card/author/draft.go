@@ -33,7 +33,8 @@ func (d *draft) cardURL() string { return d.site.Site() + "/" + CardPath }
 func (d *draft) files(s surface, hello greeting) ([]File, error) {
 	var err error
 	d.card.Schema = CardSchema
-	if d.card.Meta.Surface, err = encode(s); err != nil {
+	d.card.Meta.Surface, err = encode(s)
+	if err != nil {
 		return nil, err
 	}
 	if err := d.enterInCatalog(); err != nil {
@@ -46,10 +47,12 @@ func (d *draft) files(s surface, hello greeting) ([]File, error) {
 	}
 
 	files := []File{{Path: CardPath}, {Path: PointerPath}, {Path: CatalogPath}}
-	if files[0].Body, err = encode(d.card); err != nil {
+	files[0].Body, err = encode(d.card)
+	if err != nil {
 		return nil, err
 	}
-	if files[1].Body, err = encode(d.pointer); err != nil {
+	files[1].Body, err = encode(d.pointer)
+	if err != nil {
 		return nil, err
 	}
 	files[2].Body, err = encode(d.catalog)

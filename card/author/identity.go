@@ -42,7 +42,8 @@ func (d *draft) identify(observed card.Surface, hello greeting, options Options)
 	}
 	c.Name = cmp.Or(options.Name, c.Name, namespace(d.site)+"/"+slug(observed.Name))
 	c.Version = cmp.Or(options.Version, observed.Version, c.Version, "0.0.0")
-	if c.Description = cmp.Or(options.Description, c.Description, shorten(observed.Description)); c.Description == "" {
+	c.Description = cmp.Or(options.Description, c.Description, shorten(observed.Description))
+	if c.Description == "" {
 		c.Description = shorten(cmp.Or(c.Title, observed.Name, "MCP server") + " at " + d.site.Host)
 		d.notef("The server gives no description, so the card has a stand-in. Edit it: reruns keep it.")
 	}

@@ -35,7 +35,8 @@ func (d *draft) place(o card.Observation, hello greeting, options Options) error
 	if site == "" {
 		return ErrNoSite
 	}
-	if d.site, err = publishable(site); err != nil {
+	d.site, err = publishable(site)
+	if err != nil {
 		return fmt.Errorf("the site: %w", err)
 	}
 	if d.site.Path != "" || d.site.Query != "" {

@@ -90,7 +90,8 @@ func subjectsOf(changes card.Changes) []string {
 		subjects[i] = change.Subject
 	}
 	slices.Sort(subjects)
-	if subjects = slices.Compact(subjects); len(subjects) == 1 && subjects[0] == "" {
+	subjects = slices.Compact(subjects)
+	if len(subjects) == 1 && subjects[0] == "" {
 		return []string{}
 	}
 	return subjects

@@ -91,10 +91,12 @@ func (c *Client) Get(ctx context.Context, r Request) (Response, error) {
 		_, _ = io.CopyN(io.Discard, resp.Body, maxDrainBytes) // failing costs only the connection
 		return answer, nil
 	}
-	if answer.Stream = strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream"); answer.Stream {
+	answer.Stream = strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream")
+	if answer.Stream {
 		return answer, nil
 	}
-	if answer.Body, err = readBody(resp, cmp.Or(r.MaxBytes, defaultMaxBytes)); err != nil {
+	answer.Body, err = readBody(resp, cmp.Or(r.MaxBytes, defaultMaxBytes))
+	if err != nil {
 		return Response{}, err
 	}
 	return answer, nil

@@ -33,7 +33,8 @@ func ParseNetworks(list string) (Networks, error) {
 	}
 	n := Networks{noPublic: true}
 	for item := range strings.SplitSeq(list, ",") {
-		switch item = strings.TrimSpace(item); strings.ToLower(item) {
+		item = strings.TrimSpace(item)
+		switch strings.ToLower(item) {
 		case "public":
 			n.noPublic = false
 		case "loopback":

@@ -43,7 +43,8 @@ func (d *dialer) tunnel(ctx context.Context, proxy *url.URL, name, address strin
 		return nil, connectFailure(theProxy, err)
 	}
 	if proxy.Scheme == "https" {
-		if conn, err = d.handshake(ctx, conn, proxy.Hostname()); err != nil {
+		conn, err = d.handshake(ctx, conn, proxy.Hostname())
+		if err != nil {
 			return nil, tlsFailure(theProxy, err)
 		}
 	}

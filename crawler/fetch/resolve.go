@@ -29,7 +29,8 @@ func (d *dialer) resolve(ctx context.Context, host string) ([]netip.Addr, error)
 		if !d.networks.Contains(addr) {
 			continue
 		}
-		if addr = addr.Unmap(); taken[addr.BitLen()] < maxAddrsPerFamily {
+		addr = addr.Unmap()
+		if taken[addr.BitLen()] < maxAddrsPerFamily {
 			taken[addr.BitLen()]++
 			allowed = append(allowed, addr)
 		}

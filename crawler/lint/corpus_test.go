@@ -53,7 +53,8 @@ func TestSchemaAgreesOnRealCards(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if t.Logf("%d valid, %d invalid", verdicts[true], verdicts[false]); verdicts[true] < 2 || verdicts[false] < 100 {
+	t.Logf("%d valid, %d invalid", verdicts[true], verdicts[false])
+	if verdicts[true] < 2 || verdicts[false] < 100 {
 		t.Error("too few documents were compared")
 	}
 }
@@ -104,11 +105,13 @@ func TestSchemaAgreesOnMutations(t *testing.T) {
 	official, r, verdicts := officialVerdict(t), rand.New(rand.NewPCG(1, 2)), map[bool]int{}
 	for range 10_000 {
 		body := mutate(r, json.RawMessage(full), 0)
-		if verdicts[agree(t, official, string(body), body)]++; t.Failed() {
+		verdicts[agree(t, official, string(body), body)]++
+		if t.Failed() {
 			return
 		}
 	}
-	if t.Logf("%d valid, %d invalid", verdicts[true], verdicts[false]); min(verdicts[true], verdicts[false]) < 1000 {
+	t.Logf("%d valid, %d invalid", verdicts[true], verdicts[false])
+	if min(verdicts[true], verdicts[false]) < 1000 {
 		t.Error("the mutations are one-sided")
 	}
 }

@@ -102,7 +102,8 @@ type checker struct {
 type tally struct{ code, url string }
 
 func (c *checker) report(code, url, pointer, format string, args ...any) {
-	if c.counts[tally{code, url}]++; c.counts[tally{code, url}] > maxPerDocument {
+	c.counts[tally{code, url}]++
+	if c.counts[tally{code, url}] > maxPerDocument {
 		return
 	}
 	if c.Locate != nil {

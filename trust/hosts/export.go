@@ -92,7 +92,8 @@ func (w *writer) each(add func(item) error) {
 	for i := range w.allowed {
 		export := &w.allowed[i]
 		offer := func(locator string, it item, err error) {
-			if it.of, it.Name = export, w.freeName(export.Name, locator); err == nil {
+			it.of, it.Name = export, w.freeName(export.Name, locator)
+			if err == nil {
 				err = add(it)
 			}
 			if err != nil {

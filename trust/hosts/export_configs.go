@@ -26,7 +26,8 @@ func writeGemini(w *writer) ([]byte, error) {
 		Servers map[string]configEntry `json:"mcpServers"`
 	}
 	settings.Servers = w.entries()
-	if settings.MCP.Allowed = slices.Sorted(maps.Keys(settings.Servers)); len(settings.Servers) == 0 {
+	settings.MCP.Allowed = slices.Sorted(maps.Keys(settings.Servers))
+	if len(settings.Servers) == 0 {
 		settings.MCP.Allowed, settings.MCP.Excluded = []string{noServer}, []string{noServer}
 	}
 	return encode(JSON, settings)

@@ -161,7 +161,8 @@ func TestRevokedAddressesAreDenied(t *testing.T) {
 			want = append(want, scheme+location, scheme+location+"?*")
 		}
 	}
-	if slices.Sort(want); !slices.Equal(urls(t, list, "deniedMcpServers"), want) || len(list.LeftOut) != 2 {
+	slices.Sort(want)
+	if !slices.Equal(urls(t, list, "deniedMcpServers"), want) || len(list.LeftOut) != 2 {
 		t.Errorf("leaves out %v, and has %s", list.LeftOut, list.Content)
 	}
 }
@@ -174,7 +175,8 @@ func TestNamesAreValidUniqueAndRepeatable(t *testing.T) {
 	}
 	list := write(t, "kiro", nil, allowed...)
 	names := regexp.MustCompile(`"name": "[a-z0-9][a-z0-9-]{2,63}"`).FindAllString(list.Content, -1)
-	if slices.Sort(names); len(slices.Compact(names)) != 2*len(allowed) {
+	slices.Sort(names)
+	if len(slices.Compact(names)) != 2*len(allowed) {
 		t.Errorf("got %s", list.Content)
 	}
 	for _, format := range hosts.Formats() {

@@ -64,7 +64,8 @@ func literalURL(written string) (string, error) {
 func spellings(url string) []string {
 	address, _ := card.ParseAddress(url) // a literal URL has been parsed before
 	bare := address
-	if address.Path += "/"; bare.Path == "" {
+	address.Path += "/"
+	if bare.Path == "" {
 		return []string{address.String()}
 	}
 	return []string{bare.String(), address.String()}

@@ -125,12 +125,16 @@ func (r *reader) rule(n node) (result rule) {
 	}
 	source := r.text(expressions[0])
 	result.message = cmp.Or(oneLine(result.message), "The policy has a rule against "+card.Quote(oneLine(source))+".")
-	var err error
-	if r.ruleBytes += len(source); r.ruleBytes > maxRuleBytes {
+	r.ruleBytes += len(source)
+	if r.ruleBytes > maxRuleBytes {
 		r.refuse(expressions[0], "the expressions together may have at most %d KiB", maxRuleBytes>>10)
-	} else if result.program, err = compile(source); err != nil && source != "" {
+		return result
+	}
+	program, err := compile(source)
+	if err != nil && source != "" {
 		r.refuse(expressions[0], "%v", err)
 	}
+	result.program = program
 	return result
 }
 

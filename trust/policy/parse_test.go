@@ -70,7 +70,8 @@ func TestSpellingsOfOnePolicy(t *testing.T) {
 			if d := (sample{tools: `"delete_all"`, signature: signedIn("acme/issues", "refs/tags/v1")}).decide(got); d != "deny rule" {
 				t.Errorf("a delete tool gives %q", d)
 			}
-			if got.Rules = nil; !reflect.DeepEqual(*got, want) {
+			got.Rules = nil
+			if !reflect.DeepEqual(*got, want) {
 				t.Errorf("got %+v, want %+v", *got, want)
 			}
 		})
