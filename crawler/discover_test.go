@@ -1,7 +1,6 @@
 package crawler_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -180,7 +179,7 @@ func TestAGuessedEndpointStaysPut(t *testing.T) {
 func TestAProbeKeepsRawJSONAndCallsNoTool(t *testing.T) {
 	t.Parallel()
 	const tool = `{"execution":{"new":true},"inputSchema":{"maximum":9007199254740993,"type":"object"},"name":"read"}`
-	server := mcptest.New("live", "1.0.0", json.RawMessage(tool))
+	server := mcptest.New("live", "1.0.0", []byte(tool))
 	s := newSite(t)
 	s.Handle("/mcp", server.Stateless())
 	w := newWatch(t, s.URL+"/mcp")
@@ -190,7 +189,7 @@ func TestAProbeKeepsRawJSONAndCallsNoTool(t *testing.T) {
 		t.Errorf("the stored document %s lacks the tool", stored)
 	}
 
-	server.SetTools(json.RawMessage(strings.Replace(tool, "993", "992", 1)))
+	server.SetTools([]byte(strings.Replace(tool, "993", "992", 1)))
 	if len(expansions(first.only(), w.crawl().only())) == 0 {
 		t.Error("an edit beyond the precision of a float went unseen")
 	}

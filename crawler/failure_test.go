@@ -1,7 +1,6 @@
 package crawler_test
 
 import (
-	"encoding/json"
 	"net/http"
 	"slices"
 	"sync/atomic"
@@ -167,7 +166,7 @@ func TestHalfAListRemovesNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			server, s := liveServer("a", "b"), newSite(t)
-			server.SetPrompts(json.RawMessage(`{"name":"greet"}`))
+			server.SetPrompts([]byte(`{"name":"greet"}`))
 			server.SetPageSize(1)
 			s.Handle("/mcp", server.Stateful())
 			w := newWatch(t, s.URL+"/mcp")
@@ -207,7 +206,7 @@ func TestAFailingListThatWasEmptyAgesItsServer(t *testing.T) {
 	s.Handle("/mcp", server.Stateless())
 	w := newWatch(t, s.URL+"/mcp")
 	before := w.crawl().only()
-	server.SetPrompts(json.RawMessage(`{"name":"unseen"}`))
+	server.SetPrompts([]byte(`{"name":"unseen"}`))
 	server.SetFault(mcptest.Fault{Method: "prompts/list"})
 	w.crawl()
 	checkSeen(t, w.crawl().only(), before.SeenAt)

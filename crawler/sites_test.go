@@ -3,13 +3,14 @@ package crawler_test
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/crawler"
@@ -28,7 +29,7 @@ func TestPublicSitesAreReadAsLabelled(t *testing.T) {
 	scored, missed := map[string]int{}, map[string][]string{}
 	for line := range bytes.Lines(must(os.ReadFile(filepath.Join(data, "EXPECTED.jsonl")))) {
 		var label siteLabel
-		if err := json.Unmarshal(line, &label); err != nil {
+		if err := json.Unmarshal(line, &label, json.MatchCaseInsensitiveNames(true)); err != nil {
 			t.Fatal(err)
 		}
 		servers := readWebRoot(t, os.DirFS(filepath.Join(data, label.Slug)))

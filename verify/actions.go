@@ -2,13 +2,14 @@ package verify
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"time"
+
+	"github.com/go-json-experiment/json"
 )
 
 // actionsTimeout bounds the one request to the runner's token service.
@@ -62,7 +63,7 @@ func requestActionsToken(ctx context.Context, service, credential string) (Token
 	var answer struct {
 		Value string `json:"value"`
 	}
-	if json.NewDecoder(io.LimitReader(resp.Body, maxAnswerSize)).Decode(&answer) != nil {
+	if json.UnmarshalRead(io.LimitReader(resp.Body, maxAnswerSize), &answer, lenient) != nil {
 		return Token{}, errors.New("the service's answer holds no token")
 	}
 	return ParseToken(answer.Value)

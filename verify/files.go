@@ -2,14 +2,15 @@ package verify
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/carded-mcp/carded/internal/textfile"
 )
 
 // loadFile parses a file; kind says in errors what it should hold.
@@ -37,16 +38,18 @@ func loadFiles[T any](kind string, paths []string, parse func([]byte) (T, error)
 	return all, nil
 }
 
+// lenient is for JSON that we only glance at, and that another parser then judges.
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
 // splitJSONLines returns the values in data, of which GitHub's tools write one
 // to a line. Anything but a sequence of JSON values comes back in one piece, for
 // the parser to refuse.
 func splitJSONLines(data []byte) [][]byte {
 	var values [][]byte
-	for decoder := json.NewDecoder(bytes.NewReader(data)); ; {
-		var value json.RawMessage
-		switch err := decoder.Decode(&value); {
+	for decoder := jsontext.NewDecoder(bytes.NewReader(data), lenient); ; {
+		switch value, err := decoder.ReadValue(); {
 		case err == nil:
-			values = append(values, value)
+			values = append(values, value.Clone())
 		case errors.Is(err, io.EOF) && len(values) > 0:
 			return values
 		default:
@@ -59,7 +62,7 @@ func splitJSONLines(data []byte) [][]byte {
 // byte order mark and decodes UTF-16. It must never be applied to a signed
 // document. Data that cannot be decoded is left for the parser to refuse.
 func toUTF8(data []byte) []byte {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, err := textfile.Decode(data)
 	if err != nil {
 		return data
 	}

@@ -2,11 +2,12 @@ package verify
 
 import (
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json"
 )
 
 // Audience is the audience that Sigstore expects of an identity token, and the
@@ -35,7 +36,7 @@ func ParseToken(text string) (Token, error) {
 		Expiry float64 `json:"exp"`
 	}
 	payload, err := base64.RawURLEncoding.DecodeString(parts[1])
-	if err != nil || json.Unmarshal(payload, &claims) != nil {
+	if err != nil || json.Unmarshal(payload, &claims, lenient) != nil {
 		return Token{}, ErrNotToken
 	}
 	if expiry := time.Unix(int64(claims.Expiry), 0); claims.Expiry != 0 && time.Now().After(expiry) {

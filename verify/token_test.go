@@ -3,13 +3,14 @@ package verify_test
 import (
 	"context"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
 	"testing"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/carded-mcp/carded/verify"
 )
@@ -31,7 +32,8 @@ func TestParseToken(t *testing.T) {
 
 func TestTokenCannotBePrinted(t *testing.T) {
 	token := must(verify.ParseToken(unsignedToken("{}")))
-	shown := fmt.Sprintf("%v %+v %#v %s", token, &token, token, must(json.Marshal([]verify.Token{token})))
+	marshalled, _ := json.Marshal([]verify.Token{token}) // a refusal shows nothing either
+	shown := fmt.Sprintf("%v %+v %#v %s", token, &token, token, marshalled)
 	if strings.Contains(shown, "secret") {
 		t.Error(shown)
 	}

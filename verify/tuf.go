@@ -5,12 +5,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/sigstore/sigstore-go/pkg/tuf"
 	"github.com/theupdateframework/go-tuf/v2/metadata"
 	"github.com/theupdateframework/go-tuf/v2/metadata/config"
@@ -107,7 +107,7 @@ func (r *tufRepository) newUpdater(ctx context.Context, dir string) (*updater.Up
 func discardTornMetadata(dir string) {
 	for _, role := range metadata.TOP_LEVEL_ROLE_NAMES {
 		path := filepath.Join(dir, role+".json")
-		if data, err := os.ReadFile(path); err == nil && !json.Valid(data) {
+		if data, err := os.ReadFile(path); err == nil && !jsontext.Value(data).IsValid(lenient) {
 			_ = os.Remove(path) // if it stays, the update reports it
 		}
 	}

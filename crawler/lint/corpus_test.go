@@ -2,7 +2,6 @@ package lint_test
 
 import (
 	"bytes"
-	"encoding/json"
 	"io/fs"
 	"maps"
 	"math/rand/v2"
@@ -12,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/carded-mcp/carded/card"
@@ -43,7 +44,7 @@ func TestSchemaAgreesOnRealCards(t *testing.T) {
 	for _, folder := range []string{"server-card-schema/examples", "sites", "histories", "signed-cards"} {
 		err := filepath.WalkDir(need.TestData(t, folder), func(path string, _ fs.DirEntry, err error) error {
 			if strings.HasSuffix(path, ".json") {
-				if body := must(os.ReadFile(path)); json.Valid(body) {
+				if body := must(os.ReadFile(path)); jsontext.Value(body).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
 					verdicts[agree(t, official, path, body)]++
 				}
 			}
@@ -78,9 +79,9 @@ var replacements = func() []string {
 }()
 
 // mutate replaces or removes one value, at a random depth.
-func mutate(r *rand.Rand, text json.RawMessage, depth int) json.RawMessage {
-	var members map[string]json.RawMessage
-	var items []json.RawMessage
+func mutate(r *rand.Rand, text jsontext.Value, depth int) jsontext.Value {
+	var members map[string]jsontext.Value
+	var items []jsontext.Value
 	switch descend := depth == 0 || r.IntN(8) > 0; {
 	case descend && json.Unmarshal(text, &members) == nil && len(members) > 0:
 		// The members that hold most get the most turns.
@@ -93,18 +94,18 @@ func mutate(r *rand.Rand, text json.RawMessage, depth int) json.RawMessage {
 		} else {
 			members[name] = mutate(r, members[name], depth+1)
 		}
-		return must(json.Marshal(members))
+		return must(json.Marshal(members, json.Deterministic(true)))
 	case descend && json.Unmarshal(text, &items) == nil && len(items) > 0:
 		items[0] = mutate(r, items[0], depth+1)
 		return must(json.Marshal(items))
 	}
-	return json.RawMessage(replacements[r.IntN(len(replacements))])
+	return jsontext.Value(replacements[r.IntN(len(replacements))])
 }
 
 func TestSchemaAgreesOnMutations(t *testing.T) {
 	official, r, verdicts := officialVerdict(t), rand.New(rand.NewPCG(1, 2)), map[bool]int{}
 	for range 10_000 {
-		body := mutate(r, json.RawMessage(full), 0)
+		body := mutate(r, jsontext.Value(full), 0)
 		verdicts[agree(t, official, string(body), body)]++
 		if t.Failed() {
 			return

@@ -2,11 +2,12 @@ package policy_test
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/trust"
