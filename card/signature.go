@@ -59,6 +59,9 @@ type Signature struct {
 	Status SignatureStatus `json:"status"`
 	// Problem says why the status is Invalid or Unverifiable.
 	Problem string `json:"problem,omitempty"`
+	// OtherBytes means that it is Invalid because the bundle was made for another
+	// document. Only a fresh verification sets it: it is not stored.
+	OtherBytes bool `json:"-"`
 	Signer
 	Ref    string `json:"ref,omitempty"`
 	Commit string `json:"commit,omitempty"`

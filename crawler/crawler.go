@@ -62,7 +62,7 @@ func (c *Crawler) Crawl(ctx context.Context, job Job) Report {
 	defer cancel()
 	run := &crawl{
 		Crawler: c, Job: job, budget: newBudget(job),
-		documents: map[string]*document{}, answers: map[string]answer{}, verdicts: map[string]Verdict{},
+		documents: map[string]*document{}, answers: map[string]answer{}, verifications: map[string]Verification{},
 	}
 	run.discover(ctx)
 	return run.report(run.servers(ctx))
@@ -82,11 +82,11 @@ type crawl struct {
 	// notAnEndpoint is why an origin with a path did not answer as an MCP server.
 	notAnEndpoint error
 
-	mu       sync.Mutex
-	answers  map[string]answer
-	verdicts map[string]Verdict
-	problems []card.Problem
-	fetches  []Fetch
+	mu            sync.Mutex
+	answers       map[string]answer
+	verifications map[string]Verification
+	problems      []card.Problem
+	fetches       []Fetch
 }
 
 func (c *crawl) problem(code, url, format string, args ...any) {

@@ -13,8 +13,8 @@ import (
 type Memory struct {
 	// Entries holds the last good answer from each URL.
 	Entries map[string]Entry `json:"entries,omitempty"`
-	// Verdicts holds, by the URL of a card, how its bundle last verified.
-	Verdicts map[string]Verdict `json:"verdicts,omitempty"`
+	// Verifications holds, by the URL of a card, how its bundle last verified.
+	Verifications map[string]Verification `json:"verdicts,omitempty"`
 	// Paused holds the sites that sent Retry-After, and until when.
 	Paused map[string]time.Time `json:"paused,omitempty"`
 	// Bodies holds the entries' bodies by their hashes.
@@ -40,8 +40,8 @@ type Entry struct {
 
 func (e Entry) present() bool { return e.Hash != "" }
 
-// Verdict is the outcome of verifying a card with a bundle under a trust root.
-type Verdict struct {
+// Verification is the outcome of verifying a card with a bundle under a trust root.
+type Verification struct {
 	// Of identifies the two sets of bytes and the root.
 	Of        string         `json:"of"`
 	Signature card.Signature `json:"signature"`
@@ -115,7 +115,7 @@ func (c *crawl) remember(url string, a answer) answer {
 }
 
 func (c *crawl) nextMemory() Memory {
-	next := Memory{Entries: map[string]Entry{}, Verdicts: c.verdicts, Paused: c.budget.paused, Bodies: map[string][]byte{}}
+	next := Memory{Entries: map[string]Entry{}, Verifications: c.verifications, Paused: c.budget.paused, Bodies: map[string][]byte{}}
 	for url, a := range c.answers {
 		if a.Entry != (Entry{}) {
 			next.Entries[url] = a.Entry

@@ -49,12 +49,12 @@ func (c *crawl) verify(ctx context.Context, doc *document) {
 func (c *crawl) signature(ctx context.Context, doc *document, noCache bool) (signature card.Signature, isNew bool) {
 	hash := hashOf(doc.Body)
 	bundle := c.bundle(ctx, doc, hash != c.Memory.Entries[doc.URL].Hash, noCache)
-	verdict, pair := c.Memory.Verdicts[doc.URL], hash+" "+bundle.Hash
+	checked, pair := c.Memory.Verifications[doc.URL], hash+" "+bundle.Hash
 	doc.Bundle = nil
 	switch {
 	case !bundle.present() && doc.pointer.Bundle == "":
 		return card.Signature{Status: card.Unsigned}, false
-	case !bundle.present(), bundle.failed && !strings.HasPrefix(verdict.Of, pair):
+	case !bundle.present(), bundle.failed && !strings.HasPrefix(checked.Of, pair):
 		// A bundle that we only remember must not condemn bytes that it was not made for.
 		return card.Signature{Status: card.Unverifiable, Problem: "its bundle could not be fetched"}, false
 	}
@@ -62,16 +62,16 @@ func (c *crawl) signature(ctx context.Context, doc *document, noCache bool) (sig
 
 	want, hasDigest := strings.CutPrefix(strings.ToLower(doc.pointer.BundleDigest), "sha256:")
 	// A remembered bundle may be older than the digest, so only a current one is newly refused.
-	if refusal := pair + " is not " + want; hasDigest && want != bundle.Hash && (!bundle.failed || verdict.Of == refusal) {
-		isNew = verdict.Of != refusal
-		verdict = Verdict{Of: refusal, Signature: card.Signature{Status: card.Invalid, Problem: "the bundle does not have the digest that the catalog gives"}}
-	} else if of := pair + " " + c.Verifier.Generation(ctx); verdict.Of != of {
-		verdict, isNew = Verdict{Of: of, Signature: c.Verifier.Verify(ctx, doc.Body, bundle.body)}, true
+	if refusal := pair + " is not " + want; hasDigest && want != bundle.Hash && (!bundle.failed || checked.Of == refusal) {
+		isNew = checked.Of != refusal
+		checked = Verification{Of: refusal, Signature: card.Signature{Status: card.Invalid, Problem: "the bundle does not have the digest that the catalog gives"}}
+	} else if of := pair + " " + c.Verifier.Generation(ctx); checked.Of != of {
+		checked, isNew = Verification{Of: of, Signature: c.Verifier.Verify(ctx, doc.Body, bundle.body)}, true
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.verdicts[doc.URL] = verdict
-	return verdict.Signature, isNew
+	c.verifications[doc.URL] = checked
+	return checked.Signature, isNew
 }
 
 // bundle fetches the bundle that a pointer names, or else the one beside the

@@ -3,7 +3,6 @@ package verify
 import (
 	"bytes"
 	"crypto"
-	"errors"
 	"fmt"
 
 	protocommon "github.com/sigstore/protobuf-specs/gen/pb-go/common/v1"
@@ -80,7 +79,7 @@ func bind(b *bundle.Bundle, artifact Artifact) (sigstore.ArtifactPolicyOption, e
 		return nil, err
 	}
 	if !bytes.Equal(digest, stated.GetDigest()) {
-		return nil, errors.New("the bundle was made for other bytes: the document changed after signing, or this is another document's bundle")
+		return nil, errOtherBytes
 	}
 	return sigstore.WithArtifactDigest(stated.GetAlgorithm().String(), digest), nil
 }

@@ -16,11 +16,14 @@ var (
 	errNoKey  = errors.New("the bundle is signed with a key that is not configured")
 )
 
+var errOtherBytes = errors.New("the bundle was made for other bytes: the document changed after signing, or this is another document's bundle")
+
 // maxProblemLength, in characters, keeps a bundle from filling logs and pages by
 // way of parser errors that quote it.
 const maxProblemLength = 500
 
-// A step is one of sigstore-go's checks, known by how its error begins.
+// A step is one of sigstore-go's checks, known by how its error begins, since that
+// library has no error types.
 type step struct{ prefix, meaning string }
 
 // steps are in the order in which they run. They only choose the wording: an
@@ -54,7 +57,7 @@ func rejected(err error) card.Signature {
 	if errors.Is(err, errNoRoot) || errors.Is(err, errNoKey) {
 		status = card.Unverifiable
 	}
-	return card.Signature{Status: status, Problem: oneLine(err.Error())}
+	return card.Signature{Status: status, Problem: oneLine(err.Error()), OtherBytes: errors.Is(err, errOtherBytes)}
 }
 
 // oneLine makes text safe to store and to show: short, printable, valid UTF-8.

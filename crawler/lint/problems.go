@@ -3,22 +3,19 @@ package lint
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/crawler"
 )
 
-// otherBytes is how the verifier words a sound bundle for another document.
-const otherBytes = "made for other bytes"
-
 // checkProblems turns the crawl's own problems into findings.
 func (c *checker) checkProblems() {
+	places := c.placesOfNotices()
 	for _, problem := range c.Report.Problems {
-		url := cmp.Or(problem.URL, c.placeOfNotice(problem))
+		url := cmp.Or(problem.URL, places[problem], c.Site.Site())
 		switch {
 		case problem.Code == card.ProblemSSEOnly: // reported for each endpoint
-		case problem.Code == crawler.ProblemInvalidSignature && strings.Contains(problem.Message, otherBytes):
+		case problem.Code == crawler.ProblemInvalidSignature && c.Report.Memory.Verifications[problem.URL].Signature.OtherBytes:
 			c.report(CodeStaleBundle, url, "", "the bundle was made for other bytes, so the signature is invalid and registries deny the server")
 		default:
 			c.report(problem.Code, url, "", "%s", problem.Message)
@@ -26,19 +23,19 @@ func (c *checker) checkProblems() {
 	}
 }
 
-// placeOfNotice finds the card behind a problem that names only its server.
-func (c *checker) placeOfNotice(notice card.Problem) string {
+// placesOfNotices finds the card behind each problem that is about a server and so has no URL.
+func (c *checker) placesOfNotices() map[card.Problem]string {
+	places := map[card.Problem]string{}
 	for _, server := range c.Report.Servers {
-		if !strings.HasPrefix(notice.Message, card.Quote(server.Name)) {
-			continue
-		}
 		var place string
 		for _, doc := range c.documents {
 			if len(doc.Listings) > 0 && slices.Contains(server.Documents, doc.url) && (place == "" || doc.isCard()) {
 				place = doc.url
 			}
 		}
-		return cmp.Or(place, c.Site.Site())
+		for _, notice := range server.Notices() {
+			places[notice] = cmp.Or(places[notice], place)
+		}
 	}
-	return c.Site.Site()
+	return places
 }
