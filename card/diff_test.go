@@ -168,7 +168,7 @@ func TestTheManualListsEveryRule(t *testing.T) {
 	check(t, "rules in docs/changes.md", documented, card.Weights())
 }
 
-func TestWhatNeedsNoConsentMakesNoVersion(t *testing.T) {
+func TestWhatNeedsNoReviewMakesNoVersion(t *testing.T) {
 	for before, after := range map[string]string{
 		`"description":"A.","generatedAt":1,"icons":["a"]`:       `"description":"B.","generatedAt":2`,
 		`"tools":[{"name":"a","icons":[{"src":"a.png"}]}]`:       `"tools":["a"]`,

@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Sources is the set of ways in which we know a fact.
+// Sources is the set of places from which we know a fact.
 type Sources uint8
 
 // The sources.

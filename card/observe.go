@@ -50,7 +50,7 @@ type Challenge struct {
 // Keep fills the lists that broke off with what an earlier observation had, so that
 // half a list removes nothing. It reports whether it kept anything, even that a list
 // was empty; the observation is then only as fresh as the earlier one. Call it after
-// a probe that failed, which a demand for sign-in is not.
+// a probe that failed; one that was asked to sign in has not.
 func (o *Observation) Keep(earlier Observation) (kept bool) {
 	lists := map[Kind]List{}
 	for _, spec := range Lists {

@@ -31,8 +31,8 @@ type Binding struct {
 	// InHost marks a value that was folded to lower case.
 	InHost bool
 	// Redirects marks a value that can lead to a different operator or route,
-	// because it chooses the registrable domain or holds an escaped slash. Only
-	// consent to that very value will do.
+	// because it chooses the registrable domain or holds an escaped slash. An
+	// approval must name that very value.
 	Redirects bool
 }
 

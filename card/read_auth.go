@@ -45,7 +45,7 @@ func (d *draft) readAuthMember(member value) {
 	case member.is(scopeKeys...):
 		d.readScopes(member)
 	case member.is(signInURLKeys...):
-		// Credentials go there, so it counts even where no issuer is named.
+		// Credentials are sent to this URL, so its site counts even where no issuer is named.
 		if address, err := ParseAddress(member.str()); err == nil {
 			d.addAuthorizationServer(address.Site())
 		}

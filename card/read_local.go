@@ -67,7 +67,7 @@ func (d *draft) readPackages(section value) {
 // {"pip": "pip install name"} is prose.
 func (d *draft) readByRegistry(v value) {
 	for _, member := range v.members() {
-		// These two are as often the version of a runtime.
+		// These two keys hold the version of a runtime as often as a package.
 		if kind := packageTypes[normalise(member.key)]; kind != "" && !member.is("node", "python") {
 			if pkg, ok := packageFromSpec(kind, member.str()); ok {
 				d.addPackage(pkg, objectValue())

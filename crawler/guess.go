@@ -37,7 +37,7 @@ func (c *crawl) tryEndpoint(ctx context.Context, address card.Address, url strin
 		return false
 	}
 	if err := c.probe(ctx, doc, !last.present()); err != nil {
-		// Whoever pasted a path expects a server there, unless it has proved a card.
+		// Whoever pasted a path expects a server there, unless it turned out to be a card.
 		if c.isPasted(doc.endpoint) && !c.recall(url).present() {
 			c.notAnEndpoint = err
 		} else if !isOutage(err) {
@@ -52,7 +52,7 @@ func (c *crawl) isPasted(e endpoint) bool { return e.Path != "" && e.Address == 
 
 var errNotMCP = errors.New("it asks for sign-in, but not as an MCP server would")
 
-// isConvincing reports whether a demand for sign-in is enough to take an unlisted
+// isConvincing reports whether a sign-in challenge is enough to take an unlisted
 // URL for an MCP endpoint. Any site can be behind a password.
 func (c *crawl) isConvincing(e endpoint, challenge *card.Challenge) bool {
 	if c.isPasted(e) {

@@ -68,8 +68,8 @@ func (a answer) outdated() answer {
 	return a
 }
 
-// afterFailure returns what stands after a request that failed. One that never
-// had its turn is not held against the URL.
+// afterFailure returns what stands after a request that failed. A request that
+// the budget refused is not recorded as a failure of the URL.
 func (c *crawl) afterFailure(last answer, err error) answer {
 	if !isUnasked(err) {
 		last.FailedAt = c.Now

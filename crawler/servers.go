@@ -66,7 +66,7 @@ func (c *crawl) merged() []card.Surface {
 	return servers
 }
 
-// servers returns the crawl's result, with the age and the standing of each server.
+// servers returns the crawl's result, with each server's age and confirmed endpoints.
 func (c *crawl) servers(ctx context.Context) []Found {
 	merged := c.merged()
 	delegations := c.delegations(ctx, merged)

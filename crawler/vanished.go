@@ -7,8 +7,8 @@ import (
 
 func (d *document) hasVanished() bool { return d.vanished }
 
-// lookForMovedCard asks for those of the documents that were absent lately and
-// were not due yet.
+// lookForMovedCard asks for the documents that this crawl skipped because they were
+// absent lately, since a card that vanished may now be one of them.
 func (c *crawl) lookForMovedCard(ctx context.Context, docs []*document) {
 	var skipped []*document
 	for _, doc := range docs {
@@ -24,8 +24,8 @@ func (c *crawl) lookForMovedCard(ctx context.Context, docs []*document) {
 // recallVanished judges those of the documents that have vanished, and returns
 // the ones that it brought back from memory.
 //
-// A site that has lost everything has had a bad deployment more often than it has
-// said farewell, so its facts age instead of disappearing. A loss is believed
+// A site on which everything is gone is more often broken than retired, so its
+// facts are kept until they go stale. A loss is believed
 // only if the site has just given us something else that we use, and never while
 // a pointer still promises the document.
 func (c *crawl) recallVanished(docs []*document) (recalled []*document) {

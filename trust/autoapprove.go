@@ -43,7 +43,8 @@ func (c *Catalog) MayAutoApprove(org string, s *Server, baseline *Baseline, now 
 	} else if changes := policy.Changes(baseline, s); !changes.Expands() || baseline.Expired(now) || slices.ContainsFunc(changes, needsAPerson) {
 		return false
 	}
-	// Approving what the policy holds anyway would only keep its growth from the admins.
+	// If the policy would refuse every locator even so, an approval would do nothing
+	// but take the growth out of the admins' queue.
 	usable := false
 	for _, d := range c.DecideLocators(org, s, now) {
 		if d.Has(ReasonRevoked) {
@@ -63,13 +64,13 @@ func (s *Server) signsEveryEndpoint() bool {
 }
 
 // needsAPerson reports whether no signature can vouch for a change: it is about
-// the signer, or about what we can see.
+// the signer itself, or the server has hidden its tools.
 func needsAPerson(change card.Change) bool {
 	return change.Effect == card.Expands &&
 		(change.Kind == card.KindSigner || change.Kind == card.KindToolList || change.Rule == card.RuleSignatureDropped)
 }
 
-// AutoApproval returns the terms and the grant of an automatic approval, if the
+// AutoApproval returns the terms and the coverage of an automatic approval, if the
 // candidate's signer signed everything in it that is new. It keeps the terms and
 // the reported facts of the approval before.
 func (c Candidate) AutoApproval() (Terms, Coverage, bool) {
@@ -82,7 +83,7 @@ func (c Candidate) AutoApproval() (Terms, Coverage, bool) {
 		return Terms{}, Coverage{}, false
 	}
 
-	// A name is nothing that a signature vouches for, so the approved one stays.
+	// A signer may call its server anything, so the name that was approved stays.
 	content := card.Surface{Name: cmp.Or(previous.Coverage.Name, c.Server.Name), Version: c.Server.Version, Facts: c.Facts, Signatures: c.Server.Signatures}
 	coverage := NewCoverage(content, c.Reported, previous.Terms)
 	if len(previous.Coverage.Packages)+len(previous.Coverage.Commands) == 0 {
@@ -94,14 +95,14 @@ func (c Candidate) AutoApproval() (Terms, Coverage, bool) {
 	return previous.Terms, coverage, true
 }
 
-// admits reports whether a later grant has no listing that only an admin can make
-// count: an unconfirmed endpoint, a command, or a package, whatever its version.
-func (g *Coverage) admits(later Coverage, confirmed []string) bool {
+// admits reports whether a later coverage adds no locator that only an admin may
+// approve: an unconfirmed endpoint, a command, or a package (a new version is none).
+func (c *Coverage) admits(later Coverage, confirmed []string) bool {
 	within := func(all, known []string) bool {
 		return !slices.ContainsFunc(all, func(key string) bool { return !slices.Contains(known, key) })
 	}
-	return within(later.Endpoints, slices.Concat(g.Endpoints, confirmed)) && within(later.Commands, g.Commands) &&
-		within(packageIDs(later.Packages), packageIDs(g.Packages))
+	return within(later.Endpoints, slices.Concat(c.Endpoints, confirmed)) && within(later.Commands, c.Commands) &&
+		within(packageIDs(later.Packages), packageIDs(c.Packages))
 }
 
 func packageIDs(purls []string) []string {

@@ -11,7 +11,7 @@ import (
 // Bump is a size of change to a version label. The zero value is BumpMajor.
 type Bump string
 
-// The bumps. BumpNone means that no label needs consent.
+// The bumps. BumpNone means that no change of label needs a review.
 const (
 	BumpNone  Bump = "none"
 	BumpMajor Bump = "major"
@@ -19,7 +19,7 @@ const (
 	BumpPatch Bump = "patch"
 )
 
-// Changes returns what changed since a consent, as the policy weighs it.
+// Changes returns what changed since an approval, as the policy weighs it.
 func (p *Policy) Changes(baseline *Baseline, s *Server) card.Changes {
 	rule, effect := card.RuleVersionChanged, card.Expands
 	switch {

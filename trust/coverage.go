@@ -20,7 +20,7 @@ type Coverage struct {
 	Withheld Definitions `json:"withheld,omitempty"`
 	// Reported are the approved tools that hosts reported.
 	Reported []card.ToolSummary `json:"reported,omitempty"`
-	// Signatures are as they stood, for a rollback is measured from them.
+	// Signatures are those at the time of the approval. A rollback is measured from them.
 	Signatures card.Signatures `json:"signatures,omitempty"`
 }
 
@@ -59,8 +59,8 @@ func NewCoverage(server card.Surface, reported card.Facts, terms Terms) Coverage
 }
 
 // Unseen returns those of the facts that nobody saw when the approval was given.
-func (g *Coverage) Unseen(facts card.Facts) card.Facts {
+func (c *Coverage) Unseen(facts card.Facts) card.Facts {
 	return slices.DeleteFunc(slices.Clone(facts), func(fact card.Fact) bool {
-		return g.Allows(fact) || fact.Kind == card.KindTool && g.Withheld.Contains(definitionOf(fact))
+		return c.Allows(fact) || fact.Kind == card.KindTool && c.Withheld.Contains(definitionOf(fact))
 	})
 }

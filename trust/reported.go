@@ -25,7 +25,7 @@ type report struct {
 	changes card.Changes
 }
 
-// newReport takes a nil consent for a server that was never approved.
+// newReport takes a nil baseline for a server that was never approved.
 func newReport(seen card.Facts, baseline *Baseline) *report {
 	if baseline == nil {
 		return &report{tools: seen.Tools(), unseen: slices.Clone(seen)}

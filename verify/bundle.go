@@ -58,7 +58,7 @@ func parseBundle(data []byte, artifact Artifact) (*signedBundle, error) {
 	return &signedBundle{Bundle: &b, artifact: binding}, nil
 }
 
-// bind returns the demand that b signs the artifact. The digest in it is always
+// bind returns the requirement that b signs the artifact. The digest in it is always
 // our own; the one that the bundle states serves only to fail early.
 func bind(b *bundle.Bundle, artifact Artifact) (sigstore.ArtifactPolicyOption, error) {
 	if b.GetDsseEnvelope() != nil {

@@ -67,7 +67,7 @@ func wantValid(tb testing.TB, got card.Signature) {
 	}
 }
 
-// wantRejected also checks that the verdict repeats none of the bundle's claims.
+// wantRejected also checks that the result repeats none of the bundle's claims.
 func wantRejected(tb testing.TB, got card.Signature, status card.SignatureStatus, problem string) {
 	tb.Helper()
 	if got.Status != status || got.Problem == "" || !strings.Contains(got.Problem, problem) {

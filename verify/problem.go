@@ -50,7 +50,7 @@ func explain(err error) error {
 	return fmt.Errorf("%s (%s)", steps[i].meaning, strings.TrimPrefix(err.Error(), steps[i].prefix))
 }
 
-// rejected returns the verdict for err. It names no signer, because nothing in a
+// rejected returns the result for err. It names no signer, because nothing in a
 // rejected bundle can be believed.
 func rejected(err error) card.Signature {
 	status := card.Invalid

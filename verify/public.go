@@ -83,7 +83,7 @@ func (p *publicRoot) roots(ctx context.Context) ([]*trustRoot, error) {
 		return nil, errors.New("the public root is not cached, and fetching is off")
 	default:
 		// The cause goes to the log alone. It may name a proxy or a local path, and it
-		// varies between attempts, while a verdict is stored, compared and served.
+		// varies between attempts, while a result is stored, compared and served.
 		return nil, errors.New("the public root could not be fetched")
 	}
 }

@@ -40,12 +40,12 @@ func TestPublicRootIsFetchedOnceWhenNeeded(t *testing.T) {
 	wantRequests(t, m, 0)
 
 	var wg sync.WaitGroup
-	verdicts := make([]card.Signature, 8)
-	for i := range verdicts {
-		wg.Go(func() { verdicts[i] = v.Verify(t.Context(), document, bundle) })
+	results := make([]card.Signature, 8)
+	for i := range results {
+		wg.Go(func() { results[i] = v.Verify(t.Context(), document, bundle) })
 	}
 	wg.Wait()
-	for _, got := range verdicts {
+	for _, got := range results {
 		wantValid(t, got)
 	}
 	wantRequests(t, m, 5) // the next root, timestamp, snapshot, targets and the target

@@ -62,14 +62,14 @@ func parseRoot(data []byte) (*trustRoot, error) {
 }
 
 // verify checks b against this root alone. With a key, b must be signed by it;
-// with nil, by a certificate of this root. Every Valid verdict is made here.
+// with nil, by a certificate of this root. Every Valid result is made here.
 func (r *trustRoot) verify(b *signedBundle, key *publicKey) (card.Signature, error) {
 	// "Unsafe" only in that the identity is recorded here and judged by the caller.
 	material, signer := root.TrustedMaterial(r.material), sigstore.WithoutIdentitiesUnsafe()
 	if key != nil {
 		material, signer = root.TrustedMaterialCollection{r.material, key.materialFor(b)}, sigstore.WithKey()
 	}
-	verifier, err := sigstore.NewVerifier(material, r.demands(key == nil)...)
+	verifier, err := sigstore.NewVerifier(material, r.requirements(key == nil)...)
 	if err != nil {
 		return card.Signature{}, err
 	}
@@ -87,20 +87,20 @@ func (r *trustRoot) verify(b *signedBundle, key *publicKey) (card.Signature, err
 	return sig, nil
 }
 
-// demands lists the evidence that a bundle must carry. It follows from what the
+// requirements lists the evidence that a bundle must carry. It follows from what the
 // root has, never from what the bundle offers.
-func (r *trustRoot) demands(certificate bool) []sigstore.VerifierOption {
-	demands := []sigstore.VerifierOption{
+func (r *trustRoot) requirements(certificate bool) []sigstore.VerifierOption {
+	required := []sigstore.VerifierOption{
 		sigstore.WithObserverTimestamps(1),
 		sigstore.WithoutStatementPredicate(), // only an attestation's subjects matter
 	}
 	if len(r.material.RekorLogs()) > 0 {
-		demands = append(demands, sigstore.WithTransparencyLog(1))
+		required = append(required, sigstore.WithTransparencyLog(1))
 	}
 	if certificate && len(r.material.CTLogs()) > 0 {
-		demands = append(demands, sigstore.WithSignedCertificateTimestamps(1))
+		required = append(required, sigstore.WithSignedCertificateTimestamps(1))
 	}
-	return demands
+	return required
 }
 
 // logIndex returns the place of a verified bundle in this root's log, or nil

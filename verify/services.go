@@ -40,7 +40,7 @@ func parseServices(data []byte) (services, error) {
 	}
 	var s services
 	now := time.Now()
-	// The lack of either matters, and is reported, only to those who need it.
+	// An instance may lack either. Only a way of signing that needs it reports that.
 	if authority, err := root.SelectService(config.FulcioCertificateAuthorityURLs(), sign.FulcioAPIVersions, now); err == nil {
 		s.authority = strings.TrimSuffix(authority.URL, "/")
 	}

@@ -25,8 +25,8 @@ const (
 	maxAnswerSize = 1 << 20
 )
 
-// Signed is a new bundle, with the verdict that [Verifier.Verify] gave it under
-// the instance's roots. That verdict is always Valid.
+// Signed is a new bundle, with the result that [Verifier.Verify] gave it under
+// the instance's roots. That result is always Valid.
 type Signed struct {
 	Bundle    []byte
 	Signature card.Signature

@@ -50,7 +50,7 @@ type Config struct {
 
 	// Logger hears of fetches of the public root. The default discards.
 	Logger *slog.Logger
-	// Now schedules those fetches. No verdict depends on it: a signature is
+	// Now schedules those fetches. No result depends on it: a signature is
 	// judged at the time that a log or timestamp authority vouches for.
 	Now func() time.Time
 }
@@ -100,9 +100,9 @@ func (v *Verifier) VerifyFrom(ctx context.Context, want Expected, artifact Artif
 // across restarts, and changes when the public root arrives or rotates. It may
 // fetch that root, as Verify does.
 //
-// The same bytes get the same verdict under the same generation. To keep a
-// verdict, call Generation before Verify: a rotation between the two calls then
-// costs one more verification and cannot preserve an outdated verdict.
+// The same bytes get the same result under the same generation. To keep a
+// result, call Generation before Verify: a rotation between the two calls then
+// costs one more verification and cannot preserve an outdated result.
 func (v *Verifier) Generation(ctx context.Context) string {
 	// The lack of a root is a generation like any other.
 	roots, _ := v.source.roots(ctx)
@@ -119,17 +119,17 @@ func (v *Verifier) Generation(ctx context.Context) string {
 }
 
 // rulesVersion is part of every generation. Raise it with any change to what is
-// accepted or recorded, so that verdicts kept under the old rules lapse.
+// accepted or recorded, so that results kept under the old rules lapse.
 const rulesVersion = "2"
 
-// verifyFile returns the verdict on the best of a file's bundles. The others
+// verifyFile returns the result on the best of a file's bundles. The others
 // cannot count against it, since whoever serves the file could leave them out.
 func (v *Verifier) verifyFile(ctx context.Context, artifact Artifact, file []byte, accept func(card.Signer) error) card.Signature {
 	bundles, err := splitBundles(file)
 	if err != nil {
 		return rejected(err)
 	}
-	var verdicts []card.Signature
+	var results []card.Signature
 	for _, data := range bundles {
 		sig := v.verifyBundle(ctx, artifact, data)
 		if sig.Status == card.Valid {
@@ -137,14 +137,14 @@ func (v *Verifier) verifyFile(ctx context.Context, artifact Artifact, file []byt
 				sig = rejected(err)
 			}
 		}
-		verdicts = append(verdicts, sig)
+		results = append(results, sig)
 	}
-	return slices.MaxFunc(verdicts, compareVerdicts)
+	return slices.MaxFunc(results, compareResults)
 }
 
-// compareVerdicts orders verdicts from worst to best. Valid ones go by time and
+// compareResults orders results from worst to best. Valid ones go by time and
 // then by subject, so the order of a file's lines does not choose the signer.
-func compareVerdicts(a, b card.Signature) int {
+func compareResults(a, b card.Signature) int {
 	order := []card.SignatureStatus{card.Invalid, card.Unverifiable, card.Valid}
 	return cmp.Or(
 		cmp.Compare(slices.Index(order, a.Status), slices.Index(order, b.Status)),

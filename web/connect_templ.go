@@ -328,7 +328,7 @@ func exportPage(r *request, host *hosts.Host, list hosts.Allowlist) templ.Compon
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = code(omission.Way).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = code(omission.Locator).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

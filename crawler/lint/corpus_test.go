@@ -22,8 +22,8 @@ import (
 	"github.com/carded-mcp/carded/test/testkit/need"
 )
 
-// officialVerdict returns a judge of cards by the official schema file.
-func officialVerdict(t *testing.T) func(body []byte) error {
+// officialValidator returns a judge of cards by the official schema file.
+func officialValidator(t *testing.T) func(body []byte) error {
 	t.Helper()
 	schema := must(jsonschema.NewCompiler().Compile(need.TestData(t, "server-card-schema/schema.json") + "#/$defs/ServerCard"))
 	return func(body []byte) error { return schema.Validate(must(jsonschema.UnmarshalJSON(bytes.NewReader(body)))) }
@@ -40,12 +40,12 @@ func agree(t *testing.T, official func([]byte) error, name string, body []byte) 
 }
 
 func TestSchemaAgreesOnRealCards(t *testing.T) {
-	official, verdicts := officialVerdict(t), map[bool]int{}
+	official, judged := officialValidator(t), map[bool]int{}
 	for _, folder := range []string{"server-card-schema/examples", "sites", "histories", "signed-cards"} {
 		err := filepath.WalkDir(need.TestData(t, folder), func(path string, _ fs.DirEntry, err error) error {
 			if strings.HasSuffix(path, ".json") {
 				if body := must(os.ReadFile(path)); jsontext.Value(body).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
-					verdicts[agree(t, official, path, body)]++
+					judged[agree(t, official, path, body)]++
 				}
 			}
 			return err
@@ -54,8 +54,8 @@ func TestSchemaAgreesOnRealCards(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	t.Logf("%d valid, %d invalid", verdicts[true], verdicts[false])
-	if verdicts[true] < 2 || verdicts[false] < 100 {
+	t.Logf("%d valid, %d invalid", judged[true], judged[false])
+	if judged[true] < 2 || judged[false] < 100 {
 		t.Error("too few documents were compared")
 	}
 }
@@ -103,22 +103,22 @@ func mutate(r *rand.Rand, text jsontext.Value, depth int) jsontext.Value {
 }
 
 func TestSchemaAgreesOnMutations(t *testing.T) {
-	official, r, verdicts := officialVerdict(t), rand.New(rand.NewPCG(1, 2)), map[bool]int{}
+	official, r, judged := officialValidator(t), rand.New(rand.NewPCG(1, 2)), map[bool]int{}
 	for range 10_000 {
 		body := mutate(r, jsontext.Value(full), 0)
-		verdicts[agree(t, official, string(body), body)]++
+		judged[agree(t, official, string(body), body)]++
 		if t.Failed() {
 			return
 		}
 	}
-	t.Logf("%d valid, %d invalid", verdicts[true], verdicts[false])
-	if min(verdicts[true], verdicts[false]) < 1000 {
+	t.Logf("%d valid, %d invalid", judged[true], judged[false])
+	if min(judged[true], judged[false]) < 1000 {
 		t.Error("the mutations are one-sided")
 	}
 }
 
 func TestWrittenCardPassesTheOfficialSchema(t *testing.T) {
-	official, whole, long := officialVerdict(t), map[card.Kind]card.List{}, strings.Repeat("Lång ", 100)
+	official, whole, long := officialValidator(t), map[card.Kind]card.List{}, strings.Repeat("Lång ", 100)
 	for _, spec := range card.Lists {
 		whole[spec.Kind] = card.List{Whole: true}
 	}
@@ -141,7 +141,7 @@ func TestRealSitesRaiseNoFalseAlarm(t *testing.T) {
 			continue
 		}
 		for _, finding := range checkFiles(t, crawler.Files{Root: os.DirFS(need.TestData(t, "sites/"+entry.Name()))}) {
-			if finding.Code == lint.CodeSecret || !slices.Contains(lint.Codes(), finding.Code) {
+			if finding.Code == "secret" || !slices.Contains(lint.Codes(), finding.Code) {
 				t.Errorf("%s: %+v", entry.Name(), finding)
 			}
 		}

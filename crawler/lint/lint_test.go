@@ -45,7 +45,7 @@ func checkFile(t *testing.T, path, body string) lint.Findings {
 func codes(findings lint.Findings) string {
 	var all []string
 	for _, finding := range findings {
-		if finding.Code != lint.CodeUnsigned {
+		if finding.Code != "unsigned" {
 			all = append(all, finding.Code)
 		}
 	}

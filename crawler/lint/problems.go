@@ -16,7 +16,7 @@ func (c *checker) checkProblems() {
 		switch {
 		case problem.Code == card.ProblemSSEOnly: // reported for each endpoint
 		case problem.Code == crawler.ProblemInvalidSignature && c.Report.Memory.Verifications[problem.URL].Signature.OtherBytes:
-			c.report(CodeStaleBundle, url, "", "the bundle was made for other bytes, so the signature is invalid and registries deny the server")
+			c.report(codeStaleBundle, url, "", "the bundle was made for other bytes, so the signature is invalid and registries deny the server")
 		default:
 			c.report(problem.Code, url, "", "%s", problem.Message)
 		}

@@ -9,22 +9,22 @@ import (
 // The codes that only linting finds. A problem of the crawl keeps its own code.
 const (
 	CodeSchema              = "schema"
-	CodeSchemaAdvice        = "schema_advice"
-	CodeNonstandardJSON     = "nonstandard_json"
-	CodeNoOfficialCard      = "no_official_card"
-	CodeSecret              = "secret"
-	CodeCORS                = "cors"
-	CodeCORSUnchecked       = "cors_unchecked"
-	CodeNoETag              = "no_etag"
-	CodeCacheControl        = "cache_control"
-	CodeMediaType           = "media_type"
-	CodeUnsigned            = "unsigned"
-	CodeStaleBundle         = "stale_bundle"
-	CodeRelativeEndpoint    = "relative_endpoint"
-	CodeUnconfirmedEndpoint = "unconfirmed_endpoint"
-	CodeNoEndpoint          = "no_endpoint"
-	CodeDeprecatedTransport = "deprecated_transport"
-	CodeNoTools             = "no_tools"
+	codeSchemaAdvice        = "schema_advice"
+	codeNonstandardJSON     = "nonstandard_json"
+	codeNoOfficialCard      = "no_official_card"
+	codeSecret              = "secret"
+	codeCORS                = "cors"
+	codeCORSUnchecked       = "cors_unchecked"
+	codeNoETag              = "no_etag"
+	codeCacheControl        = "cache_control"
+	codeMediaType           = "media_type"
+	codeUnsigned            = "unsigned"
+	codeStaleBundle         = "stale_bundle"
+	codeRelativeEndpoint    = "relative_endpoint"
+	codeUnconfirmedEndpoint = "unconfirmed_endpoint"
+	codeNoEndpoint          = "no_endpoint"
+	codeDeprecatedTransport = "deprecated_transport"
+	codeNoTools             = "no_tools"
 )
 
 const (
@@ -45,22 +45,22 @@ const (
 
 var rules = map[string]rule{
 	CodeSchema:              {Error, "Edit the member, or let `carded init` write a card that passes."},
-	CodeSchemaAdvice:        {Warning, "Edit the member: strict clients refuse it."},
-	CodeNonstandardJSON:     {Error, "Save it as plain JSON in UTF-8: no byte order mark, comments or trailing commas."},
-	CodeNoOfficialCard:      {Warning, fixWithInit},
-	CodeSecret:              {Error, "Remove it and, if it was ever published, revoke it. Ask for a secret with an input marked isSecret and no value."},
-	CodeCORS:                {Error, "Send `Access-Control-Allow-Origin: *` with the document."},
-	CodeCORSUnchecked:       {Warning, "Send `Access-Control-Allow-Origin: *` with the document, whoever asks."},
-	CodeNoETag:              {Warning, "Send an ETag, and answer If-None-Match with 304."},
-	CodeCacheControl:        {Warning, "Send `Cache-Control: public, max-age=3600`, or a shorter time."},
-	CodeMediaType:           {Warning, "Set the Content-Type for this path in the web server."},
-	CodeUnsigned:            {Warning, "Run `carded sign` on the card, and publish the bundle beside it."},
-	CodeStaleBundle:         {Error, "Run `carded sign` again, and publish card and bundle together. Nothing may rewrite the card on its way."},
-	CodeRelativeEndpoint:    {Warning, "Write the whole URL, starting with https://."},
-	CodeUnconfirmedEndpoint: {Warning, "Serve the card from the endpoint's site, or point to this card from that site's /.well-known/mcp.json."},
-	CodeNoEndpoint:          {Warning, "Run `carded init` with --endpoint, or add the URL to remotes."},
-	CodeDeprecatedTransport: {Warning, "Serve Streamable HTTP, and list that endpoint instead."},
-	CodeNoTools:             {Warning, fixWithInit},
+	codeSchemaAdvice:        {Warning, "Edit the member: strict clients refuse it."},
+	codeNonstandardJSON:     {Error, "Save it as plain JSON in UTF-8: no byte order mark, comments or trailing commas."},
+	codeNoOfficialCard:      {Warning, fixWithInit},
+	codeSecret:              {Error, "Remove it and, if it was ever published, revoke it. Ask for a secret with an input marked isSecret and no value."},
+	codeCORS:                {Error, "Send `Access-Control-Allow-Origin: *` with the document."},
+	codeCORSUnchecked:       {Warning, "Send `Access-Control-Allow-Origin: *` with the document, whoever asks."},
+	codeNoETag:              {Warning, "Send an ETag, and answer If-None-Match with 304."},
+	codeCacheControl:        {Warning, "Send `Cache-Control: public, max-age=3600`, or a shorter time."},
+	codeMediaType:           {Warning, "Set the Content-Type for this path in the web server."},
+	codeUnsigned:            {Warning, "Run `carded sign` on the card, and publish the bundle beside it."},
+	codeStaleBundle:         {Error, "Run `carded sign` again, and publish card and bundle together. Nothing may rewrite the card on its way."},
+	codeRelativeEndpoint:    {Warning, "Write the whole URL, starting with https://."},
+	codeUnconfirmedEndpoint: {Warning, "Serve the card from the endpoint's site, or point to this card from that site's /.well-known/mcp.json."},
+	codeNoEndpoint:          {Warning, "Run `carded init` with --endpoint, or add the URL to remotes."},
+	codeDeprecatedTransport: {Warning, "Serve Streamable HTTP, and list that endpoint instead."},
+	codeNoTools:             {Warning, fixWithInit},
 
 	card.ProblemInvalidJSON:   {Error, "Mend the JSON at the line given."},
 	card.ProblemDuplicateKey:  {Error, "Keep one of the members."},

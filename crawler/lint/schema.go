@@ -22,9 +22,9 @@ type shape struct {
 	// For strings. A limit counts characters, and zero is none.
 	notEmpty bool
 	limit    int
-	must     *demand
+	must     *constraint
 	// should is what the schema only describes, and validators do not assert.
-	should *demand
+	should *constraint
 	// For objects. Members that it does not name are free.
 	required []string
 	members  map[string]shape
@@ -32,8 +32,8 @@ type shape struct {
 	each *shape
 }
 
-// demand is a test of a string, and the words for what passes it.
-type demand struct {
+// constraint is a test of a string, and the words for what passes it.
+type constraint struct {
 	holds func(string) bool
 	what  string
 }
@@ -66,7 +66,7 @@ func object(members map[string]shape, required ...string) shape {
 }
 
 func oneOf(choices ...string) shape {
-	return shape{kind: kindString, must: &demand{
+	return shape{kind: kindString, must: &constraint{
 		holds: func(text string) bool { return slices.Contains(choices, text) }, what: strings.Join(choices, " or "),
 	}}
 }
@@ -84,7 +84,7 @@ func isAbsoluteURL(text string) bool {
 var cardShape = func() shape {
 	text, flag := shape{kind: kindString}, shape{kind: kindBoolean}
 	blurb := shape{kind: kindString, notEmpty: true, limit: author.MaxBlurb}
-	link := shape{kind: kindString, should: &demand{isAbsoluteURL, "an absolute URL"}}
+	link := shape{kind: kindString, should: &constraint{isAbsoluteURL, "an absolute URL"}}
 
 	input := map[string]shape{
 		"choices": arrayOf(text), "default": text, "description": text, "placeholder": text, "value": text,
@@ -96,10 +96,10 @@ var cardShape = func() shape {
 
 	return object(map[string]shape{
 		"$schema": oneOf(author.CardSchema),
-		"name": {kind: kindString, limit: author.MaxName, must: &demand{
+		"name": {kind: kindString, limit: author.MaxName, must: &constraint{
 			author.ValidName, "a reverse-DNS name with one slash, like com.example/server",
 		}},
-		"version": {kind: kindString, limit: author.MaxVersion, should: &demand{
+		"version": {kind: kindString, limit: author.MaxVersion, should: &constraint{
 			func(version string) bool { return !versionRange.MatchString(version) }, "one version, not a range",
 		}},
 		"title": blurb, "description": blurb, "websiteUrl": link, "_meta": object(nil),
@@ -109,7 +109,7 @@ var cardShape = func() shape {
 		}, "src")),
 		"remotes": arrayOf(object(map[string]shape{
 			"type":    oneOf("streamable-http", "sse"),
-			"url":     {kind: kindString, must: &demand{remoteURL.MatchString, "a URL without spaces that starts with https://, http:// or a {variable}"}},
+			"url":     {kind: kindString, must: &constraint{remoteURL.MatchString, "a URL without spaces that starts with https://, http:// or a {variable}"}},
 			"headers": arrayOf(object(header, "name")), "variables": variables, "supportedProtocolVersions": arrayOf(text),
 		}, "type", "url")),
 	}, "$schema", "name", "version", "description")
@@ -117,7 +117,7 @@ var cardShape = func() shape {
 
 func (c *checker) checkFormat(doc document) {
 	if !bytes.Equal(doc.text, doc.body) {
-		c.report(CodeNonstandardJSON, doc.url, "", "carded can read the document, but a strict JSON parser cannot")
+		c.report(codeNonstandardJSON, doc.url, "", "carded can read the document, but a strict JSON parser cannot")
 	}
 	if doc.isCard() {
 		c.checkShape(doc.url, "", doc.text, cardShape)
@@ -165,6 +165,6 @@ func (c *checker) checkString(url string, at jsontext.Pointer, text string, want
 	case want.must != nil && !want.must.holds(text):
 		c.report(CodeSchema, url, string(at), "the value must be %s", want.must.what)
 	case want.should != nil && !want.should.holds(text):
-		c.report(CodeSchemaAdvice, url, string(at), "the value should be %s", want.should.what)
+		c.report(codeSchemaAdvice, url, string(at), "the value should be %s", want.should.what)
 	}
 }

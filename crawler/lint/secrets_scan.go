@@ -32,7 +32,7 @@ type scan struct {
 func (s *scan) note(at jsontext.Pointer, found secret) {
 	s.found[found.text] = true
 	s.hide(found.text)
-	s.report(CodeSecret, s.url, string(at), "this looks like %s", found.what)
+	s.report(codeSecret, s.url, string(at), "this looks like %s", found.what)
 }
 
 // value scans the next value, which stands under a name. It returns a scalar's text.

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/carded-mcp/carded/card/author"
-	"github.com/carded-mcp/carded/crawler/lint"
 )
 
 // random is joined to its prefixes at run time, so that no scanner finds a token here.
@@ -30,7 +29,7 @@ func TestSecretsAreFoundAndNeverRepeated(t *testing.T) {
 		"// ghp_@\n\"a\":1",
 	} {
 		findings := checkFile(t, author.CardPath, cardAt("https://acme.example/mcp", strings.ReplaceAll(members, "@", random)+","))
-		if !strings.Contains(codes(findings), lint.CodeSecret) {
+		if !strings.Contains(codes(findings), "secret") {
 			t.Errorf("%s: no secret was found", members)
 		}
 		if shown := fmt.Sprintf("%+v", findings); strings.Contains(shown, random[:12]) {
@@ -50,7 +49,7 @@ func TestStandInsAreNoSecrets(t *testing.T) {
 		`"secret":"GetSecretValueCommand"`,
 	} {
 		findings := checkFile(t, author.CardPath, cardAt("https://acme.example/mcp", strings.ReplaceAll(members, `"@"`, `"`+random+`"`)+","))
-		if strings.Contains(codes(findings), lint.CodeSecret) {
+		if strings.Contains(codes(findings), "secret") {
 			t.Errorf("%s: %+v", members, findings)
 		}
 	}

@@ -16,23 +16,23 @@ func (c *checker) checkServer(server crawler.Found) {
 	})
 	name := card.Quote(server.Name)
 	if len(own) == 0 {
-		c.report(CodeNoOfficialCard, c.Site.Site(), "", "%s answers, but no document describes it", name)
+		c.report(codeNoOfficialCard, c.Site.Site(), "", "%s answers, but no document describes it", name)
 		c.checkEndpoints(server, c.Site.Site())
 		return
 	}
 	i := slices.IndexFunc(own, document.isCard)
 	main := own[max(i, 0)]
 	if i < 0 {
-		c.report(CodeNoOfficialCard, main.url, "", "%s has no Server Card, so clients that follow the specification will not find it", name)
+		c.report(codeNoOfficialCard, main.url, "", "%s has no Server Card, so clients that follow the specification will not find it", name)
 	}
 	if server.Signatures.Overall().Status == card.Unsigned {
-		c.report(CodeUnsigned, main.url, "", "%s has no Sigstore bundle, so nothing shows who published it", name)
+		c.report(codeUnsigned, main.url, "", "%s has no Sigstore bundle, so nothing shows who published it", name)
 	}
 	if !server.Facts.Of(card.KindToolList).Sources().Has(stated) {
-		c.report(CodeNoTools, main.url, "", "%s declares no whole list of tools, so no signature can cover them", name)
+		c.report(codeNoTools, main.url, "", "%s declares no whole list of tools, so no signature can cover them", name)
 	}
 	if len(server.Facts.Of(card.KindEndpoint)) == 0 && main.isGenerated() {
-		c.report(CodeNoEndpoint, main.url, "", "%s has no endpoint, so the card tells no host how to connect", name)
+		c.report(codeNoEndpoint, main.url, "", "%s has no endpoint, so the card tells no host how to connect", name)
 	}
 	c.checkEndpoints(server, main.url)
 	c.checkAgreement(server.Surface, main)
@@ -46,10 +46,10 @@ func (c *checker) checkEndpoints(server crawler.Found, url string) {
 			c.report(codeInsecureURL, url, "", "the endpoint %s is not encrypted", shown)
 		}
 		if endpoint.Transport == card.TransportSSE {
-			c.report(CodeDeprecatedTransport, url, "", "the endpoint %s speaks HTTP+SSE, which some hosts have dropped", shown)
+			c.report(codeDeprecatedTransport, url, "", "the endpoint %s speaks HTTP+SSE, which some hosts have dropped", shown)
 		}
 		if c.Site.Host != "" && !slices.Contains(server.Confirmed, pattern.String()) {
-			c.report(CodeUnconfirmedEndpoint, url, "", "%s does not speak for %s, so a registry ignores the listing until an admin approves it", c.Site.Site(), shown)
+			c.report(codeUnconfirmedEndpoint, url, "", "%s does not speak for %s, so a registry ignores the listing until an admin approves it", c.Site.Site(), shown)
 		}
 	}
 }
@@ -61,7 +61,7 @@ func (c *checker) checkRelativeEndpoints(doc document) {
 		for _, key := range listing.Facts.Of(card.KindEndpoint).Keys() {
 			if !slices.Contains(covered, key) {
 				address, _ := card.ParseAddress(key) // it was resolved against a good URL
-				c.report(CodeRelativeEndpoint, doc.url, "", "the endpoint %s is relative, so no signature can cover it", card.Quote(address.Path))
+				c.report(codeRelativeEndpoint, doc.url, "", "the endpoint %s is relative, so no signature can cover it", card.Quote(address.Path))
 			}
 		}
 	}

@@ -38,7 +38,7 @@ func (c *checker) checkServing(doc document) {
 		want = got
 	}
 	if got != want {
-		c.report(CodeMediaType, doc.url, "", "the Content-Type is %s, and should be %s", card.Quote(got), want)
+		c.report(codeMediaType, doc.url, "", "the Content-Type is %s, and should be %s", card.Quote(got), want)
 	}
 }
 
@@ -59,25 +59,25 @@ func (c *checker) checkCORS(url string, header http.Header) {
 	switch allowed := strings.Join(header.Values("Access-Control-Allow-Origin"), ", "); {
 	case allowed == "*":
 	case allowed != "":
-		c.report(CodeCORS, url, "", "Access-Control-Allow-Origin is %s, so most hosts that run in a browser cannot read the document", card.Quote(allowed))
+		c.report(codeCORS, url, "", "Access-Control-Allow-Origin is %s, so most hosts that run in a browser cannot read the document", card.Quote(allowed))
 	case strings.Contains(strings.ToLower(strings.Join(header.Values("Vary"), ",")), "origin"):
-		c.report(CodeCORSUnchecked, url, "", "the site may send Access-Control-Allow-Origin to browsers, but did not send it to us")
+		c.report(codeCORSUnchecked, url, "", "the site may send Access-Control-Allow-Origin to browsers, but did not send it to us")
 	default:
-		c.report(CodeCORS, url, "", "there is no Access-Control-Allow-Origin, so hosts that run in a browser cannot read the document")
+		c.report(codeCORS, url, "", "there is no Access-Control-Allow-Origin, so hosts that run in a browser cannot read the document")
 	}
 }
 
 func (c *checker) checkCaching(url string, header http.Header) {
 	if header.Get("ETag") == "" {
-		c.report(CodeNoETag, url, "", "there is no ETag, so each check for changes may download the whole document")
+		c.report(codeNoETag, url, "", "there is no ETag, so each check for changes may download the whole document")
 	}
 	control := strings.Join(header.Values("Cache-Control"), ",")
 	if control == "" {
-		c.report(CodeCacheControl, url, "", "there is no Cache-Control, so each cache guesses how long to keep the document")
+		c.report(codeCacheControl, url, "", "there is no Cache-Control, so each cache guesses how long to keep the document")
 	}
 	for _, groups := range maxAge.FindAllStringSubmatch(control, -1) {
 		if seconds, _ := strconv.ParseFloat(groups[1], 64); seconds > maxCacheAge.Seconds() {
-			c.report(CodeCacheControl, url, "", "caches may keep the document for more than a day, so a change reaches hosts late")
+			c.report(codeCacheControl, url, "", "caches may keep the document for more than a day, so a change reaches hosts late")
 		}
 	}
 }

@@ -50,9 +50,9 @@ type Allowlist struct {
 // Omission is something allowed or revoked that a format cannot say safely.
 type Omission struct {
 	// Server is empty for a revoked address.
-	Server string `json:"server,omitempty"`
-	Way    string `json:"way"`
-	Reason string `json:"reason"`
+	Server  string `json:"server,omitempty"`
+	Locator string `json:"way"`
+	Reason  string `json:"reason"`
 }
 
 // Allowlist writes the host's export. It allows nothing that is not in allowed,
@@ -76,7 +76,7 @@ type writer struct {
 	leftOut []Omission
 }
 
-// item is one way of reaching a server, under a name that no other item has.
+// item is one locator of a server, under a name that no other item has.
 type item struct {
 	Entry
 	// purl is set in place of the server's endpoint and command.
@@ -86,8 +86,8 @@ type item struct {
 
 var errPackage = errors.New("the host matches commands, not packages: approve the command that starts it")
 
-// each offers add every way that is allowed and literal, and records those that
-// are not literal or that add refuses.
+// each calls add with every allowed locator that a host would take literally. The
+// others, and those that add refuses, are recorded as left out.
 func (w *writer) each(add func(item) error) {
 	for i := range w.allowed {
 		export := &w.allowed[i]
@@ -148,13 +148,13 @@ func preferred(endpoints []card.Endpoint) []card.Endpoint {
 	return ordered
 }
 
-// freeName tells namesakes apart by their ways and not by a count, so that one
-// keeps its name when another comes or goes.
+// freeName returns a name that no item has yet. Its suffix is a hash of the locator
+// and not a count, so that an item keeps its name when a namesake comes or goes.
 func (w *writer) freeName(server, locator string) string {
-	name := ServerName(server)
+	name := safeName(server)
 	for w.names[name] || len(name) < minName {
 		sum := sha256.Sum256([]byte(name + "\x00" + server + "\x00" + locator))
-		name = fmt.Sprintf("%s-%x", ServerName(server), sum[:4])
+		name = fmt.Sprintf("%s-%x", safeName(server), sum[:4])
 	}
 	return name
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/carded-mcp/carded/trust/directory"
 )
 
-// kiroServer has exactly one remote or one package.
-type kiroServer struct {
+// kiroEntry has exactly one remote or one package.
+type kiroEntry struct {
 	Name        string        `json:"name"`
 	Description string        `json:"description"`
 	Version     string        `json:"version"`
@@ -32,20 +32,20 @@ type kiroPackage struct {
 }
 
 func writeKiro(w *writer) ([]byte, error) {
-	var servers []map[string]kiroServer
+	var servers []map[string]kiroEntry
 	w.each(func(it item) error {
-		server, err := kiroServerOf(it)
+		server, err := kiroEntryOf(it)
 		if err == nil {
-			servers = append(servers, map[string]kiroServer{"server": server})
+			servers = append(servers, map[string]kiroEntry{"server": server})
 		}
 		return err
 	})
-	return encode(JSON, map[string][]map[string]kiroServer{"servers": servers})
+	return encode(JSON, map[string][]map[string]kiroEntry{"servers": servers})
 }
 
-func kiroServerOf(it item) (kiroServer, error) {
+func kiroEntryOf(it item) (kiroEntry, error) {
 	// The publisher's blurb is not part of what was approved, so the name stands in.
-	server := kiroServer{Name: it.Name, Description: it.Name, Version: "0.0.0"}
+	server := kiroEntry{Name: it.Name, Description: it.Name, Version: "0.0.0"}
 	if label := (directory.Entry{Export: *it.of}).Version(); plainForKiro(label) {
 		server.Version = label
 	}

@@ -68,7 +68,7 @@ func (w *writer) denyRules() []rule {
 		withoutQuery, _, _ := strings.Cut(written, "?")
 		url, err := literalURL(withoutQuery)
 		if err != nil {
-			w.leftOut = append(w.leftOut, Omission{Way: written, Reason: "it is revoked and not allowed, but the deny list could name it only by a wildcard"})
+			w.leftOut = append(w.leftOut, Omission{Locator: written, Reason: "it is revoked and not allowed, but the deny list could name it only by a wildcard"})
 			continue
 		}
 		_, location, _ := strings.Cut(url, "://")

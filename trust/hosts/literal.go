@@ -80,8 +80,8 @@ const (
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
-// ServerName turns text into a name that every host accepts.
-func ServerName(text string) string {
+// safeName turns text into a name that every host accepts.
+func safeName(text string) string {
 	name := strings.Trim(notInName.ReplaceAllString(strings.ToLower(text), "-"), "-")
 	// The end of a reverse-DNS name says the most.
 	return cmp.Or(strings.TrimLeft(name[max(len(name)-maxName, 0):], "-"), "server")

@@ -12,7 +12,7 @@ import (
 	"github.com/carded-mcp/carded/card"
 )
 
-// Entry is one way of reaching a server: an endpoint, or else a command.
+// Entry is what a host connects to: an endpoint, or else a command.
 type Entry struct {
 	Name     string
 	Endpoint card.Endpoint
@@ -31,7 +31,7 @@ func (s Entry) Guarded() Entry {
 }
 
 // Snippet returns the configuration that a user pastes to add a server. For one
-// behind the guard, pass [Server.Guarded]. A template keeps its {variables} for
+// behind the guard, pass [Entry.Guarded]. A template keeps its {variables} for
 // the user to fill in. It fails if the host does not speak the server's transport,
 // or could read some of its text as a variable of its own.
 func (h *Host) Snippet(s Entry) (string, error) {
@@ -42,7 +42,7 @@ func (h *Host) Snippet(s Entry) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, err := encode(h.Syntax, map[string]map[string]configEntry{h.Roots[0][0]: {ServerName(s.Name): entry}})
+	text, err := encode(h.Syntax, map[string]map[string]configEntry{h.Roots[0][0]: {safeName(s.Name): entry}})
 	return string(text), err
 }
 

@@ -93,7 +93,8 @@ var All = []*Host{{
 		"the registry serves it as kiro.json under the organisation's base path"},
 }, {
 	ID: "bob", Name: "IBM Bob", Syntax: JSON,
-	// Its releases differ on the user's file, and its shell and IDE on the URL's field.
+	// Bob's releases keep the user's file in different places, and its shell and its IDE
+	// read the URL from different fields.
 	UserFiles: []File{
 		{Home, ".bob/settings/mcp.json"}, {Home, ".bob/settings/mcp_settings.json"},
 		{Home, ".bob/mcp_settings.json"}, {Home, ".bob/mcp.json"},

@@ -7,6 +7,8 @@ import (
 	"github.com/carded-mcp/carded/trust"
 )
 
+// CEL knows the types in this file by their Go names, which a rule or its error may show.
+
 // Judged is the variable server in a rule.
 type Judged struct {
 	Name       string     `cel:"name"`

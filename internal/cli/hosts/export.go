@@ -40,7 +40,7 @@ func (c *Export) Run(ctx context.Context, out *terminal.Printer) error {
 		return err
 	}
 	for _, omission := range list.LeftOut {
-		out.Warnf("Left out %s (%s): %s.", omission.Way, cmp.Or(omission.Server, "revoked"), omission.Reason)
+		out.Warnf("Left out %s (%s): %s.", omission.Locator, cmp.Or(omission.Server, "revoked"), omission.Reason)
 	}
 	out.Warnf("The list allows %s. It belongs in %s.", terminal.Count(list.Listed, "server"), list.Destination)
 	return nil
