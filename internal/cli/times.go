@@ -24,7 +24,9 @@ func (t *PastTime) UnmarshalText(text []byte) (err error) {
 // Expiry is a flag that takes a time, how long from now, or never.
 type Expiry struct {
 	// At is zero for never.
-	At    time.Time
+	At time.Time
+	// After is the duration, if the flag gave one.
+	After time.Duration
 	Given bool
 }
 
@@ -32,7 +34,10 @@ type Expiry struct {
 func (e *Expiry) UnmarshalText(text []byte) (err error) {
 	*e = Expiry{Given: true}
 	if string(text) != "never" {
-		e.At, err = parseTime(string(text), time.Now().Truncate(time.Second).Add)
+		e.At, err = parseTime(string(text), func(d time.Duration) time.Time {
+			e.After = d
+			return time.Now().Truncate(time.Second).Add(d)
+		})
 	}
 	return err
 }

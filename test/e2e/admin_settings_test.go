@@ -27,7 +27,7 @@ func TestAdminPolicy(t *testing.T) {
 	in.wantDecision(t, pub.endpoint, trust.Allow, trust.ReasonApproved)
 	in.run(t, exitOK, "policy", "set", file, "--replaces", "0", "--note", "lock down")
 	in.run(t, exitError, "policy", "set", file, "--replaces", "0")
-	in.run(t, exitOK, "approve", server.ID, "--yes").wantText(t, "still not allowed", trust.ReasonScopeForbidden)
+	in.run(t, exitOK, "approve", server.ID, "--yes").wantText(t, "but that is not enough", "Hosts are refused", trust.ReasonScopeForbidden)
 
 	in.run(t, exitOK, "policy", "set", tempFile(t, "policy.yaml", []byte(strict+"mode: monitor\n")), "--json").wantFields(t, "version", "text")
 	in.run(t, exitOK, "check", pub.endpoint).wantText(t, "allow (would be deny)")

@@ -53,7 +53,7 @@ func TestAdminAddsStdioServers(t *testing.T) {
 
 	const unpinned = "pkg:npm/files"
 	in.run(t, exitOK, "add", unpinned)
-	in.run(t, exitOK, "approve", unpinned, "--yes").wantText(t, "still not allowed", trust.ReasonUnpinned)
+	in.run(t, exitOK, "approve", unpinned, "--yes").wantText(t, "but that is not enough", "Hosts are refused", trust.ReasonUnpinned)
 	in.run(t, exitOK, "approve", unpinned, "--yes", "--allow-unpinned")
 	in.wantDecision(t, unpinned, trust.Allow, trust.ReasonApproved)
 

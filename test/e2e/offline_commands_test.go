@@ -70,6 +70,9 @@ func TestDiff(t *testing.T) {
 	result.wantFields(t, "changes.0.rule", "changes.0.effect", "changes.0.subject", "changes.0.message")
 	wantExpansion(t, decode[v1.Diff](t, result.Stdout).Changes, "tool.added", "delete_issue")
 
+	edited.Tools[0].Description = "Return one secret issue."
+	c.run(t, exitNo, "diff", grown, edited.file(t)).wantText(t, "| Return one {+secret+} issue.")
+
 	// An unreadable side must not pass for a server that has shrunk.
 	c.run(t, exitError, "diff", first, tempFile(t, "mcp.json", []byte(`{"name":`)))
 	c.run(t, exitError, "diff", first, filepath.Join(t.TempDir(), "missing.json"))

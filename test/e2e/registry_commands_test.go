@@ -97,6 +97,11 @@ func TestCheck(t *testing.T) {
 		t.Errorf("got the allowed tools %v, want only get_issue", held.AllowedTools)
 	}
 
+	pub.card.Tools[0].Description = "Delete one issue."
+	pub.publishSigned(t)
+	in.add(t, pub.URL)
+	in.run(t, exitNo, "check", pub.endpoint).wantText(t, "- | Return one issue.", "+ | Delete one issue.")
+
 	// No answer is an error, which a script can tell from a refusal.
 	in.with("CARDED_TOKEN=wrong").run(t, exitError, "check", pub.endpoint).wantText(t, "token")
 	in.with("CARDED_URL="+pub.URL).run(t, exitError, "check", pub.endpoint)

@@ -12,6 +12,7 @@ import (
 	"github.com/carded-mcp/carded/internal/cli/present"
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
+	"github.com/carded-mcp/carded/internal/plural"
 )
 
 // Origins is `carded origins`.
@@ -48,10 +49,10 @@ func (c *Origins) history(ctx context.Context, out *terminal.Printer) error {
 		out.Linef("%s, next crawled at %s", history.URL, terminal.Timestamp(history.NextCrawlAt))
 		for _, crawl := range history.Crawls {
 			out.Linef("")
-			out.Linef("%s: %s in %d ms", terminal.Timestamp(crawl.StartedAt), terminal.Count(crawl.Servers, "server"), crawl.DurationMS)
+			out.Linef("%s: %s in %d ms", terminal.Timestamp(crawl.StartedAt), plural.Count(crawl.Servers, "server"), crawl.DurationMS)
 			var rows [][]string
 			for _, fetch := range crawl.Fetches {
-				rows = append(rows, []string{"  " + fetch.URL, cmp.Or(fetch.Error, fmt.Sprintf("%d, %s", fetch.Status, terminal.Count(fetch.Bytes, "byte")))})
+				rows = append(rows, []string{"  " + fetch.URL, cmp.Or(fetch.Error, fmt.Sprintf("%d, %s", fetch.Status, plural.Count(fetch.Bytes, "byte")))})
 			}
 			for _, problem := range crawl.Problems {
 				rows = append(rows, []string{"  problem " + problem.Code, problem.Message})

@@ -14,6 +14,7 @@ import (
 	"github.com/carded-mcp/carded/internal/cli/present"
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
+	"github.com/carded-mcp/carded/internal/plural"
 	"github.com/carded-mcp/carded/internal/textfile"
 	"github.com/carded-mcp/carded/trust/policy"
 )
@@ -95,7 +96,7 @@ func (c *policyDryRunCmd) Run(ctx context.Context, out *terminal.Printer) error 
 		if unlisted := run.Changed - len(run.Changes); unlisted > 0 {
 			out.Linef("and %d more", unlisted)
 		}
-		out.Linef("%s would change, among %s.", terminal.Count(run.Changed, "decision"), terminal.Count(run.Servers, "server"))
+		out.Linef("%s would change, among %s.", plural.Count(run.Changed, "decision"), plural.Count(run.Servers, "server"))
 		if run.Monitor {
 			out.Linef("The draft only monitors: these are the decisions once it is enforced.")
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/carded-mcp/carded/internal/cli/present"
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
+	"github.com/carded-mcp/carded/internal/plural"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -83,7 +84,7 @@ func printAudit(p *terminal.Printer, report audit.Report, files int) {
 			refused = append(refused, f)
 		}
 	}
-	p.Listing(rows, "No servers in "+terminal.Count(files, "configuration file")+".")
+	p.Listing(rows, "No servers in "+plural.Count(files, "configuration file")+".")
 	if len(rows) == 1 {
 		return
 	}
@@ -91,5 +92,5 @@ func printAudit(p *terminal.Printer, report audit.Report, files int) {
 		p.Heading(f.Name)
 		present.Reasons(p, "  ", f.Reasons)
 	}
-	p.Heading(fmt.Sprintf("%d of %s allowed, in %s.", len(report.Servers)-len(refused), terminal.Count(len(report.Servers), "server"), terminal.Count(files, "file")))
+	p.Heading(fmt.Sprintf("%d of %s allowed, in %s.", len(report.Servers)-len(refused), plural.Count(len(report.Servers), "server"), plural.Count(files, "file")))
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
+	"github.com/carded-mcp/carded/internal/plural"
 	"github.com/carded-mcp/carded/internal/textfile"
 	formats "github.com/carded-mcp/carded/trust/hosts"
 )
@@ -42,7 +43,7 @@ func (c *Export) Run(ctx context.Context, out *terminal.Printer) error {
 	for _, omission := range list.LeftOut {
 		out.Warnf("Left out %s (%s): %s.", omission.Locator, cmp.Or(omission.Server, "revoked"), omission.Reason)
 	}
-	out.Warnf("The list allows %s. It belongs in %s.", terminal.Count(list.Listed, "server"), list.Destination)
+	out.Warnf("The list allows %s. It belongs in %s.", plural.Count(list.Listed, "server"), list.Destination)
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/card/explain"
 	"github.com/carded-mcp/carded/internal/cli"
 	"github.com/carded-mcp/carded/internal/cli/present"
 	"github.com/carded-mcp/carded/internal/cli/source"
@@ -36,7 +37,11 @@ func (c *Diff) Run(ctx context.Context, out *terminal.Printer, command cli.Launc
 	}
 	changes := card.DiffAll(before, after)
 	err = out.Result(c.JSONFlag, v1.Diff{Changes: changes}, func() {
-		present.Changes(out, changes)
+		var explained []v1.ReviewChange
+		for _, item := range explain.Changes(changes) {
+			explained = append(explained, v1.ReviewChange{Item: item})
+		}
+		present.Explained(out, explained)
 		if len(changes) == 0 {
 			out.Linef("No changes.")
 		}

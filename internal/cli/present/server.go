@@ -8,9 +8,9 @@ import (
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
-	"github.com/carded-mcp/carded/trust"
 )
 
+// Report prints the servers that a crawl found, and its problems.
 func Report(p *terminal.Printer, report v1.CrawlReport) {
 	for i, server := range report.Servers {
 		if i > 0 {
@@ -21,97 +21,106 @@ func Report(p *terminal.Printer, report v1.CrawlReport) {
 	if len(report.Servers) == 0 {
 		p.Linef("No MCP server was found.")
 	}
-	presentProblems(p, report.Problems)
+	printProblems(p, report.Problems)
 }
 
-func presentProblems(p *terminal.Printer, problems []card.Problem) {
+func printProblems(p *terminal.Printer, problems []card.Problem) {
 	if len(problems) > 0 {
 		p.Heading("Problems")
 	}
 	for _, problem := range problems {
-		p.Linef("  %s: %s", problem.Code, problem.Message)
+		p.Wrapf("  ", "%s: %s", problem.Code, problem.Message)
 		if problem.URL != "" {
 			p.Linef("    at %s", problem.URL)
 		}
 	}
 }
 
-// LineWidth is where long lists wrap.
-const LineWidth = 90
-
+// Server prints a server under its name, and in brief what changed since its approval.
 func Server(p *terminal.Printer, s v1.Server) {
-	p.Linef("%s", strings.TrimSpace(s.Name+" "+s.Version))
-	var rows [][]string
-	add := func(label string, lines ...string) {
-		for _, line := range lines {
-			if line != "" {
-				rows, label = append(rows, []string{"  " + label, line}), ""
-			}
-		}
-	}
-	add("About", Wrap(strings.Fields(s.Description), " ")...)
-	add("ID", s.ID)
-	add("Origin", s.Origin)
-	var endpoints []string
-	for _, endpoint := range s.Endpoints {
-		note := endpoint.Transport
-		if !slices.Contains(s.Confirmed, endpoint.Pattern().String()) {
-			note += ", not confirmed as this origin's"
-		}
-		endpoints = append(endpoints, fmt.Sprintf("%s (%s)", endpoint.URL, note))
-	}
-	add("Endpoints", endpoints...)
-	add("Packages", s.Packages...)
-	add("Commands", s.Commands...)
-	add("Sign-in", strings.Join(s.Auth, " or "))
-	add("Scopes", Wrap(s.Scopes, ", ")...)
-	add("Tools", toolLines(s.Summary)...)
-	add("Signature", describeSignature(s.Signature))
-	add("Digest", s.Digest.String())
-	add("Decision", string(s.Decision))
-	for _, reason := range s.Reasons {
-		add("", reason.Message)
-	}
-	if a := s.Approval; a != nil {
-		add("Approval", fmt.Sprintf("of %s, by %s at %s", a.Digest.Short(), a.By, terminal.Timestamp(a.At)), a.Note)
-		add("Terms", describeTerms(a.Terms)...)
-	}
-	p.Table(rows)
+	p.Wrapf("", "%s", Title(s))
+	Details(p, s)
 	if len(s.Changes) > 0 {
 		p.Heading("Changes since the approval")
 		Changes(p, s.Changes)
 	}
 }
 
-func ToolNames(tools []card.ToolSummary) []string {
+// Title is a server's name and version, both of which its publisher chose.
+func Title(s v1.Server) string { return strings.TrimSpace(s.Name + " " + s.Version) }
+
+// Details prints a labelled row for each thing that is known of a server.
+func Details(p *terminal.Printer, s v1.Server) {
+	filledRow(p, "About", strings.Join(strings.Fields(s.Description), " "))
+	Row(p, "ID", s.ID)
+	Row(p, "Origin", s.Origin)
+	Row(p, "Endpoints", describeEndpoints(s)...)
+	Row(p, "Packages", s.Packages...)
+	Row(p, "Commands", s.Commands...)
+	Row(p, "Sign-in", strings.Join(s.Auth, " or "))
+	filledRow(p, "Scopes", strings.Join(s.Scopes, ", "))
+	tools(p, s.Summary)
+	Row(p, "Signature", describeSignature(s.Signature))
+	p.Linef("%s%s", labelled("Digest"), s.Digest) // never broken, since people copy it
+	Row(p, "Decision", string(s.Decision))
+	for _, reason := range s.Reasons {
+		Row(p, "", reason.Message)
+	}
+	if a := s.Approval; a != nil {
+		Row(p, "Approval", fmt.Sprintf("of %s, by %s at %s", a.Digest.Short(), a.By, terminal.Timestamp(a.At)), a.Note)
+		Row(p, "Terms", a.Describe()...)
+	}
+}
+
+// Row prints the lines that are not empty, with a label before the first.
+func Row(p *terminal.Printer, label string, lines ...string) {
+	for _, line := range lines {
+		if line != "" {
+			p.Wrap(labelled(label), labelled(""), terminal.Span{Text: line})
+			label = ""
+		}
+	}
+}
+
+func filledRow(p *terminal.Printer, label, text string) {
+	if text != "" {
+		p.Fill(labelled(label), labelled(""), text)
+	}
+}
+
+func labelled(label string) string { return fmt.Sprintf("  %-9s  ", label) }
+
+func describeEndpoints(s v1.Server) (lines []string) {
+	for _, endpoint := range s.Endpoints {
+		note := endpoint.Transport
+		if !slices.Contains(s.Confirmed, endpoint.Pattern().String()) {
+			note += ", not confirmed as this origin's"
+		}
+		lines = append(lines, fmt.Sprintf("%s (%s)", endpoint.URL, note))
+	}
+	return lines
+}
+
+func tools(p *terminal.Printer, s card.Summary) {
+	label := "Tools"
+	if len(s.Tools) > 0 {
+		filledRow(p, label, ToolNames(s.Tools))
+		label = ""
+	}
+	if !s.ToolsKnown {
+		Row(p, label, "unknown: no source shows the whole list")
+	} else if len(s.Tools) == 0 {
+		Row(p, label, "none")
+	}
+}
+
+// ToolNames joins the names of tools with commas.
+func ToolNames(tools []card.ToolSummary) string {
 	names := make([]string, len(tools))
 	for i, tool := range tools {
 		names[i] = tool.Name
 	}
-	return names
-}
-
-func toolLines(s card.Summary) []string {
-	switch lines := Wrap(ToolNames(s.Tools), ", "); {
-	case !s.ToolsKnown:
-		return append(lines, "unknown: no source shows the whole list")
-	case len(lines) == 0:
-		return []string{"none"}
-	default:
-		return lines
-	}
-}
-
-func Wrap(items []string, separator string) []string {
-	var lines []string
-	for _, item := range items {
-		if last := len(lines) - 1; last >= 0 && len(lines[last])+len(separator)+len(item) <= LineWidth {
-			lines[last] += separator + item
-		} else {
-			lines = append(lines, item)
-		}
-	}
-	return lines
+	return strings.Join(names, ", ")
 }
 
 func describeSignature(s card.Signature) string {
@@ -122,31 +131,4 @@ func describeSignature(s card.Signature) string {
 		return string(s.Status)
 	}
 	return fmt.Sprintf("%s: %s", s.Status, s.Problem)
-}
-
-func Changes(p *terminal.Printer, changes card.Changes) {
-	rows := make([][]string, len(changes))
-	for i, change := range changes {
-		rows[i] = []string{"  " + string(change.Effect), string(change.Rule), change.Message}
-	}
-	p.Table(rows)
-}
-
-func Reasons(p *terminal.Printer, indent string, reasons []trust.Reason) {
-	for _, reason := range reasons {
-		p.Linef("%s%s: %s", indent, reason.Code, reason.Message)
-	}
-}
-
-func Decision(p *terminal.Printer, d trust.Decision) {
-	if d.WouldBe != "" {
-		p.Linef("%s (would be %s)", d.Verdict, d.WouldBe)
-	} else {
-		p.Linef("%s", d.Verdict)
-	}
-	Reasons(p, "  ", d.Reasons)
-	if d.Changes.Expands() {
-		p.Linef("")
-		Changes(p, d.Changes)
-	}
 }

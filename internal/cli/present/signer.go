@@ -7,6 +7,7 @@ import (
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 )
 
+// Signer prints who made a valid signature, from what and when.
 func Signer(out *terminal.Printer, sig card.Signature) {
 	for _, detail := range []struct{ label, value string }{
 		{"Signer", sig.String()},

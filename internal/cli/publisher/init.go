@@ -20,6 +20,7 @@ import (
 	"github.com/carded-mcp/carded/internal/cli/present"
 	"github.com/carded-mcp/carded/internal/cli/source"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
+	"github.com/carded-mcp/carded/internal/plural"
 	"github.com/carded-mcp/carded/internal/textfile"
 )
 
@@ -159,7 +160,7 @@ const maxChangesShown = 20
 func (c *Init) summarise(out *terminal.Printer, result author.Result, cardChanged bool) {
 	server, cardFile := result.Server, c.path(author.CardPath)
 	number := func(kind card.Kind, noun string) string {
-		return terminal.Count(len(server.Facts.Of(kind).Keys()), noun)
+		return plural.Count(len(server.Facts.Of(kind).Keys()), noun)
 	}
 	out.Linef("")
 	out.Linef("%s %s: %s, %s, %s, %s.", server.Name, server.Version, number(card.KindTool, "tool"),

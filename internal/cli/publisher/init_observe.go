@@ -18,6 +18,7 @@ import (
 	"github.com/carded-mcp/carded/internal/cli/source"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 	"github.com/carded-mcp/carded/internal/mcpwire"
+	"github.com/carded-mcp/carded/internal/plural"
 )
 
 func observeCommand(ctx context.Context, command cli.LaunchCommand, stderr io.Writer) (author.Live, error) {
@@ -70,7 +71,7 @@ func (c *Init) observeURL(ctx context.Context, out *terminal.Printer) (author.Li
 		out.Warnf("warning: asked without credentials, the server does not say how to sign in: %v", err)
 		stranger.SignIn = slices.DeleteFunc(live.SignIn, func(f card.Fact) bool { return f.Kind == card.KindAuth && f.Key == card.AuthNone })
 	case stranger.Tools().Whole && len(stranger.Tools().Items) != len(live.Tools().Items):
-		out.Warnf("warning: without credentials the server shows %s, so crawlers will find that the card disagrees with it", terminal.Count(len(stranger.Tools().Items), "tool"))
+		out.Warnf("warning: without credentials the server shows %s, so crawlers will find that the card disagrees with it", plural.Count(len(stranger.Tools().Items), "tool"))
 	}
 	live.SignIn = stranger.SignIn
 	return live, ctx.Err()

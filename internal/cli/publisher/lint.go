@@ -13,6 +13,7 @@ import (
 	"github.com/carded-mcp/carded/internal/cli"
 	"github.com/carded-mcp/carded/internal/cli/source"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
+	"github.com/carded-mcp/carded/internal/plural"
 )
 
 // Lint is `carded lint`.
@@ -119,5 +120,5 @@ func printLintResult(p *terminal.Printer, result lintResult) {
 			p.Linef("")
 		}
 	}
-	p.Linef("%s, %s.", terminal.Count(result.Errors, "error"), terminal.Count(result.Warnings, "warning"))
+	p.Linef("%s, %s.", plural.Count(result.Errors, "error"), plural.Count(result.Warnings, "warning"))
 }

@@ -4,24 +4,23 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"net/url"
-	"time"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
 	"github.com/carded-mcp/carded/internal/cli"
-	"github.com/carded-mcp/carded/internal/cli/present"
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 	"github.com/carded-mcp/carded/trust"
 )
 
+// Approvals is `carded approvals`.
 type Approvals struct {
 	Server string       `arg:"" optional:"" help:"A server's id, name or endpoint. By default all."`
 	At     cli.PastTime `placeholder:"TIME" help:"Only the approvals that were in force at this time, or this long ago. Exit 1 if none was."`
 	remote.Flags
 }
 
+// Run carries out the command.
 func (c *Approvals) Run(ctx context.Context, out *terminal.Printer) (err error) {
 	var id string
 	if c.Server != "" {
@@ -29,7 +28,7 @@ func (c *Approvals) Run(ctx context.Context, out *terminal.Printer) (err error) 
 			return err
 		}
 	}
-	approvals, err := listApprovals(ctx, &c.Flags, url.Values{"server_id": {id}})
+	approvals, err := apiclient.Collect(c.Client().Rulings(ctx, id))
 	if err == nil && !c.At.IsZero() {
 		approvals, err = c.inForce(ctx, approvals)
 	}
@@ -45,7 +44,7 @@ func (c *Approvals) Run(ctx context.Context, out *terminal.Printer) (err error) 
 		for _, a := range approvals {
 			terms := "-"
 			if a.Outcome == trust.Approved {
-				terms = present.JoinTerms(a.Terms)
+				terms = joinTerms(a.Terms)
 			}
 			rows = append(rows, []string{terminal.Timestamp(a.At), string(a.Outcome), a.ServerID, cmp.Or(names[a.ServerID], "-"), a.Digest.Short(), a.By, terms, a.Note})
 		}
@@ -65,7 +64,7 @@ func (c *Approvals) inForce(ctx context.Context, history []trust.Ruling) (approv
 			continue
 		}
 		asked[entry.ServerID] = true
-		approval, err := getInOrg[trust.Ruling](ctx, &c.Flags, serverPath(entry.ServerID, "/approval"), url.Values{"at": {c.At.Format(time.RFC3339Nano)}})
+		approval, err := c.Client().ApprovalAt(ctx, entry.ServerID, c.At.Time)
 		if err == nil {
 			approvals = append(approvals, approval)
 		} else if !apiclient.HasStatus(err, http.StatusNotFound) {
@@ -87,13 +86,4 @@ func (c *Approvals) serverNames(ctx context.Context, id string) (map[string]stri
 		names[server.ID] = server.Name
 	}
 	return names, err
-}
-
-// listApprovals returns approvals, rejections and withdrawals, newest first.
-func listApprovals(ctx context.Context, f *remote.Flags, query url.Values) (approvals []trust.Ruling, err error) {
-	err = pagesInOrg(ctx, f, "/approvals", query, func(page v1.RulingList) string {
-		approvals = append(approvals, page.Rulings...)
-		return page.NextCursor
-	})
-	return approvals, err
 }

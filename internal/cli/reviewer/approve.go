@@ -2,20 +2,16 @@ package reviewer
 
 import (
 	"context"
-	"net/url"
-	"slices"
 	"time"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
-	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/internal/cli/present"
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
-	"github.com/carded-mcp/carded/trust"
 )
 
+// Approve is `carded approve`.
 type Approve struct {
-	seenFlags
+	reviewedFlags
 	termFlags
 	Note string `help:"Why, for the record."`
 	remote.Flags
@@ -26,61 +22,51 @@ func (*Approve) Help() string {
 	return "Unless a flag says what you reviewed, each server is shown and you are asked. The terms of its previous approval are carried over unless a flag changes them."
 }
 
+// Run carries out the command.
 func (c *Approve) Run(ctx context.Context, out *terminal.Printer) error {
-	return c.settle(ctx, &c.Flags, out, func(server candidate) (verdict, error) {
-		draft, err := draftApproval(ctx, &c.Flags, server, c.termFlags)
+	return c.settle(ctx, &c.Flags, out, func(review v1.Review) (result v1.RulingResult, err error) {
+		request := c.request(review)
+		request.Terms, request.Note = c.edit(request.Terms), c.Note
+		switch {
+		case c.asks():
+			err = c.ask(ctx, out, review, request)
+		case c.From != "" && c.Expires.After > 0:
+			request.ExpiresAt, err = c.expiryForFile(ctx, request.Reviewed)
+		}
 		if err != nil {
-			return verdict{}, err
+			return result, err
 		}
-		if err := c.confirm(ctx, out, server, "Approve this?", draft.preview()...); err != nil {
-			return verdict{}, err
-		}
-		draft.request.Note = c.Note
-		return approve(ctx, &c.Flags, draft)
+		return c.Client().Approve(ctx, request)
 	})
 }
 
-// An approvalDraft is an approval that is yet to be given.
-type approvalDraft struct {
-	request v1.ApprovalRequest
-	remarks []string
-}
-
-func (d approvalDraft) preview() []string {
-	return append([]string{"An approval would be for " + present.JoinTerms(d.request.Terms) + "."}, d.remarks...)
-}
-
-func draftApproval(ctx context.Context, f *remote.Flags, c candidate, flags termFlags) (approvalDraft, error) {
-	previous, err := previousApproval(ctx, f, c.Server)
-	terms, remarks := flags.terms(previous, c.toolNames(), time.Now())
-	return approvalDraft{v1.ApprovalRequest{Reviewed: c.seen, Terms: terms}, append(coverage(c.seen), remarks...)}, err
-}
-
-func approve(ctx context.Context, f *remote.Flags, draft approvalDraft) (verdict, error) {
-	return recordVerdict(ctx, f, "/approvals", draft.request, draft.remarks...)
-}
-
-// previousApproval returns the approval whose terms carry over, or the zero one.
-// Of a withdrawn approval that is only its choice of tools, which can only narrow.
-func previousApproval(ctx context.Context, f *remote.Flags, server *v1.Server) (trust.Ruling, error) {
-	if server.Approval != nil {
-		return *server.Approval, nil
-	}
-	history, err := listApprovals(ctx, f, url.Values{"server_id": {server.ID}})
-	if i := slices.IndexFunc(history, func(a trust.Ruling) bool { return a.Outcome == trust.Approved }); i >= 0 {
-		return trust.Ruling{Terms: trust.Terms{Tools: history[i].Tools}}, err
-	}
-	return trust.Ruling{}, err
-}
-
-// toolNames returns the sorted names of the tools that an approval can choose from.
-func (c candidate) toolNames() []string {
-	names := present.ToolNames(slices.Concat(c.Server.Tools, c.ReviewedTools))
-	for _, fact := range c.covered() {
-		if fact.Kind == card.KindTool {
-			names = append(names, fact.Key)
+// ask shows the review of the very request that a yes would send.
+func (c *Approve) ask(ctx context.Context, out *terminal.Printer, review v1.Review, request v1.ApprovalRequest) (err error) {
+	if c.editsTerms() || c.choosesFacts() {
+		if review, err = c.Client().Preview(ctx, request); err != nil {
+			return err
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	drawReview(out.Dialogue(), review)
+	return confirm(ctx, out, "Approve this?")
+}
+
+// clockSlack is how far our clock, and the time that a long run takes, may put an expiry
+// off from the duration that was asked for.
+const clockSlack = 10 * time.Minute
+
+// expiryForFile returns the time that --expires DURATION stands for. A second run must
+// send the same time as the first, or the registry would take it for another approval.
+// So if the file's review has been ruled on since, for that long, it is that approval's
+// time. Such a request can record nothing: it is either a repeat or a conflict.
+func (c *Approve) expiryForFile(ctx context.Context, saved v1.Reviewed) (time.Time, error) {
+	current, err := c.Client().Review(ctx, saved.ServerID)
+	if err != nil {
+		return time.Time{}, err
+	}
+	last, wanted := current.Server.Approval, c.Expires.After
+	if last != nil && current.Reviewed.LastRuling != saved.LastRuling && (last.ExpiresAt.Sub(last.At)-wanted).Abs() <= min(clockSlack, wanted/2) {
+		return last.ExpiresAt, nil
+	}
+	return c.Expires.At, nil
 }

@@ -3,7 +3,6 @@ package reviewer
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,29 +11,24 @@ import (
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
+	"github.com/carded-mcp/carded/internal/plural"
 	"github.com/carded-mcp/carded/trust"
 )
 
 // queueFlags select from the queue.
 type queueFlags struct {
-	Kind string `enum:",grown,reported,held,new,wanted" default:"" placeholder:"KIND" help:"Only one kind: grown, reported, held, new or wanted."`
+	Kind v1.QueueKind `enum:",grown,reported,held,new,wanted" default:"" placeholder:"KIND" help:"Only one kind: grown, reported, held, new or wanted."`
 	remote.Flags
 }
 
 const emptyQueue = "Nothing waits for review."
 
-func (f *queueFlags) queue(ctx context.Context) (queue v1.Queue, err error) {
-	err = pagesInOrg(ctx, &f.Flags, "/queue", url.Values{"kind": {f.Kind}}, func(page v1.Queue) string {
-		queue.Items, queue.Counts = append(queue.Items, page.Items...), page.Counts
-		return page.NextCursor
-	})
-	return queue, err
-}
-
+// Queue is `carded queue`.
 type Queue struct{ queueFlags }
 
+// Run asks for whole reviews only as JSON, since the table needs no more than summaries.
 func (c *Queue) Run(ctx context.Context, out *terminal.Printer) error {
-	queue, err := c.queue(ctx)
+	queue, err := c.Client().Queue(ctx, v1.QueueFilter{Kind: c.Kind, Brief: !c.JSON})
 	if err != nil {
 		return err
 	}
@@ -47,7 +41,7 @@ func (c *Queue) Run(ctx context.Context, out *terminal.Printer) error {
 			} else {
 				id, name = "-", item.Wanted.String() // whole, since dismiss takes it
 			}
-			rows = append(rows, []string{strconv.FormatInt(item.Asked, 10), string(item.Kind), id, name, whyWaiting(item)})
+			rows = append(rows, []string{strconv.FormatInt(item.Asked, 10), string(item.Kind), id, name, whyWaiting(item.QueueItem)})
 		}
 		out.Listing(rows, emptyQueue)
 	})
@@ -60,7 +54,7 @@ const (
 )
 
 // whyWaiting says in a few words why an item is in the queue.
-func whyWaiting(item v1.Review) string {
+func whyWaiting(item v1.QueueItem) string {
 	if item.Server == nil {
 		return "hosts ask for it, and it is not listed"
 	}
@@ -82,12 +76,12 @@ func whyWaiting(item v1.Review) string {
 	if item.ReportedChanges.Expands() {
 		phrases = append(phrases, "hosts saw "+briefChanges(item.ReportedChanges))
 	} else if len(item.Reported) > 0 {
-		phrases = append(phrases, terminal.Count(len(item.Reported), "reported fact"))
+		phrases = append(phrases, plural.Count(len(item.Reported), "reported fact"))
 	}
 	return strings.Join(slices.Compact(phrases), "; ")
 }
 
-// briefChanges names the first few changes that expand.
+// briefChanges names the gravest few of the changes that expand.
 func briefChanges(changes card.Changes) string {
 	var phrases []string
 	for _, change := range changes {

@@ -10,62 +10,63 @@ import (
 	"github.com/carded-mcp/carded/trust"
 )
 
+// Reject is `carded reject`.
 type Reject struct {
-	seenFlags
+	reviewedFlags
 	Note string `required:"" help:"Why. Hosts see it."`
 	remote.Flags
 }
 
+// Run carries out the command.
 func (c *Reject) Run(ctx context.Context, out *terminal.Printer) error {
-	return c.settle(ctx, &c.Flags, out, func(server candidate) (verdict, error) {
-		if err := c.confirm(ctx, out, server, "Reject this?", coverage(server.seen)...); err != nil {
-			return verdict{}, err
+	return c.settle(ctx, &c.Flags, out, func(review v1.Review) (v1.RulingResult, error) {
+		review.Reviewed = c.request(review).Reviewed
+		if c.asks() {
+			drawFindings(out.Dialogue(), review)
+			if err := confirm(ctx, out, "Reject this?"); err != nil {
+				return v1.RulingResult{}, err
+			}
 		}
-		return reject(ctx, &c.Flags, server.seen, c.Note)
+		return c.Client().Reject(ctx, v1.RejectionRequest{Reviewed: review.Reviewed, Note: c.Note})
 	})
 }
 
-func reject(ctx context.Context, f *remote.Flags, seen v1.Reviewed, note string) (verdict, error) {
-	return recordVerdict(ctx, f, "/rejections", v1.RejectionRequest{Reviewed: seen, Note: note}, coverage(seen)...)
-}
-
+// Unapprove is `carded unapprove`.
 type Unapprove struct {
 	Server string `arg:"" help:"A server's id, name or endpoint."`
 	Note   string `required:"" help:"Why, for the record."`
 	remote.Flags
 }
 
+// Run carries out the command.
 func (c *Unapprove) Run(ctx context.Context, out *terminal.Printer) error {
 	id, err := c.ServerID(ctx, c.Server)
 	if err != nil {
 		return err
 	}
-	withdrawal, err := recordVerdict(ctx, &c.Flags, serverPath(id, "/approval/withdraw"), v1.WithdrawalRequest{Note: c.Note})
+	result, err := c.Client().WithdrawApproval(ctx, id, c.Note)
 	if err != nil {
 		return err
 	}
-	return out.Result(c.JSONFlag, withdrawal, func() { printVerdict(out, withdrawal) })
+	return out.Result(c.JSONFlag, result, func() { drawResult(out, result) })
 }
 
+// Dismiss is `carded dismiss`.
 type Dismiss struct {
 	Wanted string `arg:"" help:"A URL, package or program, as the queue gives it."`
 	Note   string `required:"" help:"Why, for the record."`
 	remote.Flags
 }
 
+// Run carries out the command.
 func (c *Dismiss) Run(ctx context.Context, out *terminal.Printer) error {
-	locator := cli.LocatorOf(c.Wanted)
-	if err := dismiss(ctx, &c.Flags, locator, c.Note); err != nil {
+	locator, err := c.Client().Dismiss(ctx, v1.DismissalRequest{Locator: cli.LocatorOf(c.Wanted), Note: c.Note})
+	if err != nil {
 		return err
 	}
-	return out.Result(c.JSONFlag, locator, func() { printDismissed(out, locator) })
+	return out.Result(c.JSONFlag, locator, func() { drawDismissal(out, locator) })
 }
 
-func dismiss(ctx context.Context, f *remote.Flags, locator trust.Locator, note string) error {
-	_, err := postInOrg[trust.Locator](ctx, f, "/dismissals", v1.DismissalRequest{Locator: locator, Note: note})
-	return err
-}
-
-func printDismissed(p *terminal.Printer, locator trust.Locator) {
+func drawDismissal(p *terminal.Printer, locator trust.Locator) {
 	p.Linef("Dismissed %s. It leaves the queue, and hosts get the same answer as before.", locator)
 }

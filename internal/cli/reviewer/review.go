@@ -10,13 +10,15 @@ import (
 	"strings"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/apiclient"
 	"github.com/carded-mcp/carded/internal/cli/present"
-	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
+	"github.com/carded-mcp/carded/internal/plural"
 	"github.com/carded-mcp/carded/trust"
 )
 
+// Review is `carded review`.
 type Review struct{ queueFlags }
 
 // reviewTally is what a walk through the queue settled.
@@ -29,9 +31,11 @@ type reviewTally struct {
 
 // A walk takes an admin through the queue.
 type walk struct {
-	client *remote.Flags
+	client *apiclient.OrgClient
 	out    *terminal.Printer
 	reviewTally
+	// short counts the approvals that did not allow every host.
+	short int
 }
 
 // An option is one answer to the question what to do with an item.
@@ -47,18 +51,19 @@ var (
 	errUndecided = errors.New("undecided")
 )
 
+// Run fetches each review only when its turn comes, so that it is current.
 func (c *Review) Run(ctx context.Context, out *terminal.Printer) error {
 	if !out.Interactive() {
 		return errors.New("review needs a terminal; a script can use `carded queue --json` and `carded approve --from`")
 	}
-	queue, err := c.queue(ctx)
+	queue, err := c.Client().Queue(ctx, v1.QueueFilter{Kind: c.Kind, Brief: true})
 	if err != nil {
 		return err
 	}
-	w := walk{client: &c.Flags, out: out.Dialogue()}
+	w := walk{client: c.Client(), out: out.Dialogue()}
 	for i := 0; i < len(queue.Items) && err == nil; i++ {
 		item := queue.Items[i]
-		w.out.Linef("== %d of %d: %s, asked for %s ==", i+1, len(queue.Items), item.Kind, terminal.Count(int(item.Asked), "time"))
+		w.out.Linef("== %d of %d: %s, asked for %s ==", i+1, len(queue.Items), item.Kind, plural.Count(int(item.Asked), "time"))
 		if item.Server != nil {
 			err = w.server(ctx, item.Server.ID)
 		} else {
@@ -74,33 +79,28 @@ func (c *Review) Run(ctx context.Context, out *terminal.Printer) error {
 			out.Linef(emptyQueue)
 			return
 		}
-		out.Linef("Of %s: %d approved, %d rejected, %d blocked, %d dismissed.", terminal.Count(len(queue.Items), "item"), w.Approved, w.Rejected, w.Blocked, w.Dismissed)
+		out.Linef("Of %s: %d approved, %d rejected, %d blocked, %d dismissed.%s", plural.Count(len(queue.Items), "item"), w.Approved, w.Rejected, w.Blocked, w.Dismissed, shortfall(w.short))
 	}))
 }
 
 // server shows a server as it is now, and again if it changes before the answer.
 func (w *walk) server(ctx context.Context, id string) error {
-	item, err := fetchReview(ctx, w.client, id)
+	review, err := w.client.Review(ctx, id)
 	if err != nil {
 		return err
 	}
-	if item.Kind == "" {
-		w.out.Linef("%s no longer waits.", item.Server.Name)
+	if review.Kind == "" {
+		w.out.Linef("%s no longer waits.", card.Quote(review.Server.Name))
 		return nil
 	}
-	draft, err := draftApproval(ctx, w.client, candidate{item, item.Reviewed}, termFlags{})
-	if err != nil {
-		return err
-	}
-	printItem(w.out, item)
+	drawReview(w.out, review)
 	w.out.Linef("")
-	w.out.Lines("", draft.preview())
 
 	err = w.choose(ctx,
-		option{"approve", func() error { return w.approve(ctx, draft) }},
-		option{"reject", func() error { return w.reject(ctx, item.Reviewed) }},
+		option{"approve", func() error { return w.approve(ctx, review.Approval()) }},
+		option{"reject", func() error { return w.reject(ctx, review.Reviewed) }},
 		option{"block", func() error { return w.block(ctx, trust.Target{ServerID: id}) }},
-		option{"facts", func() error { return w.facts(ctx, item.Server) }},
+		option{"facts", func() error { return w.facts(ctx, review.Server) }},
 	)
 	if apiclient.HasStatus(err, http.StatusConflict) {
 		w.out.Linef("Nothing was done: %v", err)
@@ -111,7 +111,7 @@ func (w *walk) server(ctx context.Context, id string) error {
 }
 
 func (w *walk) wanted(ctx context.Context, locator trust.Locator) error {
-	w.out.Linef("Hosts ask for %s, which is not listed. `carded add` lists a server for review.", locator)
+	w.out.Wrapf("", "Hosts ask for %s, which is not listed. `carded add` lists a server for review.", locator)
 	options := []option{{"dismiss", func() error { return w.dismiss(ctx, locator) }}}
 	if locator.Command == "" {
 		options = append(options, option{"block", func() error { return w.block(ctx, trust.Target{Endpoint: locator.Endpoint, Package: locator.Package}) }})
@@ -153,32 +153,34 @@ func (w *walk) reason(ctx context.Context, question string) (string, error) {
 	return reason, err
 }
 
-func (w *walk) approve(ctx context.Context, draft approvalDraft) (err error) {
-	draft.request.Note, err = w.out.Ask(ctx, "Note (optional):")
+func (w *walk) approve(ctx context.Context, request v1.ApprovalRequest) (err error) {
+	request.Note, err = w.out.Ask(ctx, "Note (optional):")
 	if err != nil {
 		return err
 	}
-	draft.remarks = nil // the preview has made them
-	approval, err := approve(ctx, w.client, draft)
+	result, err := w.client.Approve(ctx, request)
 	if err != nil {
 		return err
 	}
 	w.Approved++
-	printVerdict(w.out, approval)
+	if fallsShort(result) {
+		w.short++
+	}
+	drawResult(w.out, result)
 	return nil
 }
 
-func (w *walk) reject(ctx context.Context, seen v1.Reviewed) error {
+func (w *walk) reject(ctx context.Context, reviewed v1.Reviewed) error {
 	note, err := w.reason(ctx, "Why? Hosts see it:")
 	if err != nil {
 		return err
 	}
-	rejection, err := reject(ctx, w.client, seen, note)
+	result, err := w.client.Reject(ctx, v1.RejectionRequest{Reviewed: reviewed, Note: note})
 	if err != nil {
 		return err
 	}
 	w.Rejected++
-	printVerdict(w.out, rejection)
+	drawResult(w.out, result)
 	return nil
 }
 
@@ -187,7 +189,7 @@ func (w *walk) block(ctx context.Context, target trust.Target) error {
 	if err != nil {
 		return err
 	}
-	block, err := w.client.Client().Block(ctx, v1.RevocationRequest{Target: target, Reason: reason})
+	block, err := w.client.Block(ctx, v1.RevocationRequest{Target: target, Reason: reason})
 	if err != nil {
 		return err
 	}
@@ -201,19 +203,19 @@ func (w *walk) dismiss(ctx context.Context, locator trust.Locator) error {
 	if err != nil {
 		return err
 	}
-	if err := dismiss(ctx, w.client, locator, note); err != nil {
+	if _, err := w.client.Dismiss(ctx, v1.DismissalRequest{Locator: locator, Note: note}); err != nil {
 		return err
 	}
 	w.Dismissed++
-	printDismissed(w.out, locator)
+	drawDismissal(w.out, locator)
 	return nil
 }
 
 func (w *walk) facts(ctx context.Context, server *v1.Server) error {
-	facts, err := fetchFacts(ctx, w.client, server)
+	facts, err := factsOf(ctx, w.client, *server)
 	if err != nil {
 		return err
 	}
-	printFacts(w.out, facts)
+	drawFacts(w.out, facts)
 	return errUndecided
 }

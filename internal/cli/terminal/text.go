@@ -1,7 +1,6 @@
 package terminal
 
 import (
-	"fmt"
 	"time"
 )
 
@@ -17,14 +16,6 @@ func Timestamp(t time.Time) string {
 		return "never"
 	}
 	return t.Local().Format(MinuteLayout)
-}
-
-// Count writes "1 tool" and "2 tools".
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // Shorten cuts a text to a width. It is for overviews, never for what is being approved.
