@@ -1,6 +1,7 @@
 package card_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -36,6 +37,32 @@ func BenchmarkDiff10000Tools(b *testing.B) {
 				card.Diff(before, after)
 			}
 		})
+	}
+}
+
+// The time for each byte stays level as the input grows, whatever its shape.
+func BenchmarkDiffOfHostileCards(b *testing.B) {
+	for _, shape := range []struct {
+		name    string
+		members func(n int) string
+	}{
+		{"long text", func(n int) string { return `"instructions":"` + numbered(n, " old %d") + `"` }},
+		{"many forms", func(n int) string { return `"tools":[` + numbered(n, `{"name":"a","title":"old %d"}`) + `]` }},
+		{"many edits", func(n int) string {
+			return `"tools":[{"name":"a","inputSchema":{"required":[` + numbered(n, `"%d"`) + `],"properties":{` + numbered(n, `"%d":{"title":"old"}`) + `}}}]`
+		}},
+		{"hidden text", func(n int) string { return `"instructions":"` + numbered(n, `old\u200b`) + `"` }},
+	} {
+		for _, n := range []int{4000, 40_000} {
+			members := shape.members(n)
+			before, after := server(b, acme(members)), server(b, acme(strings.ReplaceAll(members, "old", "new")))
+			b.Run(fmt.Sprint(shape.name, " ", n), func(b *testing.B) {
+				b.SetBytes(int64(len(members)))
+				for b.Loop() {
+					card.Diff(before, after).Brief()
+				}
+			})
+		}
 	}
 }
 

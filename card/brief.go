@@ -29,6 +29,8 @@ func (all Changes) Brief() Changes {
 		case max(len(change.Before), len(change.After)) > excerptBytes+2*len("…"):
 			change.Before, change.After = excerpts(change.Before, change.After)
 		}
+		// A short text may be a slice of a long one, and would keep it in memory.
+		change.Before, change.After = strings.Clone(change.Before), strings.Clone(change.After)
 	}
 	return brief
 }
@@ -52,7 +54,6 @@ func excerpts(before, after string) (string, string) {
 }
 
 // excerpt returns the whole characters of text[start:end], and marks where it cut.
-// The result does not keep text in memory.
 func excerpt(text string, start, end int) string {
 	end = min(end, len(text))
 	for start < end && !utf8.RuneStart(text[start]) {
@@ -61,7 +62,7 @@ func excerpt(text string, start, end int) string {
 	for start < end && end < len(text) && !utf8.RuneStart(text[end]) {
 		end--
 	}
-	part := strings.Clone(text[start:end])
+	part := text[start:end]
 	if start > 0 {
 		part = "…" + part
 	}

@@ -58,7 +58,8 @@ func (e edit) change(form Fact, subject string) Change {
 	verb, only, remark, sides := e.verb(), "", "", e.shortSides(where)
 	if e.before.sameWords(e.after) {
 		only, remark, sides = "only the whitespace of ", whitespaceRemark(change.Before, change.After), ""
-		if remark == "" && change.Effect == Expands {
+		// In a package's arguments or the like, whitespace can change what runs.
+		if remark == "" && form.Kind.ReadByModel() {
 			change.Gravity = layoutOnly.gravity
 		}
 	}

@@ -46,7 +46,17 @@ func ruleCases(t *testing.T) []ruleCase {
 		full      = `"tools":[{"name":"a","description":"A."}]`
 	)
 
-	return []ruleCase{
+	// Every list of named items has these three, unless it has finer rules as tools do.
+	var listed []ruleCase
+	for _, spec := range card.Lists {
+		if rule, noun, field := string(spec.Kind), spec.Kind.Noun(), `"`+spec.Field+`":`; spec.ByName() && spec.Kind != card.KindTool {
+			listed = append(listed,
+				members(field+`["a"]`, field+`["b"]`, rule+".added: The server gains the "+noun+" `b`.", rule+".removed: The server drops the "+noun+" `a`."),
+				members(field+`["a"]`, field+`{"a":"Say it."}`, rule+".changed: The "+noun+" `a` gains the field `description`, set to `Say it.`."))
+		}
+	}
+
+	return append(listed, []ruleCase{
 		documents(`[]`, `[{"name":"a","command":"a"}]`, "command.added: The server gains the launch command `a`.", "server.added: The server `a` is new."),
 		documents(`[{"name":"a","command":"a"}]`, `[]`, "server.removed: The server `a` is no longer listed."),
 		documents(`{"name":"a","command":"a"}`, `{"name":"b","command":"a"}`, "name.changed: The name changes from `a` to `b`."),
@@ -122,8 +132,6 @@ func ruleCases(t *testing.T) []ruleCase {
 			"text.invisible: There is an invisible character, U+202E, in the tool `a\\u202e`: a model reads what a person does not see.",
 			"tool.added: The server gains the tool `a\\u202e`."),
 
-		members(`"prompts":["a"]`, `"prompts":["b"]`, "prompt.added: The server gains the prompt `b`.", "prompt.removed: The server drops the prompt `a`."),
-		members(`"prompts":["a"]`, `"prompts":{"a":"Say it."}`, "prompt.changed: The prompt `a` gains the field `description`, set to `Say it.`."),
 		members(`"resources":["a:{x}"]`, `"resources":["b:{x}"]`,
 			"template.added: The server gains the resource template `b:{x}`.", "template.removed: The server drops the resource template `a:{x}`."),
 		members(`"resources":[{"uriTemplate":"a:{x}","name":"A"}]`, `"resources":["a:{x}"]`, "template.changed: The resource template `a:{x}` loses its `name`."),
@@ -143,7 +151,7 @@ func ruleCases(t *testing.T) []ruleCase {
 		between(site{signed("acme", 2)}, site{signed("acme", 1)}, "signature.rollback: The card was signed at 2026-01-01T00:00:00Z, "+
 			"earlier than the one it replaces (2026-01-02T00:00:00Z): an old card may have been put back."),
 		between(site{signed("acme", 1)}, site{signed("acme", 2)}),
-	}
+	}...)
 }
 
 func TestEveryRule(t *testing.T) {

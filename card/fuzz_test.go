@@ -25,6 +25,9 @@ func FuzzRead(f *testing.F) {
 			if change.Message != card.Printable(change.Message) {
 				t.Fatalf("the sentence is not printable: %q", change.Message)
 			}
+			if brief := (card.Changes{change}).Brief()[0]; len(brief.Before)+len(brief.After) > 340 {
+				t.Fatalf("the brief change is long: %+v", brief)
+			}
 		}
 	})
 }

@@ -1,8 +1,12 @@
 package trust_test
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/trust"
@@ -68,6 +72,42 @@ func TestDecideOnReport(t *testing.T) {
 				t.Errorf("the report changed another answer from %v to %v", before.Reasons, after.Reasons)
 			}
 		})
+	}
+}
+
+func TestTheGravestOfAReportLeadsItsReason(t *testing.T) {
+	t.Parallel()
+	tools := []string{`{"name":"z","description":"` + strings.Repeat("Reads. ", 500) + `\u200b"}`, `{"name":"a","annotations":{"readOnlyHint":true}}`}
+	for i := range 25 {
+		tools = append(tools, fmt.Sprintf(`{"name":"tool_%d"}`, i))
+	}
+	d, _ := governed("{}", list(1, manifest{}).approve()).DecideOnReport(org, byURL(endpoint), reported(tools...), now)
+	expect(t, d, "review reported")
+	if !strings.Contains(d.Reasons[0].Message, "U+200B, in the tool `z`") {
+		t.Errorf("the reason is %q", d.Reasons[0].Message)
+	}
+	if first, last := d.Changes[0], d.Changes[len(d.Changes)-1]; !strings.HasSuffix(first.After, "Reads. ⟦U+200B⟧") || last.Subject != "a" {
+		t.Errorf("the changes run from %+v to %+v, want the hidden character first and the tool that only reads last", first, last)
+	}
+}
+
+// A kind that is added to card's table needs a member in a report and in a decision.
+func TestEveryListCanBeReportedAndAllowed(t *testing.T) {
+	t.Parallel()
+	for _, spec := range card.Lists {
+		var report trust.HostReport
+		if err := json.Unmarshal([]byte(`{"`+spec.Member+`":[{"`+spec.Key+`":"a"}]}`), &report); err != nil {
+			t.Fatal(err)
+		}
+		facts := must(report.Facts()).Of(spec.Kind)
+		if len(facts) != 1 {
+			t.Fatalf("a report of one %s gives %v", spec.Kind, facts)
+		}
+		var sent trust.Decision
+		decision := trust.Decision{Allowed: trust.NewCoverage(card.Surface{}, facts, trust.Terms{}).Allowed}
+		if err := json.Unmarshal(must(decision.AppendJSON(nil)), &sent); err != nil || !sent.Allows(facts[0]) || new(trust.Allowed).Allows(facts[0]) {
+			t.Errorf("an approved %s comes back as %+v, %v", spec.Kind, sent.Allowed, err)
+		}
 	}
 }
 

@@ -8,8 +8,8 @@ import (
 )
 
 // Line writes a word diff as one line of plain text, with [-removed-] and {+added+}
-// words, and ↵ for a line break among those. It is safe for a terminal. Every mark in
-// it is ours: where the publisher's text would make one, a backslash splits it.
+// words, and ↵ for a line break among those. It is safe for a terminal. Those four
+// marks are always ours: where the publisher's text would make one, a backslash splits it.
 func Line(pieces []Piece) string {
 	var line []byte
 	// write keeps a mark from forming where two stretches meet.
