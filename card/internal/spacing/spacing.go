@@ -21,7 +21,17 @@ const (
 func IsBlank(r rune) bool { return unicode.IsSpace(r) || r == '\u2800' }
 
 // Collapse returns the words of a text with one space between them.
-func Collapse(text string) string { return strings.Join(strings.FieldsFunc(text, IsBlank), " ") }
+func Collapse(text string) string {
+	var words strings.Builder
+	words.Grow(len(text))
+	for word := range strings.FieldsFuncSeq(text, IsBlank) {
+		if words.Len() > 0 {
+			words.WriteByte(' ')
+		}
+		words.WriteString(word)
+	}
+	return words.String()
+}
 
 // NamePadding replaces each run of padding by a mark that gives its length.
 func NamePadding(text string) string {
