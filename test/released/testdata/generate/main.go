@@ -37,6 +37,7 @@ UPDATE servers SET seen_at = CASE WHEN id = '%s' THEN '2020-01-01Z'::timestamptz
 UPDATE origins SET next_crawl_at = '2100-01-01Z';
 UPDATE tokens SET expires_at = '2100-01-01Z' WHERE expires_at > now();
 UPDATE sign_in_codes SET expires_at = '2100-01-01Z';
+UPDATE growths SET seen_at = '2100-01-01Z';
 UPDATE demand SET last_at = '2100-01-01Z';
 UPDATE deliveries SET created_at = '2100-01-01Z';
 UPDATE river_job SET scheduled_at = '2100-01-01Z' WHERE finalized_at IS NULL;`

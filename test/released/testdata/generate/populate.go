@@ -21,7 +21,7 @@ var policies = map[string]string{
 require:
   forbid_scopes: ["admin:*"]
 max_age: 30d
-grace: 3650d
+grace: 7d
 consent_for: minor
 rules:
   - deny: server.tools_known && server.tools.exists(t, t.name == "run_shell")
