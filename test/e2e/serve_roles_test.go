@@ -33,6 +33,7 @@ func TestOneReplicaServesWhileAnotherCrawls(t *testing.T) {
 	// A sweep for due origins is made at the start, so this replica has its chance.
 	server.Stop()
 	server.start(t)
+	server.wantDecision(t, pub.endpoint, trust.Deny, trust.ReasonUnknown)
 	db, err := pgx.Connect(t.Context(), server.flags[1])
 	noError(t, err)
 	defer db.Close(t.Context())
