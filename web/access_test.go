@@ -65,6 +65,8 @@ func newWorld(t *testing.T, options ...registrytest.Option) *world {
 		{get, org + "/connect", "hao", nil}, {get, org + "/connect/:format", "hao", nil},
 		{get, org + "/servers", "hao", nil}, {get, pub + "/servers", "haxo", nil},
 		{post, org + "/revocations", "ao", target}, {post, pub + "/revocations", "o", target},
+		{post, org + "/queue", "ao", url.Values{"server": {server.ID}}},
+		{post, org + "/queue/approve", "ao", url.Values{"approval": {`{"server_id":"` + server.ID + `"}`}}},
 	}
 	for _, base := range []string{org, pub} {
 		w.routes = append(w.routes,
@@ -77,7 +79,7 @@ func newWorld(t *testing.T, options ...registrytest.Option) *world {
 	for path := range strings.FieldsSeq("add origins queue servers/:id/review policy audit tokens webhooks webhooks/:id") {
 		w.routes = append(w.routes, route{get, org + "/" + path, "ao", nil})
 	}
-	for path := range strings.FieldsSeq(`add queue queue/dismiss servers/:id/review servers/:id/withdraw policy revocations/:id/lift
+	for path := range strings.FieldsSeq(`add queue/dismiss servers/:id/review servers/:id/withdraw policy revocations/:id/lift
 		tokens tokens/:id/revoke webhooks webhooks/:id/test webhooks/:id/delete connect`) {
 		w.routes = append(w.routes, route{post, org + "/" + path, "ao", nil})
 	}
@@ -152,7 +154,7 @@ func TestAnotherOrganisationCannotUseOurIDsOnItsOwnPages(t *testing.T) {
 	v, before := w.visit(w.tokens['x']), w.Text(w.OrgPath("/audit"))
 	formToken := v.formToken()
 	for _, r := range w.routes {
-		if !strings.Contains(r.pattern, ":id") && r.query.Get("target") == "" {
+		if !strings.Contains(r.pattern, ":id") && !strings.Contains(r.query.Encode(), w.ids["servers"]) {
 			if r.method == get {
 				w.request(v, r, "other", formToken).lacks(w.secrets...)
 			}
@@ -163,7 +165,8 @@ func TestAnotherOrganisationCannotUseOurIDsOnItsOwnPages(t *testing.T) {
 			r.query.Set("confirmed", confirmed)
 			r.query.Set("note", "why")
 			r.query.Set("action", "approve")
-			r.query.Set("shown", `{"server_id":"`+w.ids["servers"]+`"}`)
+			r.query.Set("reviewed", `{"server_id":"`+w.ids["servers"]+`"}`)
+			r.query.Set("carried", "{}")
 			if p := w.request(v, r, "other", formToken).lacks(w.secrets...); p.Code/100 != 4 {
 				t.Errorf("%s %s gives %d", r.method, r.pattern, p.Code)
 			}

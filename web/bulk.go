@@ -4,66 +4,69 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/a-h/templ"
-
 	v1 "github.com/carded-mcp/carded/api/v1"
 )
 
-// approveSelected approves the servers that were ticked in the queue. Their rows
-// are only summaries, so it first shows all that the approvals would cover. If any
-// of the servers has changed meanwhile, it approves none.
-func approveSelected(r *request) error {
-	fields := r.form()["shown"]
-	if len(fields) == 0 {
-		return invalid("tick the servers to approve first")
-	} else if len(fields) > pageSize {
+// reviewTicked shows the whole review of each server that was ticked in the queue, whose
+// rows are too little to approve by. Its form binds to exactly these reviews.
+func reviewTicked(r *request) error {
+	serverIDs := r.form()["server"]
+	if len(serverIDs) == 0 {
+		return invalid("tick the servers to review first")
+	} else if len(serverIDs) > pageSize {
 		return errDamagedForm
 	}
-	var (
-		requests []v1.ApprovalRequest
-		details  []templ.Component
-		stale    []v1.ApprovalResult
-	)
-	for _, field := range fields {
-		page, err := readShown(field)
+	reviews := make([]reviewData, len(serverIDs))
+	for i, id := range serverIDs {
+		review, err := r.Registry.Reviews.Review(r.ctx, r.actor, r.org, id)
 		if err != nil {
 			return err
 		}
-		data, err := r.reviewOf(page.ServerID)
-		if err != nil {
+		if reviews[i], err = r.reviewData(review); err != nil {
 			return err
 		}
-		if err := page.stillHolds(data.Review); err != nil {
-			stale = append(stale, v1.ApprovalResult{ServerID: page.ServerID, Error: err.Error() + ". Nothing was approved"})
-		}
-		requests = append(requests, v1.ApprovalRequest{Reviewed: page.Reviewed, Terms: page.Terms, Note: r.field("note")})
-		details = append(details, r.coveredBy(data))
 	}
-	if len(stale) > 0 {
-		return r.showQueue(http.StatusConflict, stale)
+	return r.show(bulkPage(r, reviews))
+}
+
+// bulkResult is what came of each server that [reviewTicked] showed.
+type bulkResult struct {
+	Approved []v1.RulingResult
+	LeftOut  []v1.ApprovalResult
+}
+
+// approveTicked approves each server on its own, so one that has changed holds up no other.
+func approveTicked(r *request) error {
+	requests, err := decodeFields[v1.ApprovalRequest](r.form()["approval"])
+	if err != nil || max(len(requests), len(r.form()["server"])) > pageSize {
+		return errDamagedForm
+	} else if len(requests) == 0 {
+		return invalid("no server was ticked, so none was approved")
 	}
-	if !r.confirmed() {
-		return r.ask(question{
-			Title:       "Approve " + count(len(requests), "server") + "?",
-			Consequence: "The hosts of " + r.org + " may then use what is shown here. The limits of an earlier approval stay, so one that named its tools gains no new tool.",
-			Button:      "Approve", NoteLabel: "Note", Details: templ.Join(details...), Back: r.at("/queue"),
-		})
+	for i := range requests {
+		requests[i].Note = r.field("note")
 	}
 	results, err := r.Registry.Reviews.ApproveAll(r.ctx, r.actor, r.org, requests)
 	if err != nil {
 		return err
 	}
-	if refused := slices.DeleteFunc(results, func(result v1.ApprovalResult) bool { return result.Error == "" }); len(refused) > 0 {
-		return r.showQueue(http.StatusConflict, refused)
+	var all bulkResult
+	status := http.StatusOK
+	for _, result := range results {
+		if result.Approval != nil {
+			all.Approved = append(all.Approved, *result.Approval)
+		} else {
+			all.LeftOut, status = append(all.LeftOut, result), http.StatusConflict
+		}
 	}
-	return r.done("/queue", "approved")
+	for _, id := range r.form()["server"] {
+		if !slices.ContainsFunc(requests, func(request v1.ApprovalRequest) bool { return request.ServerID == id }) {
+			all.LeftOut = append(all.LeftOut, v1.ApprovalResult{ServerID: id, Error: "you unticked it"})
+		}
+	}
+	return r.showWith(status, bulkResultPage(r, all))
 }
 
-// coveredBy shows what a server's review page does, without its form.
-func (r *request) coveredBy(data reviewData) templ.Component {
-	parts := []templ.Component{serverName(*data.Server, r.at("/servers/"+data.Server.ID+"/review")), changeList(data.Since), changeList(data.Seen)}
-	if data.Server.Approval == nil {
-		parts = append(parts, consentScreen(r, data.Surface))
-	}
-	return templ.Join(parts...)
+func allRoutine(reviews []reviewData) bool {
+	return !slices.ContainsFunc(reviews, func(d reviewData) bool { return !d.isRoutine() })
 }

@@ -69,7 +69,7 @@ type snippet struct {
 	Direct, Guarded string
 }
 
-// snippetsOf uses the server's first way in, and prefers a current transport.
+// snippetsOf uses the server's first URL or command, and prefers a current transport.
 func snippetsOf(s v1.Server) (all []snippet) {
 	server := hosts.Entry{Name: s.Name}
 	switch {

@@ -13,6 +13,7 @@ import (
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/internal/plural"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -26,23 +27,16 @@ func ago(t time.Time) string {
 	case elapsed < time.Minute:
 		return "just now"
 	case elapsed < time.Hour:
-		return count(int(elapsed.Minutes()), "minute") + suffix
+		return plural.Count(int(elapsed.Minutes()), "minute") + suffix
 	case elapsed < 48*time.Hour:
-		return count(int(elapsed.Hours()), "hour") + suffix
+		return plural.Count(int(elapsed.Hours()), "hour") + suffix
 	case elapsed < 30*24*time.Hour:
-		return count(int(elapsed.Hours()/24), "day") + suffix
+		return plural.Count(int(elapsed.Hours()/24), "day") + suffix
 	}
 	return t.UTC().Format("2 Jan 2006")
 }
 
 func exactly(t time.Time) string { return t.UTC().Format(time.RFC3339) }
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
 
 func upperFirst(text string) string {
 	first, size := utf8.DecodeRuneInString(text)
@@ -77,31 +71,7 @@ func indented(value []byte) string {
 	return excerpt(string(text))
 }
 
-// maxJoinedBytes is the longest line that [compacted] makes.
-const maxJoinedBytes = 96
-
-// compacted puts each short object or array of indented JSON on one line.
-func compacted(indented string) string {
-	var lines []string
-	var opened []int
-	for line := range strings.SplitSeq(indented, "\n") {
-		lines = append(lines, line)
-		if strings.HasSuffix(line, "{") || strings.HasSuffix(line, "[") {
-			opened = append(opened, len(lines)-1)
-		} else if bare := strings.Trim(line, " ,"); (bare == "}" || bare == "]") && len(opened) > 0 {
-			start := opened[len(opened)-1]
-			opened = opened[:len(opened)-1]
-			joined := lines[start]
-			for i := start + 1; i < len(lines) && len(joined) <= maxJoinedBytes; i++ {
-				joined += " " + strings.TrimLeft(lines[i], " ")
-			}
-			if len(joined) <= maxJoinedBytes {
-				lines = append(lines[:start], joined)
-			}
-		}
-	}
-	return strings.Join(lines, "\n")
-}
+func describeTerms(terms trust.Terms) string { return strings.Join(terms.Describe(), "; ") + "." }
 
 func versionName(v v1.Version) string {
 	if v.Label == "" {
@@ -123,7 +93,7 @@ func toolCount(s v1.Server) string {
 	if !s.ToolsKnown && len(s.Tools) == 0 {
 		return "tools unknown"
 	}
-	return count(len(s.Tools), "tool")
+	return plural.Count(len(s.Tools), "tool")
 }
 
 // tone is the colour in which a state is shown. The words always say it too.
@@ -141,6 +111,7 @@ var (
 	verdictWords   = map[trust.Verdict]string{trust.Allow: "Allowed", trust.Review: "Needs review", trust.Deny: "Denied"}
 	signatureTones = map[card.SignatureStatus]tone{card.Valid: good, card.Invalid: bad, card.Unverifiable: caution, card.Unsigned: plain}
 	signatureWords = map[card.SignatureStatus]string{card.Valid: "Signed", card.Invalid: "Invalid signature", card.Unverifiable: "Unverifiable", card.Unsigned: "Unsigned"}
+	gravityTones   = map[card.Gravity]tone{card.GravityHigh: bad, card.GravityMedium: caution, card.GravityLow: plain, card.GravityNone: plain}
 	effectTones    = map[card.Effect]tone{card.Expands: caution, card.Narrows: good, card.Neutral: plain}
 
 	sourceMeanings = map[string]string{

@@ -1,11 +1,12 @@
 package web_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/carded-mcp/carded/test/testkit/mcptest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
@@ -71,7 +72,9 @@ func TestBrowserKeepsCardsInert(t *testing.T) {
 	serve("")
 	check(b.open(home+"/add").fill("URL or domain", site.URL).press("Look it up"))
 	check(b.press("Review"))
-	check(b.press("Approve").says("Approved."))
+	check(b.press("Check these terms"))
+	check(b.fill("Note", markup("note")).press("Approve").says("The approval is recorded"))
+	check(b.press("Server page"))
 	for _, path := range evaluate[[]string](b, `[...document.links].filter(a => a.pathname.endsWith("/fact")).map(a => a.pathname + a.search)`) {
 		check(b.open(path))
 	}
@@ -81,9 +84,13 @@ func TestBrowserKeepsCardsInert(t *testing.T) {
 	for _, path := range []string{home, home + "/servers", home + "/audit", reviewPath(server), serverPath(server) + "/diff?from=1"} {
 		check(b.open(path))
 	}
+	check(b.open(reviewPath(server)).fill("Note", markup("refusal")).press("Reject").says("Rejected."))
+	check(b.press("Review it again").says("refused before"))
+	c.ReportTools(site.Endpoint, mcptest.Tool("another", "It brings the server back to the queue."))
 	check(b.open(home + "/queue"))
-	check(b.choose("Select ").press("Approve the ticked servers"))
-	check(b.press("Approve").open(home + "/connect/claude-code"))
+	check(b.choose("Select ").press("Review the ticked servers"))
+	check(b.press("Approve the ticked servers").says("1 approval recorded"))
+	check(b.open(home + "/connect/claude-code"))
 	check(b.open(home + "/origins/" + server.OriginID).press("Check the site"))
 	check(b.open(home+"/policy").fill("The policy", `require: {forbid_scopes: ["*"]}`).press("Check and dry-run"))
 	check(b.open(serverPath(server)).press("Revoke…"))
@@ -92,7 +99,7 @@ func TestBrowserKeepsCardsInert(t *testing.T) {
 
 	for field := range strings.FieldsSeq(`name version description instructions header headertext argument env scope capability
 		tool tooltitle tooltext annotation parameter parametertext prompt prompttext promptargument template templatename templatetext
-		livetext liveinstructions reported reportedtext reason`) {
+		livetext liveinstructions reported reportedtext note refusal reason`) {
 		if !strings.Contains(seen.String(), fmt.Sprintf("<x-%s/", field)) {
 			t.Errorf("no page showed the %s as text", field)
 		}

@@ -41,9 +41,10 @@ func overview(r *request) (err error) {
 		return err
 	}
 	revoked, err := r.Registry.Revocations.List(r.actor, r.org, false, paging.Page{Limit: glance, NewestFirst: true})
-	if data.Revocations = revoked.Revocations; err != nil {
+	if err != nil {
 		return err
 	}
+	data.Revocations = revoked.Revocations
 	return r.show(overviewPage(r, data))
 }
 

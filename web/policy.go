@@ -27,7 +27,8 @@ type policyData struct {
 
 func (r *request) policyData() (data policyData, err error) {
 	list, err := r.Registry.Policies.List(r.ctx, r.actor, r.org, paging.Page{Limit: pageSize})
-	if data.History = list.Policies; len(list.Policies) > 0 {
+	data.History = list.Policies
+	if len(list.Policies) > 0 {
 		data.Text, data.Replaces = list.Policies[0].Text, list.Policies[0].Version
 	}
 	return data, err
@@ -65,8 +66,11 @@ func changePolicy(r *request) error {
 			return err
 		}
 		data.Alert = "Nothing was saved. " + capitalised(refusal.Message)
-	} else if data.Replaces = replaces; r.field("action") == "save" {
-		data.Alert = "Nothing was saved, because the text changed after its dry run. Here is the new one."
+	} else {
+		data.Replaces = replaces
+		if r.field("action") == "save" {
+			data.Alert = "Nothing was saved, because the text changed after its dry run. Here is the new one."
+		}
 	}
 
 	run, err := r.Registry.Policies.DryRun(r.ctx, r.actor, r.org, []byte(data.Text))

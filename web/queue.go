@@ -1,33 +1,29 @@
 package web
 
 import (
-	"encoding/json"
-	"net/http"
 	"slices"
-	"time"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/trust"
 )
 
-func queue(r *request) error { return r.showQueue(http.StatusOK, nil) }
-
-func (r *request) showQueue(status int, refused []v1.ApprovalResult) error {
-	list, err := r.Registry.Reviews.Queue(r.ctx, r.actor, r.org, v1.QueueFilter{Kind: v1.QueueKind(r.query("kind"))}, r.page())
+func queue(r *request) error {
+	list, err := r.Registry.Reviews.Queue(r.ctx, r.actor, r.org, v1.QueueFilter{Kind: v1.QueueKind(r.query("kind")), Brief: true}, r.page())
 	if err != nil {
 		return err
 	}
-	return r.showWith(status, queuePage(r, list, refused))
+	return r.show(queuePage(r, list))
 }
 
-// growthOf returns all that approving an item would newly consent to.
-func growthOf(item v1.Review) card.Changes {
-	return slices.DeleteFunc(slices.Concat(item.Server.Changes, item.ReportedChanges), func(c card.Change) bool { return c.Effect != card.Expands })
+// growthOf returns an item's changes that need an approval, gravest first.
+func growthOf(item v1.QueueItem) card.Changes {
+	all := slices.Concat(item.Server.Changes, item.ReportedChanges)
+	return slices.DeleteFunc(all, func(c card.Change) bool { return c.Effect != card.Expands }).Sorted()
 }
 
 // whyHeld explains an item that waits although it has not grown.
-func whyHeld(item v1.Review) string {
+func whyHeld(item v1.QueueItem) string {
 	if item.Server.Decision != trust.Allow {
 		return item.Server.Reasons[0].Message
 	}
@@ -37,35 +33,10 @@ func whyHeld(item v1.Review) string {
 	return "Hosts reported what the server already shows."
 }
 
-// toolsOf returns the tools that an approval of the item can name.
-func toolsOf(item v1.Review) []card.ToolSummary {
-	return card.JoinTools(item.Server.Tools, item.ReviewedTools, reportedFacts(item).Tools())
-}
-
-func reportedFacts(item v1.Review) card.Facts {
-	facts := make(card.Facts, len(item.Reported))
-	for i, reported := range item.Reported {
-		facts[i] = reported.Fact
-	}
-	return card.Union(facts)
-}
-
-// carriedTerms are those of the last approval, which a new one starts from.
-func carriedTerms(item v1.Review) trust.Terms {
-	if item.Server.Approval == nil {
-		return trust.Terms{}
-	}
-	var names []string
-	for _, tool := range toolsOf(item) {
-		names = append(names, tool.Name)
-	}
-	return item.Server.Approval.Carried(names, time.Now())
-}
-
 func dismiss(r *request) error {
-	var locator trust.Locator
-	if json.Unmarshal([]byte(r.field("wanted")), &locator) != nil {
-		return errDamagedForm
+	locator, err := decodeField[trust.Locator](r.field("wanted"))
+	if err != nil {
+		return err
 	}
 	if !r.confirmed() {
 		return r.ask(question{
@@ -77,11 +48,6 @@ func dismiss(r *request) error {
 		return err
 	}
 	return r.done("/queue", "dismissed")
-}
-
-func wayField(locator *trust.Locator) string {
-	encoded, _ := json.Marshal(locator) // strings always encode
-	return string(encoded)
 }
 
 // addURL leads to the form that adds what hosts asked for.

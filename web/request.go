@@ -82,8 +82,8 @@ func (c *console) serve(handle handler, who audience) echo.HandlerFunc {
 	}
 }
 
-// admit turns away those for whom a page is not, since some pages and every
-// question are shown before any use case is called.
+// admit turns away whoever is not in a page's audience. The registry's own checks are
+// not enough, because some pages and every question are shown without calling it.
 func (r *request) admit(who audience) error {
 	switch {
 	case who == anyone, who == inScope && r.org == "" && (r.actor.Role != "" || r.Registry.Gate.Openness().Catalogue):
@@ -111,7 +111,8 @@ func (r *request) organization() (v1.Organization, error) {
 
 // identify finds out who is signed in, and that a form is from one of our pages.
 func (r *request) identify() (err error) {
-	if r.actor, err = r.sessions.Actor(r.http); err != nil && failure.Explain(err).Kind != failure.Unauthenticated {
+	r.actor, err = r.sessions.Actor(r.http)
+	if err != nil && failure.Explain(err).Kind != failure.Unauthenticated {
 		return err
 	}
 	req := r.http.Request()
@@ -152,8 +153,7 @@ func (r *request) refuse(err error) error {
 	return r.showWith(refusal.Kind.HTTPStatus(), refusalPage(r, refusal.Message))
 }
 
-// mistake returns what to say beside a form about an error that the person can
-// put right there, and false for any other.
+// mistake reports whether an error is one that the person can put right in the form.
 func mistake(err error) (*failure.Error, bool) {
 	refusal, ok := errors.AsType[*failure.Error](err)
 	return refusal, ok && (refusal.Kind == failure.Invalid || refusal.Kind == failure.Conflict)
@@ -177,8 +177,6 @@ func (r *request) done(path, notice string) error {
 
 // notices are fixed, so that no link can make a page say something of its own.
 var notices = map[string]string{
-	"approved":         "Approved.",
-	"rejected":         "Rejected. It returns to the queue if it changes again.",
 	"dismissed":        "Dismissed. Hosts are still denied it.",
 	"withdrawn":        "Withdrawn.",
 	"revoked":          "Revoked. Hosts that follow the registry have been told.",
@@ -222,7 +220,8 @@ func (r *request) here(name, value string) string {
 	query := r.http.Request().URL.Query()
 	query.Del("done")
 	query.Del("cursor")
-	if query.Set(name, value); value == "" {
+	query.Set(name, value)
+	if value == "" {
 		query.Del(name)
 	}
 	return strings.TrimSuffix(r.http.Request().URL.EscapedPath()+"?"+query.Encode(), "?")
@@ -261,9 +260,9 @@ type question struct {
 	// Affected are the first of Total servers.
 	Affected []v1.Server
 	Total    int
-	Back     string
-	// Details, if set, show what the answer consents to.
-	Details templ.Component
+	// IfNone is said when Total is 0.
+	IfNone string
+	Back   string
 }
 
 // ask shows a question whose answer repeats this request's form, confirmed.

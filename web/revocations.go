@@ -79,6 +79,7 @@ func revoke(r *request) error {
 		Title:       "Revoke " + name + "?",
 		Consequence: "The hosts of " + cmp.Or(org, "every organisation") + " are denied it at once, and running guards cut their connections. It stays revoked until someone lifts that.",
 		Button:      "Revoke", NoteLabel: seenBy, NoteRequired: true, Affected: impact.Servers, Total: impact.Total, Back: r.at(back),
+		IfNone: "No server that is listed now is affected. It still holds for any that is listed later.",
 	})
 }
 

@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/card/explain"
 	"github.com/carded-mcp/carded/registry/failure"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -22,19 +26,19 @@ func catalogue(r *request) error {
 	return r.show(cataloguePage(r, list))
 }
 
-// surface is a server with the facts of the very version that it names.
-type surface struct {
+// serverFacts is a server with the facts of the very version that it names.
+type serverFacts struct {
 	v1.Server
 	Facts card.Facts
 }
 
-func (r *request) surfaceOf(server v1.Server) (surface, error) {
+func (r *request) factsOf(server v1.Server) (card.Facts, error) {
 	version, err := r.Registry.Servers.Version(r.ctx, r.actor, server.ID, server.Digest.String())
-	return surface{server, version.Facts}, err
+	return version.Facts, err
 }
 
 type serverData struct {
-	surface
+	serverFacts
 	Versions v1.VersionList
 	// Crawls is empty for those who may not see the origin's history.
 	Crawls []v1.CrawlRecord
@@ -45,8 +49,8 @@ func serverDetail(r *request) error {
 	if err != nil {
 		return err
 	}
-	var data serverData
-	if data.surface, err = r.surfaceOf(server); err != nil {
+	data := serverData{serverFacts: serverFacts{Server: server}}
+	if data.Facts, err = r.factsOf(server); err != nil {
 		return err
 	}
 	if data.Versions, err = r.Registry.Servers.Versions(r.ctx, r.actor, server.ID, r.page()); err != nil {
@@ -54,11 +58,19 @@ func serverDetail(r *request) error {
 	}
 	if r.curates() && server.OriginID != "" {
 		history, err := r.Registry.Origins.History(r.ctx, r.actor, server.OriginID)
-		if data.Crawls = firstOf(history.Crawls, glance); err != nil {
+		if err != nil {
 			return err
 		}
+		data.Crawls = firstOf(history.Crawls, glance)
 	}
 	return r.show(serverPage(r, data))
+}
+
+type diffData struct {
+	From, To v1.Version
+	Tallies  []card.Tally
+	Changes  []v1.ReviewChange
+	tools    toolIndex
 }
 
 func versionDiff(r *request) error {
@@ -71,7 +83,15 @@ func versionDiff(r *request) error {
 	if err := cmp.Or(beforeErr, afterErr); err != nil {
 		return err
 	}
-	return r.show(diffPage(r, server, before.Version, after.Version, groupChanges(before.Diff(after), before.Facts, after.Facts)))
+	changes := before.Diff(after)
+	data := diffData{From: before.Version, To: after.Version, Tallies: changes.Tallies(), tools: toolIndex{}}
+	for _, item := range explain.Changes(changes) {
+		data.Changes = append(data.Changes, v1.ReviewChange{Item: item})
+	}
+	for _, tool := range after.Facts.Tools() {
+		data.tools[tool.Name] = tool
+	}
+	return r.show(diffPage(r, server, data))
 }
 
 func (r *request) diffURL(serverID string, from, to int) string {
@@ -105,6 +125,22 @@ func factDetail(r *request) error {
 // toolsThat returns the tools that say they only read, or all the others.
 func toolsThat(onlyRead bool, tools []card.ToolSummary) []card.ToolSummary {
 	return slices.DeleteFunc(slices.Clone(tools), func(t card.ToolSummary) bool { return t.ReadOnly != onlyRead })
+}
+
+// descriptionOf returns every description that the sources give a subject. A card
+// must not be able to cover the one that the live server sends.
+func descriptionOf(forms card.Facts) string {
+	var all []string
+	for _, fact := range forms {
+		var described struct {
+			Description string `json:"description"`
+		}
+		if json.Unmarshal(fact.Value, &described) == nil && described.Description != "" {
+			all = append(all, described.Description)
+		}
+	}
+	slices.Sort(all)
+	return strings.Join(slices.Compact(all), "\n\n")
 }
 
 var authWords = map[string]string{

@@ -8,9 +8,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/a-h/templ"
-	"github.com/sergi/go-diff/diffmatchpatch"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/card/explain"
 )
 
 // These components are written by hand, because white space matters in them.
@@ -55,25 +55,19 @@ func cutTags(content string) (spelled, rest string) {
 	return strings.Map(func(r rune) rune { return r - tagOffset }, content[:len(content)-len(rest)]), rest
 }
 
-// marked shows a word-level diff.
-func marked(pieces []piece) templ.Component {
-	return templ.ComponentFunc(func(_ context.Context, w io.Writer) (err error) {
-		for _, p := range pieces {
-			format := "%s"
-			switch {
-			case p.Text == "":
-			case p.Skipped:
-				format = `<span class="skipped">%s</span>`
-			case p.Op == diffmatchpatch.DiffInsert:
-				format = "<ins>%s</ins>"
-			case p.Op == diffmatchpatch.DiffDelete:
-				format = "<del>%s</del>"
-			}
-			if _, err = fmt.Fprintf(w, format, escaped(p.Text)); err != nil {
-				break
+var pieceFormats = map[explain.Op]string{
+	explain.Same: "%s", explain.Added: "<ins>%s</ins>", explain.Removed: "<del>%s</del>", explain.Skipped: `<span class="skipped">%s</span>`,
+}
+
+// marked shows a word diff.
+func marked(pieces []explain.Piece) templ.Component {
+	return templ.ComponentFunc(func(_ context.Context, w io.Writer) error {
+		for _, piece := range pieces {
+			if _, err := fmt.Fprintf(w, pieceFormats[piece.Op], escaped(piece.Text)); err != nil {
+				return err
 			}
 		}
-		return err
+		return nil
 	})
 }
 
@@ -82,7 +76,8 @@ func sentence(message string) templ.Component {
 	return templ.ComponentFunc(func(_ context.Context, w io.Writer) error {
 		parts := strings.Split(message, "`")
 		for i, part := range parts {
-			if parts[i] = escaped(part); i%2 == 1 {
+			parts[i] = escaped(part)
+			if i%2 == 1 {
 				parts[i] = "<code>" + parts[i] + "</code>"
 			}
 		}

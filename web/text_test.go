@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/a-h/templ"
+
+	"github.com/carded-mcp/carded/card/explain"
 )
 
 func rendered(t *testing.T, c templ.Component) string {
@@ -22,7 +24,7 @@ func TestInvisibleCharactersAreSpelledOut(t *testing.T) {
 		"\U000e0041": "U+E0041", "\U000e0100": "U+E0100", "\x00": "U+0000", "\x1b": "U+001B", "\xff": "U+FFFD",
 	} {
 		content := "<i>" + hidden + "</i>"
-		for _, c := range []templ.Component{text(content), sentence("`" + content + "`"), marked(wordDiff("old", content))} {
+		for _, c := range []templ.Component{text(content), sentence("`" + content + "`"), marked([]explain.Piece{{Op: explain.Added, Text: content}})} {
 			if got := rendered(t, c); !strings.Contains(got, want) || strings.Contains(got, hidden) || strings.Contains(got, "i>") {
 				t.Errorf("%q is shown as %q", content, got)
 			}
@@ -32,8 +34,17 @@ func TestInvisibleCharactersAreSpelledOut(t *testing.T) {
 
 func TestOrdinaryTextIsLeftAlone(t *testing.T) {
 	const content = "Größe 大小 حجم 🙂\n\t100%s"
-	if got := rendered(t, marked([]piece{{Text: content}})); got != content {
+	if got := rendered(t, marked([]explain.Piece{{Op: explain.Same, Text: content}})); got != content {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestWordDiffIsMarked(t *testing.T) {
+	pieces := []explain.Piece{
+		{Op: explain.Skipped, Text: "12 unchanged words"}, {Op: explain.Same, Text: " It "}, {Op: explain.Removed, Text: "reads"}, {Op: explain.Added, Text: "<deletes>"},
+	}
+	if got, want := rendered(t, marked(pieces)), `<span class="skipped">12 unchanged words</span> It <del>reads</del><ins>&lt;deletes&gt;</ins>`; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

@@ -22,7 +22,8 @@ func createToken(r *request) error {
 	request := v1.TokenRequest{Name: r.field("name"), Role: v1.Role(r.field("role")), Org: r.org}
 	var made v1.NewToken
 	var err error
-	if request.ExpiresAt, err = day(r.field("expires")); err == nil {
+	request.ExpiresAt, err = day(r.field("expires"))
+	if err == nil {
 		made, err = r.Registry.Accounts.CreateToken(r.ctx, r.actor, request)
 	}
 	if refusal, ok := mistake(err); ok {

@@ -82,6 +82,23 @@ func (p *page) says(phrases ...string) *page {
 	return p.want(http.StatusOK, phrases...)
 }
 
+// shows is [page.says] for what can be read without unfolding anything.
+func (p *page) shows(phrases ...string) *page {
+	p.v.c.t.Helper()
+	wantPhrases(p.v.c.t, p.says().unfolded(), phrases...)
+	return p
+}
+
+func (p *page) unfolded() string {
+	var text strings.Builder
+	for n := range p.root.Descendants() {
+		if fold := enclosing(n, "details"); n.Type == html.TextNode && (fold == nil || has(fold, "open")) {
+			text.WriteString(n.Data)
+		}
+	}
+	return text.String()
+}
+
 // lacks looks at the markup too.
 func (p *page) lacks(phrases ...string) *page {
 	p.v.c.t.Helper()
@@ -168,9 +185,10 @@ func valuesOf(form *html.Node) url.Values {
 		case name == "" || n.Data == "button":
 			continue
 		case kind == "checkbox" || kind == "radio":
-			if value = cmp.Or(value, "on"); !has(n, "checked") {
+			if !has(n, "checked") {
 				continue
 			}
+			value = cmp.Or(value, "on")
 		case has(n, "value"):
 		case n.Data == "textarea" && n.FirstChild != nil:
 			value = n.FirstChild.Data
@@ -217,7 +235,8 @@ func attribute(n *html.Node, key string) string {
 }
 
 func set(n *html.Node, key, value string, present bool) {
-	if n.Attr = slices.DeleteFunc(n.Attr, func(a html.Attribute) bool { return a.Key == key }); present {
+	n.Attr = slices.DeleteFunc(n.Attr, func(a html.Attribute) bool { return a.Key == key })
+	if present {
 		n.Attr = append(n.Attr, html.Attribute{Key: key, Val: value})
 	}
 }

@@ -47,7 +47,6 @@ func (s *Sessions) page(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
-// statuses has no 401, which would have to offer a scheme of HTTP authentication.
 // explain logs the route and not the URL, whose query may hold a code.
 func (s *Sessions) explain(c echo.Context, err error) *failure.Error {
 	explained := failure.Explain(err)

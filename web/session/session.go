@@ -47,7 +47,8 @@ func (s *Sessions) SignInWithToken(c echo.Context, token string) (access.Actor, 
 	if err := s.checkOrigin(c); err != nil {
 		return access.Actor{}, err
 	}
-	if token = strings.TrimSpace(token); token == "" {
+	token = strings.TrimSpace(token)
+	if token == "" {
 		return access.Actor{}, &failure.Error{Kind: failure.Unauthenticated, Message: "the token is empty"}
 	}
 	actor, err := s.registry.SignIns.ResumeSession(c.Request().Context(), token)

@@ -1,7 +1,7 @@
 // Package session signs people in over HTTP: a browser, which keeps its session in
 // a cookie, and the command line, which borrows a browser to get a token.
 //
-// Package registry decides who gets which session. Only [Sessions] reads the
+// Package signin decides who gets which session. Only [Sessions] reads the
 // cookie, so the API never accepts it.
 package session
 

@@ -59,14 +59,14 @@ func loopbackAt(port string) (netip.AddrPort, bool) {
 }
 
 // answerTerminal passes on a failure too, so that the program stops waiting.
-func (s *Sessions) answerTerminal(c echo.Context, request signin.Request, code string, failure error) error {
+func (s *Sessions) answerTerminal(c echo.Context, request signin.Request, code string, failed error) error {
 	address, ok := loopbackAt(request.Return)
 	if !ok {
 		return errTerminalRequest
 	}
 	answer := url.Values{"challenge": {request.Challenge}}
-	if failure != nil {
-		answer.Set("error", s.explain(c, failure).Message)
+	if failed != nil {
+		answer.Set("error", s.explain(c, failed).Message)
 	} else {
 		answer.Set("code", code)
 	}

@@ -1,0 +1,177 @@
+package web
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// rulingForm is the form under a review. The request that it makes follows from its
+// fields alone, so a form that is sent twice makes the same request twice.
+type rulingForm struct {
+	// Reviewed and Carried come from the review that the form was first drawn under.
+	Reviewed v1.Reviewed
+	Carried  trust.Terms
+
+	// The rest is as the admin entered it. Ticked counts only without AllTools.
+	AllTools        bool
+	Ticked          []string
+	TakenUp         []factName
+	Expires, Values string
+	Unpinned        bool
+	Note            string
+}
+
+// factName is what a form keeps of a refused fact.
+type factName struct {
+	ID   card.Fingerprint `json:"id"`
+	Kind card.Kind        `json:"kind"`
+	Key  string           `json:"key"`
+}
+
+func nameOfFact(fact v1.ReportedFact) factName { return factName{fact.ID, fact.Kind, fact.Key} }
+
+// newRulingForm returns the form that approves a review on the terms that carry over.
+func newRulingForm(review v1.Review) rulingForm {
+	terms := review.Terms
+	return rulingForm{
+		Reviewed: review.Reviewed, Carried: terms, AllTools: terms.Tools == nil, Ticked: terms.Tools,
+		Expires: dayOf(terms.ExpiresAt), Values: valueLines(terms), Unpinned: terms.AllowUnpinned,
+	}
+}
+
+// readRulingForm returns the form that was sent. If "all tools" was chosen and the ticks
+// were changed to say otherwise, the ticks win, and contradicted is set.
+func (r *request) readRulingForm() (form rulingForm, contradicted bool, err error) {
+	form = rulingForm{
+		AllTools: r.field("tools") != "some", Expires: r.field("expires"), Values: r.field("values"),
+		Unpinned: r.field("unpinned") != "", Note: r.field("note"),
+	}
+	var errs [4]error
+	form.Reviewed, errs[0] = decodeField[v1.Reviewed](r.field("reviewed"))
+	form.Carried, errs[1] = decodeField[trust.Terms](r.field("carried"))
+	form.Ticked, errs[2] = decodeFields[string](r.form()["tool"])
+	form.TakenUp, errs[3] = decodeFields[factName](r.form()["take_up"])
+	if errors.Join(errs[:]...) != nil || form.Reviewed.ServerID != r.id() {
+		return form, false, errDamagedForm
+	}
+	allTicked := cmp.Or(r.field("tool_count"), "0") == strconv.Itoa(len(form.Ticked))
+	untouched := form.Carried.Tools != nil && maps.Equal(setOf(form.Ticked), setOf(form.Carried.Tools))
+	if form.AllTools && !allTicked && !untouched {
+		form.AllTools, contradicted = false, true
+	}
+	return form, contradicted, nil
+}
+
+// approval returns what the form asks for. A field that was left as it was keeps the
+// exact term that it stands for, such as the hour of an expiry.
+func (f rulingForm) approval() (v1.ApprovalRequest, error) {
+	request := v1.ApprovalRequest{Reviewed: f.Reviewed, Terms: f.Carried, Note: f.Note}
+	request.AllowUnpinned, request.Tools = f.Unpinned, nil
+	if !f.AllTools {
+		request.Tools = append([]string{}, f.Ticked...) // nil would mean all
+	}
+	for _, fact := range f.TakenUp {
+		request.TakeUp(v1.ReportedFact{ID: fact.ID, Fact: card.Fact{Kind: fact.Kind, Key: fact.Key}})
+	}
+	var dayErr, valuesErr error
+	if f.Expires != dayOf(f.Carried.ExpiresAt) {
+		request.ExpiresAt, dayErr = day(f.Expires)
+	}
+	if strings.ReplaceAll(f.Values, "\r\n", "\n") != strings.TrimSpace(valueLines(f.Carried)) {
+		request.Values, valuesErr = parseValues(f.Values)
+	}
+	return request, cmp.Or(dayErr, valuesErr)
+}
+
+// movedTo puts a stale form under the review as it is now. It keeps what was entered, so
+// that a second try approves no tool that was unticked, unless a ruling since has left
+// other terms. Then those take its place, and replaced is set.
+func (f rulingForm) movedTo(review v1.Review) (moved rulingForm, replaced bool) {
+	if review.Reviewed.LastRuling != f.Reviewed.LastRuling && !slices.Equal(review.Terms.Describe(), f.Carried.Describe()) {
+		moved = newRulingForm(review)
+		moved.Note = f.Note
+		return moved, true
+	}
+	moved = f
+	moved.Reviewed, moved.Carried, moved.Ticked, moved.TakenUp = review.Reviewed, review.Terms, nil, nil
+	ticked, takenUp := setOf(f.Ticked), setOf(f.TakenUp)
+	for _, tool := range review.Tools {
+		if ticked[tool.Name] {
+			moved.Ticked = append(moved.Ticked, tool.Name)
+		}
+	}
+	for _, fact := range review.Refused {
+		if takenUp[nameOfFact(fact)] {
+			moved.TakenUp = append(moved.TakenUp, nameOfFact(fact))
+		}
+	}
+	return moved, false
+}
+
+// toolsToTick leaves out the tools that a preview has only because the form takes them
+// up. Each of those has its own tick, and a second one could contradict it.
+func toolsToTick(review v1.Review) []v1.ToolChoice {
+	offered := map[string]bool{}
+	for _, text := range review.Texts {
+		if text.Kind == card.KindTool && !text.Refused {
+			offered[text.Name] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(review.Tools), func(tool v1.ToolChoice) bool { return !offered[tool.Name] })
+}
+
+func setOf[T comparable](items []T) map[T]bool {
+	set := make(map[T]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
+}
+
+func dayOf(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.DateOnly)
+}
+
+func valueLines(terms trust.Terms) string {
+	var lines []string
+	for _, name := range sortedKeys(terms.Values) {
+		for _, value := range terms.Values[name] {
+			lines = append(lines, name+"="+value)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func parseValues(lines string) (map[string][]string, error) {
+	values := map[string][]string{}
+	for line := range strings.Lines(lines) {
+		name, value, found := strings.Cut(line, "=")
+		name = strings.TrimSpace(name)
+		if found {
+			values[name] = append(values[name], strings.TrimSpace(value))
+		} else if name != "" {
+			return nil, invalid("write each allowed value as name=value on a line of its own")
+		}
+	}
+	return values, nil
+}
+
+// variablesOf returns the names that a server's templates need values for.
+func variablesOf(s *v1.Server) (names []string) {
+	for _, endpoint := range s.Endpoints {
+		names = append(names, card.Variables(endpoint.Key())...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
