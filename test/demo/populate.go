@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"github.com/carded-mcp/carded/test/testkit/mcptest"
@@ -42,7 +41,7 @@ type liveServer struct {
 	name string
 }
 
-func newLiveServer(name, version string, tools ...json.RawMessage) *liveServer {
+func newLiveServer(name, version string, tools ...mcptest.Definition) *liveServer {
 	s := &liveServer{Site: site.Start(), mcp: mcptest.New(name, version, tools...), name: name}
 	s.Handle(endpointPath, s.mcp.Stateless())
 	return s
@@ -66,7 +65,7 @@ func newWiki() *liveServer {
 	return newLiveServer("team-wiki", "2.0.1", readingTool("read_page", "Return one page.", "title"))
 }
 
-func readingTool(name, description, parameter string) json.RawMessage {
+func readingTool(name, description, parameter string) mcptest.Definition {
 	return fmt.Appendf(nil, `{"name":%q,"description":%q,"annotations":{"readOnlyHint":true},
 		"inputSchema":{"type":"object","properties":{%q:{"type":"string"}}}}`, name, description, parameter)
 }

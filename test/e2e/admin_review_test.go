@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -14,7 +13,7 @@ import (
 )
 
 // reportTools tells the registry what a host saw at an endpoint.
-func (in *instance) reportTools(t *testing.T, endpoint string, tools ...json.RawMessage) {
+func (in *instance) reportTools(t *testing.T, endpoint string, tools ...mcptest.Definition) {
 	t.Helper()
 	ctx, cancel := step(t)
 	defer cancel()

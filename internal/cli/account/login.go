@@ -39,7 +39,7 @@ func (c *Login) Run(ctx context.Context, out *terminal.Printer) error {
 	if err := revokeSession(ctx, c.URLFlag, earlier, "Signed in again."); err != nil {
 		out.Warnf("The earlier session stays in force until it expires: %v", err)
 	}
-	who := v1.Caller{Name: session.Name, Role: v1.Role(session.Role), Org: session.Org}
+	who := v1.Caller{Name: session.Name, Role: session.Role, Org: session.Org}
 	out.Linef("Signed in as %s, until %s.", describeActor(who), terminal.Timestamp(session.ExpiresAt))
 	if os.Getenv("CARDED_TOKEN") != "" {
 		out.Warnf("CARDED_TOKEN is set, and commands use that instead until you unset it.")

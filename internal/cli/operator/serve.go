@@ -91,6 +91,7 @@ const (
 	drainTimeout = 10 * time.Second
 )
 
+// Validate is called by kong.
 func (c *Serve) Validate() error {
 	switch {
 	case c.CrawlInterval < time.Second || c.ListLifetime < time.Second:

@@ -28,6 +28,7 @@ type Session struct {
 // commands that run at once cannot undo each other's writes.
 type SessionFile string
 
+// SessionFileFor returns where the session with a registry is kept.
 func SessionFileFor(registryURL string) (SessionFile, error) {
 	dir, err := os.UserConfigDir()
 	if err != nil {
@@ -66,6 +67,7 @@ func (f SessionFile) Load() (session Session, err error) {
 	return session, nil
 }
 
+// Save writes the session so that only the user can read it.
 func (f SessionFile) Save(session Session) error {
 	encoded, err := json.Marshal(session)
 	if err != nil {
@@ -77,7 +79,7 @@ func (f SessionFile) Save(session Session) error {
 	return textfile.Write(string(f), encoded, 0o600)
 }
 
-// AfterApply, which kong calls, fills in the saved session if no token was given.
+// AfterApply is called by kong, and fills in the saved session if no token was given.
 // It passes over an expired one, which would spoil a request that needs none.
 func (f *Flags) AfterApply() error {
 	file, homeless := SessionFileFor(f.URL)

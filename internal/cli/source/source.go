@@ -33,6 +33,7 @@ const PlaceholderSite = "https://origin.invalid"
 // FileName is the name under which a lone file is crawled.
 const FileName = "card.json"
 
+// Read crawls a URL, a card file or a web root.
 func (f *Flags) Read(ctx context.Context, source string) (crawler.Report, error) {
 	info, err := os.Stat(source)
 	switch {
@@ -94,6 +95,7 @@ func LooksLikePath(source string) bool {
 	return !isHost || strings.HasSuffix(strings.ToLower(first), ".json") || strings.HasSuffix(strings.ToLower(first), ".jsonc")
 }
 
+// ReadFiles crawls a card or a web root on disk, with no network.
 func (f *Flags) ReadFiles(ctx context.Context, path string, isDir bool) (crawler.Report, error) {
 	c, err := f.Crawler(cli.CacheDir(), true, nil)
 	if err != nil {

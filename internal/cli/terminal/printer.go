@@ -78,8 +78,8 @@ func (p *Printer) Listing(rows [][]string, none string) {
 }
 
 // Lines prints each line behind an indent.
-func (p *Printer) Lines(indent string, Lines []string) {
-	for _, line := range Lines {
+func (p *Printer) Lines(indent string, lines []string) {
+	for _, line := range lines {
 		p.Linef("%s%s", indent, line)
 	}
 }

@@ -14,7 +14,7 @@ import (
 func (p *Printer) Dialogue() *Printer { return &Printer{In: p.In, Out: p.Err, Err: p.Err} }
 
 // Ask returns the next line that is typed at the terminal. An interrupt or the end
-// of the input ends the command with [exitNo].
+// of the input ends the command with [ExitNo].
 func (p *Printer) Ask(ctx context.Context, question string) (string, error) {
 	fmt.Fprintf(p.Err, "%s ", card.Printable(question))
 	typed := make(chan string, 1)
@@ -36,6 +36,7 @@ func (p *Printer) Ask(ctx context.Context, question string) (string, error) {
 	return "", ExitStatus(ExitNo)
 }
 
+// IsYes reports whether an answer is y or yes, in any case.
 func IsYes(answer string) bool {
 	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
 }
