@@ -6,13 +6,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
-	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
+
+	"github.com/carded-mcp/carded/internal/loopback"
 )
 
 const (
@@ -20,9 +19,6 @@ const (
 	signInTimeout = 5 * time.Minute
 	// callbackPath is the one that cosign uses, so issuers already allow it.
 	callbackPath = "/auth/callback"
-	// callbackGrace is how long the browser gets to send a request, and to
-	// receive the closing page.
-	callbackGrace = 2 * time.Second
 )
 
 // SignIn gets a person's identity from the instance's OIDC issuer, by the
@@ -36,30 +32,32 @@ func (in *Instance) SignIn(ctx context.Context, clientID string, visit func(addr
 	if err != nil {
 		return Token{}, err
 	}
-	back, err := listenForCallback()
+	receiver, err := loopback.Listen(ctx, 0)
 	if err != nil {
 		return Token{}, err
 	}
-	defer back.close()
+	defer receiver.Close()
 
 	client := oauth2.Config{
-		ClientID:    clientID,
-		Endpoint:    provider.Endpoint(),
-		RedirectURL: back.address,
+		ClientID: clientID,
+		Endpoint: provider.Endpoint(),
+		// Some issuers allow any port only under the name localhost.
+		RedirectURL: fmt.Sprintf("http://localhost:%d%s", receiver.Port(), callbackPath),
 		Scopes:      []string{oidc.ScopeOpenID, "email"},
 	}
-	proof, nonce := oauth2.GenerateVerifier(), rand.Text()
-	visit(client.AuthCodeURL(back.state, oauth2.S256ChallengeOption(proof), oidc.Nonce(nonce)))
-	code, err := back.wait(ctx)
+	proof, nonce, state := oauth2.GenerateVerifier(), rand.Text(), rand.Text()
+	code, err := awaitCode(ctx, receiver, state, func() {
+		visit(client.AuthCodeURL(state, oauth2.S256ChallengeOption(proof), oidc.Nonce(nonce)))
+	})
 	if err != nil {
 		return Token{}, err
 	}
-	grant, err := client.Exchange(ctx, code, oauth2.VerifierOption(proof))
+	tokens, err := client.Exchange(ctx, code, oauth2.VerifierOption(proof))
 	if err != nil {
 		return Token{}, err
 	}
 
-	jwt, _ := grant.Extra("id_token").(string) // if it is missing, it fails to verify
+	jwt, _ := tokens.Extra("id_token").(string) // if it is missing, it fails to verify
 	verified, err := provider.Verifier(&oidc.Config{ClientID: clientID}).Verify(ctx, jwt)
 	if err != nil {
 		return Token{}, Token{jwt: &jwt}.redact(err)
@@ -87,61 +85,11 @@ func (in *Instance) discoverIssuer(ctx context.Context) (*oidc.Provider, error) 
 	return provider, cmp.Or(checkConfidential(endpoint.AuthURL), checkConfidential(endpoint.TokenURL))
 }
 
-// A callback is the page on loopback to which the issuer sends the browser back.
-type callback struct {
-	address, state string
-	server         *http.Server
-	answers        chan url.Values
-}
-
-func listenForCallback() (*callback, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, err
+// awaitCode returns the authorization code that the browser brings back.
+func awaitCode(ctx context.Context, receiver *loopback.Receiver, state string, visit func()) (string, error) {
+	answer, err := receiver.Await(ctx, loopback.Callback{Path: callbackPath, Parameter: "state", Secret: state}, visit)
+	if refusal, ok := errors.AsType[*loopback.RefusedError](err); ok {
+		return "", fmt.Errorf("the issuer refused: %s", cmp.Or(refusal.Description, refusal.Reason))
 	}
-	c := &callback{
-		// Some issuers allow any port only under this name.
-		address: fmt.Sprintf("http://localhost:%d%s", listener.Addr().(*net.TCPAddr).Port, callbackPath),
-		state:   rand.Text(),
-		answers: make(chan url.Values, 1),
-	}
-	c.server = &http.Server{Handler: c, ReadHeaderTimeout: callbackGrace}
-	go func() { _ = c.server.Serve(listener) }() // it ends only by close
-	return c, nil
-}
-
-// ServeHTTP takes the first answer to this sign-in. Any page or local program
-// can reach the port, so a request without the state changes nothing.
-func (c *callback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	answer := r.URL.Query()
-	if r.URL.Path != callbackPath || answer.Get("state") != c.state {
-		http.NotFound(w, r)
-		return
-	}
-	fmt.Fprintln(w, "You can close this page and go back to carded.")
-	select {
-	case c.answers <- answer:
-	default:
-	}
-}
-
-// wait returns the authorization code.
-func (c *callback) wait(ctx context.Context) (string, error) {
-	select {
-	case answer := <-c.answers:
-		if refusal := answer.Get("error"); refusal != "" {
-			return "", fmt.Errorf("the issuer refused: %s", cmp.Or(answer.Get("error_description"), refusal))
-		}
-		return answer.Get("code"), nil
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
-	}
-}
-
-func (c *callback) close() {
-	ctx, cancel := context.WithTimeout(context.Background(), callbackGrace)
-	defer cancel()
-	if c.server.Shutdown(ctx) != nil {
-		c.server.Close()
-	}
+	return answer.Code, err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/carded-mcp/carded/internal/apiclient"
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
+	"github.com/carded-mcp/carded/internal/loopback"
 )
 
 // Login is `carded login`.
@@ -61,21 +62,24 @@ func (c *Login) signIn(ctx context.Context, out *terminal.Printer) (session v1.N
 
 	verifier := oauth2.GenerateVerifier()
 	challenge := oauth2.S256ChallengeFromVerifier(verifier)
-	receiver, err := listenForCode(ctx, challenge)
+	receiver, err := loopback.Listen(ctx, 0)
 	if err != nil {
 		return session, err
 	}
-	defer receiver.close()
-	terminal.OfferSignIn(out, client.SignInPage(receiver.port, challenge, c.Org))
+	defer receiver.Close()
 
 	ctx, cancel := context.WithTimeoutCause(ctx, v1.SignInLifetime,
 		fmt.Errorf("nobody signed in within %d minutes", v1.SignInLifetime/time.Minute))
 	defer cancel()
-	code, err := receiver.wait(ctx)
-	if err != nil {
+	answer, err := receiver.Await(ctx, loopback.Callback{Path: "/", Parameter: "challenge", Secret: challenge}, func() {
+		terminal.OfferSignIn(out, client.SignInPage(receiver.Port(), challenge, c.Org))
+	})
+	if refusal, ok := errors.AsType[*loopback.RefusedError](err); ok {
+		return session, errors.New(refusal.Reason) // the registry gives a whole sentence
+	} else if err != nil {
 		return session, err
 	}
-	return client.RedeemSignInCode(ctx, v1.SignInCode{Code: code, Verifier: verifier})
+	return client.RedeemSignInCode(ctx, v1.SignInCode{Code: answer.Code, Verifier: verifier})
 }
 
 // revokeSession takes a session that is missing or has already ended as revoked.
