@@ -60,12 +60,16 @@ type Job struct {
 func (c *Crawler) Crawl(ctx context.Context, job Job) Report {
 	ctx, cancel := context.WithTimeout(ctx, MaxDuration)
 	defer cancel()
-	run := &crawl{
+	run := c.begin(job)
+	run.discover(ctx)
+	return run.report(run.servers(ctx))
+}
+
+func (c *Crawler) begin(job Job) *crawl {
+	return &crawl{
 		Crawler: c, Job: job, budget: newBudget(job),
 		documents: map[string]*document{}, answers: map[string]answer{}, verifications: map[string]Verification{},
 	}
-	run.discover(ctx)
-	return run.report(run.servers(ctx))
 }
 
 // crawl is the state of one crawl.

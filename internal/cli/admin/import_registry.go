@@ -7,12 +7,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
-	"github.com/carded-mcp/carded/internal/cli/source"
+	"github.com/carded-mcp/carded/internal/headerflag"
 	"github.com/carded-mcp/carded/internal/mcpregistry"
 )
 
 func (c *Import) fromRegistry(ctx context.Context, imp *importer) error {
-	header, err := source.ParseHeaders(c.Header)
+	header, err := headerflag.Parse(c.Header)
 	if err != nil {
 		return err
 	}

@@ -20,10 +20,12 @@ import (
 	"github.com/carded-mcp/carded/internal/cli/present"
 	"github.com/carded-mcp/carded/internal/cli/source"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
+	"github.com/carded-mcp/carded/internal/headerflag"
 	"github.com/carded-mcp/carded/internal/plural"
 	"github.com/carded-mcp/carded/internal/textfile"
 )
 
+// Init is `carded init`.
 type Init struct {
 	URL           string   `arg:"" optional:"" help:"The running server. Or, after --, a command that runs it on stdio."`
 	Dir           string   `default:"." placeholder:"DIR" help:"The web root to write into. The default is the current directory."`
@@ -46,6 +48,7 @@ func (c *Init) BeforeReset(parsed *kong.Context) error {
 	return nil
 }
 
+// Run carries out the command.
 func (c *Init) Run(ctx context.Context, out *terminal.Printer, command cli.LaunchCommand) error {
 	if (c.URL == "") == (len(command) == 0) {
 		return errors.New("give either the server's URL, or -- and a command")
@@ -84,13 +87,15 @@ func (c *Init) Run(ctx context.Context, out *terminal.Printer, command cli.Launc
 func (c *Init) options(command cli.LaunchCommand) (author.Options, error) {
 	options := author.Options{Name: c.Name, Version: c.ServerVersion, Description: c.Description, Force: c.Force}
 	var err error
-	if options.Endpoint, err = publicURL(c.Endpoint); err != nil {
+	options.Endpoint, err = publicURL(c.Endpoint)
+	if err != nil {
 		return options, fmt.Errorf("--endpoint: %w", err)
 	}
-	if options.Site, err = publicURL(c.Site); err != nil {
+	options.Site, err = publicURL(c.Site)
+	if err != nil {
 		return options, fmt.Errorf("--site: %w", err)
 	}
-	header, err := source.ParseHeaders(c.Header)
+	header, err := headerflag.Parse(c.Header)
 	options.Credentials = credentials(c.URL, header, command)
 	return options, err
 }
@@ -134,7 +139,8 @@ func (c *Init) save(out *terminal.Printer, files []author.File, earlier map[stri
 			if err := writePublic(path, file.Body); err != nil {
 				return err
 			}
-			if outcome = "created"; existed {
+			outcome = "created"
+			if existed {
 				outcome = "updated"
 			}
 		}

@@ -21,7 +21,8 @@ func credentials(rawURL string, header http.Header, command cli.LaunchCommand) [
 	var all []string
 	add := func(name, value string) {
 		// After a scheme such as Bearer, the last word is the credential.
-		if value = value[strings.LastIndexByte(value, ' ')+1:]; len(value) >= minCredentialBytes && lint.IsCredential(name, value) {
+		value = value[strings.LastIndexByte(value, ' ')+1:]
+		if len(value) >= minCredentialBytes && lint.IsCredential(name, value) {
 			all = append(all, value)
 		}
 	}

@@ -1,19 +1,17 @@
 package publisher
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/card/author"
 	"github.com/carded-mcp/carded/crawler"
-	"github.com/carded-mcp/carded/crawler/fetch"
 	"github.com/carded-mcp/carded/internal/cli"
 	"github.com/carded-mcp/carded/internal/cli/source"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
@@ -45,7 +43,6 @@ func (c *Init) observeURL(ctx context.Context, out *terminal.Printer) (author.Li
 	if err != nil {
 		return author.Live{}, err
 	}
-	web.Web = metadataOnly{web.Web}
 	warned := map[string]bool{}
 	warn := func(problem card.Problem) {
 		if !warned[problem.Message] {
@@ -59,7 +56,8 @@ func (c *Init) observeURL(ctx context.Context, out *terminal.Printer) (author.Li
 	}
 
 	bare, _, _ := strings.Cut(live.Endpoint, "?")
-	if job, err = source.JobFor(bare, nil); err != nil {
+	job, err = source.JobFor(bare, nil)
+	if err != nil {
 		return author.Live{}, err
 	}
 	stranger, err := observeLive(ctx, web, job, warn)
@@ -77,66 +75,29 @@ func (c *Init) observeURL(ctx context.Context, out *terminal.Printer) (author.Li
 	return live, ctx.Err()
 }
 
-// observeLive crawls one endpoint, and takes the server's own JSON from the report.
+// observeLive probes one endpoint, and fails unless it learns all that a card needs.
 func observeLive(ctx context.Context, web crawler.Crawler, job crawler.Job, warn func(card.Problem)) (author.Live, error) {
-	report := web.Crawl(ctx, job)
-	if err := ctx.Err(); err != nil {
+	probe, err := web.Probe(ctx, job)
+	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return author.Live{}, err
 	}
-	source.HintAtNetworks(report)
+	source.HintAtNetworks(probe.Report)
 	var causes []string
-	for _, problem := range report.Problems {
+	for _, problem := range probe.Problems {
 		causes = append(causes, problem.Message)
 	}
-	if len(report.Servers) == 0 {
-		return author.Live{}, errors.New("no MCP server answered: " + strings.Join(causes, "; "))
-	}
-
-	live := author.Live{SignIn: report.Servers[0].Facts}
-	for url, doc := range report.Documents {
-		if strings.HasSuffix(url, crawler.ObservedSuffix) {
-			if err := json.Unmarshal(doc.Body, &live.Observation); err != nil {
-				return author.Live{}, err
-			}
-		}
-	}
-	hasMetadata := live.SignIn.Sources().Has(card.Declared)
 	switch {
-	case live.Endpoint == "":
-		return author.Live{}, errors.New("the URL is a document, not an MCP endpoint")
-	case report.Partial:
+	case len(probe.Servers) == 0:
+		return author.Live{}, errors.New("no MCP server answered: " + strings.Join(causes, "; "))
+	case probe.Partial:
 		return author.Live{}, fmt.Errorf("%w: %s", author.ErrPartial, strings.Join(causes, "; "))
-	case live.Challenge != nil && !hasMetadata && slices.ContainsFunc(report.Fetches, failedForNow):
+	case probe.MetadataUnread:
 		return author.Live{}, errMetadataDown
 	}
-	for _, problem := range report.Problems {
+	for _, problem := range probe.Problems {
 		warn(problem)
 	}
-	return live, nil
+	return author.Live{Observation: probe.Observation, SignIn: probe.Servers[0].Facts}, nil
 }
 
 var errMetadataDown = errors.New("the server's OAuth metadata cannot be fetched, and a card would leave out its scopes")
-
-// failedForNow reports whether a document may exist although it was not fetched.
-func failedForNow(f crawler.Fetch) bool {
-	return !f.Probe && (f.Status == 0 || f.Status == http.StatusTooManyRequests || f.Status >= http.StatusInternalServerError)
-}
-
-// metadataOnly hides a site's cards from a crawl, so that nothing which an older
-// one declares finds its way into the new one.
-type metadataOnly struct{ crawler.Getter }
-
-func (m metadataOnly) Get(ctx context.Context, r fetch.Request) (fetch.Response, error) {
-	absent := fetch.Response{Status: http.StatusNotFound, URL: r.URL}
-	if strings.Contains(r.URL, "/.well-known/mcp") || strings.HasSuffix(r.URL, author.CatalogPath) || strings.HasSuffix(r.URL, "/server-card") {
-		return absent, nil
-	}
-	// A challenge may name any URL for its metadata, so the content has to tell.
-	resp, err := m.Getter.Get(ctx, r)
-	if err == nil && resp.Status == http.StatusOK {
-		if reading, _ := card.Read(r.URL, resp.URL, resp.Body); reading.Resource == nil {
-			return absent, nil
-		}
-	}
-	return resp, err
-}

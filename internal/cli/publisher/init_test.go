@@ -115,7 +115,8 @@ func (p publishing) crawl(url string, flags source.Flags) card.Surface {
 	p.Helper()
 	p.check(flags.CrawlNetworks.UnmarshalText([]byte("loopback")))
 	report, err := flags.Read(p.Context(), url)
-	if p.check(err); len(report.Servers) != 1 || len(report.Problems) > 0 {
+	p.check(err)
+	if len(report.Servers) != 1 || len(report.Problems) > 0 {
 		p.Fatalf("the crawl found %d servers, and the problems %v", len(report.Servers), report.Problems)
 	}
 	return report.Servers[0].Surface
@@ -154,7 +155,8 @@ func TestInitStatesWhatTheServerShows(t *testing.T) {
 				t.Errorf("publishing the card expands the server: %v", changes)
 			}
 			first := p.written()
-			if p.carded(0, "unchanged", "init", p.site.URL); p.written() != first {
+			p.carded(0, "unchanged", "init", p.site.URL)
+			if p.written() != first {
 				t.Error("a rerun changed the files")
 			}
 		})
@@ -204,7 +206,8 @@ func TestInitIgnoresAnOlderCard(t *testing.T) {
 	for _, path := range []string{"/" + author.CardPath, "/" + author.PointerPath, "/mcp/server-card", "/.well-known/oauth-protected-resource"} {
 		p.site.Put(path, older)
 	}
-	if p.carded(0, "", "init", p.endpoint); strings.Contains(p.written(), "older") {
+	p.carded(0, "", "init", p.endpoint)
+	if strings.Contains(p.written(), "older") {
 		t.Errorf("the older card shows:\n%s", p.written())
 	}
 }

@@ -5,18 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/http"
 	"os"
 	"strings"
 	"time"
-
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/crawler"
 	"github.com/carded-mcp/carded/crawler/fetch"
 	"github.com/carded-mcp/carded/internal/cli"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
+	"github.com/carded-mcp/carded/internal/headerflag"
 )
 
 // Flags say how to read a URL, a file or a web root without a registry.
@@ -61,7 +59,7 @@ func JobFor(url string, headerLines []string) (crawler.Job, error) {
 	if err != nil {
 		return crawler.Job{}, err
 	}
-	header, err := ParseHeaders(headerLines)
+	header, err := headerflag.Parse(headerLines)
 	return crawler.Job{Origin: origin, Now: time.Now(), Thorough: true, Header: header}, err
 }
 
@@ -72,19 +70,6 @@ func HintAtNetworks(report crawler.Report) {
 			report.Problems[i].Message += "; --crawl-networks can allow it"
 		}
 	}
-}
-
-// ParseHeaders never repeats a header in its error, since that may be a credential.
-func ParseHeaders(lines []string) (http.Header, error) {
-	header := http.Header{}
-	for _, line := range lines {
-		name, value, found := strings.Cut(line, ":")
-		if name, value = strings.TrimSpace(name), strings.TrimSpace(value); !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return nil, errors.New("--header takes 'NAME: VALUE'")
-		}
-		header.Add(name, value)
-	}
-	return header, nil
 }
 
 // LooksLikePath keeps a mistyped file name from being looked up as a domain.
