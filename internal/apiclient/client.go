@@ -125,15 +125,19 @@ func (c Client) send(ctx context.Context, r Request) (*http.Response, error) {
 	return nil, readRefusal(resp)
 }
 
-// ErrBadURL means that [Client.URL] names no registry.
-var ErrBadURL = errors.New("the registry's URL must start with https:// or http://")
+// Why a request is not sent at all.
+var (
+	ErrBadURL  = errors.New("the registry's URL must start with https:// or http://")
+	ErrBadBody = errors.New("the request cannot be written as JSON")
+)
 
 func (c Client) build(ctx context.Context, r Request) (*http.Request, error) {
 	body, raw := r.Body.([]byte)
 	if !raw && r.Body != nil {
 		var err error
-		if body, err = json.Marshal(r.Body); err != nil {
-			return nil, err
+		body, err = json.Marshal(r.Body)
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrBadBody, err)
 		}
 	}
 	req, err := http.NewRequestWithContext(ctx, r.Method, c.address(r.Path), bytes.NewReader(body))

@@ -57,7 +57,8 @@ func (o *OrgClient) Events(ctx context.Context) (io.ReadCloser, error) {
 
 // stream returns the body of an answer that may take any time to arrive.
 func (c Client) stream(ctx context.Context, where locate, r Request) (body io.ReadCloser, err error) {
-	if r.Path, err = where(ctx, r.Path); err != nil {
+	r.Path, err = where(ctx, r.Path)
+	if err != nil {
 		return nil, err
 	}
 	resp, err := c.Do(ctx, r)

@@ -74,7 +74,8 @@ func (o *OrgClient) inOrgOrInstance(ctx context.Context, route string) (string, 
 
 // callAt is [call] for a route that has yet to be located.
 func callAt[Out any](ctx context.Context, c Client, where locate, r Request) (out Out, err error) {
-	if r.Path, err = where(ctx, r.Path); err != nil {
+	r.Path, err = where(ctx, r.Path)
+	if err != nil {
 		return out, err
 	}
 	return call[Out](ctx, c, r)
