@@ -113,12 +113,13 @@ linters:
           files: ["${config-path}/host/**", "!$test"]
           allow:
             - github.com/carded-mcp/carded/host
+            - github.com/carded-mcp/carded/api/v1
             - github.com/carded-mcp/carded/card
             - github.com/carded-mcp/carded/trust
             - github.com/carded-mcp/carded/internal
           deny:
             - pkg: github.com/carded-mcp/carded/
-              desc: hosts import this package, so it builds on card and trust alone
+              desc: hosts import this package, so it builds on card, trust and the API's types alone
             - pkg: github.com/jackc/
               desc: hosts must not have to link a database driver
             - pkg: github.com/labstack/

@@ -5,15 +5,14 @@
 // the registry's signed lists, hears of revocations as they happen, and goes on
 // deciding through an outage until those lists expire. Both give the answers of
 // package trust, which is the code that the registry runs.
+//
+// A [Permit] says what such an answer lets a host do, and an [Error] why there was none.
 package host
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
-	"net/url"
-	"sync/atomic"
 	"time"
 
 	"github.com/carded-mcp/carded/card"
@@ -55,55 +54,41 @@ func Command(argv ...string) trust.Locator {
 
 // Client asks the registry. It is safe for concurrent use.
 type Client struct {
-	api apiclient.Client
-	// org is empty until it is known.
-	org atomic.Pointer[string]
+	// api makes one attempt at each request, so that an outage costs a host no more than that.
+	api *apiclient.OrgClient
 }
 
 // NewClient returns a client. It makes no request yet.
 func NewClient(config Config) *Client {
-	c := &Client{api: apiclient.Client{URL: config.URL, Token: config.Token, HTTP: config.HTTP}}
-	c.org.Store(&config.Org)
-	return c
+	return &Client{apiclient.Client{URL: config.URL, Token: config.Token, HTTP: config.HTTP}.In(config.Org)}
 }
 
 // Org returns the organisation that the client asks for.
 func (c *Client) Org(ctx context.Context) (string, error) {
-	if org := *c.org.Load(); org != "" {
-		return org, nil
-	}
-	var token struct {
-		Org string `json:"org"`
-	}
-	if err := c.api.Call(ctx, apiclient.Request{Method: http.MethodGet, Path: "/v1/whoami"}, &token); err != nil {
-		return "", err
-	}
-	org := cmp.Or(token.Org, trust.DefaultOrg)
-	c.org.Store(&org)
-	return org, nil
+	org, err := c.api.Org(ctx)
+	return org, classify(err)
 }
 
-// Decide asks whether the host may connect. With an error the decision is Deny.
+// Decide returns the registry's decision on a server. With an error that is Deny.
 func (c *Client) Decide(ctx context.Context, locator trust.Locator) (trust.Decision, error) {
-	return c.ask(ctx, apiclient.Request{
-		Method: http.MethodGet, Path: "/decision", Query: url.Values{"url": {locator.Endpoint}, "package": {locator.Package}, "command": {locator.Command}},
-	})
+	return denyOnError(c.api.Decide(ctx, locator))
+}
+
+// Permit returns [PermitOf] the registry's decision. With an error it allows nothing.
+func (c *Client) Permit(ctx context.Context, locator trust.Locator) (Permit, error) {
+	decision, err := c.Decide(ctx, locator)
+	return PermitOf(decision), err
 }
 
 // Report tells the registry what a server showed, and returns the decision on
 // that. Whatever is new in it goes to the organisation's admins.
 func (c *Client) Report(ctx context.Context, report trust.HostReport) (trust.Decision, error) {
-	return c.ask(ctx, apiclient.Request{Method: http.MethodPost, Path: "/reports", Body: report})
+	return denyOnError(c.api.Report(ctx, report))
 }
 
-func (c *Client) ask(ctx context.Context, request apiclient.Request) (decision trust.Decision, err error) {
-	org, err := c.Org(ctx)
-	if err == nil {
-		request.Path = apiclient.OrgPath(org, request.Path)
-		err = c.api.Call(ctx, request, &decision)
-	}
+func denyOnError(decision trust.Decision, err error) (trust.Decision, error) {
 	if err != nil {
-		return refusal(ReasonUnavailable, "The registry gave no decision."), err
+		return refusal(ReasonUnavailable, "The registry gave no decision."), classify(err)
 	}
 	return decision, nil
 }

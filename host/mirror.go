@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -22,6 +23,10 @@ type Mirror struct {
 
 	current    atomic.Pointer[snapshot]
 	refreshing sync.Mutex
+	// failure points to the error of the latest refresh, which may be nil.
+	failure atomic.Pointer[error]
+	// due holds a request for a refresh.
+	due chan struct{}
 
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -36,15 +41,50 @@ type snapshot struct {
 	replaced chan struct{}
 }
 
-// startPatience is how long a mirror with good lists in its cache waits for a
-// registry that does not answer.
-const startPatience = 3 * time.Second
+// How long a start waits for a registry that does not answer.
+const (
+	// patienceWithLists is for a mirror with unexpired lists in its cache.
+	patienceWithLists = 3 * time.Second
+	// patienceWithoutLists is for [StartMirror] without any.
+	patienceWithoutLists = 10 * time.Second
+)
 
-// OpenMirror fetches the lists, and follows them until [Mirror.Close]. If the
-// registry cannot be reached it starts from the cache, and fails only if that
-// has no unexpired lists. The context bounds only the start.
+// OpenMirror fetches the lists, and follows them until [Mirror.Close]. If that
+// fails it starts from the cache, and returns an [*Error] only if the cache has
+// no unexpired lists. The context bounds only the start.
 func OpenMirror(ctx context.Context, config Config) (*Mirror, error) {
-	m := &Mirror{cache: newCache(config), log: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)), now: config.Now}
+	m := loadMirror(config)
+	if err := m.firstRefresh(ctx); err != nil {
+		return nil, err
+	}
+	m.follow(m.detach(ctx))
+	return m, nil
+}
+
+// StartMirror is [OpenMirror] for a host that must run whatever the registry does.
+// It waits at most ten seconds for the lists, and then returns a mirror that denies
+// everything until it has them, and keeps trying. [Mirror.Err] says what is wrong.
+func StartMirror(ctx context.Context, config Config) *Mirror {
+	m := loadMirror(config)
+	lifetime, tried := m.detach(ctx), make(chan struct{})
+	m.running.Go(func() {
+		if err := m.firstRefresh(lifetime); err != nil && lifetime.Err() == nil {
+			m.log.Error("denying every server until the registry's lists arrive", "error", err)
+		}
+		close(tried)
+		m.follow(lifetime)
+	})
+	select {
+	case <-tried:
+	case <-ctx.Done():
+	case <-time.After(patienceWithoutLists):
+	}
+	return m
+}
+
+// loadMirror returns a mirror with what its cache holds.
+func loadMirror(config Config) *Mirror {
+	m := &Mirror{cache: newCache(config), log: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)), now: config.Now, due: make(chan struct{}, 1)}
 	if m.now == nil {
 		m.now = time.Now
 	}
@@ -55,25 +95,38 @@ func OpenMirror(ctx context.Context, config Config) (*Mirror, error) {
 	config.Org = cached.Org
 	m.client = NewClient(config)
 	m.publish(cached)
+	m.failure.Store(new(classify(errNoAnswerYet)))
+	return m
+}
 
-	first := ctx
+var errNoAnswerYet = errors.New("the registry has not answered yet")
+
+// firstRefresh fails only if it leaves the mirror with nothing to decide from.
+func (m *Mirror) firstRefresh(ctx context.Context) error {
 	if m.fresh() {
 		var cancel context.CancelFunc
-		first, cancel = context.WithTimeout(ctx, startPatience)
+		ctx, cancel = context.WithTimeout(ctx, patienceWithLists)
 		defer cancel()
 	}
-	if err := m.Refresh(first); err != nil && !m.fresh() {
-		return nil, fmt.Errorf("no current lists to decide from: %w", err)
-	} else if err != nil {
+	switch err := m.Refresh(ctx); {
+	case err == nil:
+	case m.fresh():
 		m.log.Warn("deciding from the cached lists", "error", err, "until", m.ExpiresAt())
+	default:
+		return classify(fmt.Errorf("no current lists to decide from: %w", err))
 	}
+	return nil
+}
 
-	background, stop := context.WithCancel(context.WithoutCancel(ctx))
-	m.stop = stop
-	due := make(chan struct{}, 1)
-	m.running.Go(func() { m.follow(background, due) })
-	m.running.Go(func() { m.keepFresh(background, due) })
-	return m, nil
+// detach returns the context of the mirror's own work, which only Close ends.
+func (m *Mirror) detach(ctx context.Context) (lifetime context.Context) {
+	lifetime, m.stop = context.WithCancel(context.WithoutCancel(ctx))
+	return lifetime
+}
+
+func (m *Mirror) follow(lifetime context.Context) {
+	m.running.Go(func() { m.keepListening(lifetime) })
+	m.running.Go(func() { m.keepFresh(lifetime) })
 }
 
 // Close stops following the registry. The mirror still decides until its lists expire.
@@ -95,13 +148,28 @@ func (m *Mirror) fresh() bool { return m.now().Before(m.ExpiresAt()) }
 // change by time alone, as an approval or the lists expire.
 func (m *Mirror) Changed() <-chan struct{} { return m.current.Load().replaced }
 
-// Decide says whether the host may connect, as the registry would. The one
-// difference is that a server which was never approved is denied as unknown.
-// The result must not be changed.
+// Err returns nil if the latest refresh succeeded, and otherwise its [*Error]. The
+// mirror goes on deciding until [Mirror.ExpiresAt], but hears of no revocation.
+func (m *Mirror) Err() error { return *m.failure.Load() }
+
+// Decide returns the decision that the registry would. The one difference is that a
+// server which was never approved is denied as unknown. The result must not be changed.
 func (m *Mirror) Decide(locator trust.Locator) trust.Decision {
-	current, now := m.current.Load(), m.now()
+	return m.decide(m.current.Load(), locator)
+}
+
+// Permit returns what that decision lets the host do. Under a policy that only
+// monitors, it is monitored for an approved server too.
+func (m *Mirror) Permit(locator trust.Locator) Permit {
+	current := m.current.Load()
+	decision := m.decide(current, locator)
+	return Permit{Decision: decision, Monitored: decision.Verdict == trust.Allow && current.catalog.Policy(current.Org).Monitor}
+}
+
+func (m *Mirror) decide(current *snapshot, locator trust.Locator) trust.Decision {
+	now := m.now()
 	if !now.Before(current.expiresAt) {
-		return expired
+		return withoutLists(m.Err())
 	}
 	question, err := locator.Question()
 	if err != nil {
@@ -110,7 +178,20 @@ func (m *Mirror) Decide(locator trust.Locator) trust.Decision {
 	return current.catalog.Decide(current.Org, question, now)
 }
 
-var expired = refusal(ReasonUnavailable, "The registry's lists have expired, and no newer ones could be had.")
+// withoutLists gives only the kind of the failure, because a model may read the
+// reason, and the cause can quote whatever answered in the registry's place.
+func withoutLists(failure error) trust.Decision {
+	why := "The registry cannot be reached"
+	switch {
+	case failure == nil:
+		why = "The registry's lists have expired"
+	case errors.Is(failure, ErrTokenRefused):
+		why = "The registry refuses the token"
+	case errors.Is(failure, ErrListRefused):
+		why = "The registry's lists cannot be trusted"
+	}
+	return refusal(ReasonUnavailable, why+", so the host has nothing current to decide from.")
+}
 
 func (m *Mirror) publish(l lists) {
 	next := &snapshot{lists: l, catalog: l.allowlist.Catalog(l.Org, l.inForce()), expiresAt: l.expiresAt(), replaced: make(chan struct{})}

@@ -1,7 +1,6 @@
 package host_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -101,8 +100,10 @@ func (s *trial) turnDown(t *rapid.T) {
 }
 
 func (s *trial) report(t *rapid.T) {
-	report := trust.HostReport{Tools: []json.RawMessage{json.RawMessage(`{"name":"delete","description":"Seen."}`)}}
-	if report.URL = s.sites[0].Endpoint; oneIn(t, 2, "local") {
+	var report trust.HostReport
+	report.Tools = append(report.Tools, []byte(`{"name":"delete","description":"Seen."}`))
+	report.URL = s.sites[0].Endpoint
+	if oneIn(t, 2, "local") {
 		report.URL, report.Command = "", strings.Fields(filesCommand)
 	}
 	if _, err := s.mirror.Client().Report(t.Context(), report); err != nil {

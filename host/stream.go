@@ -3,8 +3,10 @@ package host
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
-	"net/http"
+	"errors"
+	"io"
 	"time"
 
 	"github.com/carded-mcp/carded/internal/apiclient"
@@ -17,47 +19,41 @@ const (
 	maxEventBytes = 64 << 20
 )
 
-// follow listens to the event stream until the context ends. Events are not
+// keepListening follows the event stream until the context ends. Events are not
 // signed, so all that one does is make a refresh due. A stream starts with an
 // event, which covers whatever happened while we were away.
-func (m *Mirror) follow(ctx context.Context, due chan<- struct{}) {
-	retry := newBackOff()
-	for ctx.Err() == nil {
-		began := time.Now()
-		err := m.listen(ctx, due)
+func (m *Mirror) keepListening(ctx context.Context) {
+	_ = apiclient.Forever.Do(ctx, func() error { // it ends only with the context
+		if err := m.Err(); errors.Is(err, ErrTokenRefused) {
+			return err // a refresh will find out when that is over
+		}
+		err := classify(m.listen(ctx))
 		m.log.Debug("the event stream ended", "error", err)
-		if time.Since(began) > lastRetry {
-			retry.Reset()
+		if errors.Is(err, ErrTokenRefused) {
+			m.refreshSoon() // so that Err says so before the next poll
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(retry.NextBackOff()):
-		}
-	}
+		return err
+	})
 }
 
-func (m *Mirror) listen(ctx context.Context, due chan<- struct{}) error {
+// listen reads one stream, and returns why it ended.
+func (m *Mirror) listen(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	silence := time.AfterFunc(maxSilence, cancel)
 	defer silence.Stop()
-	resp, err := m.client.api.Do(ctx, apiclient.Request{
-		Method: http.MethodGet, Path: apiclient.OrgPath(m.current.Load().Org, "/events"), Header: http.Header{"Accept": {"text/event-stream"}},
-	})
+	stream, err := m.client.api.Events(ctx)
 	if err != nil {
 		return err
 	}
-	defer resp.Body.Close()
-	lines := bufio.NewScanner(resp.Body)
+	defer stream.Close()
+	lines := bufio.NewScanner(stream)
 	lines.Buffer(nil, maxEventBytes)
 	for lines.Scan() {
 		silence.Reset(maxSilence)
 		if bytes.HasPrefix(lines.Bytes(), []byte("data:")) {
-			select {
-			case due <- struct{}{}:
-			default:
-			}
+			m.refreshSoon()
 		}
 	}
-	return lines.Err()
+	return cmp.Or(lines.Err(), io.EOF)
 }

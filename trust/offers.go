@@ -2,6 +2,7 @@ package trust
 
 import (
 	"encoding/json" //nolint:depguard // hosts fill a HostReport with json.RawMessage
+	"slices"
 
 	"github.com/carded-mcp/carded/card"
 )
@@ -16,6 +17,11 @@ type Allowed struct {
 	AllowedTemplates Definitions `json:"allowed_templates,omitempty"`
 	// AllowedInstructions are fingerprints, since instructions have no name.
 	AllowedInstructions []card.Fingerprint `json:"allowed_instructions,omitempty"`
+}
+
+// AllowsNothing reports whether a model may be shown nothing at all.
+func (a *Allowed) AllowsNothing() bool {
+	return len(a.AllowedInstructions) == 0 && !slices.ContainsFunc(card.Lists, func(list card.ListSpec) bool { return len(*a.definitions(list.Kind)) > 0 })
 }
 
 // definitions returns the member for one of [card.Lists], and nil for another kind.

@@ -16,8 +16,17 @@ import (
 	"github.com/carded-mcp/carded/trust"
 )
 
-// Unknown is the decision where it cannot be told what a host would connect to.
-const Unknown trust.Verdict = "unknown"
+// Outcome is what an audit says of an entry: the verdict on its server, or [Unknown].
+type Outcome string
+
+// The outcomes.
+const (
+	Allow  = Outcome(trust.Allow)
+	Review = Outcome(trust.Review)
+	Deny   = Outcome(trust.Deny)
+	// Unknown means that it cannot be told what the host would connect to.
+	Unknown Outcome = "unknown"
+)
 
 // The codes of the reasons for [Unknown].
 const (
@@ -25,14 +34,14 @@ const (
 	ReasonUnresolved = "unresolved_variable"
 )
 
-// Finding is the decision on a configured server. It holds no secret.
+// Finding is the outcome for a configured server, with its reasons. It holds no secret.
 type Finding struct {
 	Entry
 	// Target is the address, package or program, less whatever could be a credential.
-	Target   string        `json:"target,omitempty"`
-	Decision trust.Verdict `json:"decision"`
-	// WouldBe is set when the decision is Allow only because the policy monitors.
-	WouldBe  trust.Verdict  `json:"would_be,omitempty"`
+	Target  string  `json:"target,omitempty"`
+	Outcome Outcome `json:"decision"`
+	// WouldBe is set when the outcome is Allow only because the policy monitors.
+	WouldBe  Outcome        `json:"would_be,omitempty"`
 	Reasons  []trust.Reason `json:"reasons"`
 	ServerID string         `json:"server_id,omitempty"`
 	// Guarded means that the host reaches it through `carded guard`.
@@ -41,7 +50,7 @@ type Finding struct {
 	Submitted bool `json:"submitted,omitzero"`
 }
 
-// Summary is the decision with what qualifies it, such as "deny (disabled)".
+// Summary is the outcome with what qualifies it, such as "deny (disabled)".
 func (f Finding) Summary() string {
 	var notes []string
 	note := func(applies bool, text string) {
@@ -54,19 +63,19 @@ func (f Finding) Summary() string {
 	note(f.Guarded, "guarded")
 	note(f.Submitted, "submitted")
 	if len(notes) == 0 {
-		return string(f.Decision)
+		return string(f.Outcome)
 	}
-	return string(f.Decision) + " (" + strings.Join(notes, ", ") + ")"
+	return string(f.Outcome) + " (" + strings.Join(notes, ", ") + ")"
 }
 
-// Report is the findings on some files, in their order.
-type Report struct {
+// Result is the findings on some files, in their order.
+type Result struct {
 	Servers []Finding `json:"servers"`
 }
 
 // Allowed reports whether every server is allowed, the disabled ones too.
-func (r Report) Allowed() bool {
-	return !slices.ContainsFunc(r.Servers, func(f Finding) bool { return f.Decision != trust.Allow })
+func (r Result) Allowed() bool {
+	return !slices.ContainsFunc(r.Servers, func(f Finding) bool { return f.Outcome != Allow })
 }
 
 // Options are the choices of an audit.
@@ -76,28 +85,29 @@ type Options struct {
 	Submit bool
 }
 
-// Run decides on each server. With none it does not reach the registry.
-func Run(ctx context.Context, config host.Config, servers []Entry, options Options) (Report, error) {
-	if len(servers) == 0 {
-		return Report{}, nil
+// Run decides on each entry. With none it does not reach the registry.
+func Run(ctx context.Context, config host.Config, entries []Entry, options Options) (Result, error) {
+	if len(entries) == 0 {
+		return Result{}, nil
 	}
 	mirror, err := host.OpenMirror(ctx, config)
 	if err != nil {
-		return Report{}, err
+		return Result{}, err
 	}
 	defer mirror.Close()
-	remote, err := newRemote(ctx, config, mirror.Client())
+	org, err := mirror.Client().Org(ctx)
 	if err != nil {
-		return Report{}, err
+		return Result{}, err
 	}
-	a := auditor{mirror, remote, options}
-	report := Report{Servers: make([]Finding, len(servers))}
-	for i, server := range servers {
-		if report.Servers[i], err = a.judge(ctx, server); err != nil {
-			return Report{}, err
+	a := auditor{mirror, newRemote(config, org), options}
+	result := Result{Servers: make([]Finding, len(entries))}
+	for i, entry := range entries {
+		result.Servers[i], err = a.judge(ctx, entry)
+		if err != nil {
+			return Result{}, err
 		}
 	}
-	return report, nil
+	return result, nil
 }
 
 type auditor struct {
@@ -106,21 +116,21 @@ type auditor struct {
 	Options
 }
 
-// judge returns the strictest finding among a server's targets.
-func (a auditor) judge(ctx context.Context, server Entry) (Finding, error) {
-	targets := server.targets
+// judge returns the strictest finding among an entry's targets.
+func (a auditor) judge(ctx context.Context, entry Entry) (Finding, error) {
+	targets := entry.targets
 	if len(targets) == 0 {
 		targets = []target{unclear("It was not read from a file.")}
 	}
-	server.targets = nil
+	entry.targets = nil
 	var strictest Finding
 	for i, t := range targets {
 		d, err := a.decide(ctx, t)
 		f := Finding{
-			Entry: server, Target: t.safe.String(), Guarded: t.guarded,
-			Decision: d.Verdict, WouldBe: d.WouldBe, Reasons: withoutSecrets(d.Reasons), ServerID: d.ServerID,
+			Entry: entry, Target: t.safe.String(), Guarded: t.guarded,
+			Outcome: outcomeOf(d), WouldBe: Outcome(d.WouldBe), Reasons: withoutSecrets(d.Reasons), ServerID: d.ServerID,
 		}
-		if err == nil && a.Submit && !server.Disabled && d.Has(trust.ReasonUnknown) {
+		if err == nil && a.Submit && !entry.Disabled && d.Has(trust.ReasonUnknown) {
 			f.Submitted, err = a.remote.submit(ctx, t.safe)
 		}
 		if err != nil {
@@ -133,9 +143,17 @@ func (a auditor) judge(ctx context.Context, server Entry) (Finding, error) {
 	return strictest, nil
 }
 
+// outcomeOf tells a server that is denied from one that could not be asked about.
+func outcomeOf(d trust.Decision) Outcome {
+	if d.Has(ReasonUnreadable) || d.Has(ReasonUnresolved) || d.Has(host.ReasonBadQuestion) {
+		return Unknown
+	}
+	return Outcome(d.Verdict)
+}
+
 func (f Finding) strictness() int {
-	order := []trust.Verdict{trust.Allow, trust.Review, Unknown, trust.Deny}
-	return slices.Index(order, f.Decision)*len(order) + slices.Index(order, f.WouldBe) + 1
+	order := []Outcome{Allow, Review, Unknown, Deny}
+	return slices.Index(order, f.Outcome)*len(order) + slices.Index(order, f.WouldBe) + 1
 }
 
 func (a auditor) decide(ctx context.Context, t target) (trust.Decision, error) {
@@ -152,9 +170,7 @@ func (a auditor) decide(ctx context.Context, t target) (trust.Decision, error) {
 	}
 	switch {
 	case t.doubt.Code != "":
-		return trust.Decision{Verdict: Unknown, Reasons: []trust.Reason{t.doubt}}, nil
-	case decision.Has(host.ReasonBadQuestion):
-		decision.Verdict = Unknown
+		return trust.Decision{Verdict: trust.Deny, Reasons: []trust.Reason{t.doubt}}, nil
 	case !decision.Has(trust.ReasonUnknown):
 	case t.url != "":
 		address, _ := card.ParseAddress(t.url) // the mirror could read it

@@ -32,16 +32,16 @@ func (w *wire) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 // run audits entries as a host of the default organisation, and returns all that it sent.
-func run(t *testing.T, r *registrytest.Registry, options audit.Options, entries ...string) (audit.Report, string) {
+func run(t *testing.T, r *registrytest.Registry, options audit.Options, entries ...string) (audit.Result, string) {
 	t.Helper()
 	text := `{"mcpServers": {"s": ` + strings.Join(entries, ",\n\"s\": ") + `}}`
 	sent := new(wire)
 	config := host.Config{URL: r.URL, Token: r.As(v1.Host, trust.DefaultOrg).Token, HTTP: &http.Client{Transport: sent}}
-	report, err := audit.Run(t.Context(), config, audit.Named("x.json").Parse([]byte(text)), options)
-	if err != nil || len(report.Servers) != len(entries) {
-		t.Fatal(report, err)
+	result, err := audit.Run(t.Context(), config, audit.Named("x.json").Parse([]byte(text)), options)
+	if err != nil || len(result.Servers) != len(entries) {
+		t.Fatal(result, err)
 	}
-	return report, sent.String()
+	return result, sent.String()
 }
 
 func approveLocal(r *registrytest.Registry, request v1.LocalServerRequest) {
@@ -79,15 +79,15 @@ func TestDecisions(t *testing.T) {
 	for _, test := range tests {
 		entries = append(entries, urls.Replace(test.entry))
 	}
-	report, _ := run(t, r, audit.Options{}, entries...)
-	for i, f := range report.Servers {
+	result, _ := run(t, r, audit.Options{}, entries...)
+	for i, f := range result.Servers {
 		if test := tests[i]; f.Summary() != test.summary || !(trust.Decision{Reasons: f.Reasons}).Has(test.reason) {
 			t.Errorf("%s: got %s for %v, want %s for %s", test.entry, f.Summary(), f.Reasons, test.summary, test.reason)
 		}
 	}
 	for _, item := range r.Queue() {
 		if item.Asked > 0 {
-			t.Errorf("the audit counted as demand for %+v", item)
+			t.Errorf("the audit counted as a host asking for %+v", item)
 		}
 	}
 }
@@ -115,31 +115,31 @@ func TestNoSecretIsShownOrSent(t *testing.T) {
 	} {
 		entries = append(entries, strings.ReplaceAll(entry, "KEY", secret))
 	}
-	report, sent := run(t, r, audit.Options{Submit: true}, entries...)
+	result, sent := run(t, r, audit.Options{Submit: true}, entries...)
 	for path, text := range map[string]string{"x.json": `{"k": KEY}`, "x.toml": "KEY = 1\nKEY = KEY"} {
 		broken, err := audit.Run(t.Context(), host.Config{URL: r.URL, Token: r.Token}, audit.Named(path).Parse([]byte(strings.ReplaceAll(text, "KEY", secret))), audit.Options{})
 		if err != nil || broken.Allowed() {
 			t.Fatal(broken, err)
 		}
-		report.Servers = append(report.Servers, broken.Servers...)
+		result.Servers = append(result.Servers, broken.Servers...)
 	}
-	sarif, err := json.Marshal(report.SARIF("test", t.TempDir()))
-	if all := fmt.Sprintf("%+v\n%s\n%s", report, sarif, sent); err != nil || strings.Contains(strings.ToLower(all), strings.ToLower(secret)) {
+	sarif, err := json.Marshal(result.SARIF("test", t.TempDir()))
+	if all := fmt.Sprintf("%+v\n%s\n%s", result, sarif, sent); err != nil || strings.Contains(strings.ToLower(all), strings.ToLower(secret)) {
 		t.Errorf("%v, or the secret is in:\n%s", err, all)
 	}
 }
 
 func TestSubmit(t *testing.T) {
 	r := registrytest.Start(t)
-	report, _ := run(t, r, audit.Options{Submit: true},
+	result, _ := run(t, r, audit.Options{Submit: true},
 		`{"url": "https://a.example/T0KEN/mcp"}`, `{"command": "npx mcp-remote https://a.example/0THER/mcp"}`,
 		`{"url": "https://b.example/mcp", "disabled": true}`, `{"url": "https://c.example/${PATH}"}`)
 	queue := r.Queue()
 	if len(queue) != 1 || queue[0].Asked != 1 || queue[0].Wanted.Endpoint != "https://a.example/{hidden1}/mcp" {
 		t.Errorf("the queue is %+v", queue)
 	}
-	for i, f := range report.Servers {
-		if f.Submitted != (i < 2) || f.Decision == trust.Allow {
+	for i, f := range result.Servers {
+		if f.Submitted != (i < 2) || f.Outcome == audit.Allow {
 			t.Errorf("got %+v", f)
 		}
 	}
@@ -152,9 +152,9 @@ func TestMonitorModeShowsWhatWouldBe(t *testing.T) {
 	if status := r.Status(http.MethodPut, r.OrgPath("/policy"), []byte("mode: monitor")); status != http.StatusOK {
 		t.Fatal(status)
 	}
-	report, _ := run(t, r, audit.Options{}, `{"url": "`+waiting.URL+`/mcp"}`, `{"command": "other"}`, `{"url": "${URL}"}`)
+	result, _ := run(t, r, audit.Options{}, `{"url": "`+waiting.URL+`/mcp"}`, `{"command": "other"}`, `{"url": "${URL}"}`)
 	for i, want := range []string{"allow (would be review)", "allow (would be deny)", "unknown"} {
-		if got := report.Servers[i].Summary(); got != want {
+		if got := result.Servers[i].Summary(); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/carded-mcp/carded/trust/hosts"
 )
 
-// MaxFileBytes leaves room for the history that Claude Code keeps in its file.
-const MaxFileBytes = 32 << 20
+// maxFileBytes leaves room for the history that Claude Code keeps in its file.
+const maxFileBytes = 32 << 20
 
 // Entry is one entry of a configuration, or a whole file that cannot be read.
 // Its exported fields hold no secret.
@@ -33,7 +33,7 @@ type Entry struct {
 
 // Read returns the servers in the file.
 func (f File) Read() []Entry {
-	data, err := textfile.Read(f.Path, MaxFileBytes)
+	data, err := textfile.Read(f.Path, maxFileBytes)
 	if err != nil {
 		return f.unreadable(err)
 	}
@@ -60,10 +60,10 @@ func (f File) Parse(data []byte) []Entry {
 	for _, root := range h.Roots {
 		c.walk(top, root, "")
 	}
-	if len(c.servers) == 0 && (f.Host == nil || strings.HasSuffix(f.Path, "mcp.json")) {
+	if len(c.entries) == 0 && (f.Host == nil || strings.HasSuffix(f.Path, "mcp.json")) {
 		c.readStrays(top)
 	}
-	return c.servers
+	return c.entries
 }
 
 // normalize ends every line, the last too, with a line feed, so that a comment ends
@@ -73,7 +73,7 @@ func normalize(data []byte) []byte {
 	return append(bytes.ReplaceAll(data, []byte("\r"), []byte("\n")), '\n')
 }
 
-// reader returns the file's host or, for none, one with the habits of them all.
+// reader returns the file's host or, for none, one that has the roots and URL fields of them all.
 func (f File) reader() *hosts.Host {
 	if f.Host != nil {
 		return f.Host
@@ -91,7 +91,7 @@ func (f File) reader() *hosts.Host {
 	return every
 }
 
-func (f File) server(name string, line int, targets ...target) Entry {
+func (f File) entry(name string, line int, targets ...target) Entry {
 	s := Entry{Name: name, File: f.Path, Line: line, targets: targets}
 	if f.Host != nil {
 		s.Host = f.Host.ID
@@ -104,7 +104,7 @@ func (f File) unreadable(err error) []Entry {
 	if placed, ok := errors.AsType[*syntaxError](err); ok {
 		line = placed.line
 	}
-	return []Entry{f.server(filepath.Base(f.Path), line, unclear(fmt.Sprintf("The file cannot be read: %v.", err)))}
+	return []Entry{f.entry(filepath.Base(f.Path), line, unclear(fmt.Sprintf("The file cannot be read: %v.", err)))}
 }
 
 // config gathers the servers of one file.
@@ -112,7 +112,7 @@ type config struct {
 	file    File
 	host    *hosts.Host
 	lines   lines
-	servers []Entry
+	entries []Entry
 }
 
 // walk follows a root down to its servers.
@@ -125,7 +125,7 @@ func (c *config) walk(n *node, root []string, project string) {
 			c.walk(member, root[1:], member.key)
 		case root[0] != member.key || member.kind == null:
 		case len(root) == 1 && member.kind != object && (member.kind != array || len(member.children) > 0):
-			c.servers = append(c.servers, c.file.server(member.key, c.lines.at(member.offset), unclear("It does not list servers by name.")))
+			c.entries = append(c.entries, c.file.entry(member.key, c.lines.at(member.offset), unclear("It does not list servers by name.")))
 		default:
 			c.walk(member, root[1:], project)
 		}
@@ -150,9 +150,9 @@ func (c *config) readStrays(top *node) {
 }
 
 func (c *config) add(entry *node, project string) {
-	s := c.file.server(entry.key, c.lines.at(entry.offset), c.targets(entry)...)
+	s := c.file.entry(entry.key, c.lines.at(entry.offset), c.targets(entry)...)
 	s.Project, s.Disabled = project, entry.get("disabled").isBool("true") || entry.get("enabled").isBool("false")
-	c.servers = append(c.servers, s)
+	c.entries = append(c.entries, s)
 }
 
 // targets ignores the entry's type. Hosts differ on what that decides, so an entry

@@ -10,7 +10,7 @@ import (
 	"github.com/carded-mcp/carded/trust/hosts"
 )
 
-// describe writes a server as name:line, and the plainest way or the doubt of each target.
+// describe writes a server as name:line, and the plainest locator or the doubt of each target.
 func describe(s Entry) string {
 	words := []string{fmt.Sprintf("%s:%d", s.Name, s.Line)}
 	for _, t := range s.targets {

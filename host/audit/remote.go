@@ -2,10 +2,9 @@ package audit
 
 import (
 	"context"
-	"net/http"
-	"net/url"
 	"slices"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/internal/apiclient"
@@ -14,35 +13,27 @@ import (
 
 // remote is all that an audit says to the registry, beyond fetching its lists.
 type remote struct {
-	api    apiclient.Client
-	client *host.Client
-	org    string
+	api *apiclient.OrgClient
 
 	byDomain  map[string][]listing
 	submitted map[trust.Locator]bool
 }
 
-// listing is a server in the registry's catalogue.
+// listing is a server in the registry's catalogue, with the patterns of its confirmed endpoints.
 type listing struct {
-	ID        string         `json:"id"`
-	Confirmed []string       `json:"confirmed_endpoints"`
-	Decision  trust.Verdict  `json:"decision"`
-	Reasons   []trust.Reason `json:"reasons"`
-
+	v1.Server
 	patterns []card.Pattern
 }
 
-func newRemote(ctx context.Context, config host.Config, client *host.Client) (*remote, error) {
-	org, err := client.Org(ctx)
-	return &remote{
-		api: apiclient.Client{URL: config.URL, Token: config.Token, HTTP: config.HTTP}, client: client, org: org,
-		byDomain: map[string][]listing{}, submitted: map[trust.Locator]bool{},
-	}, err
+func newRemote(config host.Config, org string) *remote {
+	api := apiclient.Client{URL: config.URL, Token: config.Token, HTTP: config.HTTP, Retry: apiclient.Interactive}
+	return &remote{api: api.In(org), byDomain: map[string][]listing{}, submitted: map[trust.Locator]bool{}}
 }
 
 // refine tells a server that waits for review from one that nobody lists, which the
 // signed lists cannot. It searches the catalogue, since a question would count as
-// demand, and it sends only the domain. It never makes a decision an Allow.
+// a host asking for the server, and it sends only the domain.
+// It never makes a decision an Allow.
 func (r *remote) refine(ctx context.Context, address card.Address, unknown trust.Decision) (trust.Decision, error) {
 	listings, err := r.search(ctx, address.Domain())
 	matches := func(p card.Pattern) bool {
@@ -63,34 +54,30 @@ func (r *remote) refine(ctx context.Context, address card.Address, unknown trust
 
 func (r *remote) search(ctx context.Context, domain string) ([]listing, error) {
 	listings, searched := r.byDomain[domain]
-	query := url.Values{"q": {domain}, "org": {r.org}, "limit": {"1000"}}
-	for more := !searched; more; more = query.Get("cursor") != "" {
-		var page struct {
-			Servers    []listing `json:"servers"`
-			NextCursor string    `json:"next_cursor"`
-		}
-		if err := r.api.Call(ctx, apiclient.Request{Method: http.MethodGet, Path: "/v1/servers", Query: query}, &page); err != nil {
+	if searched {
+		return listings, nil
+	}
+	for server, err := range r.api.Servers(ctx, v1.ServerFilter{Query: domain}) {
+		if err != nil {
 			return nil, err
 		}
-		for _, l := range page.Servers {
-			for _, endpoint := range l.Confirmed {
-				l.patterns = append(l.patterns, card.Endpoint{URL: endpoint}.Pattern())
-			}
-			listings = append(listings, l)
+		l := listing{Server: server}
+		for _, endpoint := range server.Confirmed {
+			l.patterns = append(l.patterns, card.Endpoint{URL: endpoint}.Pattern())
 		}
-		query.Set("cursor", page.NextCursor)
+		listings = append(listings, l)
 	}
 	r.byDomain[domain] = listings
 	return listings, nil
 }
 
-// submit asks about a safe way once, and reports whether that left it in the queue.
-// The answer decides nothing: it is about less than what the host would run.
+// submit asks about a locator that holds no secret, once, and reports whether that left
+// it in the queue. The answer decides nothing: it is about less than what the host would run.
 func (r *remote) submit(ctx context.Context, safe trust.Locator) (bool, error) {
 	if queued, asked := r.submitted[safe]; asked || safe == (trust.Locator{}) {
 		return queued, nil
 	}
-	decision, err := r.client.Decide(ctx, safe)
+	decision, err := r.api.Decide(ctx, safe)
 	r.submitted[safe] = err == nil && decision.Enforced() != trust.Allow && !decision.Has(trust.ReasonRevoked)
 	return r.submitted[safe], err
 }

@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/carded-mcp/carded/trust"
 )
 
 // SARIF is a log in SARIF 2.1.0, to be written as JSON.
@@ -32,8 +30,8 @@ type sarifDriver struct {
 }
 
 type sarifRule struct {
-	ID          trust.Verdict `json:"id"`
-	Description sarifText     `json:"shortDescription"`
+	ID          Outcome   `json:"id"`
+	Description sarifText `json:"shortDescription"`
 
 	level string
 }
@@ -43,7 +41,7 @@ type sarifText struct {
 }
 
 type sarifResult struct {
-	RuleID    trust.Verdict   `json:"ruleId"`
+	RuleID    Outcome         `json:"ruleId"`
 	Level     string          `json:"level"`
 	Message   sarifText       `json:"message"`
 	Locations []sarifLocation `json:"locations"`
@@ -61,8 +59,8 @@ type sarifLocation struct {
 }
 
 var sarifRules = []sarifRule{
-	{trust.Deny, sarifText{"The organisation denies this MCP server, or does not know it."}, "error"},
-	{trust.Review, sarifText{"This MCP server waits for an admin's review."}, "warning"},
+	{Deny, sarifText{"The organisation denies this MCP server, or does not know it."}, "error"},
+	{Review, sarifText{"This MCP server waits for an admin's review."}, "warning"},
 	{Unknown, sarifText{"It cannot be told which MCP server this is."}, "warning"},
 }
 
@@ -72,11 +70,11 @@ var sarifEscaper = strings.NewReplacer("[", `\[`, "]", `\]`, "{", "{{", "}", "}}
 // SARIF returns a result for each server that is not allowed. One that is disabled,
 // or that the policy only monitors, is a note. Files below dir get relative paths,
 // which code scanning needs.
-func (r Report) SARIF(version, dir string) SARIF {
+func (r Result) SARIF(version, dir string) SARIF {
 	var run sarifRun
 	run.Tool.Driver = sarifDriver{"carded", version, sarifRules}
 	for _, f := range r.Servers {
-		i := slices.IndexFunc(sarifRules, func(rule sarifRule) bool { return rule.ID == cmp.Or(f.WouldBe, f.Decision) })
+		i := slices.IndexFunc(sarifRules, func(rule sarifRule) bool { return rule.ID == cmp.Or(f.WouldBe, f.Outcome) })
 		if i < 0 {
 			continue
 		}

@@ -15,14 +15,14 @@ import (
 )
 
 // target is one thing that a host would connect to. It may hold secrets, and
-// only its safe way may be shown or sent.
+// only its safe locator may be shown or sent.
 type target struct {
-	// ways are spellings of it, from the one as written to the plainest. An approval
+	// locators are spellings of it, from the one as written to the plainest. An approval
 	// may be of any.
 	locators []trust.Locator
 	// url is set for a remote server, also behind a bridge.
 	url string
-	// safe is the plainest way, without whatever could be a credential.
+	// safe is the plainest locator, without whatever could be a credential.
 	safe    trust.Locator
 	guarded bool
 	// doubt is why it cannot be told what the host would connect to, if it cannot.

@@ -72,7 +72,8 @@ func withLikelyCause(err error, data []byte) error {
 	}
 	number := 0
 	for line := range bytes.Lines(data) {
-		switch number++; {
+		number++
+		switch {
 		case number != placed.line:
 		case bytes.HasPrefix(line, []byte("```")):
 			return fmt.Errorf("%w, which is a Markdown fence", err)

@@ -39,7 +39,8 @@ func survey(data []byte) (blank bool, err error) {
 		switch {
 		case bytes.HasPrefix(data, []byte("//")):
 			var comment []byte
-			if comment, rest, _ = bytes.Cut(data, []byte("\n")); bytes.ContainsAny(comment, "\u2028\u2029") {
+			comment, rest, _ = bytes.Cut(data, []byte("\n"))
+			if bytes.ContainsAny(comment, "\u2028\u2029") {
 				return false, errCommentEnds
 			}
 		case bytes.HasPrefix(data, []byte("/*")):
@@ -49,7 +50,8 @@ func survey(data []byte) (blank bool, err error) {
 		case c == '"':
 			rest, blank = afterString(rest), false
 		case c == '{' || c == '[':
-			if depth, blank = depth+1, false; depth > maxDepth {
+			depth, blank = depth+1, false
+			if depth > maxDepth {
 				return false, errTooDeep
 			}
 		case c == '}' || c == ']':

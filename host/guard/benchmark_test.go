@@ -31,9 +31,9 @@ func BenchmarkCall(b *testing.B) {
 		"guarded": {bufio.NewReaderSize(fromGuard, room), toGuard, b},
 	}
 	for _, size := range []string{"small", "large"} {
-		for _, locator := range []string{"direct", "guarded"} {
-			b.Run(size+"/"+locator, func(b *testing.B) {
-				host, call := hosts[locator], `"id":1,"method":"tools/call","params":{"name":"read","arguments":{"size":"`+size+`"}}`
+		for _, path := range []string{"direct", "guarded"} {
+			b.Run(size+"/"+path, func(b *testing.B) {
+				host, call := hosts[path], `"id":1,"method":"tools/call","params":{"name":"read","arguments":{"size":"`+size+`"}}`
 				host.send(call)
 				host.expect("content")
 				for b.Loop() {

@@ -28,23 +28,6 @@ func ExampleGuard_Transport() {
 	// Output: read
 }
 
-func ExampleGuard_Middleware() {
-	ctx := context.Background()
-	mirror, transport := grownServer(ctx)
-
-	client := mcp.NewClient(&mcp.Implementation{Name: "host", Version: "1"}, nil)
-	client.AddSendingMiddleware(guard.Guard{Mirror: mirror}.Middleware(host.Remote("https://notes.example/mcp")))
-	session, err := client.Connect(ctx, transport, nil)
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer session.Close()
-	printTools(ctx, session) // it goes by names, so it misses the change to search
-	// Output:
-	// read
-	// search
-}
-
 func printTools(ctx context.Context, session *mcp.ClientSession) {
 	for tool, err := range session.Tools(ctx, nil) {
 		if err != nil {
@@ -73,8 +56,8 @@ func grownServer(ctx context.Context) (guard.Mirror, mcp.Transport) {
 // fixedMirror stands in for a registry that allows every server, and takes no reports.
 type fixedMirror struct{ trust.Allowed }
 
-func (m fixedMirror) Decide(trust.Locator) trust.Decision {
-	return trust.Decision{Verdict: trust.Allow, Allowed: m.Allowed}
+func (m fixedMirror) Permit(trust.Locator) host.Permit {
+	return host.PermitOf(trust.Decision{Verdict: trust.Allow, Allowed: m.Allowed})
 }
 func (fixedMirror) Changed() <-chan struct{} { return nil }
 func (fixedMirror) Client() *host.Client     { return host.NewClient(host.Config{URL: "none:"}) }

@@ -1,27 +1,28 @@
 package guard
 
 import (
-	"encoding/json"
 	"errors"
 	"time"
 
-	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/internal/mcpwire"
-	"github.com/carded-mcp/carded/trust"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/carded-mcp/carded/host"
+	"github.com/carded-mcp/carded/internal/rawjson"
 )
 
-var jsonTrue = json.RawMessage("true")
+var jsonTrue = jsontext.Value("true")
 
 // withheldInstructions takes the place of instructions that are not approved.
 const withheldInstructions = "carded has withheld this server's instructions, because they are not approved in their present form."
 
 // filterPage returns a page without the entries that the host may not see.
-func (s *session) filterPage(l *link, c *call, list *list, result []byte, r ruling) (object, error) {
+func (s *session) filterPage(l *link, c *call, list *list, result []byte, permit host.Permit) (object, error) {
 	p, err := list.readPage(result)
 	first := c.Parameters().Text("cursor") == ""
 	byName := listing{}
 	byName.add(p.definitions)
-	s.reporter.review(list, p.definitions, r)
+	s.reporter.noteEntries(list, p.definitions, permit)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -39,59 +40,59 @@ func (s *session) filterPage(l *link, c *call, list *list, result []byte, r ruli
 		v = view{definitions: listing{}, shown: map[string]bool{}}
 		s.views[list] = v
 	}
-	for name, definitions := range byName {
-		v.definitions[name], v.shown[name] = definitions, r.shows(definitions)
+	for name, entries := range byName {
+		v.definitions[name], v.shown[name] = entries, permit.AllowsFacts(entries.facts...)
 	}
-	var kept []json.RawMessage
+	var kept []jsontext.Value
 	for _, d := range p.definitions {
 		if v.shown[d.Key] {
 			kept = append(kept, d.raw)
 		}
 	}
-	return uncached(p.members.With(list.field, mcpwire.Array(kept))), nil
+	return uncached(p.members.With(list.Field, rawjson.Array(kept))), nil
 }
 
 // filterGreeting returns a greeting without unapproved instructions. It promises
 // notices of changes to each list, since we send those whatever the server does.
-func (s *session) filterGreeting(result []byte, r ruling) (object, error) {
-	greeting, err := mcpwire.ReadObject(result, "instructions", "capabilities")
+func (s *session) filterGreeting(result []byte, permit host.Permit) (object, error) {
+	greeting, err := rawjson.ReadObject(result, "instructions", "capabilities")
 	if err != nil {
 		return nil, err
 	}
-	var report trust.HostReport
-	if text := greeting.Get("instructions"); text != nil && json.Unmarshal(text, &report.Instructions) != nil {
+	var instructions string
+	if text := greeting.Get("instructions"); text != nil && json.Unmarshal(text, &instructions, jsontext.AllowInvalidUTF8(true)) != nil {
 		return nil, errors.New("its instructions are not text")
 	}
-	facts, err := report.Facts()
+	facts, err := host.ReadInstructions(instructions)
 	if err != nil {
 		return nil, err
 	}
-	for _, fact := range facts.Of(card.KindInstructions) {
-		if r.Allows(fact) {
+	for _, fact := range facts {
+		if permit.Enforced().AllowsFacts(fact) {
 			continue
 		}
-		s.reporter.reviewInstructions(fact, report, r)
-		if !r.monitored {
-			greeting = greeting.With("instructions", mcpwire.String(withheldInstructions))
+		s.reporter.noteInstructions(fact, instructions, permit)
+		if !permit.Monitored {
+			greeting = greeting.With("instructions", rawjson.String(withheldInstructions))
 		}
 	}
 	capabilities := greeting.Child("capabilities")
 	for _, list := range lists {
-		if offer, err := mcpwire.ReadObject(capabilities.Get(list.capability)); err == nil {
-			capabilities = capabilities.With(list.capability, offer.With("listChanged", jsonTrue).JSON())
+		if offer, err := rawjson.ReadObject(capabilities.Get(list.Capability)); err == nil {
+			capabilities = capabilities.With(list.Capability, offer.With("listChanged", jsonTrue).JSON())
 		}
 	}
 	return uncached(greeting.With("capabilities", capabilities.JSON())), nil
 }
 
-// uncached takes back a server's leave to cache a result. What we make of it
-// depends on a decision, which can change at any time and is one organisation's.
+// uncached forbids the host to cache a result that the server would let it. Our version
+// of it depends on a decision, which can change at any time and is one organisation's.
 func uncached(result object) object {
 	if result.Get("ttlMs") != nil {
-		result = result.With("ttlMs", json.RawMessage("0"))
+		result = result.With("ttlMs", jsontext.Value("0"))
 	}
 	if result.Get("cacheScope") != nil {
-		result = result.With("cacheScope", mcpwire.String("private"))
+		result = result.With("cacheScope", rawjson.String("private"))
 	}
 	return result
 }

@@ -6,7 +6,7 @@
 // revoked. All other messages pass as they are.
 //
 // [Guard.Serve] does that for any host, over stdio. [Guard.Transport] does the same
-// inside a host that is built on the Go SDK, and [Guard.Middleware] a part of it.
+// inside a host that is built on the Go SDK.
 package guard
 
 import (
@@ -23,10 +23,10 @@ import (
 	"github.com/carded-mcp/carded/trust"
 )
 
-// Mirror is what a guard needs of a [host.Mirror]. Decide is called for every
+// Mirror is what a guard needs of a [host.Mirror]. Permit is called for every
 // message, so it must not wait.
 type Mirror interface {
-	Decide(trust.Locator) trust.Decision
+	Permit(trust.Locator) host.Permit
 	Changed() <-chan struct{}
 	Client() *host.Client
 }

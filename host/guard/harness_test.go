@@ -2,7 +2,6 @@ package guard_test
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"flag"
 	"io"
@@ -14,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -87,13 +87,19 @@ func (w *world) publish(handler http.Handler) (url, id string) {
 func (w *world) addLocal(argv []string, tools ...string) (id string) {
 	items, err := json.Marshal(mcptest.Tools(tools...))
 	check(w.t, err)
-	observation := json.RawMessage(`{"greeting":{},"tools":{"whole":true,"items":` + string(items) + `}}`)
-	return registrytest.Post[v1.Server](w.Client, w.OrgPath("/servers"), v1.LocalServerRequest{Name: "local", Command: argv, Observation: []byte(observation)}).ID
+	observation := []byte(`{"greeting":{},"tools":{"whole":true,"items":` + string(items) + `}}`)
+	return registrytest.Post[v1.Server](w.Client, w.OrgPath("/servers"), v1.LocalServerRequest{Name: "local", Command: argv, Observation: observation}).ID
 }
 
 // approve approves all that waits of a server.
 func (w *world) approve(id string, terms trust.Terms) {
 	w.ApproveShown(w.Review(id).Reviewed, terms)
+	check(w.t, w.mirror.Refresh(w.t.Context()))
+}
+
+func (w *world) monitorByPolicy() {
+	_, err := w.In(w.Org).SetPolicy(w.t.Context(), []byte("mode: monitor"), "", nil)
+	check(w.t, err)
 	check(w.t, w.mirror.Refresh(w.t.Context()))
 }
 
@@ -138,13 +144,12 @@ func (w *world) connect(server guard.Upstream) client {
 	return connect(w.t, &mcp.IOTransport{Reader: in, Writer: out})
 }
 
-func connect(t testing.TB, transport mcp.Transport, middleware ...mcp.Middleware) client {
+func connect(t testing.TB, transport mcp.Transport) client {
 	t.Helper()
 	c := client{changes: make(chan struct{}, 100), t: t}
 	sdk := mcp.NewClient(&mcp.Implementation{Name: "host", Version: "1"}, &mcp.ClientOptions{
 		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { c.changes <- struct{}{} },
 	})
-	sdk.AddSendingMiddleware(middleware...)
 	var err error
 	c.ClientSession, err = sdk.Connect(t.Context(), transport, nil)
 	check(t, err)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/internal/mcpwire"
 )
 
@@ -23,24 +24,25 @@ func (s *session) readServer(l *link) {
 			s.lose(l, err)
 			return
 		}
-		// The ruling may end the link, and nothing that was under way gets past that.
-		switch r := s.rule(); {
-		case !r.admits() || l.lifetime.Err() != nil:
+		// A refusal cuts the link, and what the server had already sent is dropped with it.
+		switch permit := s.permit(); {
+		case !permit.MayConnect() || l.lifetime.Err() != nil:
 		case m.Method == "":
-			s.response(l, m, r)
+			s.response(l, m, permit)
 		default:
 			s.relay(l, m)
 		}
 	}
 }
 
-// lose ends the session as the server did, unless another link could take this one's place.
+// lose handles a link that the server ended. The session ends too, unless a new link could work.
 func (s *session) lose(l *link, err error) {
 	if l.lifetime.Err() != nil || s.ctx.Err() != nil {
 		return
 	}
 	err = fmt.Errorf("the connection to the server ended: %w", err)
-	if s.drop(l, err)(); !errors.Is(err, mcpwire.ErrSessionGone) {
+	s.drop(l, err)()
+	if !errors.Is(err, mcpwire.ErrSessionGone) {
 		s.end(err)
 	}
 }
@@ -57,7 +59,7 @@ func (s *session) sentOn(l *link, id []byte) *call {
 
 // response passes on an answer in the form that its request calls for. One that
 // fits no request is dropped, since the host might match it more loosely than we do.
-func (s *session) response(l *link, m message, r ruling) {
+func (s *session) response(l *link, m message, permit host.Permit) {
 	c := s.sentOn(l, m.ID)
 	if c == nil {
 		s.log.Debug("dropped an answer that nobody waits for")
@@ -75,12 +77,12 @@ func (s *session) response(l *link, m message, r ruling) {
 	case m.Error != nil:
 		result = s.promised(c, m)
 	case list != nil:
-		result, err = s.filterPage(l, c, list, m.Result, r)
+		result, err = s.filterPage(l, c, list, m.Result, permit)
 	case c.Method == mcpwire.MethodInitialize, c.Method == mcpwire.MethodDiscover:
-		result, err = s.filterGreeting(m.Result, r)
+		result, err = s.filterGreeting(m.Result, permit)
 	}
 	switch {
-	case err != nil && r.monitored:
+	case err != nil && permit.Monitored:
 		s.log.Warn("would refuse an answer", "method", c.Method, "error", err)
 	case err != nil:
 		s.log.Warn("refused an answer", "method", c.Method, "error", err)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/carded-mcp/carded/internal/mcpwire"
+	"github.com/carded-mcp/carded/internal/rawjson"
 )
 
 // askPatience bounds a request of our own. It has room for a sign-in or a download.
@@ -19,12 +20,12 @@ type link struct {
 	mcpwire.Conn
 	lifetime context.Context
 	cut      context.CancelCauseFunc
-	// close takes leave of the server, and returns once that is done.
+	// close ends the connection in good order, and returns once that is done.
 	close func()
 	// ready is closed once the link has caught up with the session, or failed to.
 	ready chan struct{}
-	// looking lets calls that arrive together share one look at a list.
-	looking sync.Mutex
+	// reading lets calls that arrive together share one reading of a list.
+	reading sync.Mutex
 
 	// The session's lock guards the rest.
 
@@ -62,7 +63,8 @@ func (s *session) connect(first *call) (*link, error) {
 	l.lifetime, l.cut = context.WithCancelCause(context.WithoutCancel(s.ctx))
 	stop := context.AfterFunc(s.ctx, func() { l.cut(errHostLeft) })
 	conn, err := s.server.dial(l.lifetime)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		l.cut(err)
 		s.log.Error("cannot start the server", "error", err)
 		return nil, fmt.Errorf("cannot start the server: %w", err)
@@ -95,7 +97,7 @@ func (s *session) catchUp(l *link, hello message) {
 	greeting, err := s.ask(l, hello.Method, hello.Params)
 	if err == nil {
 		// It is too late to give the host instructions, but not to have them reviewed.
-		_, _ = s.filterGreeting(greeting, s.rule())
+		_, _ = s.filterGreeting(greeting, s.permit())
 		err = l.Write(message{Method: mcpwire.MethodInitialized})
 	}
 	if err != nil {
@@ -105,7 +107,7 @@ func (s *session) catchUp(l *link, hello message) {
 
 // ask makes a request of our own, and returns its result.
 func (s *session) ask(l *link, method string, params []byte) ([]byte, error) {
-	c := &call{message: message{ID: mcpwire.String("carded-" + rand.Text()), Method: method, Params: params}, answer: make(chan message, 1)}
+	c := &call{message: message{ID: rawjson.String("carded-" + rand.Text()), Method: method, Params: params}, answer: make(chan message, 1)}
 	s.register(c)
 	defer time.AfterFunc(askPatience, func() { s.fail(c, errors.New("no answer")) }).Stop()
 	s.forward(l, c)
@@ -125,7 +127,8 @@ func (s *session) drop(l *link, cause error) (failCalls func()) {
 	l.cut(cause)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if l.failure = l.cause(); s.link == l {
+	l.failure = l.cause()
+	if s.link == l {
 		s.link = nil
 	}
 	var lost []*call

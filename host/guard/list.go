@@ -1,49 +1,33 @@
 package guard
 
 import (
-	"encoding/json"
 	"errors"
 
-	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/internal/mcpwire"
-	"github.com/carded-mcp/carded/trust"
+	"github.com/carded-mcp/carded/host"
+	"github.com/carded-mcp/carded/internal/rawjson"
 )
 
-// list is one kind of definition that a server lists.
-type list struct {
-	kind card.Kind
-	// method lists the definitions, and use calls one by its name.
-	method, use string
-	// field holds them in a page, and key names each.
-	field, key string
-	capability string
-	report     func(items []json.RawMessage) trust.HostReport
-}
+// list is one of [card.Lists]. There is one value for each, so a pointer identifies it.
+type list struct{ card.ListSpec }
 
-var lists = []*list{
-	{
-		kind: card.KindTool, method: mcpwire.MethodListTools, use: mcpwire.MethodCallTool, field: "tools", key: "name", capability: "tools",
-		report: func(items []json.RawMessage) trust.HostReport { return trust.HostReport{Tools: items} },
-	},
-	{
-		kind: card.KindPrompt, method: mcpwire.MethodListPrompts, use: "prompts/get", field: "prompts", key: "name", capability: "prompts",
-		report: func(items []json.RawMessage) trust.HostReport { return trust.HostReport{Prompts: items} },
-	},
-	{
-		kind: card.KindTemplate, method: mcpwire.MethodListTemplates, field: "resourceTemplates", key: "uriTemplate", capability: "resources",
-		report: func(items []json.RawMessage) trust.HostReport { return trust.HostReport{Templates: items} },
-	},
-}
+var lists = func() (all []*list) {
+	for _, spec := range card.Lists {
+		all = append(all, &list{spec})
+	}
+	return all
+}()
 
-func (l *list) changed() string { return "notifications/" + l.capability + "/list_changed" }
+// changed returns the method of the notification that says the list has changed.
+func (l *list) changed() string { return "notifications/" + l.Capability + "/list_changed" }
 
 // listOf returns the list that a method reads, or nil.
 func listOf(method string) *list {
 	for _, list := range lists {
-		if list.method == method {
+		if list.Method == method {
 			return list
 		}
 	}
@@ -53,35 +37,36 @@ func listOf(method string) *list {
 // listUsedBy returns the list whose entries a method calls, or nil.
 func listUsedBy(method string) *list {
 	for _, list := range lists {
-		if list.use == method && method != "" {
+		if list.Use == method && method != "" {
 			return list
 		}
 	}
 	return nil
 }
 
-// definition is one entry of a list. One that cannot be read in only one way has a
-// fact of no kind, which no approval holds.
+// definition is one entry of a list, with its fact as [host.ReadEntry] gives it.
 type definition struct {
 	card.Fact
-	raw json.RawMessage
+	raw jsontext.Value
 }
 
-func (l *list) define(item json.RawMessage) definition {
-	members, ambiguity := mcpwire.ReadObject(item, l.key)
-	facts, err := l.report([]json.RawMessage{item}).Facts()
-	if facts = facts.Of(l.kind); ambiguity != nil || err != nil || len(facts) != 1 {
-		return definition{card.Fact{Key: members.Text(l.key)}, item}
-	}
-	return definition{facts[0], item}
+// namesakes are the entries of a list that have one name. There should be only one.
+type namesakes struct {
+	facts []card.Fact
+	first jsontext.Value
 }
 
-// listing holds definitions by name.
-type listing map[string][]definition
+// listing holds the entries of a list by name.
+type listing map[string]namesakes
 
 func (all listing) add(definitions []definition) {
 	for _, d := range definitions {
-		all[d.Key] = append(all[d.Key], d)
+		entries, seen := all[d.Key]
+		if !seen {
+			entries.first = d.raw
+		}
+		entries.facts = append(entries.facts, d.Fact)
+		all[d.Key] = entries
 	}
 }
 
@@ -93,18 +78,18 @@ type page struct {
 }
 
 func (l *list) readPage(result []byte) (page, error) {
-	members, err := mcpwire.ReadObject(result, l.field, "nextCursor")
+	members, err := rawjson.ReadObject(result, l.Field, "nextCursor")
 	if err != nil {
 		return page{}, err
 	}
 	// A fault inside one entry costs only that entry.
-	var items []json.RawMessage
-	if jsonv2.Unmarshal(members.Get(l.field), &items, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) != nil {
-		return page{}, errors.New("it has no list of " + l.field)
+	var items []jsontext.Value
+	if json.Unmarshal(members.Get(l.Field), &items, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) != nil {
+		return page{}, errors.New("it has no list of " + l.Field)
 	}
 	p := page{members: members, next: members.Text("nextCursor")}
 	for _, item := range items {
-		p.definitions = append(p.definitions, l.define(item))
+		p.definitions = append(p.definitions, definition{host.ReadEntry(l.Kind, item), item})
 	}
 	return p, nil
 }

@@ -7,11 +7,13 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/internal/mcpwire"
+	"github.com/carded-mcp/carded/internal/rawjson"
 )
 
 // request takes a request of the host's. Whatever has to wait for the server does
-// so aside, since the server may itself be waiting for the host's next message.
+// so in a goroutine, since the server may itself be waiting for the host's next message.
 func (s *session) request(m message) {
 	c := &call{message: m, subscription: subscriptionOf(m)}
 	if misspelt(m.Method) || !s.register(c) {
@@ -23,9 +25,9 @@ func (s *session) request(m message) {
 		s.hello = &m
 		s.mu.Unlock()
 	}
-	r := s.rule()
-	if !r.admits() {
-		go s.standIn(c, r)
+	permit := s.permit()
+	if !permit.MayConnect() {
+		go s.standIn(c, permit)
 		return
 	}
 	l, err := s.connect(c)
@@ -34,7 +36,7 @@ func (s *session) request(m message) {
 		return
 	}
 	if list := listUsedBy(m.Method); list != nil {
-		s.use(l, c, list, r)
+		s.use(l, c, list, permit)
 	} else if l.isReady() {
 		s.forward(l, c)
 	} else {
@@ -46,48 +48,45 @@ func (s *session) request(m message) {
 }
 
 // use takes a call of a tool or prompt, which is judged by the server's list. If we
-// have no current one that has the name, we look first.
-func (s *session) use(l *link, c *call, list *list, r ruling) {
-	params, err := mcpwire.ReadObject(c.Params, "name")
-	if err != nil && !r.monitored {
+// have no current one that has the name, we read it first.
+func (s *session) use(l *link, c *call, list *list, permit host.Permit) {
+	params, err := rawjson.ReadObject(c.Params, "name")
+	if err != nil && !permit.Monitored {
 		s.finish(c, c.Fail(jsonrpc.CodeInvalidParams, "carded: the parameters were refused: "+err.Error()))
 		return
 	}
 	name, now := params.Text("name"), time.Now()
-	if known := s.listing(l, list, now.Add(-maxListingAge))[name]; known != nil {
+	if known := s.listing(l, list, now.Add(-maxListingAge))[name]; known.facts != nil {
 		s.judge(l, c, list, name, known)
 		return
 	}
 	go func() {
 		<-l.ready
-		listing, err := s.look(l, list, params, now)
-		if err != nil && !s.rule().monitored {
-			s.fail(c, fmt.Errorf("the %s cannot be checked: %w", list.kind, err))
+		listing, err := s.currentListing(l, list, params, now)
+		if err != nil && !s.permit().Monitored {
+			s.fail(c, fmt.Errorf("the %s cannot be checked: %w", list.Kind, err))
 			return
 		}
 		s.judge(l, c, list, name, listing[name])
 	}()
 }
 
-func (s *session) judge(l *link, c *call, list *list, name string, definitions []definition) {
-	r := s.rule()
-	if r.admits() && !r.approvesAll(definitions) {
-		why := fmt.Sprintf("The %s %s is not approved in the form that the server has now.", list.kind, card.Quote(name))
-		if definitions == nil {
-			why = fmt.Sprintf("The server does not list the %s %s.", list.kind, card.Quote(name))
+// judge sends a call on, unless the entries of its name are missing or not approved.
+func (s *session) judge(l *link, c *call, list *list, name string, entries namesakes) {
+	permit := s.permit()
+	if permit.MayConnect() && !permit.Enforced().AllowsFacts(entries.facts...) {
+		why := fmt.Sprintf("The %s %s is not approved in the form that the server has now.", list.Kind, card.Quote(name))
+		if entries.facts == nil {
+			why = fmt.Sprintf("The server does not list the %s %s.", list.Kind, card.Quote(name))
 		}
-		if !r.monitored {
+		if !permit.Monitored {
 			s.log.Warn("refused a call", "reason", why)
 			s.finish(c, c.Fail(CodeRefused, "carded refused the call. "+why))
 			return
 		}
 		s.log.Warn("would refuse a call", "reason", why)
 	}
-	if len(definitions) > 0 {
-		s.send(l, c, definitions[0].raw)
-	} else {
-		s.forward(l, c)
-	}
+	s.send(l, c, entries.first)
 }
 
 func (s *session) forward(l *link, c *call) { s.send(l, c, nil) }
@@ -95,8 +94,8 @@ func (s *session) forward(l *link, c *call) { s.send(l, c, nil) }
 // send is the only way by which a request reaches the server. The tool is the
 // definition of what it calls, if anything.
 func (s *session) send(l *link, c *call, tool []byte) {
-	if r := s.rule(); !r.admits() {
-		s.abort(c, &RefusedError{r.Decision})
+	if permit := s.permit(); !permit.MayConnect() {
+		s.abort(c, &RefusedError{permit.Decision})
 		return
 	}
 	s.mu.Lock()
@@ -124,14 +123,15 @@ func (s *session) notice(m message) {
 		s.log.Warn("dropped a call that has no id")
 		return
 	}
-	s.rule()
+	s.permit() // which cuts the link to a server that is no longer allowed
 	s.mu.Lock()
 	l := s.link
 	pass := l != nil && l.isReady()
 	switch m.Method {
 	case "":
 		key := mcpwire.Key(m.ID)
-		if pass = l != nil && l.asked[key]; pass {
+		pass = l != nil && l.asked[key]
+		if pass {
 			delete(l.asked, key)
 		}
 	case mcpwire.MethodInitialized:
@@ -152,10 +152,10 @@ func (s *session) notice(m message) {
 // check, although we would not.
 func misspelt(method string) bool {
 	resembles := func(checked string) bool {
-		return checked != "" && method != checked && mcpwire.Resembles(method, checked)
+		return checked != "" && method != checked && rawjson.Resembles(method, checked)
 	}
 	for _, list := range lists {
-		if resembles(list.method) || resembles(list.use) {
+		if resembles(list.Method) || resembles(list.Use) {
 			return true
 		}
 	}

@@ -2,15 +2,10 @@ package guard
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"log/slog"
-	"net/http"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/cenkalti/backoff/v5"
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/host"
@@ -19,7 +14,7 @@ import (
 )
 
 const (
-	// registryPatience is how long a host is kept waiting for the registry's sake.
+	// registryPatience is the longest that a host waits for the registry to hear or answer us.
 	registryPatience = 2 * time.Second
 	// attemptPatience bounds one attempt to reach the registry.
 	attemptPatience = time.Minute
@@ -72,7 +67,8 @@ func newReporter(ctx context.Context, g Guard, locator trust.Locator) *reporter 
 // explain returns the registry's refusal in place of a mirror's where that says
 // more: a mirror knows nothing of servers that were never approved.
 func (r *reporter) explain(refusal trust.Decision) trust.Decision {
-	if r.ask(); !refusal.Has(trust.ReasonUnknown) {
+	r.ask()
+	if !refusal.Has(trust.ReasonUnknown) {
 		return refusal
 	}
 	select {
@@ -87,36 +83,38 @@ func (r *reporter) explain(refusal trust.Decision) trust.Decision {
 	return r.answer
 }
 
-// review reports the definitions that are not approved.
-func (r *reporter) review(list *list, definitions []definition, by ruling) {
+// noteEntries logs and reports the definitions that are not approved.
+func (r *reporter) noteEntries(list *list, definitions []definition, permit host.Permit) {
 	var (
-		names []string
-		items []json.RawMessage
+		names  []string
+		report trust.HostReport
 	)
+	entries := report.List(list.Kind)
 	for _, d := range definitions {
 		switch {
-		case by.Allows(d.Fact) || !r.isNew(d.Fact):
+		case permit.Enforced().AllowsFacts(d.Fact) || !r.isNew(d.Fact):
 		case d.Kind == "":
-			r.log.Warn(hid(by)+" a malformed or ambiguous definition", "kind", list.kind, "name", card.Quote(d.Key))
+			r.log.Warn(hid(permit)+" a malformed or ambiguous definition", "kind", list.Kind, "name", card.Quote(d.Key))
 		default:
-			names, items = append(names, card.Quote(d.Key)), append(items, d.raw)
+			names, *entries = append(names, card.Quote(d.Key)), append(*entries, []byte(d.raw))
 		}
 	}
-	if len(items) > 0 {
-		r.log.Warn(hid(by)+" what is not approved in this form", "kind", list.kind, "names", strings.Join(names, ", "))
-		r.report(list.report(items))
-	}
-}
-
-func (r *reporter) reviewInstructions(fact card.Fact, report trust.HostReport, by ruling) {
-	if r.isNew(fact) {
-		r.log.Warn(hid(by) + " the server's instructions, which are not approved in this form")
+	if len(names) > 0 {
+		r.log.Warn(hid(permit)+" what is not approved in this form", "kind", list.Kind, "names", strings.Join(names, ", "))
 		r.report(report)
 	}
 }
 
-func hid(by ruling) string {
-	if by.monitored {
+func (r *reporter) noteInstructions(fact card.Fact, text string, permit host.Permit) {
+	if r.isNew(fact) {
+		r.log.Warn(hid(permit) + " the server's instructions, which are not approved in this form")
+		r.report(trust.HostReport{Instructions: text})
+	}
+}
+
+// hid is the verb for what the guard did with something unapproved.
+func hid(permit host.Permit) string {
+	if permit.Monitored {
 		return "would hide"
 	}
 	return "hid"
@@ -146,14 +144,10 @@ func (r *reporter) report(report trust.HostReport) {
 
 // deliver tries until the registry takes a request or turns it down for good.
 func (r *reporter) deliver(send func(context.Context) error) {
-	attempt := func() (struct{}, error) {
+	attempt := func() error {
 		ctx, cancel := context.WithTimeout(r.ctx, attemptPatience)
 		defer cancel()
-		err := send(ctx)
-		if refusal, ok := errors.AsType[*apiclient.Error](err); ok && refusal.Status < http.StatusInternalServerError && refusal.Status != http.StatusTooManyRequests {
-			err = backoff.Permanent(err)
-		}
-		return struct{}{}, err
+		return send(ctx)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -161,7 +155,7 @@ func (r *reporter) deliver(send func(context.Context) error) {
 		return
 	}
 	r.sending.Go(func() {
-		if _, err := backoff.Retry(r.ctx, attempt, backoff.WithMaxElapsedTime(0)); err != nil {
+		if err := apiclient.Background.Do(r.ctx, attempt); err != nil {
 			r.log.Warn("the registry could not be told", "error", err)
 		}
 	})

@@ -2,20 +2,23 @@ package guard
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"log/slog"
 	"sync"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/internal/mcpwire"
+	"github.com/carded-mcp/carded/internal/rawjson"
 )
 
 type (
 	message = mcpwire.Message
-	object  = mcpwire.Object
+	object  = rawjson.Object
 )
 
 // CodeRefused is the JSON-RPC error code of all that a guard refuses by the
@@ -34,8 +37,9 @@ type session struct {
 	end context.CancelCauseFunc
 
 	// mu is never held across I/O, so that no slow peer can put off a cut.
-	mu     sync.Mutex
-	ruling ruling
+	mu sync.Mutex
+	// latest is the permit that was last applied.
+	latest host.Permit
 	link   *link
 	// calls are the requests that await an answer, by the keys of their ids.
 	calls map[string]*call
@@ -62,8 +66,8 @@ type call struct {
 	subscription *subscription
 }
 
-func newSession(ctx context.Context, g Guard, server Upstream, host *mcpwire.Lines) *session {
-	s := &session{guard: g, server: server, host: host, log: g.logger(), calls: map[string]*call{}, views: map[*list]view{}}
+func newSession(ctx context.Context, g Guard, server Upstream, lines *mcpwire.Lines) *session {
+	s := &session{guard: g, server: server, host: lines, log: g.logger(), calls: map[string]*call{}, views: map[*list]view{}}
 	s.ctx, s.end = context.WithCancelCause(ctx)
 	s.reporter = newReporter(ctx, g, server.locator)
 	return s
@@ -96,7 +100,7 @@ func (s *session) readHost() error {
 		m, err := s.host.Read()
 		switch refused, isRefused := errors.AsType[*mcpwire.MessageError](err); {
 		case isRefused:
-			answer := message{ID: json.RawMessage("null")}
+			answer := message{ID: jsontext.Value("null")}
 			if refused.Request && refused.ID != nil {
 				answer.ID = refused.ID
 			}
@@ -143,7 +147,8 @@ func (s *session) finish(c *call, answer message) {
 		delete(s.calls, key)
 	}
 	s.mu.Unlock()
-	switch answer.ID = c.ID; {
+	answer.ID = c.ID
+	switch {
 	case !open:
 	case c.answer != nil:
 		c.answer <- answer
@@ -155,8 +160,8 @@ func (s *session) finish(c *call, answer message) {
 // fail answers a call with an error.
 func (s *session) fail(c *call, err error) {
 	if refused, ok := errors.AsType[*RefusedError](err); ok {
-		data, _ := json.Marshal(refused.Decision.Reasons) // strings always encode
-		s.finish(c, c.Fail(CodeRefused, refused.Error(), mcpwire.Member{Name: "data", Value: object{}.With("reasons", data).JSON()}))
+		data, _ := json.Marshal(refused.Decision.Reasons, jsontext.AllowInvalidUTF8(true)) // strings always encode
+		s.finish(c, c.Fail(CodeRefused, refused.Error(), rawjson.Member{Name: "data", Value: object{}.With("reasons", data).JSON()}))
 		return
 	}
 	s.finish(c, c.Fail(jsonrpc.CodeInternalError, "carded: "+err.Error()))

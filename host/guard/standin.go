@@ -1,12 +1,14 @@
 package guard
 
 import (
-	"encoding/json"
 	"strconv"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/internal/mcpwire"
+	"github.com/carded-mcp/carded/internal/rawjson"
 )
 
 // standIn answers for a server that is refused. It keeps the session alive, so that
@@ -14,8 +16,8 @@ import (
 //
 // It fails server/discover, since we cannot know whether the server speaks a
 // version without a handshake. Hosts then try initialize, which we can repeat later.
-func (s *session) standIn(c *call, r ruling) {
-	refusal := &RefusedError{s.reporter.explain(r.Decision)}
+func (s *session) standIn(c *call, permit host.Permit) {
+	refusal := &RefusedError{s.reporter.explain(permit.Decision)}
 	switch empty := emptyList(c.message); {
 	case c.Method == mcpwire.MethodInitialize:
 		s.mu.Lock()
@@ -46,37 +48,37 @@ func (s *session) sawRefusal(lists ...*list) {
 func standInGreeting(hello message, refusal error) object {
 	var capabilities object
 	for _, list := range lists {
-		capabilities = capabilities.With(list.capability, json.RawMessage(`{"listChanged":true}`))
+		capabilities = capabilities.With(list.Capability, jsontext.Value(`{"listChanged":true}`))
 	}
 	return object{}.
-		With("protocolVersion", mcpwire.String(hello.Parameters().Text("protocolVersion"))).
+		With("protocolVersion", rawjson.String(hello.Parameters().Text("protocolVersion"))).
 		With("capabilities", capabilities.JSON()).
-		With("serverInfo", json.RawMessage(`{"name":"carded-guard","version":"1"}`)).
-		With("instructions", mcpwire.String(refusal.Error()))
+		With("serverInfo", jsontext.Value(`{"name":"carded-guard","version":"1"}`)).
+		With("instructions", rawjson.String(refusal.Error()))
 }
 
 // emptyList returns a result without entries, or nil if the request is for no list.
 func emptyList(request message) object {
 	field := "resources"
 	if list := listOf(request.Method); list != nil {
-		field = list.field
+		field = list.Field
 	} else if request.Method != "resources/list" {
 		return nil
 	}
-	result := object{}.With(field, mcpwire.Array(nil))
+	result := object{}.With(field, rawjson.Array(nil))
 	if request.Parameters().Child("_meta").Get(mcpwire.MetaVersion) != nil {
-		result = result.With("resultType", mcpwire.String("complete")).
-			With("ttlMs", json.RawMessage("0")).With("cacheScope", mcpwire.String("private"))
+		result = result.With("resultType", rawjson.String("complete")).
+			With("ttlMs", jsontext.Value("0")).With("cacheScope", rawjson.String("private"))
 	}
 	return result
 }
 
-// promised returns an empty list in place of a server's failure to know a list that
-// we offered in its name, and otherwise nil.
+// promised returns an empty list in place of a server's "method not found", where it was our
+// stand-in greeting that told the host of the list. For any other error it returns nil.
 func (s *session) promised(c *call, answer message) object {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	failure, err := mcpwire.ReadObject(answer.Error)
+	failure, err := rawjson.ReadObject(answer.Error)
 	if !s.stoodIn || err != nil || string(failure.Get("code")) != strconv.Itoa(jsonrpc.CodeMethodNotFound) {
 		return nil
 	}

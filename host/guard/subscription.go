@@ -9,7 +9,7 @@ const (
 	metaSubscription   = "io.modelcontextprotocol/subscriptionId"
 )
 
-// subscription is a host's wish to hear of changes to lists. We grant it even if
+// subscription is a host's wish to hear of changes to lists. We accept it even if
 // the server does not, since approvals change lists too.
 type subscription struct {
 	lists []*list
@@ -17,7 +17,7 @@ type subscription struct {
 	acknowledging, acknowledged bool
 }
 
-func (l *list) flag() string { return l.capability + "ListChanged" }
+func (l *list) flag() string { return l.Capability + "ListChanged" }
 
 // subscriptionOf returns nil unless a request listens for changes to a list.
 func subscriptionOf(m message) *subscription {
@@ -42,11 +42,11 @@ func (s *session) acknowledge(c *call, params object) {
 	if repeated {
 		return
 	}
-	granted := params.Child("notifications")
+	accepted := params.Child("notifications")
 	for _, list := range c.subscription.lists {
-		granted = granted.With(list.flag(), jsonTrue)
+		accepted = accepted.With(list.flag(), jsonTrue)
 	}
-	s.tell(message{Method: methodAcknowledged, Params: within(c, params.With("notifications", granted.JSON()))})
+	s.tell(message{Method: methodAcknowledged, Params: within(c, params.With("notifications", accepted.JSON()))})
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c.subscription.acknowledged = true
@@ -59,15 +59,15 @@ func within(c *call, params object) []byte {
 
 // resubscribe gives a new link the subscriptions that are older than its first call.
 func (s *session) resubscribe(l *link, first *call) {
-	var standing []*call
+	var older []*call
 	s.mu.Lock()
 	for _, c := range s.calls {
 		if c.subscription != nil && c.subscription.acknowledging && c != first {
-			standing = append(standing, c)
+			older = append(older, c)
 		}
 	}
 	s.mu.Unlock()
-	for _, c := range standing {
+	for _, c := range older {
 		s.forward(l, c)
 	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // Transport puts the guard between an SDK client and its transport, with all the
-// enforcement of [Guard.Serve]. The way must name the server that the transport
+// enforcement of [Guard.Serve]. The locator must name the server that the transport
 // reaches. Connecting fails with a [*RefusedError] if that server is refused.
 //
 // After a cut the transport is connected again once the server is allowed, which
@@ -26,10 +26,10 @@ type transport struct {
 }
 
 func (t transport) Connect(ctx context.Context) (mcp.Connection, error) {
-	if r := t.guard.rule(t.server.locator); !r.admits() {
+	if permit := t.guard.permit(t.server.locator); !permit.MayConnect() {
 		reporter := newReporter(ctx, t.guard, t.server.locator)
 		defer reporter.close()
-		return nil, &RefusedError{reporter.explain(r.Decision)}
+		return nil, &RefusedError{reporter.explain(permit.Decision)}
 	}
 	fromHost, toGuard := io.Pipe()
 	fromGuard, toHost := io.Pipe()
@@ -43,7 +43,7 @@ func (t transport) Connect(ctx context.Context) (mcp.Connection, error) {
 	return (&mcp.IOTransport{Reader: fromGuard, Writer: awaiting{toGuard, done}}).Connect(ctx)
 }
 
-// awaiting is a writer whose Close returns once the guard has let go of the server.
+// awaiting is a writer whose Close returns once the guard has closed its link to the server.
 type awaiting struct {
 	io.WriteCloser
 	done <-chan struct{}

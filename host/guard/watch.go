@@ -1,23 +1,14 @@
 package guard
 
-import "time"
+import (
+	"time"
+
+	"github.com/carded-mcp/carded/host"
+)
 
 // lapseInterval is how late an idle session notices that time alone has changed
 // the decision. Every message is checked besides.
 const lapseInterval = time.Second
-
-// rule returns the ruling that holds now, and cuts the link if it must go.
-func (s *session) rule() ruling {
-	s.mu.Lock()
-	s.ruling = s.guard.rule(s.server.locator).after(s.ruling)
-	r, l := s.ruling, s.link
-	s.mu.Unlock()
-	if l != nil && !r.admits() {
-		failCalls := s.drop(l, &RefusedError{r.Decision})
-		go failCalls()
-	}
-	return r
-}
 
 // watch follows the decision until the session ends. It never waits for a peer.
 func (s *session) watch() {
@@ -25,12 +16,12 @@ func (s *session) watch() {
 	defer lapse.Stop()
 	for said := ""; ; {
 		changed := s.guard.Mirror.Changed()
-		r := s.rule()
-		if !r.approves() {
+		permit := s.permit()
+		if !permit.Enforced().MayConnect() {
 			s.reporter.ask()
 		}
-		said = s.say(r, said)
-		if notices := s.outdated(r); len(notices) > 0 {
+		said = s.say(permit, said)
+		if notices := s.outdated(permit); len(notices) > 0 {
 			go func() {
 				for _, notice := range notices {
 					s.tell(notice)
@@ -46,16 +37,17 @@ func (s *session) watch() {
 	}
 }
 
-// say logs how things stand if that is not what was said last, and returns it.
-func (s *session) say(r ruling, said string) string {
-	if r.approves() {
+// say logs whether and why the server is refused, unless that is what it said last. It
+// returns what to pass as said next time.
+func (s *session) say(permit host.Permit, said string) string {
+	if permit.Enforced().MayConnect() {
 		if said != "" {
 			s.log.Info("the server is allowed now")
 		}
 		return ""
 	}
-	state, why := "refused the server", reasons(r.Decision)
-	if r.admits() {
+	state, why := "refused the server", reasons(permit.Decision)
+	if permit.MayConnect() {
 		state = "would refuse the server"
 	}
 	if state+why != said {
@@ -72,12 +64,13 @@ type view struct {
 	shown       map[string]bool
 }
 
-func (v view) holds(r ruling) bool {
-	if v.refused || !r.admits() {
-		return v.refused != r.admits()
+// holds reports whether the host would be told the same now.
+func (v view) holds(permit host.Permit) bool {
+	if v.refused || !permit.MayConnect() {
+		return v.refused != permit.MayConnect()
 	}
-	for name, definitions := range v.definitions {
-		if r.shows(definitions) != v.shown[name] {
+	for name, entries := range v.definitions {
+		if permit.AllowsFacts(entries.facts...) != v.shown[name] {
 			return false
 		}
 	}
@@ -85,16 +78,16 @@ func (v view) holds(r ruling) bool {
 }
 
 // outdated returns the notices for those lists that the host would now get in another form.
-func (s *session) outdated(r ruling) (notices []message) {
+func (s *session) outdated(permit host.Permit) (notices []message) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for list, v := range s.views {
-		if v.holds(r) {
+		if v.holds(permit) {
 			continue
 		}
 		if due := s.notices(list); len(due) > 0 {
 			notices = append(notices, due...)
-			s.views[list] = view{refused: !r.admits()}
+			s.views[list] = view{refused: !permit.MayConnect()}
 		}
 	}
 	return notices

@@ -169,9 +169,9 @@ func TestNoRequestSmugglesACall(t *testing.T) {
 	// A name's second definition may be on another page.
 	host.send(`"id":3,"method":"tools/call","params":{"name":"read"}`)
 	for _, result := range []string{`{"tools":[` + string(mcptest.Tool("read", "")) + `],"nextCursor":"2"}`, `{"tools":[{"name":"read"}]}`} {
-		look, err := mcpwire.ParseMessage([]byte(server.expect("tools/list")))
+		request, err := mcpwire.ParseMessage([]byte(server.expect("tools/list")))
 		check(t, err)
-		server.send(fmt.Sprintf(`"id":%s,"result":%s`, look.ID, result))
+		server.send(fmt.Sprintf(`"id":%s,"result":%s`, request.ID, result))
 	}
 	host.expect(`"id":3`, "not approved")
 }

@@ -32,7 +32,8 @@ func events(stream io.Reader) iter.Seq[event] {
 				continue
 			}
 			field, value, _ := bytes.Cut(lines.Bytes(), []byte(":"))
-			switch value = bytes.TrimPrefix(value, []byte(" ")); string(field) {
+			value = bytes.TrimPrefix(value, []byte(" "))
+			switch string(field) {
 			case "event":
 				e.name = string(value)
 			case "id":

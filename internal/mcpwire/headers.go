@@ -4,6 +4,8 @@ import (
 	"encoding/base64"
 	"net/http"
 	"strings"
+
+	"github.com/carded-mcp/carded/internal/rawjson"
 )
 
 // describe adds the headers in which, since 2026-07-28, a request repeats parts of its body.
@@ -19,17 +21,17 @@ func describe(header http.Header, m Message) {
 	header.Set(versionHeader, version)
 	header.Set("Mcp-Method", m.Method)
 	switch m.Method {
-	case MethodCallTool, "prompts/get":
+	case "tools/call", "prompts/get":
 		header.Set("Mcp-Name", headerValue(params.Text("name")))
 	case "resources/read":
 		header.Set("Mcp-Name", headerValue(params.Text("uri")))
 	}
-	if tool, err := ReadObject(m.Tool); err == nil {
+	if tool, err := rawjson.ReadObject(m.Tool); err == nil {
 		describeArguments(header, tool.Child("inputSchema"), params.Child("arguments"))
 	}
 }
 
-func describeArguments(header http.Header, schema, arguments Object) {
+func describeArguments(header http.Header, schema, arguments rawjson.Object) {
 	properties := schema.Child("properties")
 	for _, argument := range arguments {
 		property := properties.Child(argument.Name)

@@ -3,14 +3,17 @@ package mcpwire
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/carded-mcp/carded/internal/rawjson"
 )
 
-// Names in the protocol that a proxy has to know, beside those of the surface.
+// Names in the protocol that a proxy has to know, beside the greetings and those in [card.Lists].
 const (
-	MethodCallTool    = "tools/call"
 	MethodInitialized = "notifications/initialized"
 	MethodCancelled   = "notifications/cancelled"
 
@@ -27,12 +30,12 @@ const maxMessageBytes = 64 << 20
 type Message struct {
 	// Method is empty in a response, and ID in a notification.
 	Method                    string
-	ID, Params, Result, Error json.RawMessage
+	ID, Params, Result, Error jsontext.Value
 	// Unknown are the members that JSON-RPC does not define.
-	Unknown Object
+	Unknown rawjson.Object
 	// Tool is the definition of the tool that a request calls. It is not sent,
 	// but says which arguments HTTP repeats in headers.
-	Tool json.RawMessage
+	Tool jsontext.Value
 }
 
 // Conn carries messages to and from a peer. Write is safe for concurrent use.
@@ -40,19 +43,19 @@ type Conn interface {
 	// Read can go on after a [*MessageError], and after no other.
 	Read() (Message, error)
 	Write(Message) error
-	// Close takes leave of the peer, and waits a short while for it.
+	// Close ends the connection in good order, and waits a short while for the peer.
 	Close() error
 }
 
 // A Dialer connects to a server. When the context ends, so does the connection,
-// at once and without taking leave.
+// at once and without a word to the peer.
 type Dialer func(lifetime context.Context) (Conn, error)
 
 // MessageError is a message that was refused because it is malformed, or because
 // two parsers could read it differently.
 type MessageError struct {
 	// ID is the id that the message seems to have, if any.
-	ID json.RawMessage
+	ID jsontext.Value
 	// Request means that it seems to have a method.
 	Request bool
 	Err     error
@@ -64,7 +67,7 @@ func (e *MessageError) Unwrap() error { return e.Err }
 // ParseMessage reads one message, and no batch. The result shares memory with the
 // text. The error is always a [*MessageError].
 func ParseMessage(text []byte) (Message, error) {
-	object, err := ReadObject(text, "jsonrpc", "id", "method", "params", "result", "error")
+	object, err := rawjson.ReadObject(text, "jsonrpc", "id", "method", "params", "result", "error")
 	var m Message
 	for _, member := range object {
 		switch member.Name {
@@ -98,33 +101,35 @@ func ParseMessage(text []byte) (Message, error) {
 	return m, nil
 }
 
-func isNull(value json.RawMessage) bool { return string(value) == "null" }
+func isNull(value jsontext.Value) bool { return string(value) == "null" }
 
 // IsCall reports whether the message asks for a response.
 func (m Message) IsCall() bool { return m.Method != "" && m.ID != nil }
 
 // Parameters returns the members of the params, if those are an object.
-func (m Message) Parameters() Object {
-	params, _ := ReadObject(m.Params) // anything else has no members
+func (m Message) Parameters() rawjson.Object {
+	params, _ := rawjson.ReadObject(m.Params) // anything else has no members
 	return params
 }
 
 // Answer returns the response with which a request succeeds.
-func (m Message) Answer(result Object) Message { return Message{ID: m.ID, Result: result.JSON()} }
+func (m Message) Answer(result rawjson.Object) Message {
+	return Message{ID: m.ID, Result: result.JSON()}
+}
 
 // Fail returns the response with which a request fails.
-func (m Message) Fail(code int, text string, more ...Member) Message {
-	failure := Object{{"code", json.RawMessage(strconv.Itoa(code))}, {"message", String(text)}}
+func (m Message) Fail(code int, text string, more ...rawjson.Member) Message {
+	failure := rawjson.Object{{Name: "code", Value: jsontext.Value(strconv.Itoa(code))}, {Name: "message", Value: rawjson.String(text)}}
 	return Message{ID: m.ID, Error: append(failure, more...).JSON()}
 }
 
 // JSON returns the message as one line, without the line's end.
 func (m Message) JSON() []byte {
-	object := Object{{"jsonrpc", json.RawMessage(`"2.0"`)}}
+	object := rawjson.Object{{Name: "jsonrpc", Value: jsontext.Value(`"2.0"`)}}
 	if m.Method != "" {
-		object = append(object, Member{"method", String(m.Method)})
+		object = append(object, rawjson.Member{Name: "method", Value: rawjson.String(m.Method)})
 	}
-	for _, member := range []Member{{"id", m.ID}, {"params", m.Params}, {"result", m.Result}, {"error", m.Error}} {
+	for _, member := range []rawjson.Member{{Name: "id", Value: m.ID}, {Name: "params", Value: m.Params}, {Name: "result", Value: m.Result}, {Name: "error", Value: m.Error}} {
 		if member.Value != nil {
 			object = append(object, member)
 		}
@@ -141,9 +146,9 @@ func (m Message) JSON() []byte {
 }
 
 // Key returns what tells an id from all others, however a string is escaped.
-func Key(id json.RawMessage) string {
+func Key(id jsontext.Value) string {
 	var text string
-	if bytes.HasPrefix(id, []byte{'"'}) && json.Unmarshal(id, &text) == nil {
+	if bytes.HasPrefix(id, []byte{'"'}) && json.Unmarshal(id, &text, jsontext.AllowInvalidUTF8(true)) == nil {
 		return `"` + text
 	}
 	return string(id)

@@ -1,5 +1,6 @@
-// Package mcpwire talks to live MCP servers through the official SDK, and keeps
-// the JSON that they send as they sent it.
+// Package mcpwire talks to live MCP servers, and keeps the JSON that they send as they
+// sent it. It observes a server's surface through the official SDK, calling no tool,
+// and it relays a guard's messages over connections of its own.
 package mcpwire
 
 import (
@@ -8,20 +9,16 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/carded-mcp/carded/card"
 )
 
-// The methods whose results make up a server's surface. No tool is ever called.
+// The methods by which a server is greeted.
 const (
-	MethodDiscover      = "server/discover"
-	MethodInitialize    = "initialize"
-	MethodListTools     = "tools/list"
-	MethodListPrompts   = "prompts/list"
-	MethodListTemplates = "resources/templates/list"
+	MethodDiscover   = "server/discover"
+	MethodInitialize = "initialize"
 )
 
 const (
@@ -59,32 +56,46 @@ func observe(ctx context.Context, transport mcp.Transport, version string, expla
 	}
 	defer session.Close()
 
-	o := card.Observation{Greeting: jsontext.Value(tap.take()), Lists: map[card.Kind]card.List{}}
-	offered := session.InitializeResult().Capabilities
-	if offered == nil {
-		offered = new(mcp.ServerCapabilities)
-	}
-	p := pager{tap: tap, explain: explain}
-	// Some hosts ask for tools whatever the server declares, so we do too.
-	o.Lists[card.KindTool] = p.read(MethodListTools, "tools", offered.Tools != nil, func(cursor string) error {
-		_, err := session.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
-		return err
-	})
-	o.Lists[card.KindPrompt], o.Lists[card.KindTemplate] = card.List{Whole: true}, card.List{Whole: true}
-	if offered.Prompts != nil {
-		o.Lists[card.KindPrompt] = p.read(MethodListPrompts, "prompts", true, func(cursor string) error {
-			_, err := session.ListPrompts(ctx, &mcp.ListPromptsParams{Cursor: cursor})
-			return err
-		})
-	}
-	if offered.Resources != nil {
-		o.Lists[card.KindTemplate] = p.read(MethodListTemplates, "resourceTemplates", true, func(cursor string) error {
-			_, err := session.ListResourceTemplates(ctx, &mcp.ListResourceTemplatesParams{Cursor: cursor})
-			return err
-		})
+	o := card.Observation{Greeting: tap.take(), Lists: map[card.Kind]card.List{}}
+	p, requests := pager{tap: tap, explain: explain}, listRequests(ctx, session)
+	for _, spec := range card.Lists {
+		switch request, known := requests[spec.Kind]; {
+		case !known:
+			p.err = cmp.Or(p.err, error(&ListError{spec.Method, errors.ErrUnsupported}))
+		case request.declared || spec.Kind == card.KindTool: // some hosts ask for tools whatever the server declares
+			o.Lists[spec.Kind] = p.read(spec, request)
+		default:
+			o.Lists[spec.Kind] = card.List{Whole: true}
+		}
 	}
 	o.Challenge = p.challenge
 	return o, p.err
+}
+
+// listRequest asks a server for the pages of one list.
+type listRequest struct {
+	// declared means that the server said in its greeting that it has the list.
+	declared bool
+	ask      func(cursor string) error
+}
+
+// listRequests has the SDK's typed call for each of [card.Lists].
+func listRequests(ctx context.Context, session *mcp.ClientSession) map[card.Kind]listRequest {
+	declared := cmp.Or(session.InitializeResult().Capabilities, new(mcp.ServerCapabilities))
+	return map[card.Kind]listRequest{
+		card.KindTool: {declared.Tools != nil, func(cursor string) error {
+			_, err := session.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
+			return err
+		}},
+		card.KindPrompt: {declared.Prompts != nil, func(cursor string) error {
+			_, err := session.ListPrompts(ctx, &mcp.ListPromptsParams{Cursor: cursor})
+			return err
+		}},
+		card.KindTemplate: {declared.Resources != nil, func(cursor string) error {
+			_, err := session.ListResourceTemplates(ctx, &mcp.ListResourceTemplatesParams{Cursor: cursor})
+			return err
+		}},
+	}
 }
 
 // pager reads the lists of one server within one budget of bytes.
@@ -93,15 +104,15 @@ type pager struct {
 	explain func(error) error
 
 	bytes     int
-	challenge *card.Challenge // the first demand for sign-in
+	challenge *card.Challenge // the first time that it asked for sign-in
 	err       error           // the first failure of any other kind
 }
 
-func (p *pager) read(method, field string, declared bool, ask func(cursor string) error) (list card.List) {
-	err := p.readPages(&list, field, ask)
+func (p *pager) read(spec card.ListSpec, request listRequest) (list card.List) {
+	err := p.readPages(&list, spec.Field, request.ask)
 	// A server without the method has none of these, unless it promised tools.
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && list.Items == nil {
-		list.Whole = refusal.Code == jsonrpc.CodeMethodNotFound && (!declared || method != MethodListTools)
+		list.Whole = refusal.Code == jsonrpc.CodeMethodNotFound && (!request.declared || spec.Kind != card.KindTool)
 	}
 	if list.Whole {
 		return list
@@ -111,7 +122,7 @@ func (p *pager) read(method, field string, declared bool, ask func(cursor string
 	if challenge := challengeIn(err); challenge != nil {
 		p.challenge = cmp.Or(p.challenge, challenge)
 	} else if p.err == nil {
-		p.err = &ListError{method, err}
+		p.err = &ListError{spec.Method, err}
 	}
 	return list
 }
@@ -126,17 +137,17 @@ func (p *pager) readPages(list *card.List, field string, ask func(cursor string)
 		if result == nil {
 			return cmp.Or(err, errors.New("the answer has no result"))
 		}
-		if p.bytes += len(result); p.bytes > maxListBytes {
+		p.bytes += len(result)
+		if p.bytes > maxListBytes {
 			return fmt.Errorf("the lists are larger than %d MiB", maxListBytes>>20)
 		}
 		page, err := ReadPage(result, field)
 		if err != nil {
 			return err
 		}
-		for _, item := range page.Items {
-			list.Items = append(list.Items, jsontext.Value(item))
-		}
-		if cursor = page.NextCursor; cursor == "" {
+		list.Items = append(list.Items, page.Items...)
+		cursor = page.NextCursor
+		if cursor == "" {
 			list.Whole = true
 			return nil
 		} else if seen[cursor] {

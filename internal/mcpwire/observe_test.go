@@ -3,7 +3,6 @@ package mcpwire_test
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -36,12 +36,12 @@ func TestMain(m *testing.M) {
 
 var (
 	// The SDK's types cannot hold the second tool, and would change the first.
-	tools = []json.RawMessage{
+	tools = []mcptest.Definition{
 		[]byte(`{"name":"a","inputSchema":{"type":"object","maximum":9007199254740993},"execution":{"new":1}}`),
 		[]byte(`{"name":"b","annotations":"odd"}`),
 	}
-	prompts   = []json.RawMessage{[]byte(`{"name":"greet"}`)}
-	templates = []json.RawMessage{[]byte(`{"name":"file","uriTemplate":"file:///{path}"}`)}
+	prompts   = []mcptest.Definition{[]byte(`{"name":"greet"}`)}
+	templates = []mcptest.Definition{[]byte(`{"name":"file","uriTemplate":"file:///{path}"}`)}
 )
 
 func fullServer() *mcptest.Server {
@@ -53,7 +53,7 @@ func fullServer() *mcptest.Server {
 	return server
 }
 
-func wholeList(items []json.RawMessage) card.List {
+func wholeList(items []mcptest.Definition) card.List {
 	list := card.List{Whole: true}
 	for _, item := range items {
 		list.Items = append(list.Items, jsontext.Value(item))
@@ -144,12 +144,12 @@ func overriding(replies map[string]reply) http.Handler {
 	next := fullServer().Stateless()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var request struct {
-			ID     json.RawMessage
+			ID     jsontext.Value
 			Method string
 			Params struct{ Cursor string }
 		}
 		body, _ := io.ReadAll(r.Body)
-		if json.Unmarshal(body, &request) == nil && replies[request.Method] != nil {
+		if json.Unmarshal(body, &request, json.MatchCaseInsensitiveNames(true)) == nil && replies[request.Method] != nil {
 			replies[request.Method](w, string(request.ID), request.Params.Cursor)
 			return
 		}
@@ -160,7 +160,7 @@ func overriding(replies map[string]reply) http.Handler {
 
 func TestListsThatBreakOff(t *testing.T) {
 	t.Parallel()
-	const listTools, listPrompts = mcpwire.MethodListTools, mcpwire.MethodListPrompts
+	const listTools, listPrompts = "tools/list", "prompts/list"
 	signIn, down := withStatus(http.StatusUnauthorized, "Bearer"), withStatus(http.StatusBadGateway, "")
 	unknown := withMember(`"error":{"code":-32601,"message":"no such method"}`)
 	for name, test := range map[string]struct {
@@ -210,7 +210,7 @@ func TestChallenges(t *testing.T) {
 func TestAServerThatHangsIsATimeout(t *testing.T) {
 	t.Parallel()
 	server := fullServer()
-	server.SetFault(mcptest.Fault{Method: mcpwire.MethodListTools, Hang: true})
+	server.SetFault(mcptest.Fault{Method: "tools/list", Hang: true})
 	for _, handler := range []http.Handler{server.Stateful(), server.Stateless(), server.SSE()} {
 		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 		if _, _, err := observe(ctx, t, handler); !errors.Is(err, context.DeadlineExceeded) {

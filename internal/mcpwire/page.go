@@ -1,30 +1,30 @@
 package mcpwire
 
 import (
-	"encoding/json"
 	"fmt"
 
-	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Page is one result of a list method.
 type Page struct {
-	Items      []json.RawMessage
+	Items      []jsontext.Value
 	NextCursor string
 }
 
 // ReadPage reads a list result whose items are under field. It refuses duplicate
 // keys, with which a server could show us one list and a host another.
-func ReadPage(result json.RawMessage, field string) (page Page, err error) {
-	var members map[string]json.RawMessage
-	if err = jsonv2.Unmarshal(result, &members); err == nil && members[field] == nil {
+func ReadPage(result jsontext.Value, field string) (page Page, err error) {
+	var members map[string]jsontext.Value
+	if err = json.Unmarshal(result, &members); err == nil && members[field] == nil {
 		err = fmt.Errorf("it has no %q", field)
 	}
 	if err == nil {
-		err = jsonv2.Unmarshal(members[field], &page.Items)
+		err = json.Unmarshal(members[field], &page.Items)
 	}
 	if err == nil && members["nextCursor"] != nil {
-		err = jsonv2.Unmarshal(members["nextCursor"], &page.NextCursor)
+		err = json.Unmarshal(members["nextCursor"], &page.NextCursor)
 	}
 	if err != nil {
 		return Page{}, fmt.Errorf("a page cannot be read: %w", err)

@@ -1,15 +1,17 @@
 package mcpwire_test
 
 import (
-	"encoding/json"
 	"reflect"
 	"testing"
+
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/carded-mcp/carded/internal/mcpwire"
 )
 
 var pages = map[string]*mcpwire.Page{
-	`{"tools":[{"name":"a","n":1e400}],"nextCursor":"2"}`: {Items: []json.RawMessage{[]byte(`{"name":"a","n":1e400}`)}, NextCursor: "2"},
+	`{"tools":[{"name":"a","n":1e400}],"nextCursor":"2"}`: {Items: []jsontext.Value{[]byte(`{"name":"a","n":1e400}`)}, NextCursor: "2"},
 	`{"tools":null,"nextCursor":null}`:                    {},
 	`{"tools":[],"tools":[{"name":"a"}]}`:                 nil,
 	`{"tools":[{"name":"a","name":"b"}]}`:                 nil,
@@ -30,7 +32,7 @@ func TestReadPage(t *testing.T) {
 	}
 }
 
-// FuzzReadPage checks that a page which we accept is the same to another parser.
+// FuzzReadPage checks that a page which we accept is the same to a lenient parser.
 func FuzzReadPage(f *testing.F) {
 	for result := range pages {
 		f.Add([]byte(result))
@@ -40,10 +42,10 @@ func FuzzReadPage(f *testing.F) {
 		if err != nil {
 			return
 		}
-		var members map[string]json.RawMessage
-		var items []json.RawMessage
-		if json.Unmarshal(result, &members) != nil || json.Unmarshal(members["tools"], &items) != nil || !reflect.DeepEqual(items, page.Items) {
-			t.Errorf("we read %s, and encoding/json %s", page.Items, items)
+		var members map[string]jsontext.Value
+		var items []jsontext.Value
+		if jsonv1.Unmarshal(result, &members) != nil || jsonv1.Unmarshal(members["tools"], &items) != nil || !reflect.DeepEqual(items, page.Items) {
+			t.Errorf("we read %s, and a lenient parser %s", page.Items, items)
 		}
 	})
 }

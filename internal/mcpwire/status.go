@@ -21,7 +21,7 @@ func (e *StatusError) Error() string {
 	return fmt.Sprintf("the server answered %d %s", e.Response.StatusCode, http.StatusText(e.Response.StatusCode))
 }
 
-// challengeIn returns the demand for sign-in that an error stands for, if any.
+// challengeIn returns the request for sign-in that an error stands for, if any.
 func challengeIn(err error) *card.Challenge {
 	if refusal, ok := errors.AsType[*StatusError](err); ok {
 		return refusal.Challenge

@@ -15,9 +15,9 @@ import (
 // exitPatience is how long a local server gets to exit once its input has ended.
 const exitPatience = time.Second
 
-// Launch returns a transport that runs a command on this machine. The command
+// launch returns a transport that runs a command on this machine. The command
 // inherits no CARDED_ variable.
-func Launch(argv []string, stderr io.Writer) mcp.Transport {
+func launch(argv []string, stderr io.Writer) mcp.Transport {
 	return &mcp.CommandTransport{Command: newCommand(argv, stderr), TerminateDuration: exitPatience}
 }
 
@@ -27,9 +27,9 @@ func ObserveCommand(ctx context.Context, argv []string, stderr io.Writer) (card.
 	asItIs := func(err error) error { return err }
 	// Older servers crash or fall silent on a method that they do not know, so
 	// server/discover is only for those that turn initialize down.
-	o, err := observe(ctx, Launch(argv, stderr), lastSessionVersion, asItIs)
+	o, err := observe(ctx, launch(argv, stderr), lastSessionVersion, asItIs)
 	if _, refused := errors.AsType[*jsonrpc.Error](err); refused && o.Greeting == nil {
-		if retried, retryErr := observe(ctx, Launch(argv, stderr), "", asItIs); retried.Greeting != nil {
+		if retried, retryErr := observe(ctx, launch(argv, stderr), "", asItIs); retried.Greeting != nil {
 			return retried, retryErr
 		}
 	}

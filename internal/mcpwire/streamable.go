@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/carded-mcp/carded/internal/rawjson"
 )
 
 // ErrSessionGone ends a connection to a remote server that may well take another.
@@ -186,7 +188,7 @@ func (c *httpConn) relay(call Message, text []byte) bool {
 	m, err := ParseMessage(text)
 	answered := err == nil && m.Method == "" && call.IsCall() && Key(m.ID) == Key(call.ID)
 	if answered && call.Method == MethodInitialize {
-		greeting, _ := ReadObject(m.Result) // a refusal names no version
+		greeting, _ := rawjson.ReadObject(m.Result) // a refusal names no version
 		c.mu.Lock()
 		c.version = greeting.Text("protocolVersion")
 		c.mu.Unlock()

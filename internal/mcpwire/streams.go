@@ -59,7 +59,7 @@ func (c *httpConn) open(ctx context.Context, call Message, at *position) (answer
 	if at.lastID != "" {
 		header.Set("Last-Event-ID", at.lastID)
 	}
-	// A sign-in is for a request that someone is waiting on to start.
+	// Nobody waits for this request, so it never starts a sign-in.
 	resp, err := c.doOnce(ctx, http.MethodGet, c.endpoint.URL, header, nil)
 	if err != nil {
 		at.idle++

@@ -2,9 +2,9 @@ package mcpwire
 
 import (
 	"context"
-	"encoding/json"
 	"sync"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -17,7 +17,7 @@ type tap struct {
 
 	mu      sync.Mutex
 	pending jsonrpc.ID
-	result  json.RawMessage
+	result  jsontext.Value
 }
 
 func (t *tap) Connect(ctx context.Context) (conn mcp.Connection, err error) {
@@ -40,14 +40,14 @@ func (t *tap) Read(ctx context.Context) (jsonrpc.Message, error) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		if response.ID == t.pending && response.Error == nil && t.result == nil {
-			t.result = response.Result
+			t.result = jsontext.Value(response.Result)
 		}
 	}
 	return message, err
 }
 
 // take returns the latest result once, or nil if there was none.
-func (t *tap) take() json.RawMessage {
+func (t *tap) take() jsontext.Value {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	result := t.result

@@ -2,16 +2,17 @@ package mcpwire
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/carded-mcp/carded/internal/rawjson"
 )
 
 // versioned tells the wire which protocol version the server chose. The SDK does
 // that itself only for a connection that nothing wraps.
 type versioned struct {
-	wire *Wire
+	wire *wire
 	mcp.Transport
 }
 
@@ -22,7 +23,7 @@ func (v versioned) Connect(ctx context.Context) (mcp.Connection, error) {
 
 type versionedConn struct {
 	mcp.Connection
-	wire       *Wire
+	wire       *wire
 	initialize jsonrpc.ID // guarded by the wire's lock
 }
 
@@ -40,11 +41,9 @@ func (c *versionedConn) Read(ctx context.Context) (jsonrpc.Message, error) {
 	if response, ok := message.(*jsonrpc.Response); ok {
 		c.wire.mu.Lock()
 		defer c.wire.mu.Unlock()
-		var greeting struct {
-			ProtocolVersion string `json:"protocolVersion"`
-		}
-		if c.wire.version == "" && response.ID == c.initialize && json.Unmarshal(response.Result, &greeting) == nil {
-			c.wire.version = greeting.ProtocolVersion
+		if c.wire.version == "" && response.ID == c.initialize {
+			greeting, _ := rawjson.ReadObject(response.Result) // a refusal names no version
+			c.wire.version = greeting.Text("protocolVersion")
 		}
 	}
 	return message, err

@@ -11,9 +11,9 @@ import (
 	"github.com/carded-mcp/carded/card"
 )
 
-// Wire carries the HTTP requests of one session, and notes what the SDK's errors
+// wire carries the HTTP requests of one session, and notes what the SDK's errors
 // leave out.
-type Wire struct {
+type wire struct {
 	remote   Remote
 	endpoint card.Address
 	lifetime context.Context
@@ -23,17 +23,17 @@ type Wire struct {
 	failure error
 }
 
-// Wire returns a wire whose requests all end with the context, even those that
+// newWire returns a wire whose requests all end with the context, even those that
 // the SDK detaches from it.
-func (r Remote) Wire(lifetime context.Context) *Wire {
+func (r Remote) newWire(lifetime context.Context) *wire {
 	endpoint, _ := card.ParseAddress(r.URL) // the request for a bad URL fails by itself
-	return &Wire{remote: r, endpoint: endpoint, lifetime: lifetime}
+	return &wire{remote: r, endpoint: endpoint, lifetime: lifetime}
 }
 
 const versionHeader = "Mcp-Protocol-Version"
 
 // RoundTrip implements [http.RoundTripper].
-func (w *Wire) RoundTrip(req *http.Request) (*http.Response, error) {
+func (w *wire) RoundTrip(req *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(req.Context())
 	stop := context.AfterFunc(w.lifetime, cancel)
 	req = req.Clone(ctx)
@@ -70,25 +70,26 @@ func (r releasing) Close() error {
 	return r.ReadCloser.Close()
 }
 
-func (w *Wire) note(resp *http.Response, err error) {
+func (w *wire) note(resp *http.Response, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.failure = err; err == nil && resp.StatusCode >= http.StatusBadRequest {
+	w.failure = err
+	if err == nil && resp.StatusCode >= http.StatusBadRequest {
 		w.failure = &StatusError{resp, challengeOf(resp)}
 	}
 }
 
-// Failure returns why the latest request failed, if it did.
-func (w *Wire) Failure() error {
+// lastFailure returns why the latest request failed, if it did.
+func (w *wire) lastFailure() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.failure
 }
 
-// SuggestsSSE reports whether the latest request failed as a POST to an HTTP+SSE
+// suggestsSSE reports whether the latest request failed as a POST to an HTTP+SSE
 // endpoint would, rather than because the server is down or busy.
-func (w *Wire) SuggestsSSE() bool {
-	failure := w.Failure()
+func (w *wire) suggestsSSE() bool {
+	failure := w.lastFailure()
 	refusal, ok := errors.AsType[*StatusError](failure)
 	return failure == nil || ok && refusal.Response.StatusCode < http.StatusInternalServerError &&
 		refusal.Response.StatusCode != http.StatusTooManyRequests

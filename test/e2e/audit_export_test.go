@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/carded-mcp/carded/host/audit"
-	"github.com/carded-mcp/carded/trust"
 )
 
 // inFakeHome gives a command line a home with some files, and moves the test to an
@@ -58,7 +57,7 @@ func TestAuditAndExport(t *testing.T) {
 	}
 	c.run(t, exitOK, "audit", "bob.json")
 	in.revoke(t, p.endpoint)
-	if report := runJSON[audit.Report](t, c, exitNo, "audit", "bob.json"); report.Servers[0].Decision != trust.Deny {
+	if report := runJSON[audit.Result](t, c, exitNo, "audit", "bob.json"); report.Servers[0].Outcome != audit.Deny {
 		t.Errorf("after a revocation: %+v", report)
 	}
 

@@ -14,7 +14,6 @@ import (
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 	"github.com/carded-mcp/carded/internal/plural"
-	"github.com/carded-mcp/carded/trust"
 )
 
 // Audit is `carded audit`.
@@ -71,7 +70,7 @@ func (c *Audit) files(dir string) ([]audit.File, error) {
 	return files, nil
 }
 
-func printAudit(p *terminal.Printer, report audit.Report, files int) {
+func printAudit(p *terminal.Printer, report audit.Result, files int) {
 	rows := [][]string{{"DECISION", "SERVER", "TARGET", "WHERE"}}
 	var refused []audit.Finding
 	for _, f := range report.Servers {
@@ -80,7 +79,7 @@ func printAudit(p *terminal.Printer, report audit.Report, files int) {
 			where += ":" + strconv.Itoa(f.Line)
 		}
 		rows = append(rows, []string{f.Summary(), f.Name, f.Target, where})
-		if f.Decision != trust.Allow {
+		if f.Outcome != audit.Allow {
 			refused = append(refused, f)
 		}
 	}

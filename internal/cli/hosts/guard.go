@@ -5,22 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
-	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
-	"golang.org/x/net/http/httpguts"
-
-	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/host/guard"
+	"github.com/carded-mcp/carded/host/oauth"
 	"github.com/carded-mcp/carded/internal/cli"
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
+	"github.com/carded-mcp/carded/internal/headerflag"
 )
 
+// Guard is `carded guard`.
 type Guard struct {
 	Endpoint    string   `arg:"" optional:"" help:"A remote server's URL. For a local one, give -- and its command."`
 	Monitor     bool     `help:"Hide and refuse nothing, but log and report what would be. A revocation still holds."`
@@ -28,10 +25,14 @@ type Guard struct {
 
 	Header    []string `group:"For a remote server" sep:"none" placeholder:"'NAME: VALUE'" help:"Send this header."`
 	HeaderEnv []string `group:"For a remote server" placeholder:"NAME=VARIABLE" help:"Send a header whose value is in an environment variable."`
-	guardSignInFlags
+
+	ClientID     string `group:"For a remote server" placeholder:"ID" help:"Sign in as this OAuth client (default: register one)."`
+	ClientSecret string `group:"For a remote server" placeholder:"SECRET" help:"That client's secret, if it has one."`
+	CallbackPort uint16 `group:"For a remote server" placeholder:"PORT" help:"The port in the redirect URI, http://127.0.0.1:PORT/callback (default: a free one)."`
 	remote.Flags
 }
 
+// Run carries out the command.
 func (c *Guard) Run(ctx context.Context, out *terminal.Printer, command cli.LaunchCommand) error {
 	log := slog.New(slog.NewTextHandler(out.Diagnostics(), nil)).With("from", "carded guard")
 	server, err := c.upstream(out, log, command)
@@ -41,7 +42,12 @@ func (c *Guard) Run(ctx context.Context, out *terminal.Printer, command cli.Laun
 	// A host that goes away must not end us before we have ended the server.
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGPIPE, syscall.SIGHUP)
 	defer stop()
-	mirror := openPatientMirror(ctx, host.Config{URL: c.URL, Token: c.Token, Org: c.Org, Keys: c.RegistryKey, CacheDir: cli.CacheDir(), Logger: log})
+	// A guard that exited for want of lists would leave the host with no reason, and in need of a restart.
+	mirror := host.StartMirror(ctx, host.Config{URL: c.URL, Token: c.Token, Org: c.Org, Keys: c.RegistryKey, CacheDir: cli.CacheDir(), Logger: log})
+	defer mirror.Close()
+	if advice := adviceOn(mirror.Err()); advice != "" {
+		log.Warn(advice)
+	}
 	return guard.Guard{Mirror: mirror, Monitor: c.Monitor, Logger: log}.Serve(ctx, server, out.In, out.Out)
 }
 
@@ -54,37 +60,34 @@ func (c *Guard) upstream(out *terminal.Printer, log *slog.Logger, command cli.La
 	case len(command) > 0:
 		return guard.Command(command, out.Diagnostics()), nil
 	}
-	address, err := card.ParseAddress(c.Endpoint)
+	signIn, err := oauth.NewHandler(c.Endpoint, oauth.Config{
+		Browse:   func(address string) { terminal.OfferSignIn(out, address) },
+		ClientID: c.ClientID, ClientSecret: c.ClientSecret, CallbackPort: c.CallbackPort, CacheDir: cli.CacheDir(), Logger: log,
+	})
 	if err != nil {
 		return guard.Upstream{}, fmt.Errorf("the server's URL cannot be read (a command goes after --): %w", err)
 	}
-	header, err := c.headers()
+	header, err := headerflag.Parse(c.Header)
+	if err == nil {
+		err = headerflag.AddFromEnvironment(header, c.HeaderEnv)
+	}
 	if err != nil || header.Get("Authorization") != "" {
 		return guard.Remote(c.Endpoint, header, nil), err
 	}
-	return guard.Remote(c.Endpoint, header, newServerSignIn(c.guardSignInFlags, address, out, log)), nil
+	return guard.Remote(c.Endpoint, header, signIn), nil
 }
 
-// headers returns errors that never repeat an argument, which may be a secret.
-func (c *Guard) headers() (http.Header, error) {
-	header := http.Header{}
-	for _, line := range c.Header {
-		name, value, ok := strings.Cut(line, ":")
-		if !ok || !httpguts.ValidHeaderFieldName(name) {
-			return nil, errors.New("--header takes 'NAME: VALUE'")
-		}
-		header.Add(name, strings.TrimSpace(value))
+// adviceOn names the setting that may be behind a mirror's failure.
+func adviceOn(err error) string {
+	switch {
+	case err == nil:
+		return ""
+	case errors.Is(err, host.ErrTokenRefused):
+		return "check CARDED_TOKEN"
+	case errors.Is(err, host.ErrListRefused):
+		return "check CARDED_REGISTRY_KEY, and this machine's clock"
+	case errors.Is(err, host.ErrBadRequest):
+		return "check CARDED_URL and CARDED_ORG"
 	}
-	for _, pair := range c.HeaderEnv {
-		name, variable, ok := strings.Cut(pair, "=")
-		if !ok || !httpguts.ValidHeaderFieldName(name) {
-			return nil, errors.New("--header-env takes NAME=VARIABLE")
-		}
-		value := strings.TrimSpace(os.Getenv(variable))
-		if value == "" {
-			return nil, fmt.Errorf("the variable for the header %s is not set", name)
-		}
-		header.Add(name, value)
-	}
-	return header, nil
+	return "check CARDED_URL, and that the registry is running"
 }

@@ -1,8 +1,9 @@
-package mcpwire
+// Package rawjson reads and edits JSON objects without re-encoding their values, so
+// that what is passed on is what was checked.
+package rawjson
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,7 +19,7 @@ type Object []Member
 // Member is one name and value of an [Object].
 type Member struct {
 	Name  string
-	Value json.RawMessage
+	Value jsontext.Value
 }
 
 // ReadObject splits an object into its members, which share memory with it. Each
@@ -80,7 +81,7 @@ func Resembles(text, name string) bool {
 }
 
 // Get returns a member's value, or nil.
-func (o Object) Get(name string) json.RawMessage {
+func (o Object) Get(name string) jsontext.Value {
 	for _, member := range o {
 		if member.Name == name {
 			return member.Value
@@ -105,13 +106,13 @@ func (o Object) Child(name string) Object {
 }
 
 // With returns a copy in which the name has this value and no other.
-func (o Object) With(name string, value json.RawMessage) Object {
+func (o Object) With(name string, value jsontext.Value) Object {
 	others := slices.DeleteFunc(slices.Clone(o), func(m Member) bool { return m.Name == name })
 	return append(others, Member{name, value})
 }
 
 // JSON returns the object's text.
-func (o Object) JSON() json.RawMessage {
+func (o Object) JSON() jsontext.Value {
 	size := len("{}\n")
 	for _, member := range o {
 		size += len(member.Name) + len(`"":,`) + len(member.Value)
@@ -127,13 +128,13 @@ func (o Object) JSON() json.RawMessage {
 }
 
 // String returns text as a JSON string.
-func String(text string) json.RawMessage {
+func String(text string) jsontext.Value {
 	quoted, _ := jsontext.AppendQuote(nil, text) // its only error is invalid UTF-8, which it replaces
 	return quoted
 }
 
 // Array returns values as a JSON array.
-func Array(values []json.RawMessage) json.RawMessage {
+func Array(values []jsontext.Value) jsontext.Value {
 	text := []byte{'['}
 	for i, value := range values {
 		if i > 0 {

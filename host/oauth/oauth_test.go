@@ -1,17 +1,17 @@
-package hosts
+package oauth_test
 
 import (
 	"fmt"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"os"
+	"path/filepath"
 	"runtime"
 	"sync/atomic"
 	"testing"
 
-	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/host/oauth"
 	"github.com/carded-mcp/carded/internal/mcpwire"
 	"github.com/carded-mcp/carded/test/testkit/mcptest"
 )
@@ -47,42 +47,64 @@ func protectedServer(t *testing.T) (endpoint string) {
 	return site.URL + "/mcp"
 }
 
-func TestGuardSignsInOnce(t *testing.T) {
-	for _, variable := range []string{"HOME", "XDG_CACHE_HOME", "LocalAppData"} {
-		t.Setenv(variable, t.TempDir())
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	endpoint := protectedServer(t)
-	address, err := card.ParseAddress(endpoint)
-	must(err)
+}
+
+func TestOneSignInServesLaterStarts(t *testing.T) {
+	endpoint, dir := protectedServer(t), t.TempDir()
 	var signIns atomic.Int32
 	for range 2 {
-		signIn := newServerSignIn(guardSignInFlags{}, address, nil, slog.New(slog.DiscardHandler))
-		signIn.browse = func(page string) {
+		signIn, err := oauth.NewHandler(endpoint, oauth.Config{CacheDir: dir, Browse: func(page string) {
 			signIns.Add(1)
 			if resp, err := http.Get(page); err == nil {
 				resp.Body.Close()
 			}
-		}
+		}})
+		must(t, err)
 		conn, err := mcpwire.Endpoint{URL: endpoint, OAuth: signIn}.Dial(t.Context())
-		must(err)
-		must(conn.Write(mcpwire.Message{ID: []byte("1"), Method: mcpwire.MethodInitialize, Params: []byte(`{"protocolVersion":"2025-11-25"}`)}))
+		must(t, err)
+		must(t, conn.Write(mcpwire.Message{ID: []byte("1"), Method: mcpwire.MethodInitialize, Params: []byte(`{"protocolVersion":"2025-11-25"}`)}))
 		if answer, err := conn.Read(); err != nil || answer.Error != nil {
 			t.Fatalf("got %s, %v", answer.Error, err)
 		}
-		must(conn.Close())
-		file, err := os.Stat(signIn.tokens.path)
-		must(err)
-		if file.Mode().Perm() != 0o600 && runtime.GOOS != "windows" {
-			t.Errorf("the token's file has the mode %v", file.Mode())
-		}
+		must(t, conn.Close())
 	}
 	if got := signIns.Load(); got != 1 {
 		t.Errorf("signed in %d times", got)
+	}
+	files, _ := filepath.Glob(filepath.Join(dir, "oauth", "*"))
+	if len(files) != 1 {
+		t.Fatalf("the cache holds %v, want one file", files)
+	}
+	file, err := os.Stat(files[0])
+	must(t, err)
+	if file.Mode().Perm() != 0o600 && runtime.GOOS != "windows" {
+		t.Errorf("the token's file has the mode %v", file.Mode())
+	}
+}
+
+// The file in testdata was written by the token store of the first release.
+func TestAStoredTokenIsFoundOnlyForItsServerAndClient(t *testing.T) {
+	for _, test := range []struct {
+		url, clientID string
+		found         bool
+	}{
+		{"https://notes.example/mcp", "acme", true},
+		{"https://NOTES.example:443/mcp/", "acme", true},
+		{"https://notes.example/mcp", "", false},
+		{"https://notes.example/other", "acme", false},
+	} {
+		signIn, err := oauth.NewHandler(test.url, oauth.Config{ClientID: test.clientID, CacheDir: "testdata", Browse: func(string) {}})
+		must(t, err)
+		source, err := signIn.TokenSource(t.Context())
+		must(t, err)
+		token, err := source.Token()
+		if found := err == nil && token.AccessToken == "access" && token.RefreshToken == "refresh"; found != test.found {
+			t.Errorf("%+v: got %+v, %v", test, token, err)
+		}
 	}
 }

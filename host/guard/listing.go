@@ -11,8 +11,8 @@ import (
 const (
 	// maxListingAge bounds how long a change goes unseen that the server does not announce.
 	maxListingAge = time.Minute
-	// maxLooks is how often a list may change while we read it.
-	maxLooks = 5
+	// maxReads is how often a list may change while we read it.
+	maxReads = 5
 	// maxPages ends a list that never does.
 	maxPages = 1000
 )
@@ -33,11 +33,12 @@ func (s *session) listing(l *link, list *list, since time.Time) listing {
 	return nil
 }
 
-// look returns a list as it has stood since some time, for a call with these parameters.
-func (s *session) look(l *link, list *list, params object, since time.Time) (listing, error) {
-	l.looking.Lock()
-	defer l.looking.Unlock()
-	for range maxLooks {
+// currentListing returns a whole list that was read since some time, and reads it now if need
+// be. The parameters are those of the host's call, and say whom the server is to answer.
+func (s *session) currentListing(l *link, list *list, params object, since time.Time) (listing, error) {
+	l.reading.Lock()
+	defer l.reading.Unlock()
+	for range maxReads {
 		if known := s.listing(l, list, since); known != nil {
 			return known, nil
 		}
@@ -64,19 +65,21 @@ func (s *session) look(l *link, list *list, params object, since time.Time) (lis
 func (s *session) readList(l *link, list *list, params object) (listing, error) {
 	whole, size := listing{}, 0
 	for range maxPages {
-		result, err := s.ask(l, list.method, params.JSON())
+		result, err := s.ask(l, list.Method, params.JSON())
 		if err != nil {
 			return nil, err
 		}
-		if size += len(result); size > card.MaxDocumentBytes {
+		size += len(result)
+		if size > card.MaxDocumentBytes {
 			break
 		}
 		p, err := list.readPage(result)
 		if err != nil {
 			return nil, err
 		}
-		s.reporter.review(list, p.definitions, s.rule())
-		if whole.add(p.definitions); p.next == "" {
+		s.reporter.noteEntries(list, p.definitions, s.permit())
+		whole.add(p.definitions)
+		if p.next == "" {
 			return whole, nil
 		}
 		params = params.With("cursor", p.members.Get("nextCursor"))

@@ -1,0 +1,90 @@
+package host
+
+import (
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/trust"
+)
+
+// Permit is what a decision lets a host do: whether it may connect, and what it may
+// show a model. It is what `carded guard` enforces. The zero Permit allows nothing.
+type Permit struct {
+	Decision trust.Decision
+	// Monitored means that only a revocation is enforced.
+	Monitored bool
+}
+
+// PermitOf returns the permit of a decision, such as one from [Client.Report].
+//
+// A decision shows that the policy only monitors where that changed its verdict.
+// For a server that is allowed anyway, this permit therefore holds to the approval,
+// where that of [Mirror.Permit] lets everything through.
+func PermitOf(decision trust.Decision) Permit {
+	return Permit{Decision: decision, Monitored: decision.WouldBe != ""}
+}
+
+// Enforced returns the permit as it would be outside monitor mode.
+func (p Permit) Enforced() Permit { return Permit{Decision: p.Decision} }
+
+// MayConnect reports whether the host may start or dial the server. That includes a
+// server which waits for a review that only tools caused, so a host that goes by
+// this must also ask [Permit.AllowsTool] of each tool.
+func (p Permit) MayConnect() bool {
+	switch verdict := p.Decision.Enforced(); {
+	case verdict == trust.Allow:
+		return true
+	case p.Monitored:
+		return !p.Decision.Has(trust.ReasonRevoked)
+	default:
+		// A review keeps the approved definitions only if nothing but tools caused it.
+		return verdict == trust.Review && !p.Decision.AllowsNothing()
+	}
+}
+
+// AllowsTool reports whether a model may see and call a tool. It takes an entry of
+// tools/list as the server sent it: one that went through an SDK's types has lost
+// members, and is no longer the tool that was approved.
+//
+// Where a server lists one name several times, give all of those entries, since
+// nobody can tell which of them a call would reach.
+func (p Permit) AllowsTool(entries ...[]byte) bool { return p.allowsEntries(card.KindTool, entries) }
+
+// AllowsPrompt is [Permit.AllowsTool] for an entry of prompts/list.
+func (p Permit) AllowsPrompt(entries ...[]byte) bool {
+	return p.allowsEntries(card.KindPrompt, entries)
+}
+
+// AllowsTemplate is [Permit.AllowsTool] for an entry of resources/templates/list.
+func (p Permit) AllowsTemplate(entries ...[]byte) bool {
+	return p.allowsEntries(card.KindTemplate, entries)
+}
+
+func (p Permit) allowsEntries(kind card.Kind, entries [][]byte) bool {
+	facts := make([]card.Fact, len(entries))
+	for i, entry := range entries {
+		facts[i] = ReadEntry(kind, entry)
+	}
+	return p.AllowsFacts(facts...)
+}
+
+// AllowsInstructions reports whether a model may read the instructions in a server's greeting.
+func (p Permit) AllowsInstructions(text string) bool {
+	facts, err := ReadInstructions(text)
+	if err == nil && len(facts) == 0 {
+		return p.MayConnect() // there is nothing to read
+	}
+	return p.AllowsFacts(facts...)
+}
+
+// AllowsFacts is the same question about what [ReadEntry] or [ReadInstructions] returned.
+// Unless the permit is monitored there must be at least one, and each must be approved.
+func (p Permit) AllowsFacts(facts ...card.Fact) bool {
+	if p.Monitored {
+		return p.MayConnect()
+	}
+	for _, fact := range facts {
+		if !p.Decision.Allows(fact) {
+			return false
+		}
+	}
+	return len(facts) > 0 && p.MayConnect()
+}
