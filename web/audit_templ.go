@@ -129,7 +129,7 @@ func auditPage(r *request, list v1.AuditList) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = text(r.nameOf(entry.Subject)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = text(r.serverOf(entry.Subject).Name).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

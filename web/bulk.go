@@ -1,10 +1,12 @@
 package web
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/internal/plural"
 )
 
 // reviewTicked shows the whole review of each server that was ticked in the queue, whose
@@ -33,6 +35,14 @@ func reviewTicked(r *request) error {
 type bulkResult struct {
 	Approved []v1.RulingResult
 	LeftOut  []v1.ApprovalResult
+}
+
+func (b bulkResult) title() string {
+	recorded := plural.Count(len(b.Approved), "approval") + " recorded"
+	if len(b.LeftOut) == 0 {
+		return recorded
+	}
+	return fmt.Sprintf("%s, %d left out", recorded, len(b.LeftOut))
 }
 
 // approveTicked approves each server on its own, so one that has changed holds up no other.

@@ -49,7 +49,7 @@ func TestBulkApproval(t *testing.T) {
 		"new": "Not approved. The server has changed since it was shown", "unticked": "Not approved. You unticked it",
 		"grown": "Approved. Hosts are allowed", "limited": "Approved. Hosts are allowed",
 	} {
-		wantPhrases(t, textOf(result.find(name, func(n *html.Node) bool { return n.Data == "h2" && textOf(n) == name }).Parent), want)
+		wantPhrases(t, textOf(result.find(name, func(n *html.Node) bool { return n.Data == "a" && textOf(n) == name }).Parent.Parent), want)
 	}
 	c.wantTools(grownSite, trust.Allow, "search", "a", "b", "c", "d", "wipe")
 	c.wantTools(limitedSite, trust.Allow, "search")

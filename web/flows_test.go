@@ -84,7 +84,7 @@ func TestBrowserApprovesNothingThatChangedWhileThePageWasOpen(t *testing.T) {
 
 	b.open(home + "/queue").choose("Select moving").choose("Select still").press("Review the ticked servers").says("wipe")
 	c.Publish(site, cardOf(site, "moving", "wipe", "leak"))
-	b.press("Approve the ticked servers").says("1 approval recorded, 1 left out", "moving Not approved. The server has changed since it was shown")
+	b.press("Approve the ticked servers").says("1 approval recorded, 1 left out", "Not approved. The server has changed since it was shown")
 	c.wantTools(site, trust.Review)
 	c.wantTools(stillSite, trust.Allow, "search")
 

@@ -74,7 +74,7 @@ func (c *console) publisherOf(site *registrytest.Site) string {
 	return challenge.Token
 }
 
-// wantTools demands that a host may use exactly these tools.
+// wantTools checks that a host may use exactly these tools.
 func (c *console) wantTools(site *registrytest.Site, verdict trust.Verdict, names ...string) {
 	c.t.Helper()
 	c.Expect(site.Endpoint, verdict)

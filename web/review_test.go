@@ -291,6 +291,14 @@ func TestStaleFormKeepsWhatWasEntered(t *testing.T) {
 	c.wantTools(site, trust.Allow, "search")
 }
 
+func TestFormThatIsWrongAndStaleSaysBoth(t *testing.T) {
+	t.Parallel()
+	c, admin, site, server := toReview(t)
+	open := admin.open(reviewPath(server))
+	c.Publish(site, cardOf(site, "acme", "delete", "wipe"))
+	open.press("Reject").want(http.StatusConflict, "Nothing was rejected", "Note must not be empty", "has changed since it was shown", "wipe")
+}
+
 func TestCheckingTermsTakesInNoLaterReport(t *testing.T) {
 	t.Parallel()
 	c, admin, site, server := toReview(t)
@@ -370,4 +378,22 @@ func TestApprovalThatAllowsNoHostSaysSo(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestResultCountsOtherListingsOfTheAddress(t *testing.T) {
+	t.Parallel()
+	c := start(t)
+	admin := c.visit(c.Token)
+	site, first := c.listed("acme")
+	mirror := c.Site()
+	second := c.Publish(mirror, cardOf(site, "mirror"))
+	c.Approve(first)
+	c.Approve(second)
+	admin.open(serverPath(second)).press("Withdraw approval…").fill("Why", "listed twice").press("Withdraw the approval").
+		says("Withdrawn, but that is not enough. Hosts are allowed")
+	c.Expect(site.Endpoint, trust.Allow)
+
+	c.Publish(site, cardOf(site, "acme", "wipe"))
+	admin.open(reviewPath(second)).shows("Hosts would be refused").press("Approve").says("that is not enough. Hosts are refused").lacks("Approved.")
+	c.Expect(site.Endpoint, trust.Review)
 }

@@ -108,7 +108,7 @@ func lift(r *request) error {
 // targetName prefers a server's name to its id.
 func (r *request) targetName(revocation *trust.Revocation) string {
 	if revocation.ServerID != "" {
-		return "server " + r.nameOf(revocation.ServerID)
+		return "server " + r.serverOf(revocation.ServerID).Name
 	}
 	return revocation.String()
 }

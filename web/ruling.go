@@ -106,10 +106,14 @@ func (r *request) showFormAgain(form rulingForm, why failure.Kind, alert string)
 		}
 	}
 	preview, err := r.preview(form)
-	if _, notValid := mistake(err); notValid {
+	switch refusal, refused := mistake(err); {
+	case refused && refusal.Kind == failure.Conflict && why != failure.Conflict:
+		// The form is stale too, which its first mistake kept the registry from saying.
+		return r.showFormAgain(form, failure.Conflict, alert+" "+capitalised(refusal.Message))
+	case refused:
 		preview = review
 		preview.Remarks, preview.IfApproved = nil, v1.HostDecisions{}
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	return r.showRulingPage(why.HTTPStatus(), preview, rulingPageData{Form: form, Alert: alert})

@@ -158,10 +158,10 @@ func (r *request) serverURL(s v1.Server) string {
 	return r.at("/servers/" + s.ID)
 }
 
-// nameOf returns the name of the server with an id, or any other id as it is.
-func (r *request) nameOf(id string) string {
+// serverOf finds a server to name it by. If there is none, the id is the name.
+func (r *request) serverOf(id string) v1.Server {
 	if server, err := r.Registry.Servers.Get(r.actor, r.org, id); err == nil {
-		return server.Name
+		return server
 	}
-	return id
+	return v1.Server{ID: id, Summary: card.Summary{Name: id}}
 }
