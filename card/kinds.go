@@ -138,16 +138,23 @@ func (k Kind) Noun() string { return cmp.Or(k.traits().noun, string(k)) }
 func (k Kind) Plural() string { return cmp.Or(k.traits().plural, k.Noun()+"s") }
 
 // ModelKinds are the kinds that a model reads, in the order in which to show them.
-// Lists are those of them that a live server lists. Neither may be changed.
-var ModelKinds, Lists = func() (read []Kind, lists []ListSpec) {
+// It must not be changed.
+var ModelKinds = func() (read []Kind) {
 	for _, traits := range kinds {
 		if traits.readByModel {
 			read = append(read, traits.kind)
 		}
+	}
+	return read
+}()
+
+// Lists are the kinds that a live server lists. It must not be changed.
+var Lists = func() (lists []ListSpec) {
+	for _, traits := range kinds {
 		if list := traits.list; list.Method != "" {
 			list.Kind = traits.kind
 			lists = append(lists, list)
 		}
 	}
-	return read, lists
+	return lists
 }()

@@ -26,3 +26,16 @@ func TestDecisionIsWrittenAsItsTagsSay(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAllowAllocatesNothing(t *testing.T) {
+	c, q, out := governed("{}", list(1, manifest{}).approve()), byURL(endpoint), make([]byte, 0, 1024)
+	allocations := testing.AllocsPerRun(100, func() {
+		d := c.Decide(org, q, now)
+		if _, err := d.AppendJSON(out); err != nil || d.Verdict != trust.Allow {
+			t.Fatal(d.Verdict, err)
+		}
+	})
+	if allocations > 0 {
+		t.Errorf("deciding and writing the answer allocate %v times", allocations)
+	}
+}

@@ -4,8 +4,6 @@
 package hosts
 
 import (
-	"slices"
-
 	"github.com/carded-mcp/carded/card"
 )
 
@@ -72,14 +70,6 @@ type Spelling struct {
 	Type string
 	// Fields each get the URL.
 	Fields []string
-}
-
-// ByID returns the host with an id, or nil.
-func ByID(id string) *Host {
-	if i := slices.IndexFunc(All, func(h *Host) bool { return h.ID == id }); i >= 0 {
-		return All[i]
-	}
-	return nil
 }
 
 // transportOf takes plain HTTP, which is what home-made cards say, as Streamable HTTP.

@@ -1,6 +1,7 @@
 package hosts_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/carded-mcp/carded/card"
@@ -31,7 +32,8 @@ func TestSnippet(t *testing.T) {
 		{"cursor", at("https://a.example/$SECRET", card.TransportHTTP).Guarded(), ""},
 		{"cursor", hosts.Entry{}.Guarded(), ""},
 	} {
-		got, err := hosts.ByID(test.host).Snippet(test.server)
+		host := hosts.All[slices.IndexFunc(hosts.All, func(h *hosts.Host) bool { return h.ID == test.host })]
+		got, err := host.Snippet(test.server)
 		if compact(got) != test.want || (err != nil) != (test.want == "") {
 			t.Errorf("%s, %v:\n got %s, %v\nwant %s", test.host, test.server, compact(got), err, test.want)
 		}
