@@ -28,7 +28,7 @@ linters:
 
   settings:
     # The layering. Each rule lists the packages of ours that a folder and its
-    # subfolders may import. Tests, cmd and internal may import anything.
+    # subfolders may import. Tests, cmd and test may import anything.
     depguard:
       rules:
         card:
@@ -39,7 +39,9 @@ linters:
             - github.com/carded-mcp/carded/internal
           deny: &layout
             - pkg: github.com/carded-mcp/carded/
-              desc: this import runs against the layering; see the depguard rules in .golangci.yml
+              desc: this import runs against the layering; see docs/architecture.md
+            - pkg: github.com/carded-mcp/carded/internal/cli
+              desc: only cmd/carded imports the commands
         verify:
           list-mode: lax
           files: ["${config-path}/verify/**", "!$test"]
@@ -75,17 +77,29 @@ linters:
             - github.com/carded-mcp/carded/trust
             - github.com/carded-mcp/carded/internal
           deny: *layout
+        wire-types:
+          list-mode: lax
+          files: ["${config-path}/api/v1/**", "${config-path}/internal/apiclient/**", "!$test"]
+          allow:
+            - github.com/carded-mcp/carded/api/v1
+            - github.com/carded-mcp/carded/card
+            - github.com/carded-mcp/carded/trust$
+            - github.com/carded-mcp/carded/trust/signed
+            - github.com/carded-mcp/carded/trust/hosts
+            - github.com/carded-mcp/carded/internal
+          deny: *layout
+        # The slash after registry admits its parts, and not the package that starts them.
         registry:
           list-mode: lax
           files: ["${config-path}/registry/**", "!$test"]
           allow:
-            - github.com/carded-mcp/carded/registry
+            - github.com/carded-mcp/carded/registry/
+            - github.com/carded-mcp/carded/api/v1
             - github.com/carded-mcp/carded/card
             - github.com/carded-mcp/carded/verify
             - github.com/carded-mcp/carded/crawler
             - github.com/carded-mcp/carded/trust
             - github.com/carded-mcp/carded/store
-            - github.com/carded-mcp/carded/migrations
             - github.com/carded-mcp/carded/internal
           deny: *layout
         api:
@@ -103,6 +117,7 @@ linters:
           files: ["${config-path}/web/**", "!$test"]
           allow:
             - github.com/carded-mcp/carded/web
+            - github.com/carded-mcp/carded/api/v1
             - github.com/carded-mcp/carded/card
             - github.com/carded-mcp/carded/trust
             - github.com/carded-mcp/carded/registry
@@ -119,7 +134,7 @@ linters:
             - github.com/carded-mcp/carded/internal
           deny:
             - pkg: github.com/carded-mcp/carded/
-              desc: hosts import this package, so it builds on card, trust and the API's types alone
+              desc: hosts import this package, so it builds on card, trust and the wire types alone
             - pkg: github.com/jackc/
               desc: hosts must not have to link a database driver
             - pkg: github.com/labstack/
@@ -130,6 +145,32 @@ linters:
               desc: hosts must not have to link CEL
             - pkg: github.com/sigstore/
               desc: hosts must not have to link Sigstore
+        # Only the operator's commands run a registry. The others are its clients.
+        commands:
+          list-mode: lax
+          files: ["${config-path}/internal/**", "!${config-path}/internal/cli/operator/**", "!$test"]
+          allow:
+            - github.com/carded-mcp/carded/api/v1
+          deny:
+            - pkg: github.com/carded-mcp/carded/api
+              desc: reach the registry through internal/apiclient
+            - pkg: github.com/carded-mcp/carded/registry
+              desc: reach the registry through internal/apiclient
+            - pkg: github.com/carded-mcp/carded/store
+              desc: reach the registry through internal/apiclient
+            - pkg: github.com/carded-mcp/carded/web
+              desc: reach the registry through internal/apiclient
+        product:
+          list-mode: lax
+          files: ["!${config-path}/test/**", "!$test"]
+          deny:
+            - pkg: github.com/carded-mcp/carded/test
+              desc: the product does not import its test kit
+        json:
+          list-mode: lax
+          deny:
+            - pkg: encoding/json
+              desc: use github.com/go-json-experiment/json
 
     nolintlint:
       require-explanation: true

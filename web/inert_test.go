@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/carded-mcp/carded/test/testkit/browser"
 	"github.com/carded-mcp/carded/test/testkit/mcptest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 )
@@ -43,7 +44,7 @@ const liveElements = `[...document.querySelectorAll("*")].filter(e =>
 func TestBrowserKeepsCardsInert(t *testing.T) {
 	t.Parallel()
 	c := start(t, plainHTTP)
-	b, site, icons := launch(t, c).signIn(c.Token), c.Site(), c.Site()
+	b, site, icons := browser.Launch(t, c.URL).SignIn(c.Token), c.Site(), c.Site()
 	image := `<img src="` + icons.URL + `/icon.png"><script>document.title=1</script><a href="javascript:alert(1)">link</a>`
 	live := mcptest.New(markup("livename"), markup("liveversion"), mcptest.Tool("live", markup("livetext")+image))
 	live.SetInstructions(markup("liveinstructions") + image)
@@ -57,9 +58,9 @@ func TestBrowserKeepsCardsInert(t *testing.T) {
 		site.Put(registrytest.CardPath, []byte(strings.NewReplacer("SCRIPT", "javascript:alert(1)", "ICON", icons.URL+"/icon.png", "ENDPOINT", site.Endpoint).Replace(card)))
 	}
 	var seen strings.Builder
-	check := func(b *browser) {
+	check := func(b *browser.Tab) {
 		t.Helper()
-		found := evaluate[struct {
+		found := browser.Evaluate[struct {
 			Path, Text string
 			Live       []string
 		}](b, `({Path: location.pathname, Text: document.body.textContent, Live: `+liveElements+`})`)
@@ -70,32 +71,32 @@ func TestBrowserKeepsCardsInert(t *testing.T) {
 	}
 
 	serve("")
-	check(b.open(home+"/add").fill("URL or domain", site.URL).press("Look it up"))
-	check(b.press("Review"))
-	check(b.press("Check these terms"))
-	check(b.fill("Note", markup("note")).press("Approve").says("The approval is recorded"))
-	check(b.press("Server page"))
-	for _, path := range evaluate[[]string](b, `[...document.links].filter(a => a.pathname.endsWith("/fact")).map(a => a.pathname + a.search)`) {
-		check(b.open(path))
+	check(b.Open(home+"/add").Fill("URL or domain", site.URL).Press("Look it up"))
+	check(b.Press("Review"))
+	check(b.Press("Check these terms"))
+	check(b.Fill("Note", markup("note")).Press("Approve").Says("The approval is recorded"))
+	check(b.Press("Server page"))
+	for _, path := range browser.Evaluate[[]string](b, `[...document.links].filter(a => a.pathname.endsWith("/fact")).map(a => a.pathname + a.search)`) {
+		check(b.Open(path))
 	}
 	serve("2")
 	server := c.CrawlOne(site.URL)
 	c.ReportTools(site.Endpoint, mcptest.Tool(markup("reported"), markup("reportedtext")))
 	for _, path := range []string{home, home + "/servers", home + "/audit", reviewPath(server), serverPath(server) + "/diff?from=1"} {
-		check(b.open(path))
+		check(b.Open(path))
 	}
-	check(b.open(reviewPath(server)).fill("Note", markup("refusal")).press("Reject").says("Rejected."))
-	check(b.press("Review it again").says("refused before"))
+	check(b.Open(reviewPath(server)).Fill("Note", markup("refusal")).Press("Reject").Says("Rejected."))
+	check(b.Press("Review it again").Says("refused before"))
 	c.ReportTools(site.Endpoint, mcptest.Tool("another", "It brings the server back to the queue."))
-	check(b.open(home + "/queue"))
-	check(b.choose("Select ").press("Review the ticked servers"))
-	check(b.press("Approve the ticked servers").says("1 approval recorded"))
-	check(b.open(home + "/connect/claude-code"))
-	check(b.open(home + "/origins/" + server.OriginID).press("Check the site"))
-	check(b.open(home+"/policy").fill("The policy", `require: {forbid_scopes: ["*"]}`).press("Check and dry-run"))
-	check(b.open(serverPath(server)).press("Revoke…"))
-	check(b.fill("Why", markup("reason")).press("Revoke"))
-	check(b.press("Lift…"))
+	check(b.Open(home + "/queue"))
+	check(b.Choose("Select ").Press("Review the ticked servers"))
+	check(b.Press("Approve the ticked servers").Says("1 approval recorded"))
+	check(b.Open(home + "/connect/claude-code"))
+	check(b.Open(home + "/origins/" + server.OriginID).Press("Check the site"))
+	check(b.Open(home+"/policy").Fill("The policy", `require: {forbid_scopes: ["*"]}`).Press("Check and dry-run"))
+	check(b.Open(serverPath(server)).Press("Revoke…"))
+	check(b.Fill("Why", markup("reason")).Press("Revoke"))
+	check(b.Press("Lift…"))
 
 	for field := range strings.FieldsSeq(`name version description instructions header headertext argument env scope capability
 		tool tooltitle tooltext annotation parameter parametertext prompt prompttext promptargument template templatename templatetext
