@@ -46,3 +46,22 @@ func BenchmarkReview(b *testing.B) {
 	r.ApproveShown(r.Review(server.ID).Reviewed, trust.Terms{})
 	b.Run("report/approved", report)
 }
+
+// BenchmarkOneReview shows that what hosts ask for elsewhere costs a review nothing.
+func BenchmarkOneReview(b *testing.B) {
+	r := registrytest.Start(b)
+	_, server := approved(r)
+	for _, unknown := range []int{0, 5000} {
+		_, err := r.SQL().Exec(b.Context(), `
+			INSERT INTO demand (org, subject, count, last_at, unmet)
+			SELECT 'default', 'endpoint https://n' || n || '.test/mcp', 1, now(), '' FROM generate_series(1, $1) n`, unknown)
+		if err != nil {
+			b.Fatal(err)
+		}
+		b.Run(fmt.Sprint(unknown, " unknown subjects"), func(b *testing.B) {
+			for b.Loop() {
+				r.Review(server.ID)
+			}
+		})
+	}
+}

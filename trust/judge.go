@@ -48,7 +48,7 @@ func (c *Catalog) judge(org string, m match, now time.Time) Decision {
 
 	note := func(reason Reason) { d.Reasons = append(slices.Clip(d.Reasons), reason) }
 	if rejection := s.Rejection(org); rejection != nil && d.Verdict == Review {
-		note(Reason{ReasonRejected, "An admin rejected this version: " + card.Printable(rejection.Note)})
+		note(rejection.explanation())
 	}
 	if m.baseline != nil && m.baseline.Tools != nil {
 		note(someTools)

@@ -49,6 +49,13 @@ type Rejection struct {
 	Withdrawn bool `json:"withdrawn,omitzero"`
 }
 
+func (r *Rejection) explanation() Reason {
+	if r.Withdrawn { // a rejection may have followed, and then the note is its own
+		return Reason{ReasonRejected, "An admin withdrew the approval, and the last refusal says: " + card.Printable(r.Note)}
+	}
+	return Reason{ReasonRejected, "An admin rejected this version: " + card.Printable(r.Note)}
+}
+
 // State is what the latest crawl says about a server.
 type State struct {
 	card.Summary

@@ -286,8 +286,8 @@ func changeCard(change v1.ReviewChange, tools toolIndex) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if change.Reported {
-			templ_7745c5c3_Err = sources(card.Reported).Render(ctx, templ_7745c5c3_Buffer)
+		if change.Sources != 0 {
+			templ_7745c5c3_Err = sources(change.Sources).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

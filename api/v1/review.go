@@ -35,7 +35,8 @@ func (r Review) Approval() ApprovalRequest {
 // ReviewChange is one difference, or the same one in several tools, with its word diff.
 type ReviewChange struct {
 	explain.Item
-	Reported bool `json:"reported,omitzero" doc:"Hosts saw this, and the crawler did not."`
+	Sources  card.Sources `json:"sources,omitzero" doc:"How we know of the subjects, as they are now."`
+	Reported bool         `json:"reported,omitzero" doc:"Hosts saw this, and the crawler did not."`
 }
 
 // TextStatus says where in a review a text is read.

@@ -24,7 +24,7 @@ func (w *Watcher) announceInvalidSignature(ctx context.Context, tx *store.Tx, se
 
 // announceGrowth alerts an organisation once to each change by which a server has
 // outgrown its approval, however often that is seen.
-func (w *Watcher) announceGrowth(ctx context.Context, tx *store.Tx, server *trust.Server, baseline *trust.Baseline) error {
+func (w *Watcher) announceGrowth(ctx context.Context, tx *store.Tx, server *trust.Server, facts card.Facts, baseline *trust.Baseline) error {
 	growth := slices.DeleteFunc(slices.Clone(w.view.Policy(baseline.Org).Changes(baseline, server)), func(c card.Change) bool {
 		// An invalid signature is a dropped one too, and has an alert of its own.
 		return c.Effect != card.Expands || c.Rule == card.RuleSignatureDropped && server.Signature.Status == card.Invalid
@@ -37,5 +37,5 @@ func (w *Watcher) announceGrowth(ctx context.Context, tx *store.Tx, server *trus
 	if isNew, err := tx.NoteGrowth(ctx, baseline.ID, hashes, w.view.Now()); err != nil || !isNew {
 		return err
 	}
-	return w.alerts.Announce(ctx, tx, baseline.Org, v1.EventServerGrew, alert.Growth(server, explained(growth, false)))
+	return w.alerts.Announce(ctx, tx, baseline.Org, v1.EventServerGrew, alert.Growth(server, explained(growth, facts)))
 }

@@ -70,14 +70,18 @@ func (r *Reviewer) build(d *draft, count store.Asked) (review v1.Review, err err
 func (d *draft) changes(policy *trust.Policy) []v1.ReviewChange {
 	baseline := d.baseline()
 	if baseline == nil {
-		return explained(card.HiddenText(d.facts), false)
+		return explained(card.HiddenText(d.facts), d.facts)
 	}
 	// A withheld tool that comes in is in no diff, and may hide text all the same.
 	comingIn := without(d.facts, func(f card.Fact) bool {
 		return !d.coverage.Allows(f) || !wasWithheld(baseline, f) || d.named.Contains(f)
 	})
 	own := slices.Concat(policy.Changes(baseline, d.server), card.HiddenText(comingIn)).Sorted()
-	all := slices.Concat(explained(own, false), explained(d.reportedChanges(d.named), true))
+	reported := explained(d.reportedChanges(d.named), d.named)
+	for i := range reported {
+		reported[i].Reported = true
+	}
+	all := slices.Concat(explained(own, d.surface.Facts), reported)
 	slices.SortStableFunc(all, func(a, b v1.ReviewChange) int { return cmp.Compare(b.Gravity, a.Gravity) })
 	return all
 }
@@ -86,8 +90,23 @@ func wasWithheld(baseline *trust.Baseline, f card.Fact) bool {
 	return f.Kind == card.KindTool && baseline.Coverage.Withheld.Names(f.Key)
 }
 
-func explained(changes card.Changes, reported bool) []v1.ReviewChange {
-	return paging.Map(explain.Changes(changes), func(item explain.Item) v1.ReviewChange { return v1.ReviewChange{Item: item, Reported: reported} })
+// explained words the changes that lead to some facts.
+func explained(changes card.Changes, facts card.Facts) []v1.ReviewChange {
+	return paging.Map(explain.Changes(changes), func(item explain.Item) v1.ReviewChange {
+		change := v1.ReviewChange{Item: item}
+		for _, key := range keysOf(item) {
+			change.Sources |= facts.About(item.Kind, key).Sources()
+		}
+		return change
+	})
+}
+
+// keysOf returns the keys of an item's facts. Instructions have the empty one.
+func keysOf(item explain.Item) []string {
+	if len(item.Subjects) == 0 {
+		return []string{""}
+	}
+	return item.Subjects
 }
 
 // subject is what a change or a fact is about.
@@ -103,10 +122,7 @@ func (d *draft) texts(changes []v1.ReviewChange) (texts []v1.Text) {
 		if change.After == "" || change.Rule == card.RuleTextInvisible {
 			continue
 		}
-		if len(change.Subjects) == 0 { // instructions have no name
-			spelledOut[subject{change.Kind, ""}] = true
-		}
-		for _, key := range change.Subjects {
+		for _, key := range keysOf(change.Item) {
 			spelledOut[subject{change.Kind, key}] = true
 		}
 	}

@@ -78,7 +78,7 @@ func (w *Watcher) reactFor(ctx context.Context, tx *store.Tx, org string, u Upda
 			return err
 		}
 	}
-	return w.announceGrowth(ctx, tx, u.After, candidate.Baseline)
+	return w.announceGrowth(ctx, tx, u.After, u.Surface.Facts, candidate.Baseline)
 }
 
 // candidateOf holds a server against an organisation's approval of it.
