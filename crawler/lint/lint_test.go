@@ -177,7 +177,7 @@ func TestAgreement(t *testing.T) {
 }
 
 func TestManualHasEveryCode(t *testing.T) {
-	manual := string(must(os.ReadFile("../../docs/lint.md")))
+	manual := string(must(os.ReadFile("../../docs/publishers/lint.md")))
 	for _, code := range lint.Codes() {
 		if row := fmt.Sprintf("| `%s` | %s |", code, lint.SeverityOf(code)); !strings.Contains(manual, row) {
 			t.Errorf("the manual has no row %s", row)

@@ -33,7 +33,7 @@ func TestAdminGuide(t *testing.T) {
 	dir := t.TempDir()
 	noError(t, os.WriteFile(filepath.Join(dir, "notes-mcp"), []byte("#!/bin/sh\nexec "+card.Command(notesServer(t)).String()+"\n"), 0o700))
 	script := []string{"set -euxo pipefail", card.Command{"cd", dir}.String()}
-	for _, block := range adminGuideBlock.FindAllStringSubmatch(string(readFile(t, "..", "..", "docs", "administration.md")), -1) {
+	for _, block := range adminGuideBlock.FindAllStringSubmatch(string(readFile(t, "..", "..", "docs", "admins", "README.md")), -1) {
 		script = append(script, adminGuideCheck.ReplaceAllString(block[1], `test "$$($1 | sed -n 1p)" = $2`))
 	}
 	session := strings.NewReplacer("https://issues.example", issues.URL, "https://crm.example", crm.URL, "https://games.example", games.URL).Replace(strings.Join(script, "\n"))

@@ -87,7 +87,7 @@ func TestPublishersGuide(t *testing.T) {
 	t.Parallel()
 	in, pub := serve(t, "--open-submissions", "--role", "serve"), newPublisher(t)
 	guide := strings.NewReplacer("https://mcp.acme.example", pub.URL, "https://registry.example", in.URL).
-		Replace(string(readFile(t, "..", "..", "docs", "publishing.md")))
+		Replace(string(readFile(t, "..", "..", "docs", "publishers", "README.md")))
 	g := &guideReader{shell: publishersShell(t), dir: t.TempDir()}
 	for _, match := range shellBlock.FindAllStringSubmatch(guide, -1) {
 		if strings.Contains(match[1], "https://") {

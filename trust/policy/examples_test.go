@@ -75,7 +75,7 @@ func TestExamples(t *testing.T) {
 	for _, path := range must(filepath.Glob("../../deploy/policies/*.yaml")) {
 		examples[filepath.Base(path)] = string(must(os.ReadFile(path)))
 	}
-	manual := strings.ReplaceAll(string(must(os.ReadFile("../../docs/policy.md"))), "\r\n", "\n")
+	manual := strings.ReplaceAll(string(must(os.ReadFile("../../docs/admins/policy.md"))), "\r\n", "\n")
 	heading := ""
 	for _, match := range regexp.MustCompile("(?ms)^#+ ([^\n]+)|^```(\\w*)\n(.*?)^```").FindAllStringSubmatch(manual, -1) {
 		if match[1] != "" {
