@@ -1,4 +1,5 @@
-// Package jsonout serves the few answers whose JSON is appended by hand, for speed.
+// Package jsonout writes JSON as the registry stores and sends it. A few answers are
+// appended by hand, for speed.
 package jsonout
 
 import (

@@ -2,6 +2,7 @@ package present
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
@@ -42,14 +43,20 @@ func Explained(p *terminal.Printer, changes []v1.ReviewChange) {
 	for _, change := range changes {
 		width = max(width, len(change.Rule))
 	}
+	var lastListed []string
 	for _, change := range changes {
 		note := ""
 		if change.Reported {
 			note = " Only hosts saw this."
 		}
 		headline(p, change.Change, width, note)
-		if len(change.Subjects) > 1 {
+		switch {
+		case len(change.Subjects) <= 1:
+		case slices.Equal(change.Subjects, lastListed):
+			p.Linef("      in the same %d %s as above", len(lastListed), change.Kind.Plural())
+		default:
 			p.Fill("      in ", "         ", strings.Join(change.Subjects, ", "))
+			lastListed = change.Subjects
 		}
 		words(p, change.Words)
 	}

@@ -60,8 +60,10 @@ func whyWaiting(item v1.QueueItem) string {
 	}
 	var phrases []string
 	for _, reason := range item.Server.Reasons {
+		if reason.IsNote() {
+			continue
+		}
 		switch reason.Code {
-		case trust.ReasonApproved, trust.ReasonSomeTools, trust.ReasonToolsUnknown: // these hold nothing up
 		case trust.ReasonExpanded:
 			phrases = append(phrases, briefChanges(item.Server.Changes))
 		case trust.ReasonRule:
