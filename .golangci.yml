@@ -85,7 +85,6 @@ linters:
             - github.com/carded-mcp/carded/card
             - github.com/carded-mcp/carded/trust$
             - github.com/carded-mcp/carded/trust/signed
-            - github.com/carded-mcp/carded/trust/hosts
             - github.com/carded-mcp/carded/internal
           deny: *layout
         # The slash after registry admits its parts, and not the package that starts them.

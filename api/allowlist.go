@@ -11,7 +11,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/labstack/echo/v4"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/registry/access"
+	"github.com/carded-mcp/carded/registry/paging"
 	"github.com/carded-mcp/carded/trust/hosts"
 )
 
@@ -47,7 +49,10 @@ func (s *server) routeAllowlist() {
 			case err != nil:
 				return nil, err
 			case in.Explain:
-				body, err := json.Marshal(list)
+				body, err := json.Marshal(v1.Export{
+					Content: list.Content, Destination: list.Destination, Listed: list.Listed,
+					LeftOut: paging.Map(list.LeftOut, func(o hosts.Omission) v1.Omission { return v1.Omission(o) }),
+				})
 				return in.respondWith(hosts.JSON, body), err
 			}
 			return in.respondWith(host.Syntax, []byte(list.Content)), nil

@@ -90,6 +90,8 @@ func (s *server) limitFailures(write echo.HTTPErrorHandler) echo.HTTPErrorHandle
 	return func(err error, c echo.Context) {
 		if refusal, ok := errors.AsType[*failure.Error](err); ok && refusal.Kind == failure.Unauthenticated {
 			if limited := take(s.limiters.failures, ClientOf(c), tooManyFailures); limited != nil {
+				// This tells a client that waiting will not help: the token is at fault.
+				c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
 				err = limited
 			}
 		}

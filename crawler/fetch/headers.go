@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/carded-mcp/carded/internal/retryafter"
 )
 
 const (
@@ -22,17 +24,7 @@ func RetryAfter(resp *http.Response) time.Duration {
 	if resp.StatusCode != http.StatusTooManyRequests && resp.StatusCode != http.StatusServiceUnavailable {
 		return 0
 	}
-	value := resp.Header.Get("Retry-After")
-	pause := seconds(value)
-	if until, err := http.ParseTime(value); err == nil {
-		// The date is by the server's clock, so measure from that if we can.
-		now, err := http.ParseTime(resp.Header.Get("Date"))
-		if err != nil {
-			now = time.Now()
-		}
-		pause = until.Sub(now)
-	}
-	return min(max(pause, 0), maxRetryAfter)
+	return min(retryafter.Pause(resp.Header), maxRetryAfter)
 }
 
 // freshness returns how much longer a response may be reused. Of conflicting

@@ -7,12 +7,13 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/carded-mcp/carded/internal/retryafter"
 )
 
 // Error is a registry's refusal, read from its problem document.
@@ -58,23 +59,8 @@ const maxProblemBytes = 64 << 10
 func readRefusal(resp *http.Response) *Error {
 	refusal := new(Error)
 	_ = json.UnmarshalRead(io.LimitReader(resp.Body, maxProblemBytes), refusal) // a proxy's page still has a status
-	refusal.Status, refusal.RetryAfter = resp.StatusCode, retryAfter(resp.Header)
+	refusal.Status, refusal.RetryAfter = resp.StatusCode, retryafter.Pause(resp.Header)
 	refusal.BadToken = resp.StatusCode == http.StatusUnauthorized ||
 		resp.StatusCode == http.StatusTooManyRequests && resp.Header.Get("WWW-Authenticate") != ""
 	return refusal
-}
-
-// retryAfter measures a date by the sender's clock if it can, since ours may differ.
-func retryAfter(header http.Header) time.Duration {
-	value := header.Get("Retry-After")
-	until, err := http.ParseTime(value)
-	if err != nil {
-		seconds, _ := strconv.ParseUint(value, 10, 31) // 0 if malformed, the bound if too large
-		return time.Duration(seconds) * time.Second
-	}
-	now, err := http.ParseTime(header.Get("Date"))
-	if err != nil {
-		now = time.Now()
-	}
-	return max(until.Sub(now), 0)
 }

@@ -7,7 +7,6 @@ import (
 	"net/url"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
-	"github.com/carded-mcp/carded/trust/hosts"
 	"github.com/carded-mcp/carded/trust/signed"
 )
 
@@ -69,8 +68,8 @@ func (c Client) stream(ctx context.Context, where locate, r Request) (body io.Re
 }
 
 // Export returns what the organisation allows in one host's format, with what was left out.
-func (o *OrgClient) Export(ctx context.Context, format string) (hosts.Allowlist, error) {
-	return callInOrg[hosts.Allowlist](ctx, o, get("/allowlist", url.Values{"format": {format}, "explain": {"true"}}))
+func (o *OrgClient) Export(ctx context.Context, format string) (v1.Export, error) {
+	return callInOrg[v1.Export](ctx, o, get("/allowlist", url.Values{"format": {format}, "explain": {"true"}}))
 }
 
 // RotateBasePath turns on the organisation's secret base path, or replaces it.

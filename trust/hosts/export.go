@@ -41,18 +41,20 @@ func ByFormat(format string) *Host {
 
 // Allowlist is an export as it was written.
 type Allowlist struct {
-	Content     string     `json:"content"`
-	Destination string     `json:"destination" doc:"Where the file belongs."`
-	Listed      int        `json:"listed" doc:"How many endpoints, commands and packages it allows."`
-	LeftOut     []Omission `json:"left_out"`
+	Content string
+	// Destination says where the file belongs.
+	Destination string
+	// Listed counts the endpoints, commands and packages that it allows.
+	Listed  int
+	LeftOut []Omission
 }
 
 // Omission is something allowed or revoked that a format cannot say safely.
 type Omission struct {
 	// Server is empty for a revoked address.
-	Server  string `json:"server,omitempty"`
-	Locator string `json:"way"`
-	Reason  string `json:"reason"`
+	Server  string
+	Locator string
+	Reason  string
 }
 
 // Allowlist writes the host's export. It allows nothing that is not in allowed,
