@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"errors"
 	"net/http"
 	"net/netip"
 	"strconv"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/carded-mcp/carded/api"
 	v1 "github.com/carded-mcp/carded/api/v1"
+	hostlib "github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -67,6 +69,9 @@ func TestFailedAuthenticationIsLimitedAndSparesGoodTokens(t *testing.T) {
 	limitedCall{path: "/v1/whoami"}.want(t, r, 429)
 	limitedCall{path: decision, token: "wrong", forwarded: "192.0.2.1"}.want(t, r, 429)
 	limitedCall{path: decision, token: r.Token}.want(t, r, 200)
+	if _, err := hostlib.NewClient(hostlib.Config{URL: r.URL, Token: "wrong"}).Org(t.Context()); !errors.Is(err, hostlib.ErrTokenRefused) {
+		t.Errorf("a host takes the limit for something other than a refused token: %v", err)
+	}
 }
 
 func TestAnonymousRequestsAreLimitedByTheAddressThatAProxyGives(t *testing.T) {

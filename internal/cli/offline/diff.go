@@ -66,7 +66,7 @@ func (c *Diff) servers(ctx context.Context, out *terminal.Printer, from string, 
 		return nil, err
 	}
 	for _, problem := range report.Problems {
-		out.Warnf("warning: %s: %s", cmp.Or(problem.URL, source, "the server"), problem.Message)
+		out.Warnf("warning: %s: %s", cmp.Or(problem.URL, from, "the server"), problem.Message)
 	}
 	servers := make([]card.Surface, len(report.Servers))
 	for i, server := range report.Servers {
