@@ -279,7 +279,7 @@ func (c *reviewCase) conflicts(shown showing, answer choice) *reviewCase {
 }
 
 // allows checks that hosts may connect, and use exactly some tools.
-func (c *reviewCase) allows(names ...string) *reviewCase {
+func (c *reviewCase) allows(names ...string) {
 	c.t.Helper()
 	var got []string
 	for _, tool := range c.wantDecision(c.t, c.site.endpoint, trust.Allow, trust.ReasonApproved).AllowedTools {
@@ -288,5 +288,4 @@ func (c *reviewCase) allows(names ...string) *reviewCase {
 	if !slices.Equal(slices.Compact(got), names) {
 		c.t.Errorf("hosts may use %q, want %q", got, names)
 	}
-	return c
 }

@@ -3,7 +3,6 @@ package publisher
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -45,11 +44,11 @@ func startPublishing(t *testing.T) publishing {
 	t.Setenv("CARDED_CRAWL_NETWORKS", "loopback")
 
 	p := publishing{T: t, site: site.Start(), server: mcptest.New("issues", "1.2.0", mcptest.Tool("search", "Finds <issues>."),
-		json.RawMessage(`{"name":"count","x-new":1.50,"inputSchema":{"type":"object","maximum":9007199254740993}}`))}
+		mcptest.Definition(`{"name":"count","x-new":1.50,"inputSchema":{"type":"object","maximum":9007199254740993}}`))}
 	t.Cleanup(p.site.Close)
 	p.server.SetInstructions("Search first.")
-	p.server.SetPrompts(json.RawMessage(`{"name":"triage","arguments":[{"name":"id"}]}`))
-	p.server.SetTemplates(json.RawMessage(`{"name":"issue","uriTemplate":"issue://{id}"}`))
+	p.server.SetPrompts(mcptest.Definition(`{"name":"triage","arguments":[{"name":"id"}]}`))
+	p.server.SetTemplates(mcptest.Definition(`{"name":"issue","uriTemplate":"issue://{id}"}`))
 	p.server.SetPageSize(1)
 	p.endpoint = p.site.URL + "/mcp"
 	p.site.Handle("/mcp", p.server.Stateless())
