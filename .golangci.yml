@@ -40,8 +40,6 @@ linters:
           deny: &layout
             - pkg: github.com/carded-mcp/carded/
               desc: this import runs against the layering; see docs/architecture.md
-            - pkg: github.com/carded-mcp/carded/internal/cli
-              desc: only cmd/carded imports the commands
         verify:
           list-mode: lax
           files: ["${config-path}/verify/**", "!$test"]
@@ -159,6 +157,13 @@ linters:
               desc: reach the registry through internal/apiclient
             - pkg: github.com/carded-mcp/carded/web
               desc: reach the registry through internal/apiclient
+        # This is a rule of its own because depguard misreads a list in which one entry starts another.
+        libraries:
+          list-mode: lax
+          files: ["!${config-path}/cmd/**", "!${config-path}/internal/cli/**", "!$test"]
+          deny:
+            - pkg: github.com/carded-mcp/carded/internal/cli
+              desc: only cmd/carded imports the commands
         product:
           list-mode: lax
           files: ["!${config-path}/test/**", "!$test"]
