@@ -17,7 +17,7 @@ func TestTheManualListsEveryReason(t *testing.T) {
 		return codes
 	}
 	declared := find("decision.go", `Reason\w+ += "(\w+)"`)
-	listed := find("../docs/trust-model.md", "(?m)^\\| `(\\w+)` \\| `(?:allow|review|deny)`")
+	listed := find("../docs/hosts/decisions.md", "(?m)^\\| `(\\w+)` \\| `(?:allow|review|deny)`")
 	if len(declared) == 0 || !slices.Equal(declared, listed) {
 		t.Errorf("the code has %q, and the manual %q", declared, listed)
 	}

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,15 +13,28 @@ import (
 	"github.com/carded-mcp/carded/test/testkit/need"
 )
 
-var (
-	adminGuideBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
-	// adminGuideCheck is a line whose comment gives the verdict.
-	adminGuideCheck = regexp.MustCompile(`(?m)^(carded check .*?) +# (\w+)$`)
-)
+// checkWithVerdict is a line whose comment gives the verdict.
+var checkWithVerdict = regexp.MustCompile(`(?m)^(carded check .*?) +# (\w+)$`)
 
-// TestAdminGuide runs the guide's examples in one shell, with sites on loopback
-// in place of its domains.
-func TestAdminGuide(t *testing.T) {
+// examples returns the commands of some pages of the manual, with each verdict in a
+// comment turned into a check.
+func examples(t *testing.T, pages ...string) (commands []string) {
+	t.Helper()
+	for _, page := range pages {
+		blocks := shellBlock.FindAllStringSubmatch(string(readFile(t, "..", "..", "docs", page)), -1)
+		if len(blocks) == 0 {
+			t.Fatalf("%s has no examples", page)
+		}
+		for _, block := range blocks {
+			commands = append(commands, checkWithVerdict.ReplaceAllString(block[1], `test "$$($1 | sed -n 1p)" = $2`))
+		}
+	}
+	return commands
+}
+
+// TestAdminAndHostGuides runs both guides and the admin's other pages in one shell,
+// with sites on loopback in place of their domains.
+func TestAdminAndHostGuides(t *testing.T) {
 	t.Parallel()
 	for _, program := range []string{"bash", "curl", "jq"} {
 		need.Program(t, program)
@@ -32,18 +46,24 @@ func TestAdminGuide(t *testing.T) {
 
 	dir := t.TempDir()
 	noError(t, os.WriteFile(filepath.Join(dir, "notes-mcp"), []byte("#!/bin/sh\nexec "+card.Command(notesServer(t)).String()+"\n"), 0o700))
-	script := []string{"set -euxo pipefail", card.Command{"cd", dir}.String()}
-	for _, block := range adminGuideBlock.FindAllStringSubmatch(string(readFile(t, "..", "..", "docs", "admins", "README.md")), -1) {
-		script = append(script, adminGuideCheck.ReplaceAllString(block[1], `test "$$($1 | sed -n 1p)" = $2`))
-	}
+	script := slices.Concat(
+		[]string{"set -euxo pipefail", card.Command{"cd", dir}.String()},
+		examples(t, "admins/README.md"),
+		[]string{"admin=$CARDED_TOKEN CARDED_TOKEN=$laptops"},
+		examples(t, "hosts/README.md"),
+		[]string{"CARDED_TOKEN=$admin"},
+		examples(t, "admins/access.md", "admins/review-api.md", "admins/rulings.md", "admins/local-servers.md"),
+	)
 	session := strings.NewReplacer("https://issues.example", issues.URL, "https://crm.example", crm.URL, "https://games.example", games.URL).Replace(strings.Join(script, "\n"))
 	if strings.Contains(session, "https://") {
-		t.Fatalf("the guide names a site that has no stand-in:\n%s", session)
+		t.Fatalf("the manual names a site that has no stand-in:\n%s", session)
 	}
 
 	path := strings.Join([]string{filepath.Dir(in.Path), dir, os.Getenv("PATH")}, string(os.PathListSeparator))
 	shell := cli{binary.Program{Path: "bash", Env: in.Env}}.with("PATH="+path, "no_proxy=*")
 	result := shell.run(t, exitOK, "-c", session)
-	result.wantText(t, "weekly review", "Close one issue.", "Rejected example.acme/issues", "for every organisation")
-	output{Stdout: string(readFile(t, dir, "audit.jsonl"))}.wantText(t, `"actor":"security-team"`, "revocation.lifted", "token.revoked", "demand.dismissed")
+	result.wantText(t, "weekly review", "Close one issue.", "Rejected example.acme/issues", "for every organisation", `"decision":"allow"`)
+	output{Stdout: string(readFile(t, dir, "managed-settings.json"))}.wantText(t, issues.endpoint)
+	in.run(t, exitOK, "log", "--org", "acme", "--action", "token.revoked").wantText(t, "the trial is over")
+	output{Stdout: string(readFile(t, dir, "audit.jsonl"))}.wantText(t, `"actor":"security-team"`, "revocation.lifted", "demand.dismissed")
 }
