@@ -170,10 +170,10 @@ func TestEveryRule(t *testing.T) {
 func TestTheManualListsEveryRule(t *testing.T) {
 	documented := map[card.Rule]string{}
 	row := regexp.MustCompile("(?m)^\\| `([a-z_.]+)` \\| (expands|narrows|neutral) \\| (none|low|medium|high) \\| .+ \\|\r?$")
-	for _, cells := range row.FindAllStringSubmatch(string(must(os.ReadFile("../docs/changes.md"))), -1) {
+	for _, cells := range row.FindAllStringSubmatch(string(must(os.ReadFile("../docs/admins/changes.md"))), -1) {
 		documented[card.Rule(cells[1])] = cells[2] + " " + cells[3]
 	}
-	check(t, "rules in docs/changes.md", documented, card.Weights())
+	check(t, "rules in docs/admins/changes.md", documented, card.Weights())
 }
 
 func TestWhatNeedsNoReviewMakesNoVersion(t *testing.T) {
