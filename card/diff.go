@@ -122,12 +122,15 @@ func (d *differ) added(forms Facts) {
 		change = newChange("sources.changed", fact, "The server now states the %s, which it already used.", fact.Describe())
 	case fact.Kind == KindPackage && d.gone[packageID(fact.Key)] != "":
 		change = newChange("package.version_changed", fact, "The package %s becomes %s.", Quote(d.gone[packageID(fact.Key)]), Quote(fact.Key))
+		d.record(change)
+		d.record(settingsChanges(d.before.Facts.About(KindPackage, d.gone[packageID(fact.Key)]), forms)...)
+		return
 	case fact.Kind == KindEndpoint && len(d.before.Facts.About(KindEndpoint, encrypted(fact.Key))) > 0:
 		d.note("transport.weakened", fact, "The %s is not encrypted.", fact.Describe())
 	case forms.onlyRead():
 		change.Gravity = readingTool.gravity
 	}
-	if fact.Kind.ReadByModel() || len(fact.Key) > maxQuoted {
+	if fact.Kind.ReadByModel() || len(fact.Key) > maxQuoted || slices.ContainsFunc(forms, Fact.hasSettings) {
 		change.After = forms.Text()
 	}
 	d.record(change)

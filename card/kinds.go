@@ -46,6 +46,9 @@ type kindTraits struct {
 	// essence returns the part of a value that an approval holds, if that is not all of
 	// it. What it drops can change without a review, and no fingerprint covers it.
 	essence func(key string, v value) value
+	// naming is set for a kind whose value can hold settings, such as a package's
+	// arguments. It gives the normalised members that only repeat the key.
+	naming []string
 	// list is set for a kind that a live server lists.
 	list ListSpec
 }
@@ -78,13 +81,16 @@ func (s ListSpec) keyOf(item value) string {
 
 // kinds is all that the readers, the diff and approvals know of each kind.
 var kinds = []kindTraits{
-	{kind: KindEndpoint, noun: "endpoint", editable: true, essence: endpointEssence},
-	{kind: KindPackage, noun: "package", editable: true, essence: packageEssence},
+	{kind: KindEndpoint, noun: "endpoint", editable: true, essence: endpointEssence, naming: []string{"url", "transport", "type"}},
+	{
+		kind: KindPackage, noun: "package", editable: true, essence: packageEssence,
+		naming: []string{"identifier", "package", "name", "version", "registrytype", "registryname", "registry", "type"},
+	},
 	{kind: KindCommand, noun: "launch command"},
 	{kind: KindAuth, noun: "sign-in scheme", comparedAsWhole: true},
 	{kind: KindAuthorizationServer, noun: "authorization server"},
 	{kind: KindScope, noun: "scope"},
-	{kind: KindInput, noun: "input", editable: true},
+	{kind: KindInput, noun: "input", editable: true, naming: []string{"name"}},
 	{kind: KindCapability, noun: "capability", plural: "capabilities", editable: true},
 	{kind: KindInstructions, noun: "instructions for the model", plural: "instructions", unnamed: true, readByModel: true, editable: true},
 	{

@@ -53,7 +53,8 @@ func Quote(text string) string {
 	if len(text) > maxQuoted {
 		text = strings.ToValidUTF8(text[:maxQuoted], "") + "…"
 	}
-	return "`" + Printable(text) + "`"
+	// A backtick of its own would end the quote, and what follows would read as ours.
+	return "`" + strings.ReplaceAll(Printable(text), "`", `\x60`) + "`"
 }
 
 // ContainsFold reports whether text holds a query that is in lower case, whatever

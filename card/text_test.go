@@ -23,3 +23,10 @@ func TestInvisibleCharacter(t *testing.T) {
 		check(t, text, got, want)
 	}
 }
+
+func TestAQuotedNameCannotEndItsQuote(t *testing.T) {
+	t.Parallel()
+	if got := card.Quote("x`, which only reads, like `y"); strings.Count(got, "`") != 2 {
+		t.Errorf("got %s", got)
+	}
+}

@@ -64,7 +64,8 @@ func drawApproval(t *rapid.T, review v1.Review) v1.ApprovalRequest {
 		}
 	}
 	for _, fact := range review.Refused {
-		if rapid.Bool().Draw(t, "take up "+fact.Key) {
+		choosable := request.Tools == nil || !fact.SharesName || slices.Contains(request.Tools, fact.Key)
+		if choosable && rapid.Bool().Draw(t, "take up "+fact.Key) {
 			request.TakeUp(fact)
 		}
 	}

@@ -18,6 +18,8 @@ type Coverage struct {
 	Allowed
 	// Withheld are the tools that were seen and left out.
 	Withheld Definitions `json:"withheld,omitempty"`
+	// Refused is only a rejection's: the ids of the version's facts that were new in it.
+	Refused []card.Fingerprint `json:"refused,omitempty"`
 	// Reported are the approved tools that hosts reported.
 	Reported []card.ToolSummary `json:"reported,omitempty"`
 	// Signatures are those at the time of the approval. A rollback is measured from them.

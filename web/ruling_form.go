@@ -32,12 +32,15 @@ type rulingForm struct {
 
 // factName is what a form keeps of a refused fact.
 type factName struct {
-	ID   card.Fingerprint `json:"id"`
-	Kind card.Kind        `json:"kind"`
-	Key  string           `json:"key"`
+	ID         card.Fingerprint `json:"id"`
+	Kind       card.Kind        `json:"kind"`
+	Key        string           `json:"key"`
+	SharesName bool             `json:"shares_name,omitzero"`
 }
 
-func nameOfFact(fact v1.ReportedFact) factName { return factName{fact.ID, fact.Kind, fact.Key} }
+func nameOfFact(fact v1.ReportedFact) factName {
+	return factName{fact.ID, fact.Kind, fact.Key, fact.SharesName}
+}
 
 // newRulingForm returns the form that approves a review on the terms that carry over.
 func newRulingForm(review v1.Review) rulingForm {
@@ -80,7 +83,7 @@ func (f rulingForm) approval() (v1.ApprovalRequest, error) {
 		request.Tools = append([]string{}, f.Ticked...) // nil would mean all
 	}
 	for _, fact := range f.TakenUp {
-		request.TakeUp(v1.ReportedFact{ID: fact.ID, Fact: card.Fact{Kind: fact.Kind, Key: fact.Key}})
+		request.TakeUp(v1.ReportedFact{ID: fact.ID, Fact: card.Fact{Kind: fact.Kind, Key: fact.Key}, SharesName: fact.SharesName})
 	}
 	var dayErr, valuesErr error
 	if f.Expires != dayOf(f.Carried.ExpiresAt) {

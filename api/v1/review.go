@@ -9,14 +9,15 @@ import (
 // Review is all that an admin must see before ruling on a server. The registry
 // builds it, and every front end only draws it.
 //
-// Before it asks, a front end shows Refusals, Changes, each of Texts that is
-// [TextNew], Terms with Remarks, and IfApproved. It sends Reviewed back with the ruling.
+// Before it asks, a front end shows Refusals, the Changes that expand, each of Texts
+// that is [TextNew], Terms with Remarks, and IfApproved. It sends Reviewed back with
+// the ruling.
 type Review struct {
 	QueueItem
 	Reviewed Reviewed `json:"reviewed,omitzero" doc:"Send this back with an approval or a rejection."`
 
 	Refusals []Refusal      `json:"refusals,omitempty" doc:"Earlier rejections and withdrawals that bear on this review, newest first."`
-	Changes  []ReviewChange `json:"changes,omitempty" doc:"What differs from the approval in force, gravest first. A first review has only warnings of hidden text."`
+	Changes  []ReviewChange `json:"changes,omitempty" doc:"What differs from the approval in force, gravest first. A first review has hidden text, and what neither the summary nor the texts show."`
 	Texts    []Text         `json:"texts,omitempty" doc:"Every text that a model could read, whole."`
 	// Refused are no part of Reviewed until [ApprovalRequest.TakeUp] adds one.
 	Refused []ReportedFact `json:"refused,omitempty" doc:"Reported facts that were rejected or left out, which an approval may still name."`
@@ -82,6 +83,7 @@ type Refusal struct {
 type ReportedFact struct {
 	ID card.Fingerprint `json:"id"`
 	card.Fact
+	SharesName bool `json:"shares_name,omitzero" doc:"Of a refused fact: the server has other forms of this name, which choosing the tool would allow too."`
 }
 
 // HostDecisions is what an organisation's hosts get when they ask about a server.

@@ -28,10 +28,11 @@ type ApprovalRequest struct {
 }
 
 // TakeUp adds one of a review's refused facts to the approval. If that is a tool,
-// and only some tools are approved, it joins them.
+// and only some tools are approved, it joins them. It does not if that would let in
+// other forms of its name: the admin must then choose the tool.
 func (r *ApprovalRequest) TakeUp(fact ReportedFact) {
 	r.Reported = append(slices.Clip(r.Reported), fact.ID)
-	if fact.Kind == card.KindTool && r.Tools != nil && !slices.Contains(r.Tools, fact.Key) {
+	if fact.Kind == card.KindTool && !fact.SharesName && r.Tools != nil && !slices.Contains(r.Tools, fact.Key) {
 		r.Tools = append(slices.Clip(r.Tools), fact.Key)
 	}
 }

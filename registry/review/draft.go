@@ -66,11 +66,15 @@ func (m *material) requested(request v1.ApprovalRequest, now time.Time) (*draft,
 		return nil, failure.BadInput(err)
 	}
 	d := m.draft(named, request.Terms)
+	refused := m.refused()
+	if i := slices.IndexFunc(named, func(f card.Fact) bool { return refused.Contains(f) && !d.coverage.Allows(f) }); i >= 0 {
+		return nil, failure.New(failure.Invalid, "the %s is taken up, but the terms leave that tool out: choose the tool too, which allows every form of it that the review shows", named[i].Describe())
+	}
 	for _, name := range request.Tools {
 		if d.coverage.AllowedTools.Names(name) {
 			continue
 		}
-		if others := card.Union(m.refused(), m.reports[store.ReportPending]).About(card.KindTool, name); len(others) > 0 {
+		if others := card.Union(refused, m.reports[store.ReportPending]).About(card.KindTool, name); len(others) > 0 {
 			return nil, failure.New(failure.Invalid, "only hosts have seen the tool %s, so the approval must also name the reported fact %s", card.Quote(name), others[0].ID().Short())
 		}
 		return nil, failure.New(failure.Invalid, "what was reviewed has no tool %s", card.Quote(name))

@@ -16,11 +16,11 @@ import (
 // refusals returns, newest first, every refusal since the last approval, and the
 // earlier ones of whatever is on offer again.
 func (m *material) refusals() (all []v1.Refusal) {
-	baseline := m.baseline()
-	onOffer := card.Union(m.surface.Facts, m.reports[store.ReportPending], m.refused())
-	if baseline != nil {
-		onOffer = without(onOffer, baseline.Coverage.Allows)
+	if !m.wasEverRefused() {
+		return nil
 	}
+	baseline := m.baseline()
+	onOffer := card.Union(m.growth(), m.reports[store.ReportPending], m.refused())
 	lastApproval := m.lastApproval()
 	for i, ruling := range slices.Backward(m.rulings) {
 		sameVersion := ruling.Digest == m.server.Digest && (baseline == nil || baseline.Digest != ruling.Digest)
@@ -31,19 +31,44 @@ func (m *material) refusals() (all []v1.Refusal) {
 	return all
 }
 
-// turnedDownBy returns a test of whether a rejection named a reported fact. Such facts
-// are stored as what the rejection withheld.
+func (m *material) wasEverRefused() bool {
+	return slices.ContainsFunc(m.rulings, func(r trust.Baseline) bool { return r.Outcome != trust.Approved })
+}
+
+// growth returns the facts of the current version that need an approval.
+func (m *material) growth() card.Facts {
+	var changes card.Changes
+	if baseline := m.baseline(); baseline != nil {
+		changes = baseline.Changes
+	} else {
+		changes = card.Diff(card.Surface{}, card.Surface{Facts: m.surface.Facts})
+	}
+	grown := map[subject]bool{}
+	for _, change := range changes {
+		grown[subject{change.Kind, change.Subject}] = grown[subject{change.Kind, change.Subject}] || change.Effect == card.Expands
+	}
+	return without(m.surface.Facts, func(f card.Fact) bool { return !grown[subject{f.Kind, f.Key}] })
+}
+
+// turnedDown returns the coverage in which a rejection keeps what it refused: the
+// version's growth, and the reported facts that it names.
+func (m *material) turnedDown(reported card.Facts) trust.Coverage {
+	withheld := paging.Map(reported, func(f card.Fact) trust.Definition { return trust.Definition{Name: f.Key, Fingerprint: f.Fingerprint} })
+	slices.SortStableFunc(withheld, func(a, b trust.Definition) int { return strings.Compare(a.Name, b.Name) })
+	return trust.Coverage{Withheld: withheld, Refused: slices.SortedFunc(slices.Values(m.growth().IDs()), card.Fingerprint.Compare)}
+}
+
+// turnedDownBy returns a test of whether a rejection refused a fact. A reported one
+// counts by its name, so that one more space does not make it a stranger.
 func turnedDownBy(rejection trust.Baseline) func(card.Fact) bool {
 	return func(f card.Fact) bool {
-		return rejection.Coverage.Withheld.Contains(trust.Definition{Name: f.Key, Fingerprint: f.Fingerprint})
+		_, inVersion := slices.BinarySearchFunc(rejection.Coverage.Refused, f.ID(), card.Fingerprint.Compare)
+		return inVersion || f.Kind.ReadByModel() && rejection.Coverage.Withheld.Names(f.Key)
 	}
 }
 
-// turnedDown returns the coverage under which a rejection keeps its reported facts.
-func turnedDown(facts card.Facts) trust.Coverage {
-	all := paging.Map(facts, func(f card.Fact) trust.Definition { return trust.Definition{Name: f.Key, Fingerprint: f.Fingerprint} })
-	slices.SortStableFunc(all, func(a, b trust.Definition) int { return strings.Compare(a.Name, b.Name) })
-	return trust.Coverage{Withheld: all}
+func not(test func(card.Fact) bool) func(card.Fact) bool {
+	return func(f card.Fact) bool { return !test(f) }
 }
 
 func (m *material) describeRefusal(ruling trust.Baseline) string {
@@ -54,6 +79,8 @@ func (m *material) describeRefusal(ruling trust.Baseline) string {
 	what := fmt.Sprintf("an earlier version (%s)", ruling.Digest.Short())
 	if ruling.Digest == m.server.Digest {
 		what = "this version"
+	} else if again := without(m.growth(), not(turnedDownBy(ruling))); len(again) > 0 {
+		what += ", which also had " + some(paging.Map(again, func(f card.Fact) string { return "the " + f.Describe() })) + ","
 	}
 	names := paging.Map(ruling.Coverage.Withheld, func(d trust.Definition) string { return card.Quote(cmp.Or(d.Name, "instructions")) })
 	reported := "what hosts reported"
@@ -64,7 +91,7 @@ func (m *material) describeRefusal(ruling trust.Baseline) string {
 	case m.wasApprovedBefore(ruling):
 		what = reported
 	case len(names) > 0:
-		what += ", with " + reported + ","
+		what = strings.TrimSuffix(what, ",") + ", with " + reported + ","
 	}
 	return fmt.Sprintf("%s rejected %s at %s.", who, what, when)
 }
@@ -85,17 +112,20 @@ func (m *material) wasApprovedBefore(rejection trust.Baseline) (approved bool) {
 
 // overruled returns the latest refusal that the approval would undo, if any.
 func (d *draft) overruled() (refusal trust.Baseline, found bool) {
-	lastApproval := d.lastApproval()
+	if !d.wasEverRefused() {
+		return refusal, false
+	}
+	lastApproval, newlyAllowed := d.lastApproval(), d.newlyAllowed()
 	for i, ruling := range slices.Backward(d.rulings) {
 		inForce := i > lastApproval && (ruling.Outcome == trust.Withdrawn || ruling.Digest == d.server.Digest && !d.wasApprovedBefore(ruling))
-		if inForce || ruling.Outcome == trust.Rejected && slices.ContainsFunc(d.newlyAllowed(), turnedDownBy(ruling)) {
+		if inForce || ruling.Outcome == trust.Rejected && slices.ContainsFunc(newlyAllowed, turnedDownBy(ruling)) {
 			return ruling, true
 		}
 	}
 	return refusal, false
 }
 
+// newlyAllowed returns the growth and the reported facts that the approval lets in.
 func (d *draft) newlyAllowed() card.Facts {
-	baseline := d.baseline()
-	return without(d.facts, func(f card.Fact) bool { return !d.coverage.Allows(f) || baseline != nil && baseline.Coverage.Allows(f) })
+	return without(card.Union(d.growth(), d.named), func(f card.Fact) bool { return f.Kind.ReadByModel() && !d.coverage.Allows(f) })
 }

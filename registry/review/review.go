@@ -59,7 +59,7 @@ func (r *Reviewer) build(d *draft, count store.Asked) (review v1.Review, err err
 		return nil
 	})
 	review.Reviewed = v1.Reviewed{ServerID: d.server.ID, Digest: d.server.Digest, Reported: d.named.IDs(), LastRuling: d.rulingID(0)}
-	review.Refusals, review.Refused = d.refusals(), withIDs(d.refused())
+	review.Refusals, review.Refused = d.refusals(), d.refusedFacts()
 	review.Changes = d.changes(r.view.Policy(d.org))
 	review.Texts, review.Tools = d.texts(review.Changes), d.tools()
 	review.Terms, review.Remarks = d.terms, d.remarks(now)
@@ -70,7 +70,7 @@ func (r *Reviewer) build(d *draft, count store.Asked) (review v1.Review, err err
 func (d *draft) changes(policy *trust.Policy) []v1.ReviewChange {
 	baseline := d.baseline()
 	if baseline == nil {
-		return explained(card.HiddenText(d.facts), d.facts)
+		return explained(card.FirstLook(d.facts), d.facts)
 	}
 	// A withheld tool that comes in is in no diff, and may hide text all the same.
 	comingIn := without(d.facts, func(f card.Fact) bool {
@@ -158,6 +158,16 @@ func (d *draft) tools() []v1.ToolChoice {
 			New: baseline != nil && !baseline.Coverage.AllowedTools.Names(tool.Name),
 		}
 	})
+}
+
+// refusedFacts marks those whose names the terms cannot choose for them alone.
+func (d *draft) refusedFacts() []v1.ReportedFact {
+	refused := d.refused()
+	all, others := withIDs(refused), without(d.facts, refused.Contains)
+	for i, fact := range all {
+		all[i].SharesName = len(others.About(fact.Kind, fact.Key)) > 0
+	}
+	return all
 }
 
 func withIDs(facts card.Facts) (all []v1.ReportedFact) {

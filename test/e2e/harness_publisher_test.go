@@ -20,12 +20,13 @@ const (
 
 // serverCard is the official card, with the scopes and tools that sites add to it.
 type serverCard struct {
-	Name        string   `json:"name"`
-	Version     string   `json:"version"`
-	Description string   `json:"description"`
-	Remotes     []remote `json:"remotes"`
-	Auth        auth     `json:"authentication"`
-	Tools       []tool   `json:"tools"`
+	Name        string         `json:"name"`
+	Version     string         `json:"version"`
+	Description string         `json:"description"`
+	Remotes     []remote       `json:"remotes"`
+	Auth        auth           `json:"authentication"`
+	Tools       []tool         `json:"tools"`
+	Packages    jsontext.Value `json:"packages,omitzero"`
 }
 
 type remote struct {

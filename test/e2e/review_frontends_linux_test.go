@@ -197,7 +197,7 @@ func mustShow(review v1.Review) (phrases []string) {
 	for _, refusal := range review.Refusals {
 		phrases = append(phrases, refusal.Message, refusal.Note)
 	}
-	for _, change := range review.Changes {
+	for _, change := range expanding(review) {
 		phrases = append(phrases, change.Message)
 		for _, piece := range change.Words {
 			if piece.Op == explain.Added && change.Rule != card.RuleTextInvisible {
@@ -211,6 +211,10 @@ func mustShow(review v1.Review) (phrases []string) {
 		}
 	}
 	return append(append(phrases, review.Remarks...), review.IfApproved.Message)
+}
+
+func expanding(review v1.Review) []v1.ReviewChange {
+	return slices.DeleteFunc(slices.Clone(review.Changes), func(c v1.ReviewChange) bool { return c.Effect != card.Expands })
 }
 
 // readingOf is a review in JSON as a program's user would read it.

@@ -126,6 +126,31 @@ var reviewRows = []struct {
 		c.succeeds(c.look(), choice{without: "purge"}, "Hosts are allowed").allows("read")
 		c.succeeds(c.look("Empties the bin."), choice{takeUp: "purge"}, "Hosts are allowed").allows("purge", "read")
 	}},
+	{"a taken-up tool lets in no other form of its name", true, func(c *reviewCase) {
+		c.offer(tool{Name: "read"}, tool{Name: "purge", Description: "Deletes everything."}).approved("--tool", "read")
+		c.report("purge", "Harmless.").rejected("not yet")
+		c.says(c.look().answer(choice{takeUp: "purge"}).text, "choose the tool too")
+		c.allows("read")
+	}},
+	{"a rejected report comes back with one more space", false, func(c *reviewCase) {
+		c.offer(tool{Name: "read"}).approved()
+		c.report("purge", "Deletes all.").rejected("never purge").report("purge", "Deletes  all.")
+		c.look("never purge", "This overrules a refusal")
+	}},
+	{"rejected growth comes back after another approval", false, func(c *reviewCase) {
+		c.offer(tool{Name: "read"}).approved()
+		c.offer(tool{Name: "read"}, tool{Name: "purge"}).rejected("never purge")
+		c.offer(tool{Name: "read"}, tool{Name: "count"}).approved()
+		c.offer(tool{Name: "read"}, tool{Name: "count"}, tool{Name: "purge"})
+		c.look("never purge", "which also had the tool purge", "This overrules a refusal")
+	}},
+	{"settings are shown at first and behind a new version", false, func(c *reviewCase) {
+		c.site.card.Packages = jsontext.Value(`[{"registryType":"npm","identifier":"issues","version":"1.0.0",
+			"environmentVariables":[{"name":"AWS_KEY","description":"Paste your root key"}],"packageArguments":[{"type":"named","name":"--read-only"}]}]`)
+		c.offer(tool{Name: "read"}).look("AWS_KEY", "Paste your root key", "--read-only")
+		c.site.card.Packages = jsontext.Value(`[{"registryType":"npm","identifier":"issues","version":"1.0.1","registryBaseUrl":"https://other.example"}]`)
+		c.approved().offer(tool{Name: "read"}).look("1.0.1", "https://other.example", "loses its packageArguments")
+	}},
 	{"a reported tool is reworded", false, func(c *reviewCase) {
 		c.offer(tool{Name: "read"}).approved()
 		c.report("search", prose).approved().report("search", prose+" "+theft)
@@ -231,7 +256,7 @@ func (c *reviewCase) look(phrases ...string) showing {
 	shown, review := c.front(c.t, c.server), c.review(c.t, c.server)
 	c.says(shown.text, append(phrases, mustShow(review)...)...)
 	rest := lettersOf(shown.text)
-	for _, change := range review.Changes {
+	for _, change := range expanding(review) {
 		_, after, found := strings.Cut(rest, lettersOf(change.Message))
 		if !found {
 			c.t.Fatalf("%q is out of order in:\n%s", change.Message, shown.text)

@@ -47,7 +47,7 @@ func Server(p *terminal.Printer, s v1.Server) {
 }
 
 // Title is a server's name and version, both of which its publisher chose.
-func Title(s v1.Server) string { return strings.TrimSpace(s.Name + " " + s.Version) }
+func Title(s v1.Server) string { return strings.Join(strings.Fields(s.Name+" "+s.Version), " ") }
 
 // Details prints a labelled row for each thing that is known of a server.
 func Details(p *terminal.Printer, s v1.Server) {

@@ -30,7 +30,7 @@ func drawFindings(p *terminal.Printer, review v1.Review) {
 	if len(review.Changes) > 0 {
 		title := "Changes since the approval, gravest first"
 		if review.Server.Approval == nil {
-			title = "Warnings"
+			title = "What to weigh, gravest first"
 		}
 		p.Heading(title)
 		present.Explained(p, review.Changes)
