@@ -53,8 +53,7 @@ const (
 
 // Call makes a request, and reads its JSON answer into out.
 func (c Client) Call(ctx context.Context, r Request, out any) error {
-	var answer jsontext.Value // so that an attempt which breaks off leaves nothing in out
-	err := c.read(ctx, r, func(_ int, body io.Reader) error { return json.UnmarshalRead(body, &answer) })
+	answer, err := call[jsontext.Value](ctx, c, r)
 	if err != nil {
 		return err
 	}
@@ -63,7 +62,10 @@ func (c Client) Call(ctx context.Context, r Request, out any) error {
 
 // call is [Client.Call] for an answer of a known type.
 func call[Out any](ctx context.Context, c Client, r Request) (out Out, err error) {
-	err = c.Call(ctx, r, &out)
+	err = c.read(ctx, r, func(_ int, body io.Reader) error {
+		out = *new(Out) // an attempt that broke off may have filled a part
+		return json.UnmarshalRead(body, &out)
+	})
 	return out, err
 }
 

@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -58,7 +59,9 @@ func (p *Printer) Result(format JSONFlag, v any, human func()) error {
 
 // Table prints rows in aligned columns.
 func (p *Printer) Table(rows [][]string) {
-	w := tabwriter.NewWriter(p.Out, 0, 0, 2, ' ', 0)
+	buffered := bufio.NewWriter(p.Out) // the table is written cell by cell
+	defer buffered.Flush()
+	w := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for i, cell := range row {
 			row[i] = card.Printable(cell)
