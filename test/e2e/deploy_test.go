@@ -28,7 +28,8 @@ func wantNames(t *testing.T, pattern, known string, paths ...string) {
 				return err
 			}
 			for _, used := range name.FindAllString(string(readFile(t, file)), -1) {
-				if checked++; !slices.Contains(exist, used) {
+				checked++
+				if !slices.Contains(exist, used) {
 					t.Errorf("%s names %s, which carded does not have", file, used)
 				}
 			}
