@@ -36,16 +36,24 @@ linters:
           files: ["${config-path}/card/**", "!$test"]
           allow:
             - github.com/carded-mcp/carded/card
+            - github.com/carded-mcp/carded/launch
             - github.com/carded-mcp/carded/internal
           deny: &layout
             - pkg: github.com/carded-mcp/carded/
               desc: this import runs against the layering; see docs/architecture.md
+        launch:
+          list-mode: lax
+          files: ["${config-path}/launch/**", "!$test"]
+          allow:
+            - github.com/carded-mcp/carded/internal
+          deny: *layout
         verify:
           list-mode: lax
           files: ["${config-path}/verify/**", "!$test"]
           allow:
             - github.com/carded-mcp/carded/verify
             - github.com/carded-mcp/carded/card
+            - github.com/carded-mcp/carded/launch
             - github.com/carded-mcp/carded/internal
           deny: *layout
         crawler:
@@ -54,6 +62,7 @@ linters:
           allow:
             - github.com/carded-mcp/carded/crawler
             - github.com/carded-mcp/carded/card
+            - github.com/carded-mcp/carded/launch
             - github.com/carded-mcp/carded/verify
             - github.com/carded-mcp/carded/internal
           deny: *layout
@@ -63,6 +72,7 @@ linters:
           allow:
             - github.com/carded-mcp/carded/trust
             - github.com/carded-mcp/carded/card
+            - github.com/carded-mcp/carded/launch
             - github.com/carded-mcp/carded/internal
           deny: *layout
         store:
@@ -72,6 +82,7 @@ linters:
             - github.com/carded-mcp/carded/store
             - github.com/carded-mcp/carded/migrations
             - github.com/carded-mcp/carded/card
+            - github.com/carded-mcp/carded/launch
             - github.com/carded-mcp/carded/trust
             - github.com/carded-mcp/carded/internal
           deny: *layout
@@ -81,6 +92,7 @@ linters:
           allow:
             - github.com/carded-mcp/carded/api/v1
             - github.com/carded-mcp/carded/card
+            - github.com/carded-mcp/carded/launch
             - github.com/carded-mcp/carded/trust$
             - github.com/carded-mcp/carded/trust/signed
             - github.com/carded-mcp/carded/internal
@@ -93,6 +105,7 @@ linters:
             - github.com/carded-mcp/carded/registry/
             - github.com/carded-mcp/carded/api/v1
             - github.com/carded-mcp/carded/card
+            - github.com/carded-mcp/carded/launch
             - github.com/carded-mcp/carded/verify
             - github.com/carded-mcp/carded/crawler
             - github.com/carded-mcp/carded/trust
@@ -105,6 +118,7 @@ linters:
           allow:
             - github.com/carded-mcp/carded/api
             - github.com/carded-mcp/carded/card
+            - github.com/carded-mcp/carded/launch
             - github.com/carded-mcp/carded/trust
             - github.com/carded-mcp/carded/registry
             - github.com/carded-mcp/carded/internal
@@ -116,6 +130,7 @@ linters:
             - github.com/carded-mcp/carded/web
             - github.com/carded-mcp/carded/api/v1
             - github.com/carded-mcp/carded/card
+            - github.com/carded-mcp/carded/launch
             - github.com/carded-mcp/carded/trust
             - github.com/carded-mcp/carded/registry
             - github.com/carded-mcp/carded/internal
@@ -127,11 +142,12 @@ linters:
             - github.com/carded-mcp/carded/host
             - github.com/carded-mcp/carded/api/v1
             - github.com/carded-mcp/carded/card
+            - github.com/carded-mcp/carded/launch
             - github.com/carded-mcp/carded/trust
             - github.com/carded-mcp/carded/internal
           deny:
             - pkg: github.com/carded-mcp/carded/
-              desc: hosts import this package, so it builds on card, trust and the wire types alone
+              desc: hosts import this package, so it builds on card, launch, trust and the wire types alone
             - pkg: github.com/jackc/
               desc: hosts must not have to link a database driver
             - pkg: github.com/labstack/

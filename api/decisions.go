@@ -9,7 +9,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/labstack/echo/v4"
 
-	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -71,7 +71,7 @@ func readQuestion(rawQuery string) (trust.Locator, error) {
 	case len(query["command"]) == 1:
 		return trust.Locator{Command: query.Get("command")}, nil
 	case len(query["command"]) > 1:
-		return trust.Locator{Command: card.Command(query["command"]).String()}, nil
+		return trust.Locator{Command: launch.Command(query["command"]).String()}, nil
 	}
 	return trust.Locator{}, errBadQuestion
 }

@@ -2,8 +2,8 @@
 //
 // [Read] turns a discovery document into servers, and [Merge] joins what
 // several documents say about one. A server's surface is a set of [Fact]s, and
-// [Diff] says whether one surface has grown past another. [Address], [Pattern],
-// [Package] and [Command] give each locator of a server one spelling.
+// [Diff] says whether one surface has grown past another. [Address] and [Pattern]
+// give each URL of a server one spelling.
 //
 // Two tables hold the rules: kinds.go has a row for each kind of fact, and rules.go
 // gives each kind of change its effect and gravity.

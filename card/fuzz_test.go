@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net/url"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 
@@ -89,42 +88,6 @@ func checkURL(t failer, raw string) {
 		_, concrete := pattern.Address()
 		if _, matches := pattern.Match(filled); concrete && !matches || matches && !pattern.Covers(filled) {
 			t.Fatalf("%s and %s: matches is %t", pattern, filled, matches)
-		}
-	}
-}
-
-func FuzzLocal(f *testing.F) {
-	for _, tt := range launches {
-		f.Add(tt.command)
-	}
-	for _, tt := range packages {
-		f.Add(tt.raw)
-	}
-	f.Add(`["cmd","/c","npx","mcp-remote","--header","a b","https://acme.example"]`)
-	f.Fuzz(func(t *testing.T, text string) {
-		checkPackage(t, text)
-		command, err := card.ParseCommand(text)
-		if err != nil || len(command.String()) > card.MaxCommandBytes {
-			return
-		}
-		if again, err := card.ParseCommand(command.String()); err != nil || !slices.Equal(again, command) {
-			t.Fatalf("%q is written %s, which gives %q (%v)", []string(command), command, []string(again), err)
-		}
-		for _, pkg := range command.Launch().Packages {
-			if again, err := card.ParsePackage(pkg.String()); err != nil || again != pkg {
-				t.Fatalf("%s launches %#v, which reads back as %#v (%v)", command, pkg, again, err)
-			}
-		}
-		if url, ok := command.Bridge(); ok && !slices.Contains(command, url) {
-			t.Fatalf("%s bridges to %q", command, url)
-		}
-	})
-}
-
-func checkPackage(t failer, text string) {
-	if pkg, err := card.ParsePackage(text); err == nil {
-		if again, err := card.ParsePackage(pkg.String()); err != nil || again != pkg {
-			t.Fatalf("%q gives %#v, which gives %#v (%v)", text, pkg, again, err)
 		}
 	}
 }

@@ -1,5 +1,9 @@
 package card
 
+import (
+	"github.com/carded-mcp/carded/launch"
+)
+
 // Pair works out which servers of one origin are the same before and after a
 // change. It returns, for each server in after, its index in before or -1. A
 // server stays itself through a rename (same address) or a move (same name).
@@ -54,7 +58,7 @@ func launchKeys(s Summary) []string {
 
 // packageID drops the version from the key of a package fact.
 func packageID(key string) string {
-	if pkg, err := ParsePackage(key); err == nil {
+	if pkg, err := launch.ParsePackage(key); err == nil {
 		return pkg.ID
 	}
 	return key

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 )
 
 // TestMain makes the properties repeatable. Explore with -rapid.seed=0.
@@ -180,4 +181,12 @@ func TestCanonicalFormsAreIdempotent(t *testing.T) {
 		checkJSON(t, cards.Draw(t, "card").write(t))
 		checkJSON(t, strconv.FormatFloat(rapid.Float64().Draw(t, "number"), 'e', -1, 64))
 	})
+}
+
+func checkPackage(t failer, text string) {
+	if pkg, err := launch.ParsePackage(text); err == nil {
+		if again, err := launch.ParsePackage(pkg.String()); err != nil || again != pkg {
+			t.Fatalf("%q gives %#v, which gives %#v (%v)", text, pkg, again, err)
+		}
+	}
 }

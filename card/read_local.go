@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/package-url/packageurl-go"
+
+	"github.com/carded-mcp/carded/launch"
 )
 
 // readLaunch reads the command and args of an object, if it has them.
@@ -28,21 +30,29 @@ func (d *draft) readLaunch(v value) {
 
 // addCommand takes a program and its arguments, or a whole command line.
 func (d *draft) addCommand(program string, args []string) {
-	command := Command(append([]string{program}, args...))
-	if line, err := ParseCommand(program); err == nil && len(args) == 0 && !strings.Contains(program, `\`) {
+	command := launch.Command(append([]string{program}, args...))
+	if line, err := launch.ParseCommand(program); err == nil && len(args) == 0 && !strings.Contains(program, `\`) {
 		command = line
 	}
-	if url, ok := command.Bridge(); ok {
+	if url, ok := bridgedURL(command); ok {
 		d.addEndpoint(url, TransportHTTP, value{})
 		return
 	}
 	line := command.String()
-	if len(line) > MaxCommandBytes {
-		d.reader.overflow = problemf(ProblemTooLarge, "a launch command is longer than %d bytes", MaxCommandBytes)
+	if len(line) > launch.MaxCommandBytes {
+		d.reader.overflow = problemf(ProblemTooLarge, "a launch command is longer than %d bytes", launch.MaxCommandBytes)
 		return
 	}
 	d.launchable = true
 	d.addName(KindCommand, line)
+}
+
+// packageTypes maps the names that cards and launchers use to package URL types.
+var packageTypes = map[string]string{
+	"npm": "npm", "npx": "npm", "node": "npm",
+	"pypi": "pypi", "pip": "pypi", "pipx": "pypi", "uvx": "pypi", "python": "pypi",
+	"oci": "docker", "docker": "docker",
+	"nuget": "nuget", "cargo": "cargo", "crates": "cargo", "gem": "gem", "go": "golang", "mcpb": "mcpb",
 }
 
 // readPackages reads package objects and install sections.
@@ -69,7 +79,7 @@ func (d *draft) readByRegistry(v value) {
 	for _, member := range v.members() {
 		// These two keys hold the version of a runtime as often as a package.
 		if kind := packageTypes[normalise(member.key)]; kind != "" && !member.is("node", "python") {
-			if pkg, ok := packageFromSpec(kind, member.str()); ok {
+			if pkg, ok := launch.PackageFromSpec(kind, member.str()); ok {
 				d.addPackage(pkg, objectValue())
 			}
 		}
@@ -82,15 +92,15 @@ func (d *draft) readPackage(v value) {
 	if kind == "" && strings.HasPrefix(name, "@") {
 		kind = packageurl.TypeNPM
 	}
-	pkg, err := ParsePackage(name)
+	pkg, err := launch.ParsePackage(name)
 	if err != nil {
 		if name == "" || kind == "" && !v.isObject() {
 			return // a bare name does not say whose package it is
 		}
 		var ok bool
-		pkg, ok = packageFromSpec(kind, name)
+		pkg, ok = launch.PackageFromSpec(kind, name)
 		if !ok || kind == "" {
-			pkg = packageOf(packageurl.PackageURL{Type: packageurl.TypeGeneric, Name: label(name, maxLabelBytes)})
+			pkg = launch.GenericPackage(label(name, maxLabelBytes))
 		}
 	}
 	pkg.Version = cmp.Or(pkg.Version, label(v.get("version").text, maxLabelBytes))
@@ -99,9 +109,9 @@ func (d *draft) readPackage(v value) {
 	d.readInputs(v)
 }
 
-func (d *draft) addPackage(pkg Package, v value) {
+func (d *draft) addPackage(pkg launch.Package, v value) {
 	// Decisions parse the key again, so only one that survives that may stand.
-	if parsed, err := ParsePackage(pkg.String()); err == nil {
+	if parsed, err := launch.ParsePackage(pkg.String()); err == nil {
 		d.launchable = true
 		d.add(KindPackage, parsed.String(), v)
 	}

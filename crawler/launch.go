@@ -8,12 +8,13 @@ import (
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/mcpwire"
+	"github.com/carded-mcp/carded/launch"
 )
 
 // Launch runs a local server and reports on it. It is for a user's own machine:
 // the registry never runs a command. The command is no part of the report, since
 // it may hold a credential.
-func Launch(ctx context.Context, command card.Command, stderr io.Writer) (Report, error) {
+func Launch(ctx context.Context, command launch.Command, stderr io.Writer) (Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, MaxDuration) // a launcher may download first
 	defer cancel()
 	o, failure := mcpwire.ObserveCommand(ctx, command, stderr)

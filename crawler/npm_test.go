@@ -12,18 +12,19 @@ import (
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/crawler"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/test/testkit/need"
 )
 
 const everything = "@modelcontextprotocol/server-everything"
 
 // nodeServer returns the command for a package in $CARDED_NODE_MODULES.
-func nodeServer(t *testing.T, name string, args ...string) card.Command {
+func nodeServer(t *testing.T, name string, args ...string) launch.Command {
 	t.Helper()
-	return append(card.Command{"node", filepath.Join(need.NodeModules(t), name, "dist", "index.js")}, args...)
+	return append(launch.Command{"node", filepath.Join(need.NodeModules(t), name, "dist", "index.js")}, args...)
 }
 
-func launch(t *testing.T, command card.Command) result {
+func launched(t *testing.T, command launch.Command) result {
 	t.Helper()
 	report, err := crawler.Launch(t.Context(), command, io.Discard)
 	if err != nil {
@@ -43,13 +44,13 @@ func checkEverything(t *testing.T, got result) {
 
 func TestServerEverythingOnStdio(t *testing.T) {
 	t.Parallel()
-	checkEverything(t, launch(t, nodeServer(t, everything, "stdio")))
+	checkEverything(t, launched(t, nodeServer(t, everything, "stdio")))
 }
 
 func TestServerFilesystemShowsItsNewTools(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	before, after := launch(t, nodeServer(t, "fs-old", dir)).only(), launch(t, nodeServer(t, "fs-new", dir)).only()
+	before, after := launched(t, nodeServer(t, "fs-old", dir)).only(), launched(t, nodeServer(t, "fs-new", dir)).only()
 	check(t, "version", after.Version, before.Version)
 	var added []string
 	for _, change := range card.DiffAll([]card.Surface{before.Surface}, []card.Surface{after.Surface}) {

@@ -15,8 +15,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/apiclient"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -49,7 +49,7 @@ func Package(purl string) trust.Locator { return trust.Locator{Package: purl} }
 
 // Command names a server by the exact argv that starts it.
 func Command(argv ...string) trust.Locator {
-	return trust.Locator{Command: card.Command(argv).String()}
+	return trust.Locator{Command: launch.Command(argv).String()}
 }
 
 // Client asks the registry. It is safe for concurrent use.

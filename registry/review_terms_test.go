@@ -12,8 +12,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
-	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/apiclient"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/test/testkit/mcptest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
@@ -122,7 +122,7 @@ func TestLocalServers(t *testing.T) {
 	r.ApproveShown(asShown(unpinned), trust.Terms{AllowUnpinned: true})
 	wantAllowed(t, r.DecideOn("package", "pkg:pypi/wiki"), trust.Allow)
 
-	for _, argv := range []card.Command{{"/opt/My Notes/server"}, {`C:\My Notes\server.exe`}, {"notes", "", "a b", "it's", "$HOME"}} {
+	for _, argv := range []launch.Command{{"/opt/My Notes/server"}, {`C:\My Notes\server.exe`}, {"notes", "", "a b", "it's", "$HOME"}} {
 		r.Approve(addLocal(r.Client, v1.LocalServerRequest{Command: argv}))
 		wantAllowed(t, r.DecideOn("command", argv.String()), trust.Allow)
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 )
 
 // Candidate is a version that a policy might approve by itself.
@@ -108,7 +109,7 @@ func (c *Coverage) admits(later Coverage, confirmed []string) bool {
 func packageIDs(purls []string) []string {
 	ids := slices.Clone(purls)
 	for i, purl := range purls {
-		if pkg, err := card.ParsePackage(purl); err == nil {
+		if pkg, err := launch.ParsePackage(purl); err == nil {
 			ids[i] = pkg.ID
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 )
 
 // Catalog holds what decisions are made from. Its zero value is empty and
@@ -83,7 +83,7 @@ func (c *Catalog) index(s *Server, present bool) {
 	}
 	for _, baseline := range s.Baselines {
 		for _, purl := range baseline.Coverage.Packages {
-			if pkg, err := card.ParsePackage(purl); err == nil {
+			if pkg, err := launch.ParsePackage(purl); err == nil {
 				c.packages.set(pkg.ID, s, present)
 			}
 		}

@@ -5,11 +5,12 @@ import (
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/jsonout"
+	"github.com/carded-mcp/carded/launch"
 )
 
 // Locator returns what the report is about.
 func (r HostReport) Locator() Locator {
-	return Locator{Endpoint: r.URL, Package: r.Package, Command: card.Command(r.Command).String()}
+	return Locator{Endpoint: r.URL, Package: r.Package, Command: launch.Command(r.Command).String()}
 }
 
 // Facts reads what the host saw, with the readers that a probe's answers go through.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 )
 
 // match is a listing that a question leads to.
@@ -116,9 +117,9 @@ func matchLocal(s *Server, baseline *Baseline, launch string, unpinned bool) mat
 	return m
 }
 
-func appendPackageMatches(all []match, s *Server, baseline *Baseline, asked card.Package) []match {
+func appendPackageMatches(all []match, s *Server, baseline *Baseline, asked launch.Package) []match {
 	for _, purl := range baseline.Coverage.Packages {
-		approved, err := card.ParsePackage(purl)
+		approved, err := launch.ParsePackage(purl)
 		if err != nil || approved.ID != asked.ID {
 			continue
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 )
 
 // Question names what a host wants to connect to: a URL, a package or a command.
@@ -12,10 +13,10 @@ import (
 type Question struct {
 	address card.Address
 	// packages are the one that was asked for, or those that a command downloads.
-	packages         []card.Package
+	packages         []launch.Package
 	command, program string
 	unpinned         bool
-	// guessed is [card.Launch.Guessed].
+	// guessed means that a package may really be the value of an option.
 	guessed bool
 }
 
@@ -27,10 +28,10 @@ func ParseQuestion(url, purl, command string) (Question, error) {
 		address, err := card.ParseAddress(url)
 		return Question{address: address}, err
 	case purl != "" && url == "" && command == "":
-		pkg, err := card.ParsePackage(purl)
-		return Question{packages: []card.Package{pkg}, unpinned: !pkg.Pinned()}, err
+		pkg, err := launch.ParsePackage(purl)
+		return Question{packages: []launch.Package{pkg}, unpinned: !pkg.Pinned()}, err
 	case command != "" && url == "" && purl == "":
-		argv, err := card.ParseCommand(command)
+		argv, err := launch.ParseCommand(command)
 		if err != nil {
 			return Question{}, err
 		}
@@ -41,16 +42,16 @@ func ParseQuestion(url, purl, command string) (Question, error) {
 
 // AboutCommand asks about a command. A bridge to a remote server is asked about
 // as that server.
-func AboutCommand(argv card.Command) (Question, error) {
-	launch := argv.Launch()
-	if url, ok := argv.Bridge(); ok {
-		address, err := card.ParseAddress(url)
+func AboutCommand(argv launch.Command) (Question, error) {
+	l := launch.Read(argv.WithBareNames(launch.IsAbsolute))
+	if l.Kind == launch.KindBridge {
+		address, err := card.ParseAddress(l.URL)
 		if err != nil {
 			return Question{}, fmt.Errorf("the command bridges to a bad URL: %w", err)
 		}
-		return Question{address: address, packages: launch.Packages}, nil
+		return Question{address: address, packages: l.Packages}, nil
 	}
-	return Question{command: argv.String(), program: programOf(argv), packages: launch.Packages, unpinned: launch.Unpinned, guessed: launch.Guessed}, nil
+	return Question{command: argv.String(), program: programOf(argv), packages: l.Packages, unpinned: l.Unpinned, guessed: l.Kind != launch.KindPackage}, nil
 }
 
 func (q Question) isRemote() bool { return q.address.Host != "" }

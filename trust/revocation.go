@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 )
 
 // Target is what a revocation names. Exactly one of its kinds is set.
@@ -51,7 +52,7 @@ func (t Target) Canonical() (Target, error) {
 		}
 		t.Origin = address.Site() + address.Path
 	case t.Package != "":
-		pkg, err := card.ParsePackage(t.Package)
+		pkg, err := launch.ParsePackage(t.Package)
 		if err != nil {
 			return t, err
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 )
 
 // revocations finds the revocations in force by what they reach.
@@ -22,7 +23,7 @@ type revocations struct {
 
 type packageRevocation struct {
 	*Revocation
-	pkg card.Package
+	pkg launch.Package
 }
 
 func (idx *revocations) put(r *Revocation) {
@@ -54,7 +55,7 @@ func (idx *revocations) index(r *Revocation, present bool) {
 	case r.Signer != nil:
 		idx.signers.set(struct{}{}, r, present)
 	case r.Package != "":
-		if pkg, err := card.ParsePackage(r.Package); err == nil {
+		if pkg, err := launch.ParsePackage(r.Package); err == nil {
 			idx.packages.set(pkg.Name(), packageRevocation{r, pkg}, present)
 		}
 	case !r.Digest.IsZero():

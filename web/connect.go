@@ -8,6 +8,7 @@ import (
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/trust/hosts"
 )
 
@@ -76,7 +77,7 @@ func snippetsOf(s v1.Server) (all []snippet) {
 	case len(s.Endpoints) > 0:
 		server.Endpoint = s.Endpoints[max(slices.IndexFunc(s.Endpoints, func(e card.Endpoint) bool { return e.Transport == card.TransportStreamable }), 0)]
 	case len(s.Commands) > 0:
-		server.Command, _ = card.ParseCommand(s.Commands[0]) // it was written by Command.String
+		server.Command, _ = launch.ParseCommand(s.Commands[0]) // it was written by Command.String
 	default:
 		return nil
 	}

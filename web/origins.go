@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
-	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/ingest"
 )
@@ -28,7 +28,7 @@ func addTarget(r *request, target string) (v1.CrawlReport, error) {
 	case strings.HasPrefix(target, "pkg:"):
 		local.Package = target
 	case r.field("kind") == "local":
-		command, err := card.ParseCommand(target)
+		command, err := launch.ParseCommand(target)
 		if err != nil {
 			return v1.CrawlReport{}, invalid(err.Error())
 		}

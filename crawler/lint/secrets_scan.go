@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/carded-mcp/carded/internal/secret"
 )
 
 // checkSecrets searches every string of a document, and its comments too.
@@ -13,8 +15,8 @@ func (c *checker) checkSecrets(doc document) {
 	s := scan{checker: c, url: doc.url, decoder: jsontext.NewDecoder(bytes.NewBuffer(doc.text)), found: map[string]bool{}}
 	s.value("")
 	if !bytes.Equal(doc.text, doc.body) {
-		for _, found := range secretsIn(string(doc.body)) {
-			if !s.found[found.text] {
+		for _, found := range secret.Find(string(doc.body)) {
+			if !s.found[found.Text] {
 				s.note("", found)
 			}
 		}
@@ -29,10 +31,10 @@ type scan struct {
 	found   map[string]bool
 }
 
-func (s *scan) note(at jsontext.Pointer, found secret) {
-	s.found[found.text] = true
-	s.hide(found.text)
-	s.report(codeSecret, s.url, string(at), "this looks like %s", found.what)
+func (s *scan) note(at jsontext.Pointer, found secret.Secret) {
+	s.found[found.Text] = true
+	s.hide(found.Text)
+	s.report(codeSecret, s.url, string(at), "this looks like %s", found.What)
 }
 
 // value scans the next value, which stands under a name. It returns a scalar's text.
@@ -47,12 +49,12 @@ func (s *scan) value(name string) string {
 		}
 	case '"':
 		text := token.String()
-		if found := secretsIn(text); len(found) > 0 {
+		if found := secret.Find(text); len(found) > 0 {
 			for _, each := range found {
-				s.note(s.decoder.StackPointer(), secret{found[0].what, each.text})
+				s.note(s.decoder.StackPointer(), secret.Secret{What: found[0].What, Text: each.Text})
 			}
-		} else if looksRandom(text) && credentialName.MatchString(name) && !publicName.MatchString(name) {
-			s.note(s.decoder.StackPointer(), secret{"a credential", text})
+		} else if secret.LooksRandom(text) && secret.IsCredentialName(name) && !secret.IsPublicName(name) {
+			s.note(s.decoder.StackPointer(), secret.Secret{What: "a credential", Text: text})
 		}
 		return text
 	case 't':
@@ -86,8 +88,8 @@ func (s *scan) object(name string) {
 		}
 	}
 	for key, text := range presets {
-		if !s.found[text] && looksRandom(text) && (marked || credentialName.MatchString(name)) {
-			s.note(s.decoder.StackPointer().AppendToken(key), secret{"a credential", text})
+		if !s.found[text] && secret.LooksRandom(text) && (marked || secret.IsCredentialName(name)) {
+			s.note(s.decoder.StackPointer().AppendToken(key), secret.Secret{What: "a credential", Text: text})
 		}
 	}
 }
@@ -96,16 +98,16 @@ func (s *scan) object(name string) {
 // hidden regardless.
 const maxHidden = 1000
 
-func (c *checker) hide(secret string) {
+func (c *checker) hide(text string) {
 	if len(c.secrets) < maxHidden {
-		c.secrets = append(c.secrets, secret)
+		c.secrets = append(c.secrets, text)
 	}
 }
 
 // redact hides the secrets in text that is about to be shown.
 func (c *checker) redact(text string) string {
-	for _, s := range secretsIn(text) {
-		text = strings.ReplaceAll(text, s.text, hidden)
+	for _, s := range secret.Find(text) {
+		text = strings.ReplaceAll(text, s.Text, hidden)
 	}
 	for _, known := range c.secrets {
 		text = strings.ReplaceAll(text, known, hidden)

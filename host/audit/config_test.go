@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/trust/hosts"
 )
 
@@ -120,7 +121,7 @@ func TestCommands(t *testing.T) {
 
 func TestEverySnippetReadsBack(t *testing.T) {
 	remote := hosts.Entry{Name: "a", Endpoint: card.Endpoint{URL: "https://a.example/mcp", Transport: card.TransportStreamable}}
-	local := hosts.Entry{Name: "a", Command: card.Command{"npx", "a b", `c:\d`}}
+	local := hosts.Entry{Name: "a", Command: launch.Command{"npx", "a b", `c:\d`}}
 	for _, h := range hosts.All {
 		for i, server := range []hosts.Entry{remote, remote.Guarded(), local, local.Guarded()} {
 			snippet, err := h.Snippet(server)

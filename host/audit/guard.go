@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/trust/hosts"
 )
 
@@ -18,7 +18,7 @@ var guardValueFlags = []string{"--url", "--token", "--org", "--registry-key", "-
 func behindGuard(args []string, guards int) []target {
 	var targets []target
 	if dashes := slices.Index(args, "--"); dashes >= 0 && dashes+1 < len(args) {
-		args, targets = args[:dashes], seeThrough([]card.Command{args[dashes+1:]}, guards)
+		args, targets = args[:dashes], seeThrough([]launch.Command{args[dashes+1:]}, guards)
 	}
 	for i := 0; i < len(args); i++ {
 		switch arg := args[i]; {

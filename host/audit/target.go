@@ -8,8 +8,8 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/host"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/trust"
 	"github.com/carded-mcp/carded/trust/hosts"
 )
@@ -50,12 +50,12 @@ func urlTarget(url string) target {
 // commandTargets sees through a whole line in command, cmd /c, the guard and
 // mcp-remote. It never sees through what a shell could turn into several programs.
 func commandTargets(command string, args []string) []target {
-	forms := []card.Command{slices.Concat([]string{command}, args)}
+	forms := []launch.Command{slices.Concat([]string{command}, args)}
 	if strings.ContainsAny(command, shellSyntax) {
 		return []target{{locators: []trust.Locator{host.Command(forms[0]...)}, doubt: scripted}}
 	}
 	if words, ok := splitLine(command); ok {
-		if _, misleads := forms[0].Bridge(); misleads { // the line only ends like a launcher's path
+		if _, misleads := bridge(forms[0]); misleads { // the line only ends like a launcher's path
 			forms = nil
 		}
 		forms = append(forms, slices.Concat(words, args))
@@ -63,10 +63,15 @@ func commandTargets(command string, args []string) []target {
 	return seeThrough(forms, maxGuards)
 }
 
+func bridge(argv launch.Command) (url string, ok bool) {
+	l := launch.Read(argv.WithBareNames(launch.IsAbsolute))
+	return l.URL, l.Kind == launch.KindBridge
+}
+
 // maxGuards bounds the work on a guard in front of a guard.
 const maxGuards = 4
 
-func seeThrough(forms []card.Command, guards int) []target {
+func seeThrough(forms []launch.Command, guards int) []target {
 	if inner, ok := behindCmd(forms[len(forms)-1]); ok {
 		forms = append(forms, inner)
 	}
@@ -79,7 +84,7 @@ func seeThrough(forms []card.Command, guards int) []target {
 			return targets
 		}
 	}
-	if url, ok := argv.Bridge(); ok {
+	if url, ok := bridge(argv); ok {
 		// The question stays the command, so that a revocation of the bridge counts.
 		t := urlTarget(url)
 		t.locators = []trust.Locator{host.Command(withoutHeaders(argv, url)...)}
@@ -101,7 +106,7 @@ func seeThrough(forms []card.Command, guards int) []target {
 
 // withoutHeaders ends a bridge's command at its URL. A token after that can be
 // longer than a question may be.
-func withoutHeaders(argv card.Command, url string) card.Command {
+func withoutHeaders(argv launch.Command, url string) launch.Command {
 	for end := len(argv); end > 0; end-- {
 		if argv[end-1] == url {
 			return argv[:end]
@@ -123,7 +128,7 @@ func isWindowsProgram(command string) bool {
 }
 
 // splitLine splits a command line, and keeps the backslashes of Windows paths.
-func splitLine(line string) (card.Command, bool) {
+func splitLine(line string) (launch.Command, bool) {
 	if !strings.ContainsAny(line, " \t") || strings.ContainsAny(line, shellSyntax) || strings.Contains(line, `\"`) || isWindowsProgram(line) {
 		return nil, false
 	}
@@ -132,7 +137,7 @@ func splitLine(line string) (card.Command, bool) {
 }
 
 // behindCmd returns what cmd /c runs, if that is one program.
-func behindCmd(argv card.Command) (card.Command, bool) {
+func behindCmd(argv launch.Command) (launch.Command, bool) {
 	if !isProgram(argv[0], "cmd") {
 		return nil, false
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/internal/apiclient"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -134,7 +135,7 @@ func (r *reporter) isNew(fact card.Fact) bool {
 func (r *reporter) report(report trust.HostReport) {
 	report.URL, report.Package = r.locator.Endpoint, r.locator.Package
 	if r.locator.Command != "" {
-		report.Command, _ = card.ParseCommand(r.locator.Command) // the registry refuses a report without one
+		report.Command, _ = launch.ParseCommand(r.locator.Command) // the registry refuses a report without one
 	}
 	r.deliver(func(ctx context.Context) error {
 		_, err := r.client.Report(ctx, report)

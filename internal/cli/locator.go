@@ -3,7 +3,7 @@ package cli
 import (
 	"strings"
 
-	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -15,5 +15,5 @@ func LocatorOf(args ...string) trust.Locator {
 	case len(args) == 1 && strings.Contains(first, "://"):
 		return trust.Locator{Endpoint: first}
 	}
-	return trust.Locator{Command: card.Command(args).String()}
+	return trust.Locator{Command: launch.Command(args).String()}
 }

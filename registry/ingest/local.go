@@ -11,6 +11,7 @@ import (
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/jsonout"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/browse"
 	"github.com/carded-mcp/carded/registry/failure"
@@ -67,12 +68,12 @@ func listingOf(request v1.LocalServerRequest) (listing, error) {
 		// Seen is kept as the record of where the reported facts came from.
 		Seen jsontext.Value `json:"observation,omitzero"`
 	}{Command: request.Command, Seen: request.Observation}
-	command := card.Command(request.Command)
-	if _, isBridge := command.Bridge(); isBridge {
+	command := launch.Command(request.Command)
+	if launch.Read(command.WithBareNames(launch.IsAbsolute)).Kind == launch.KindBridge {
 		return listing{}, failure.New(failure.Invalid, "the command only bridges to a remote server, and is decided by that: add its URL as an origin")
 	}
 	if len(command) > 0 {
-		if _, err := card.ParseCommand(command.String()); err != nil {
+		if _, err := launch.ParseCommand(command.String()); err != nil {
 			return listing{}, failure.BadInput(err)
 		}
 	}
@@ -81,7 +82,7 @@ func listingOf(request v1.LocalServerRequest) (listing, error) {
 	}
 	var purl string
 	if request.Package != "" {
-		pkg, err := card.ParsePackage(request.Package)
+		pkg, err := launch.ParsePackage(request.Package)
 		if err != nil {
 			return listing{}, failure.BadInput(err)
 		}

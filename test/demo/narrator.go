@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
-	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/test/testkit/binary"
 )
 
@@ -66,7 +66,7 @@ func (n *narrator) release(p *publisher, version string) {
 	}
 }
 
-func commandLine(args []string) string { return "carded " + card.Command(args).String() }
+func commandLine(args []string) string { return "carded " + launch.Command(args).String() }
 
 func bold(text string) string {
 	if os.Getenv("NO_COLOR") != "" || !isTerminal(os.Stdout) {

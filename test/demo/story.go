@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 )
 
 // tell follows one server from its registration to its revocation.
@@ -68,7 +68,7 @@ To let the server back in, carded lift its revocation and then carded approve it
 
 Press Ctrl-C to stop the registry and delete its data.
 `, bold("# The registry is still running. In another terminal:"),
-		s.registry.URL, s.token, card.Command{filepath.Dir(s.carded.Path)}, s.issues.name(), s.docs.endpoint(),
+		s.registry.URL, s.token, launch.Command{filepath.Dir(s.carded.Path)}, s.issues.name(), s.docs.endpoint(),
 		bold("# Open the console, and review what "+s.mail.name()+" has become. The link works once:"), s.signInLink)
 }
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/test/testkit/binary"
 	"github.com/carded-mcp/carded/test/testkit/need"
 )
@@ -45,9 +45,9 @@ func TestAdminAndHostGuides(t *testing.T) {
 	crm.publish(t)
 
 	dir := t.TempDir()
-	noError(t, os.WriteFile(filepath.Join(dir, "notes-mcp"), []byte("#!/bin/sh\nexec "+card.Command(notesServer(t)).String()+"\n"), 0o700))
+	noError(t, os.WriteFile(filepath.Join(dir, "notes-mcp"), []byte("#!/bin/sh\nexec "+launch.Command(notesServer(t)).String()+"\n"), 0o700))
 	script := slices.Concat(
-		[]string{"set -euxo pipefail", card.Command{"cd", dir}.String()},
+		[]string{"set -euxo pipefail", launch.Command{"cd", dir}.String()},
 		examples(t, "admins/README.md"),
 		[]string{"admin=$CARDED_TOKEN CARDED_TOKEN=$laptops"},
 		examples(t, "hosts/README.md"),

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -109,7 +110,7 @@ func (w *writer) each(add func(item) error) {
 			offer(endpoint.URL, item{Entry: Entry{Endpoint: card.Endpoint{URL: url, Transport: endpoint.Transport}}}, err)
 		}
 		for _, line := range export.Commands {
-			argv, err := card.ParseCommand(line)
+			argv, err := launch.ParseCommand(line)
 			if err == nil && !allLiteral(argv) {
 				err = errNotLiteral
 			}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 )
 
 // rule is an entry in the lists of Claude Code, Copilot and VS Code. It has one
@@ -36,7 +36,7 @@ func writeVSCode(w *writer) ([]byte, error) {
 
 func (w *writer) allowRules() []rule {
 	var urls []string
-	var commands []card.Command
+	var commands []launch.Command
 	w.eachEntry(func(it item, _ configEntry) {
 		if it.Command != nil {
 			commands = append(commands, it.Command)

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/trust"
 	"github.com/carded-mcp/carded/trust/hosts"
 )
@@ -28,7 +29,7 @@ func streamable(name string, urls ...string) trust.Export {
 }
 
 func local(name string, argv ...string) trust.Export {
-	return trust.Export{Name: name, Server: new(trust.Server), Commands: []string{card.Command(argv).String()}}
+	return trust.Export{Name: name, Server: new(trust.Server), Commands: []string{launch.Command(argv).String()}}
 }
 
 func packaged(name string, purls ...string) trust.Export {

@@ -10,22 +10,23 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 )
 
 // Entry is what a host connects to: an endpoint, or else a command.
 type Entry struct {
 	Name     string
 	Endpoint card.Endpoint
-	Command  card.Command
+	Command  launch.Command
 }
 
 // Guarded returns the same server behind `carded guard`.
 func (s Entry) Guarded() Entry {
 	if s.Endpoint.URL != "" {
-		return Entry{Name: s.Name, Command: card.Command{"carded", "guard", s.Endpoint.URL}}
+		return Entry{Name: s.Name, Command: launch.Command{"carded", "guard", s.Endpoint.URL}}
 	}
 	if len(s.Command) > 0 {
-		s.Command = slices.Concat(card.Command{"carded", "guard", "--"}, s.Command)
+		s.Command = slices.Concat(launch.Command{"carded", "guard", "--"}, s.Command)
 	}
 	return s
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/trust/hosts"
 )
 
@@ -13,7 +14,7 @@ func TestSnippet(t *testing.T) {
 		return hosts.Entry{Name: "A/Docs", Endpoint: card.Endpoint{URL: url, Transport: transport}}
 	}
 	docs := at("https://a.example/mcp", card.TransportStreamable)
-	files := hosts.Entry{Name: "files", Command: card.Command{"npx", "files@1.0.0"}}
+	files := hosts.Entry{Name: "files", Command: launch.Command{"npx", "files@1.0.0"}}
 	for _, test := range []struct {
 		host   string
 		server hosts.Entry

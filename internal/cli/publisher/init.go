@@ -23,6 +23,7 @@ import (
 	"github.com/carded-mcp/carded/internal/headerflag"
 	"github.com/carded-mcp/carded/internal/plural"
 	"github.com/carded-mcp/carded/internal/textfile"
+	"github.com/carded-mcp/carded/launch"
 )
 
 // Init is `carded init`.
@@ -185,8 +186,8 @@ func (c *Init) summarise(out *terminal.Printer, result author.Result, cardChange
 	site := result.Site.Site()
 	out.Linef("")
 	out.Linef("Next")
-	out.Linef("  1. %s", card.Command{"carded", "sign", cardFile})
+	out.Linef("  1. %s", launch.Command{"carded", "sign", cardFile})
 	out.Linef("  2. Publish %s at %s/.well-known/", c.path(".well-known"), site)
-	out.Linef("  3. %s", card.Command{"carded", "lint", site})
-	out.Linef("  4. %s", card.Command{"carded", "submit", site})
+	out.Linef("  3. %s", launch.Command{"carded", "lint", site})
+	out.Linef("  4. %s", launch.Command{"carded", "submit", site})
 }

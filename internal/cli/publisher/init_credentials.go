@@ -9,8 +9,8 @@ import (
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/crawler"
-	"github.com/carded-mcp/carded/crawler/lint"
 	"github.com/carded-mcp/carded/internal/cli"
+	"github.com/carded-mcp/carded/internal/secret"
 )
 
 // minCredentialBytes keeps a value such as "dev" from matching ordinary prose.
@@ -22,7 +22,7 @@ func credentials(rawURL string, header http.Header, command cli.LaunchCommand) [
 	add := func(name, value string) {
 		// After a scheme such as Bearer, the last word is the credential.
 		value = value[strings.LastIndexByte(value, ' ')+1:]
-		if len(value) >= minCredentialBytes && lint.IsCredential(name, value) {
+		if len(value) >= minCredentialBytes && secret.IsCredential(name, value) {
 			all = append(all, value)
 		}
 	}
@@ -63,7 +63,7 @@ func publicURL(text string) (string, error) {
 	}
 	leaks := exposesSecret(origin.URL)
 	for name, values := range queryOf(origin.URL) {
-		leaks = leaks || slices.ContainsFunc(values, func(value string) bool { return lint.IsCredential(name, value) })
+		leaks = leaks || slices.ContainsFunc(values, func(value string) bool { return secret.IsCredential(name, value) })
 	}
 	if leaks {
 		return "", errors.New("the URL seems to hold a credential, and would be published")
@@ -74,5 +74,5 @@ func publicURL(text string) (string, error) {
 // exposesSecret reports whether a URL has a recognisable token in its path.
 func exposesSecret(rawURL string) bool {
 	address, _ := card.ParseAddress(rawURL) // a bad URL has no path
-	return lint.HoldsSecret(address.Path)
+	return secret.In(address.Path)
 }

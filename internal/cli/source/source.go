@@ -15,6 +15,7 @@ import (
 	"github.com/carded-mcp/carded/internal/cli"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 	"github.com/carded-mcp/carded/internal/headerflag"
+	"github.com/carded-mcp/carded/launch"
 )
 
 // Flags say how to read a URL, a file or a web root without a registry.
@@ -147,7 +148,7 @@ func (f *Flags) ReadOrLaunch(ctx context.Context, out *terminal.Printer, source 
 	case (source == "") == (len(command) == 0):
 		return crawler.Report{}, errors.New("give either a URL, file or directory, or -- and a command")
 	case source == "":
-		return crawler.Launch(ctx, card.Command(command), out.Diagnostics())
+		return crawler.Launch(ctx, launch.Command(command), out.Diagnostics())
 	}
 	return f.Read(ctx, source)
 }

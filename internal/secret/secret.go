@@ -1,4 +1,5 @@
-package lint
+// Package secret tells credentials from other text, by their names and their looks.
+package secret
 
 import (
 	"regexp"
@@ -21,19 +22,18 @@ var signs = []sign{
 	{"a private key", []string{"PRIVATE KEY"}, regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY-----\s*([A-Za-z0-9+/=\s]{40,})`), isFilledIn},
 	{"an access token", []string{"_", "-", "AKIA", "ASIA", "AIza"}, regexp.MustCompile(
 		`\b(gh[pousr]_\w{36,}|github_pat_\w{40,}|glpat-[\w-]{20,}|npm_\w{36}|hf_\w{34,}|xox[abeprs]-[\w-]{20,}|` +
-			`sk-[\w-]{32,}|[sr]k_(?:live|test)_\w{20,}|whsec_\w{24,}|A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35})`), isIssued},
+			`(?:ctx7)?sk-[\w-]{32,}|[sr]k_(?:live|test)_\w{20,}|whsec_\w{24,}|A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35})`), isIssued},
 	{"a JSON Web Token", []string{"eyJ"}, regexp.MustCompile(`\b(eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,})`), isFilledIn},
 	{"a password in a URL", []string{"@"}, regexp.MustCompile(`://[^\s/:@]*:([^\s/@]+)@`), isPassword},
-	{"a credential for an Authorization header", []string{"earer ", "asic "}, regexp.MustCompile(`\b(?:[Bb]earer|Basic) +([\w.~+/=-]{16,})`), looksRandom},
-	{"a credential in a URL or command", []string{"="}, regexp.MustCompile(`(?i)(?:key|token|secret|passw(?:or)?d|auth|\bsig)=([\w.~+/%-]{16,})`), looksRandom},
+	{"a credential for an Authorization header", []string{"earer ", "asic "}, regexp.MustCompile(`\b(?:[Bb]earer|Basic) +([\w.~+/=-]{16,})`), LooksRandom},
+	{"a credential in a URL or command", []string{"="}, regexp.MustCompile(`(?i)(?:key|token|secret|passw(?:or)?d|auth|\bsig)=([\w.~+/%-]{16,})`), LooksRandom},
 }
 
 var (
 	credentialName = regexp.MustCompile(`(?i)((^|api|access|secret|private|auth|[^a-z])key|token|secret|passw(or)?d|credentials?|authorization|cookie|signature|^sig|^auth)$`)
-	// publicName is for keys and tokens that are made to be shown.
-	publicName  = regexp.MustCompile(`(?i)pub(lic|lishable)?[_-]?key|signature|^key$|^token$|(page|next|continuation|verification)_?token|idempotency`)
-	placeholder = regexp.MustCompile(`(?i)[{}<>$*…]|\.\.\.|xxxx|0000000|12345|abcdef|example|your|sample|dummy|placeholder|redacted|changeme`)
-	tokenShaped = regexp.MustCompile(`^[\w.~+/=%-]{16,}$`)
+	publicName     = regexp.MustCompile(`(?i)pub(lic|lishable)?[_-]?key|signature|^key$|^token$|(page|next|continuation|verification)_?token|idempotency`)
+	placeholder    = regexp.MustCompile(`(?i)[{}<>$*…]|\.\.\.|xxxx|0000000|12345|abcdef|example|your|sample|dummy|placeholder|redacted|changeme`)
+	tokenShaped    = regexp.MustCompile(`^[\w.~+/=%-]{16,}$`)
 	// wordlike runs make up names, versions and dates; a generated token has others.
 	run      = regexp.MustCompile(`[A-Za-z0-9]{12,}`)
 	wordlike = regexp.MustCompile(`^(?:[A-Z]?[a-z]{2,}|[A-Z]{2,})+\d*$|^\d+$|^0x[0-9a-fA-F]{40}$`)
@@ -44,41 +44,50 @@ func isFilledIn(text string) bool { return !placeholder.MatchString(text) }
 
 // isIssued is for text that already has a vendor's prefix and length.
 func isIssued(text string) bool {
-	return isFilledIn(text) && (strings.HasPrefix(text, "A") || looksRandom(text))
+	return isFilledIn(text) && (strings.HasPrefix(text, "A") || LooksRandom(text))
 }
 
 func isPassword(text string) bool {
 	return isFilledIn(text) && !credentialName.MatchString(text) && !slices.Contains([]string{"pass", "pwd", "pw", "postgres"}, strings.ToLower(text))
 }
 
-// looksRandom reports whether text is one token that a machine generated.
-func looksRandom(text string) bool {
+// LooksRandom reports whether text is one token that a machine generated.
+func LooksRandom(text string) bool {
 	return tokenShaped.MatchString(text) && isFilledIn(text) &&
 		(uuid.MatchString(text) || slices.ContainsFunc(run.FindAllString(text, -1), isGibberish))
 }
 
 func isGibberish(run string) bool { return !wordlike.MatchString(run) }
 
+// IsCredentialName reports whether a header, parameter or option is named like a credential.
+func IsCredentialName(name string) bool { return credentialName.MatchString(name) }
+
+// IsPublicName reports whether a name that is like a credential's often stands
+// over something that is made to be shown.
+func IsPublicName(name string) bool { return publicName.MatchString(name) }
+
 // IsCredential reports whether a header, parameter or argument is likely to be
 // one, by its name or by its looks.
 func IsCredential(name, value string) bool {
-	return credentialName.MatchString(name) || looksRandom(value) || HoldsSecret(value)
+	return credentialName.MatchString(name) || LooksRandom(value) || In(value)
 }
 
-// HoldsSecret reports whether any part of text looks like a secret.
-func HoldsSecret(text string) bool { return len(secretsIn(text)) > 0 }
+// In reports whether any part of text looks like a secret.
+func In(text string) bool { return len(Find(text)) > 0 }
 
-type secret struct{ what, text string }
+// Secret is one that was found. What describes it, such as "a private key".
+type Secret struct{ What, Text string }
 
-func secretsIn(text string) []secret {
-	var found []secret
+// Find returns every part of text that shows by itself that it is a secret.
+func Find(text string) []Secret {
+	var found []Secret
 	for _, s := range signs {
 		if !slices.ContainsFunc(s.hints, func(hint string) bool { return strings.Contains(text, hint) }) {
 			continue
 		}
 		for _, groups := range s.pattern.FindAllStringSubmatch(text, -1) {
 			if candidate := groups[len(groups)-1]; s.likely(candidate) {
-				found = append(found, secret{s.what, candidate})
+				found = append(found, Secret{s.what, candidate})
 			}
 		}
 	}

@@ -1,12 +1,16 @@
-package card
+package launch
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 
 	"github.com/package-url/packageurl-go"
 )
+
+// maxPackageBytes is the longest package URL, or name with a version, that is read.
+const maxPackageBytes = 2048
 
 // Package is a published program that runs an MCP server on the host's machine.
 type Package struct {
@@ -18,8 +22,8 @@ type Package struct {
 
 // ParsePackage reads a package URL such as pkg:npm/%40acme/mcp@1.2.3.
 func ParsePackage(text string) (Package, error) {
-	if len(text) > MaxURLBytes {
-		return Package{}, errURLTooLong
+	if len(text) > maxPackageBytes {
+		return Package{}, fmt.Errorf("the URL is longer than %d bytes", maxPackageBytes)
 	}
 	// People leave the @ of an npm scope unescaped.
 	purl, err := packageurl.FromString(strings.Replace(strings.TrimSpace(text), "/@", "/%40", 1))
@@ -35,7 +39,7 @@ var pythonSeparators = regexp.MustCompile(`[-_.]+`)
 func packageOf(purl packageurl.PackageURL) Package {
 	switch purl.Type {
 	case packageurl.TypePyPi:
-		purl.Name = pythonSeparators.ReplaceAllString(strings.ToLower(purl.Name), "-")
+		purl.Name = pythonName(purl.Name)
 	case packageurl.TypeNPM:
 		// The name keeps its case: JSONStream and jsonstream are two packages.
 		purl.Namespace = strings.ToLower(purl.Namespace)
@@ -71,14 +75,6 @@ func canonicalImage(purl packageurl.PackageURL) packageurl.PackageURL {
 	return purl
 }
 
-// packageTypes maps the names that cards and launchers use to package URL types.
-var packageTypes = map[string]string{
-	"npm": "npm", "npx": "npm", "node": "npm",
-	"pypi": "pypi", "pip": "pypi", "pipx": "pypi", "uvx": "pypi", "python": "pypi",
-	"oci": "docker", "docker": "docker",
-	"nuget": "nuget", "cargo": "cargo", "crates": "cargo", "gem": "gem", "go": "golang", "mcpb": "mcpb",
-}
-
 var (
 	// Each captures a name and a version, as that ecosystem's tools take them.
 	plainSpec  = regexp.MustCompile(`^(@?\w[\w.~/-]*)(?:@([^\s:/@]*))?$`)
@@ -88,10 +84,10 @@ var (
 	localSpec = regexp.MustCompile(`(?i)\.(tgz|tar|tar\.gz|whl|zip)$|@\.|@.*\\`)
 )
 
-// packageFromSpec reads a name with an optional version, such as @acme/mcp@1.2.3
-// or acme-mcp==1.2.3. It fails on a URL, a path or an alias, which name no
-// package of that registry.
-func packageFromSpec(kind, spec string) (Package, bool) {
+// PackageFromSpec reads a name with an optional version, such as @acme/mcp@1.2.3
+// or acme-mcp==1.2.3, for a package URL type. It fails on a URL, a path or an
+// alias, which name no package of that registry.
+func PackageFromSpec(kind, spec string) (Package, bool) {
 	pattern := plainSpec
 	switch kind {
 	case packageurl.TypePyPi:
@@ -100,7 +96,7 @@ func packageFromSpec(kind, spec string) (Package, bool) {
 		pattern = imageSpec
 	}
 	groups := pattern.FindStringSubmatch(spec)
-	if groups == nil || len(spec) > MaxURLBytes || localSpec.MatchString(spec) {
+	if groups == nil || len(spec) > maxPackageBytes || localSpec.MatchString(spec) {
 		return Package{}, false
 	}
 	purl := packageurl.PackageURL{Type: kind, Name: groups[1], Version: strings.Join(groups[2:], "")}
@@ -113,38 +109,15 @@ func packageFromSpec(kind, spec string) (Package, bool) {
 	return packageOf(purl), true
 }
 
-var (
-	exactVersion  = regexp.MustCompile(`^(v?\d+(\.\d+)*([-+.]?[A-Za-z0-9]+)*|sha256:[0-9a-f]{64})$`)
-	exactSemver   = regexp.MustCompile(`^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$`)
-	wildcard      = regexp.MustCompile(`\.[xX](\.|$)`)
-	trailingZeros = regexp.MustCompile(`(\.0+)+$`)
-)
-
-// Pinned reports whether the version names one release, rather than whatever is
-// newest. To npm "1.2" is a range, and an image tag such as "1" moves.
-func (p Package) Pinned() bool {
-	if p.is(packageurl.TypeNPM) || p.is(packageurl.TypeDocker) && !strings.HasPrefix(p.Version, "sha256:") {
-		return exactSemver.MatchString(p.Version)
-	}
-	return exactVersion.MatchString(p.Version) && !wildcard.MatchString(p.Version)
+// GenericPackage names a package whose registry is not known.
+func GenericPackage(name string) Package {
+	return packageOf(packageurl.PackageURL{Type: packageurl.TypeGeneric, Name: name})
 }
 
-func (p Package) is(packageType string) bool { return strings.HasPrefix(p.ID, "pkg:"+packageType+"/") }
-
-// SameVersion reports whether the package's registry takes both versions for one.
-func (p Package) SameVersion(other Package) bool { return p.release() == other.release() }
-
-func (p Package) release() string {
-	version := strings.TrimPrefix(p.Version, "v")
-	switch {
-	case p.is(packageurl.TypeDocker):
-		return p.Version // the tags v1.2.3 and 1.2.3 may hold different images
-	case p.is(packageurl.TypeNPM):
-		version, _, _ = strings.Cut(version, "+") // npm ignores build metadata
-	case p.is(packageurl.TypePyPi) && !strings.Contains(version, "+"):
-		version = trailingZeros.ReplaceAllString(strings.ToLower(version), "")
-	}
-	return version
+// kind is the package URL's type.
+func (p Package) kind() string {
+	kind, _, _ := strings.Cut(strings.TrimPrefix(p.ID, "pkg:"), "/")
+	return kind
 }
 
 // Name is the ID without qualifiers or a subpath, which is what a revocation matches.

@@ -1,10 +1,10 @@
-package card_test
+package launch_test
 
 import (
 	"strings"
 	"testing"
 
-	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 )
 
 var packages = []struct {
@@ -28,19 +28,19 @@ var packages = []struct {
 
 func TestParsePackage(t *testing.T) {
 	for _, tt := range packages {
-		pkg := must(card.ParsePackage(tt.raw))
+		pkg := must(launch.ParsePackage(tt.raw))
 		check(t, tt.raw, pkg.String(), tt.want)
 		check(t, tt.raw+" is pinned", pkg.Pinned(), tt.pinned)
 	}
-	for _, raw := range []string{"", "acme@1.2.3", "pkg:npm/", "pkg:npm/%40acme%2Fmcp", "pkg:npm/" + strings.Repeat("a", card.MaxURLBytes)} {
-		if pkg, err := card.ParsePackage(raw); err == nil {
+	for _, raw := range []string{"", "acme@1.2.3", "pkg:npm/", "pkg:npm/%40acme%2Fmcp", "pkg:npm/" + strings.Repeat("a", 2048)} {
+		if pkg, err := launch.ParsePackage(raw); err == nil {
 			t.Errorf("ParsePackage(%q) = %s, want an error", raw, pkg)
 		}
 	}
 }
 
 func TestAnotherRegistryIsAnotherPackageOfTheSameName(t *testing.T) {
-	public, private := must(card.ParsePackage("pkg:npm/acme")), must(card.ParsePackage("pkg:npm/acme?repository_url=npm.evil.example"))
+	public, private := must(launch.ParsePackage("pkg:npm/acme")), must(launch.ParsePackage("pkg:npm/acme?repository_url=npm.evil.example"))
 	check(t, "same id", public.ID == private.ID, false)
 	check(t, "name", private.Name(), public.Name())
 }
@@ -58,6 +58,6 @@ func TestSameVersion(t *testing.T) {
 		{"docker", "1.2.3", "v1.2.3", false},
 	} {
 		id := "pkg:" + tt.kind + "/acme"
-		check(t, id+" "+tt.a+" and "+tt.b, card.Package{ID: id, Version: tt.a}.SameVersion(card.Package{ID: id, Version: tt.b}), tt.want)
+		check(t, id+" "+tt.a+" and "+tt.b, launch.Package{ID: id, Version: tt.a}.SameVersion(launch.Package{ID: id, Version: tt.b}), tt.want)
 	}
 }
