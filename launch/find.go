@@ -12,11 +12,18 @@ type finder struct {
 	urls     []string
 	// seen indexes packages once there are many.
 	seen map[Package]bool
+	// guessed spares reading a word again for each launcher that could take it.
+	guessed map[download]bool
 	// launcher means that one was seen, downloads that it was seen with a package,
 	// and unpinned that such a package names no one release.
 	launcher, downloads, unpinned bool
 	// launcherWords collects the words that a launcher would read itself, if it is set.
 	launcherWords *[]string
+}
+
+type download struct {
+	*ecosystem
+	spec string
 }
 
 // fewPackages are searched faster than they are indexed.
@@ -40,7 +47,14 @@ func (f *finder) add(packages ...Package) {
 // addDownload adds what a launcher would download for a spec, and reports whether
 // that could be anything.
 func (f *finder) addDownload(eco *ecosystem, text string) bool {
+	if found, ok := f.guessed[download{eco, text}]; ok {
+		return found
+	}
+	if f.guessed == nil {
+		f.guessed = map[download]bool{}
+	}
 	packages := eco.guess(text)
+	f.guessed[download{eco, text}] = len(packages) > 0
 	if len(packages) == 0 {
 		return false
 	}

@@ -11,6 +11,8 @@ import (
 var (
 	// npmTarball captures a name and a version from a registry's URL, or from a file that npm pack made.
 	npmTarball = regexp.MustCompile(`(?i)(?:(@[\w.-]+)(?:/|%2f)[\w.-]+/-/(?:@[\w.-]+/)?|^|[/\\:@])(\w[\w.-]*?)-(\d+\.\d+\.\d+[\w.+-]*?)\.(?:tgz|tar\.gz|tar)(?:[?#]|$)`)
+	// npmAlias is all before the real package in name@npm:other, and in Deno's npm:name.
+	npmAlias = regexp.MustCompile(`(?i)^.*npm:/?`)
 	// pythonArchive captures a name and a version from a wheel or a source archive.
 	pythonArchive = regexp.MustCompile(`(?i)(?:^|[/\\@ ])([a-z0-9][\w.-]*?)-(\d[\w.!+]*?)(?:-[\w.-]+\.whl|\.tar\.gz|\.zip)(?:[?#]|$)`)
 	// githubRepository captures an owner and a repository from any address on GitHub.
@@ -32,19 +34,14 @@ func guessNPM(text string) []Package {
 	if groups := npmTarball.FindStringSubmatch(text); groups != nil {
 		return append(packages, fromSpec(packageurl.TypeNPM, strings.TrimPrefix(groups[1]+"/", "/")+groups[2]+"@"+groups[3])...)
 	}
-	if alias := strings.LastIndex(lowerASCII(strings.ToValidUTF8(text, "?")), "npm:"); alias >= 0 {
-		text = strings.ToValidUTF8(text, "?")[alias+len("npm:"):]
-	}
-	name, version := cutNPMVersion(strings.TrimPrefix(text, "/"))
+	text = npmAlias.ReplaceAllString(text, "")
+	name, version := cutNPMVersion(text)
 	version, _, _ = strings.Cut(version, "/") // Deno names a program after it
 	if whole := fromSpec(packageurl.TypeNPM, name+"@"+version); whole != nil && npmRange.all(version) {
 		return append(packages, whole...)
 	}
 	if s, ok := readNPMGit(text[min(len(name)+1, len(text)):]); ok {
 		packages = append(packages, s.pkg)
-	}
-	if strings.HasPrefix(text, "/") {
-		return packages
 	}
 	return append(packages, fromSpec(packageurl.TypeNPM, name)...)
 }
@@ -58,17 +55,21 @@ func guessPython(text string) []Package {
 	if groups := pythonArchive.FindStringSubmatch(text); groups != nil {
 		return append(packages, fromSpec(packageurl.TypePyPi, groups[1]+"=="+groups[2])...)
 	}
-	groups := requirement.FindStringSubmatch(text)
-	if groups == nil || startsWithAny(groups[3], `+:/\`) || notAPackage.MatchString(groups[1]) {
-		return packages
+	name, _, rest := cutRequirement(text)
+	if startsWithAny(rest, `+:/\`) {
+		return packages // it is the start of a URL or a path
 	}
-	return append(packages, fromSpec(packageurl.TypePyPi, groups[1])...)
+	return append(packages, fromSpec(packageurl.TypePyPi, name)...)
 }
 
 // guessGit names a repository on GitHub however it is reached.
 func guessGit(text string, read func(string) (spec, bool)) []Package {
 	var packages []Package
 	s, ok := read(text)
+	if !ok {
+		repository, _, _ := strings.Cut(text, "#")
+		s, ok = read(repository)
+	}
 	if ok {
 		packages = append(packages, s.pkg)
 	}

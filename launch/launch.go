@@ -154,8 +154,11 @@ func (l *Launch) findOthers() bool {
 	for _, w := range l.wrappers {
 		f.find(w.assignments)
 	}
-	if l.spec.pkg.kind() == "docker" {
-		f.add(guessImage(l.specText())...) // its tag, if it has a digest too
+	if isDigest(l.spec.pkg.Version) || l.spec.pkg.isGit() {
+		f.add(l.launcher.guess(l.specText())...) // it may be revoked under another name
+	}
+	if l.Program != "" && isBridge(toolName(l.specText())) {
+		f.find(slices.Concat([]string{bridgeName}, l.Args))
 	}
 	l.Packages, l.URLs, l.Unpinned = f.packages, f.urls, l.Unpinned || f.unpinned
 	return l.Kind != KindProgram || !f.downloads

@@ -96,8 +96,8 @@ func (l *Launch) readOptions() bool {
 		case g.role == roleHarmless, g.role == roleEnv:
 		case g.role == roleSource && l.specFrom.flag == nil:
 			l.specFrom = g
-		case g.role == roleSource && l.launcher.ecosystem != npmPackages:
-			return false // only there does a second one add to the first
+		case g.role == roleSource && !l.launcher.manySources:
+			return false
 		default:
 			l.Options = append(l.Options, Option{g.name, g.value})
 			l.Unpinned = l.Unpinned || g.role == roleUnlisted

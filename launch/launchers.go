@@ -39,8 +39,10 @@ type launcher struct {
 	// global are its options before the verb, and flags those after it.
 	global, flags flagTable
 	// late means that it also takes options after an operand, up to "--".
-	late     bool
-	operands operands
+	late bool
+	// manySources means that a second package adds to the first. In bunx it replaces it.
+	manySources bool
+	operands    operands
 	// unattended are the harmless options with which hosts usually start it.
 	unattended []string
 	// projectFiles are what [Launch.ProjectFiles] returns.
@@ -117,9 +119,10 @@ var (
 			--volume|-v= --volume-driver= --volumes-from= --workdir|-w=`))
 )
 
-// The usual launcher of each ecosystem gives a launch its canonical spelling.
+// The usual launcher of each ecosystem gives a launch its canonical spelling. uv
+// has no project files, since it ignores a project's settings when it runs a tool.
 var (
-	npx    = &launcher{name: "npx", ecosystem: npmPackages, flags: npxFlags, unattended: []string{"-y"}, projectFiles: npmFiles}
+	npx    = &launcher{name: "npx", ecosystem: npmPackages, flags: npxFlags, unattended: []string{"-y"}, manySources: true, projectFiles: npmFiles}
 	uvx    = &launcher{name: "uvx", ecosystem: pythonPackages, flags: uvxFlags}
 	docker = containerLauncher("docker", "run", dockerGlobal)
 
@@ -131,11 +134,11 @@ var pipx = &launcher{name: "pipx", verb: []string{"run"}, ecosystem: pythonPacka
 // launchers are those that [Read] understands, by the program's name.
 var launchers = byName(
 	npx, uvx, pipx, docker,
-	&launcher{name: "npm", verb: []string{"exec"}, ecosystem: npmPackages, global: npmFlags, flags: npmFlags, late: true, projectFiles: npmFiles},
-	&launcher{name: "npm", verb: []string{"x"}, ecosystem: npmPackages, global: npmFlags, flags: npmFlags, late: true, projectFiles: npmFiles},
-	&launcher{name: "pnpm", verb: []string{"dlx"}, ecosystem: npmPackages, global: pnpmFlags, flags: pnpmFlags, projectFiles: pnpmFiles},
-	&launcher{name: "pnpx", ecosystem: npmPackages, flags: pnpmFlags, projectFiles: pnpmFiles},
-	&launcher{name: "yarn", verb: []string{"dlx"}, ecosystem: npmPackages, flags: yarnFlags, projectFiles: yarnFiles},
+	&launcher{name: "npm", verb: []string{"exec"}, ecosystem: npmPackages, global: npmFlags, flags: npmFlags, late: true, manySources: true, projectFiles: npmFiles},
+	&launcher{name: "npm", verb: []string{"x"}, ecosystem: npmPackages, global: npmFlags, flags: npmFlags, late: true, manySources: true, projectFiles: npmFiles},
+	&launcher{name: "pnpm", verb: []string{"dlx"}, ecosystem: npmPackages, global: pnpmFlags, flags: pnpmFlags, manySources: true, projectFiles: pnpmFiles},
+	&launcher{name: "pnpx", ecosystem: npmPackages, flags: pnpmFlags, manySources: true, projectFiles: pnpmFiles},
+	&launcher{name: "yarn", verb: []string{"dlx"}, ecosystem: npmPackages, flags: yarnFlags, manySources: true, projectFiles: yarnFiles},
 	&launcher{name: "bunx", ecosystem: npmPackages, flags: bunFlags, projectFiles: bunFiles},
 	&launcher{name: "bun", verb: []string{"x"}, ecosystem: npmPackages, global: bunGlobal, flags: bunFlags, projectFiles: bunFiles},
 	&launcher{name: "uv", verb: []string{"tool", "run"}, ecosystem: pythonPackages, global: uvGlobal, flags: uvxFlags},

@@ -50,7 +50,7 @@ func (r redactor) words(words []string, depth int) []string {
 	for i, word := range words {
 		switch {
 		case slices.Contains(r.sources, word):
-		case depth < maxScripts && isScript(words, i):
+		case depth < maxScripts && isScript(words, i, depth):
 			redacted[i] = r.script(word, depth+1)
 		default:
 			redacted[i] = redactWord(nameBefore(words, i), word)
@@ -73,16 +73,23 @@ func nameBefore(words []string, i int) string {
 var (
 	shellOption  = regexp.MustCompile(`^-[a-z]{0,3}c$`)
 	scriptOption = regexp.MustCompile(`(?i)^(/[ck]|-S|--?(command|call|stdio))$`)
-	// scriptWord is a word of a script, with its quotes.
-	scriptWord = regexp.MustCompile(`(?s)(?:\\.|"(?:\\.|[^"\\])*"|'[^']*'|[^\s;&|()<>])+`)
+	// scriptWord is a word of a script with its quotes, or an operator.
+	scriptWord = regexp.MustCompile(`(?s)(?:\\.|"(?:\\.|[^"\\])*"|'[^']*'|[^\s;&|()<>])+|[;&|()<>\n]`)
 	// optionWithin finds a line that has options, wherever it stands.
 	optionWithin = regexp.MustCompile(`^[\w./\\:@-]+ (?:[^"']* )?--?[A-Za-z]`)
 )
 
-func isScript(words []string, i int) bool {
-	return strings.ContainsAny(words[i], " \t\n") &&
-		(i == 0 || shellOption.MatchString(words[i-1]) || scriptOption.MatchString(words[i-1]) ||
-			optionWithin.MatchString(words[i]) && !isCredentialName(nameBefore(words, i)))
+// isScript tells a command line from a value with spaces in it.
+func isScript(words []string, i, depth int) bool {
+	switch {
+	case !strings.ContainsAny(words[i], " \t\n"):
+		return false
+	case i == 0:
+		return depth == 0 || !isAssignment(words[0])
+	case shellOption.MatchString(words[i-1]), scriptOption.MatchString(words[i-1]):
+		return true
+	}
+	return optionWithin.MatchString(words[i]) && !isCredentialName(nameBefore(words, i))
 }
 
 // script redacts each word of a script, and leaves the rest as it is written.
@@ -90,7 +97,9 @@ func (r redactor) script(script string, depth int) string {
 	written := scriptWord.FindAllString(script, -1)
 	words := slices.Clone(written)
 	for i, word := range written {
-		if unquoted, err := shellquote.Split(word); err == nil && len(unquoted) == 1 {
+		if startsWithAny(word, ";&|()<>\n") {
+			words[i] = "" // the next word is no value of the one before
+		} else if unquoted, err := shellquote.Split(word); err == nil && len(unquoted) == 1 {
 			words[i] = unquoted[0]
 		}
 	}

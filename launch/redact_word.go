@@ -107,6 +107,8 @@ var (
 	identifierName  = regexp.MustCompile(`(?i)(^|[_.-])(ids?|uuid|ref|rev|sha\d*|hash|commit|digest|project|tenant|subscription|org|workspace|account|database|model)$|(?-i:[a-z]I[dD])$`)
 	uuid            = regexp.MustCompile(`(?i)^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 	longRun         = regexp.MustCompile(`[A-Za-z0-9]{20,}`)
+	// wordsAndNumbers is a name such as MyProject2025Reports.
+	wordsAndNumbers = regexp.MustCompile(`^[a-z]*(?:[A-Z][a-z]+|\d+)+$|^[a-z]+\d+[a-z]+$`)
 )
 
 // isStandIn reports whether a value is made of placeholders and variables alone.
@@ -157,6 +159,8 @@ const minMixedBytes = 32
 func isRandom(text string) bool {
 	switch {
 	case !secret.LooksRandom(text), isCommit(text), !digits.any(text), isPath(text), strings.Contains(strings.TrimRight(text, "="), "="):
+		return false
+	case wordsAndNumbers.MatchString(text):
 		return false
 	case strings.ContainsAny(text, "./"):
 		return len(text) >= minMixedBytes && capitals.any(text) && longRun.MatchString(text) && !strings.Contains(text[len(text)-6:], ".")

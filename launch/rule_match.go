@@ -67,12 +67,13 @@ func farther(a, b Mismatch) Mismatch {
 }
 
 func (r *Rule) matchEnv(l *Launch) Mismatch {
-	set := 0
-	for range l.settings {
-		set++
+	own := map[string]int{}
+	for s := range l.settings {
+		own[s.name]++
 	}
-	for _, name := range l.Env[min(set, len(l.Env)):] {
-		if r.decides(name) {
+	for _, name := range l.Env {
+		own[name]--
+		if own[name] < 0 && r.decides(name) {
 			return Mismatch{MismatchEnv, safeName(name)}
 		}
 	}

@@ -3,7 +3,6 @@ package launch
 import (
 	_ "crypto/sha256" // reference accepts only digests whose hash is linked in
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/distribution/reference"
@@ -58,44 +57,17 @@ func cutNPMVersion(text string) (name, version string) {
 }
 
 func isTarball(text string) bool {
-	extension := lowerASCII(text[strings.LastIndexByte(text, '.')+1:])
-	return len(extension) < len(text) && (extension == "tgz" || extension == "tar" || extension == "gz")
+	ending := extension(text)
+	return ending == "tgz" || ending == "tar" || ending == "gz"
 }
 
-var (
-	// requirement captures a name, its extras and the rest, as PEP 508 lays them out.
-	requirement = regexp.MustCompile(`^([A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?) *(?:\[([\w ,.-]*)\])? *(.*)$`)
-	// pythonVersion captures an exact version or "latest", or else a range.
-	pythonVersion = regexp.MustCompile(`^(?:(?:==|@) *(\w[\w.!+-]*)|([<>=!~][\w<>=!~.*+, -]+))?$`)
-	// notAPackage is a file, or one of the names by which uvx starts Python itself.
-	notAPackage = regexp.MustCompile(`(?i)\.(pyw?|whl|zip|tar|tgz|gz|bz2|xz|zst)$|^(pythonw?|cpython|pypy|graalpy|pyodide)[\d.]*t?$`)
-)
-
-// readPythonSpec reads a package of the index or a git repository. It refuses
-// archives, folders, scripts and environment markers.
-func readPythonSpec(text string) (spec, bool) {
-	if strings.HasPrefix(text, "git+") {
-		return readPythonGit(text)
+// extension is what follows the last dot, in lower case.
+func extension(text string) string {
+	dot := strings.LastIndexByte(text, '.')
+	if dot < 0 {
+		return ""
 	}
-	groups := requirement.FindStringSubmatch(text)
-	if groups == nil || len(text) > maxPackageBytes || notAPackage.MatchString(groups[1]) || notAPackage.MatchString(text) {
-		return spec{}, false
-	}
-	name, rest := groups[1], groups[3]
-	extras := strings.Fields(strings.ToLower(strings.ReplaceAll(groups[2], ",", " ")))
-	slices.Sort(extras)
-	s := spec{name: strings.TrimRight(text[:len(text)-len(rest)], " "), mark: "==", extras: strings.Join(slices.Compact(extras), ",")}
-	version := pythonVersion.FindStringSubmatch(rest)
-	if version == nil {
-		return spec{}, false
-	}
-	s.pkg = Package{"pkg:pypi/" + pythonName(name), version[1] + strings.ReplaceAll(version[2], " ", "")}
-	return s, true
-}
-
-// pythonName is the one spelling that PEP 503 gives a name.
-func pythonName(name string) string {
-	return pythonSeparators.ReplaceAllString(strings.ToLower(name), "-")
+	return lowerASCII(text[dot+1:])
 }
 
 // readImageSpec reads an image's reference. With both a tag and a digest, the

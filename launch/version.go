@@ -30,7 +30,7 @@ func (p Package) Pinned() bool {
 	case p.isGit():
 		return isCommit(p.Version)
 	}
-	return exactVersion.MatchString(p.Version) && !wildcard.MatchString(p.Version)
+	return isSemverCore(p.Version) || exactVersion.MatchString(p.Version) && !wildcard.MatchString(p.Version)
 }
 
 // isSemver reports whether version is three numbers, with or without a "v" and a suffix.
@@ -45,6 +45,10 @@ func isSemver(version string) bool {
 		rest = number[length:]
 	}
 	return rest == "" || len(rest) > 1 && (rest[0] == '-' || rest[0] == '+') && semverSuffix.all(rest)
+}
+
+func isSemverCore(version string) bool {
+	return isSemver(version) && !strings.ContainsAny(version, "-+")
 }
 
 func isDigest(version string) bool { return strings.HasPrefix(version, "sha256:") }
