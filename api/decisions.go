@@ -25,6 +25,7 @@ func (s *server) routeDecisions() {
 		{Name: "url", In: "query", Schema: text, Description: "A remote server. Give exactly one of url, package and command."},
 		{Name: "package", In: "query", Schema: text, Description: "A package URL."},
 		{Name: "command", In: "query", Schema: text, Description: "An argv: a JSON array, a quoted command line, or one parameter for each word."},
+		{Name: "env", In: "query", Schema: text, Description: "The name of a variable or key that the host's entry sets. Repeatable, beside any of the others."},
 	}
 	decision := s.huma.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[trust.Decision](), true, "")
 	op.Responses = map[string]*huma.Response{"200": {
@@ -62,16 +63,19 @@ func readQuestion(rawQuery string) (trust.Locator, error) {
 		}
 	}
 	query, err := url.ParseQuery(rawQuery)
+	env := strings.Join(query["env"], " ")
+	delete(query, "env")
 	switch {
 	case err != nil || len(query) != 1:
+	case env != "" && strings.Contains(query.Get("url"), "?") && strings.Contains(rawQuery, "?"): // env may be the URL's own
 	case len(query["url"]) == 1:
-		return trust.Locator{Endpoint: query.Get("url")}, nil
+		return trust.Locator{Endpoint: query.Get("url"), Env: env}, nil
 	case len(query["package"]) == 1:
-		return trust.Locator{Package: query.Get("package")}, nil
+		return trust.Locator{Package: query.Get("package"), Env: env}, nil
 	case len(query["command"]) == 1:
-		return trust.Locator{Command: query.Get("command")}, nil
+		return trust.Locator{Command: query.Get("command"), Env: env}, nil
 	case len(query["command"]) > 1:
-		return trust.Locator{Command: launch.Command(query["command"]).String()}, nil
+		return trust.Locator{Command: launch.Command(query["command"]).String(), Env: env}, nil
 	}
 	return trust.Locator{}, errBadQuestion
 }

@@ -59,7 +59,7 @@ const (
 // taken away or hosts learn of that. To delay one could leave an allow standing.
 var neverLimited = map[string]bool{
 	"health": true, "ready": true, "keys": true, "signedRevocationsForAll": true, "report": true,
-	"revokeForAll": true, "revoke": true, "withdrawApproval": true, "reject": true, "revokeToken": true, "disableBasePath": true,
+	"revokeForAll": true, "revoke": true, "withdrawApproval": true, "reject": true, "retire": true, "revokeToken": true, "disableBasePath": true,
 }
 
 // costlyReads search, compare or go through history.

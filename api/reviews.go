@@ -53,6 +53,16 @@ func (s *server) routeReviews() {
 		func(ctx context.Context, actor access.Actor, in *withdraw) (v1.RulingResult, error) {
 			return s.registry.Reviews.Withdraw(ctx, actor, in.Org, in.ID, in.Body.Note)
 		})
+	type retire struct {
+		OfServer
+		Body v1.RetirementRequest
+	}
+	route(s, create("/v1/orgs/{org}/servers/{id}/retirements", "retire", "End the approval of one release, now or at a date"),
+		func(ctx context.Context, actor access.Actor, in *retire) (v1.RulingResult, error) {
+			return s.registry.Reviews.Retire(ctx, actor, in.Org, in.ID, in.Body)
+		})
+	routeInOrg(s, post("/v1/orgs/{org}/wanted", "listWanted", "List a package that hosts want, and get the review that would allow them"), s.registry.Wanted.List)
+
 	type approvalAt struct {
 		OfServer
 		At time.Time `query:"at" doc:"By default now."`

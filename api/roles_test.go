@@ -104,6 +104,8 @@ var permits = []permit{
 	{route: "POST /v1/orgs/{org}/approvals/bulk", may: curators, body: `{"approvals":[` + approvalBody + `]}`},
 	{route: "GET /v1/orgs/{org}/servers/{id}/approval", may: curators, id: "{approved}"},
 	{route: "POST /v1/orgs/{org}/servers/{id}/approval/withdraw", may: curators, id: "{approved}", body: `{"note":"unused"}`},
+	{route: "POST /v1/orgs/{org}/servers/{id}/retirements", may: curators, id: "{released}", body: `{"version":"1.0.0"}`},
+	{route: "POST /v1/orgs/{org}/wanted", may: curators, body: `{"launch":"npx -y {unique}@1.0.0"}`},
 	{route: "POST /v1/orgs/{org}/rejections", may: curators, body: `{"server_id":"{local}","digest":"{local-digest}","note":"no"}`},
 	{route: "POST /v1/orgs/{org}/dismissals", may: curators, body: `{"package":"{wanted}","note":"no"}`},
 

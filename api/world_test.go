@@ -107,6 +107,9 @@ func (w *world) value(name string) string {
 		return w.local.ID
 	case "{local-digest}":
 		return w.local.Digest.String()
+	case "{released}":
+		command := []string{"npx", "-y", w.value("{unique}") + "@1.0.0"}
+		return w.owner.Approve(registrytest.Post[v1.Server](w.owner, w.owner.OrgPath("/servers"), v1.LocalServerRequest{Command: command})).ServerID
 	case "{published-origin}":
 		return w.AddOrigin(w.published.Origin).ID
 	case "{published-server}":

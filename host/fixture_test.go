@@ -33,7 +33,7 @@ func startFixedRegistry(servers int) *httptest.Server {
 	var revoked []*trust.Revocation
 	now := time.Now()
 	claims := signed.Claims{Audience: signed.Audience(org), IssuedAt: now.Unix(), ExpiresAt: now.Add(time.Hour).Unix()}
-	allowlist := &signed.Allowlist{Claims: claims, Snapshot: *catalog.NewSnapshot(org)}
+	allowlist := &signed.Allowlist{Claims: claims, Snapshot: *catalog.NewSnapshot(org, time.Unix(claims.ExpiresAt, 0))}
 	for i := range servers {
 		url := endpointOf(i)
 		document := registrytest.Card{Name: fmt.Sprint("com.example/s", i), Version: "1.0.0", Endpoints: []string{url}, Tools: []string{"fetch", "search"}}

@@ -199,3 +199,15 @@ func (m *Mirror) publish(l lists) {
 		close(old.replaced)
 	}
 }
+
+// Pin returns the command to run for one that names a tag, a range or no version: the
+// same, on the newest approved release that fits. It reports false if there is none, or
+// if the command needs no pinning. The pinned command still needs a decision of its own.
+func (m *Mirror) Pin(argv []string) ([]string, bool) {
+	current, now := m.current.Load(), m.now()
+	question, err := trust.AboutCommand(argv)
+	if err != nil || !now.Before(current.expiresAt) {
+		return nil, false
+	}
+	return current.catalog.Pin(current.Org, question, now)
+}

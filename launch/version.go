@@ -149,3 +149,6 @@ func (p Package) system() semver.System {
 	}
 	return semver.NPM
 }
+
+// HasReleases reports whether any version of the package could be pinned.
+func (p Package) HasReleases() bool { return !strings.HasPrefix(p.ID, "pkg:"+typeSmithery+"/") }

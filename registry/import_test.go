@@ -94,7 +94,10 @@ func TestImportedListingFollowsItsEntry(t *testing.T) {
 	wantImport(t, importEntries(r.Client, first), v1.ImportCounts{ListingsChanged: 1})
 	expect(trust.Allow)
 	wantImport(t, importEntries(r.Client, v01Entry(name, npmWay("2.0.0"), "")), v1.ImportCounts{ListingsChanged: 1})
-	expect(trust.Review)
+	expect(trust.Allow) // another release changes nothing for the approved one
+	if queue := r.Queue(); len(queue) != 1 || queue[0].Kind != v1.QueueGrown {
+		t.Errorf("the new release does not wait for review: %v", queue)
+	}
 }
 
 func TestImportedListingConfirmsNothing(t *testing.T) {

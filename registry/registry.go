@@ -34,6 +34,7 @@ import (
 	"github.com/carded-mcp/carded/registry/signin"
 	"github.com/carded-mcp/carded/registry/trail"
 	"github.com/carded-mcp/carded/registry/view"
+	"github.com/carded-mcp/carded/registry/wanted"
 	"github.com/carded-mcp/carded/store"
 )
 
@@ -80,6 +81,7 @@ type Registry struct {
 	Publishers  *publish.Publishers
 	Decisions   *decide.Decider
 	Reviews     *review.Reviewer
+	Wanted      *wanted.Lister
 	Policies    *policies.Policies
 	Revocations *revoke.Revoker
 	Lists       *lists.Lists
@@ -145,8 +147,9 @@ func (r *Registry) start(ctx, background context.Context, config Config) error {
 	r.Servers = browse.New(db, v, gate)
 	r.Decisions = decide.New(db, v, gate, counter, metrics)
 	r.Reviews = review.NewReviewer(db, v, gate, counter, log)
+	r.Wanted = wanted.New(v, gate, r.Origins, r.Reviews)
 	r.Policies = policies.New(background, db, v, gate, watcher, log)
-	r.Revocations = revoke.New(v, gate, r.Alerts)
+	r.Revocations = revoke.New(db, v, gate, r.Alerts)
 	r.Streams = lists.NewStreams(background, v, gate, config.MaxStreams)
 	r.Exports = export.New(v, gate, config.Issuer)
 

@@ -75,8 +75,8 @@ func (q Queries) AskedAbout(ctx context.Context, org string, now time.Time, subj
 		org, now.Add(-askedMemory), subjects, parts)
 }
 
-// DismissAsked keeps a subject out of the queue for as long as hosts go on
-// asking for it.
-func (t *Tx) DismissAsked(ctx context.Context, org, subject string) error {
-	return notFound(t.db.QueryRow(ctx, "UPDATE demand SET dismissed = true WHERE org = $1 AND subject = $2 RETURNING org", org, subject).Scan(&org))
+// DismissAsked keeps subjects out of the queue for as long as hosts go on asking for
+// them. It returns ErrNotFound if there is none of them.
+func (t *Tx) DismissAsked(ctx context.Context, org string, subjects []string) error {
+	return notFound(t.db.QueryRow(ctx, "UPDATE demand SET dismissed = true WHERE org = $1 AND subject = ANY($2) RETURNING org", org, subjects).Scan(&org))
 }

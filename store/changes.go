@@ -117,18 +117,21 @@ func (c *Changes) readBaselines(ctx context.Context, q Queries, window []any) er
 		server.Compact()
 		for i := range server.Baselines {
 			baseline := &server.Baselines[i]
-			if baseline.IsCurrent(server) {
+			if !baseline.NeedsFacts(server) {
 				continue
 			}
 			_, approved, err := q.Version(ctx, server.ID, baseline.Number)
 			if err != nil {
 				return err
 			}
-			_, current, err := q.Version(ctx, server.ID, server.Number)
-			if err != nil {
-				return err
+			current := approved
+			if baseline.Number != server.Number {
+				if _, current, err = q.Version(ctx, server.ID, server.Number); err != nil {
+					return err
+				}
 			}
 			baseline.Compare(approved, current, server)
+			baseline.Changes = baseline.Changes.Brief()
 		}
 	}
 	return nil

@@ -23,10 +23,10 @@ func (t *Tx) AddRevocation(ctx context.Context, r trust.Revocation, by string) e
 		digest = r.Digest[:]
 	}
 	t.change(`
-		INSERT INTO revocations (id, org, target, server_id, origin_location, digest, reason, revoked_by, revoked_at, sequence, publisher)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
+		INSERT INTO revocations (id, org, target, server_id, origin_location, digest, reason, revoked_by, revoked_at, sequence, publisher, launches)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
 		r.ID, orNull(r.Org), jsonOf(&r.Target), orNull(r.ServerID), orNull(trust.Location(r.Origin)), digest, r.Reason, by, r.RevokedAt, sequence,
-		orNull(r.Publisher))
+		orNull(r.Publisher), jsonOf(&r.Launches))
 	return err
 }
 
@@ -49,17 +49,24 @@ func (t *Tx) LiftRevocation(ctx context.Context, id, by, reason string) error {
 const selectRevocations = `
 	SELECT r.id, coalesce(r.org, ''), coalesce(r.publisher, ''), r.target, r.reason, r.revoked_at, r.lifted_at, reach.addresses, history.versions,
 		r.sequence, greatest(r.sequence, milliseconds(reach.latest), milliseconds(history.latest)),
-		coalesce((SELECT url FROM origins WHERE id = r.publisher), '')
+		coalesce((SELECT url FROM origins WHERE id = r.publisher), ''), r.launches, listed.owners, listed.states
 	FROM revocations r
+	LEFT JOIN LATERAL (
+		SELECT r.server_id || ARRAY(
+			SELECT s.id FROM origins o JOIN servers s ON s.origin_id = o.id
+			WHERE o.location = r.origin_location AND (r.org IS NULL OR o.owner IS NULL OR o.owner = r.org)
+				AND o.id = coalesce(r.publisher, o.id)) AS ids
+		WHERE r.server_id IS NOT NULL OR r.origin_location IS NOT NULL
+	) named ON true
 	LEFT JOIN LATERAL (
 		SELECT array_agg(DISTINCT split_part(a.address, '?', 1)) AS addresses, max(a.confirmed_at) AS latest
 		FROM confirmed_addresses a
-		WHERE a.server_id = ANY (r.server_id || ARRAY(
-			SELECT s.id FROM origins o JOIN servers s ON s.origin_id = o.id
-			WHERE o.location = r.origin_location AND (r.org IS NULL OR o.owner IS NULL OR o.owner = r.org)
-				AND o.id = coalesce(r.publisher, o.id)))
-			AND (r.server_id IS NOT NULL OR r.origin_location IS NOT NULL)
+		WHERE a.server_id = ANY (named.ids)
 	) reach ON true
+	LEFT JOIN LATERAL (
+		SELECT array_agg(coalesce(owner, '') ORDER BY position) AS owners, array_agg(state ORDER BY position) AS states
+		FROM servers WHERE id = ANY (named.ids)
+	) listed ON true
 	LEFT JOIN LATERAL (
 		SELECT json_object_agg(server_id, number) AS versions, max(created_at) AS latest
 		FROM (
@@ -74,8 +81,15 @@ const selectRevocations = `
 func scanRevocation(row pgx.Row) (*trust.Revocation, error) {
 	r := new(trust.Revocation)
 	var publisherURL string
+	var owners []string
+	var states [][]byte
 	err := row.Scan(&r.ID, &r.Org, &r.Publisher, jsonOf(&r.Target), &r.Reason, &r.RevokedAt, nullableTime{&r.LiftedAt}, &r.Addresses, &r.Versions,
-		&r.Recorded, &r.Sequence, &publisherURL)
+		&r.Recorded, &r.Sequence, &publisherURL, jsonOf(&r.Launches), &owners, &states)
+	for i := 0; i < len(states) && err == nil; i++ {
+		var state trust.State
+		err = jsonOf(&state).ScanBytes(states[i])
+		r.AddLaunches(owners[i], state.Packages, state.Commands)
+	}
 	if r.Publisher != "" {
 		r.Addresses = trust.OwnAddresses(publisherURL, r.Addresses)
 	}

@@ -10,13 +10,12 @@ import (
 	"github.com/carded-mcp/carded/trust"
 )
 
-// AddRuling stores an approval, a withdrawal or a rejection of a server that
-// the transaction has locked.
+// AddRuling stores a ruling on a server that the transaction has locked.
 func (t *Tx) AddRuling(a trust.Ruling, coverage trust.Coverage) {
 	t.change(`
-		INSERT INTO approvals (id, org, server_id, number, digest, outcome, terms, granted, approved_by, approved_at, note)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
-		a.ID, a.Org, a.ServerID, a.Number, a.Digest[:], a.Outcome, jsonOf(&a.Terms), jsonOf(&coverage), a.By, a.At, a.Note)
+		INSERT INTO approvals (id, org, server_id, number, digest, outcome, terms, granted, approved_by, approved_at, note, release)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
+		a.ID, a.Org, a.ServerID, a.Number, a.Digest[:], a.Outcome, jsonOf(&a.Terms), jsonOf(&coverage), a.By, a.At, a.Note, a.Release)
 	t.forgetAsked(a.Org, a.ServerID)
 	t.touchServer(a.ServerID)
 }
@@ -26,10 +25,10 @@ func (t *Tx) touchServer(id string) {
 	t.change("UPDATE servers SET sequence = next_sequence(sequence) WHERE id = $1", id)
 }
 
-const rulingColumns = "a.id, a.org, a.server_id, a.number, a.digest, a.outcome, a.terms, a.approved_by, a.approved_at, a.note"
+const rulingColumns = "a.id, a.org, a.server_id, a.number, a.digest, a.outcome, a.terms, a.approved_by, a.approved_at, a.note, a.release"
 
 func rulingTargets(a *trust.Ruling) []any {
-	return []any{&a.ID, &a.Org, &a.ServerID, &a.Number, digestColumn{&a.Digest}, &a.Outcome, jsonOf(&a.Terms), &a.By, &a.At, &a.Note}
+	return []any{&a.ID, &a.Org, &a.ServerID, &a.Number, digestColumn{&a.Digest}, &a.Outcome, jsonOf(&a.Terms), &a.By, &a.At, &a.Note, &a.Release}
 }
 
 // RulingFilter selects a page of an organisation's approvals, newest first.
@@ -38,7 +37,7 @@ type RulingFilter struct {
 	// At leaves out what was recorded later. Before is the id to go on from.
 	At     time.Time
 	Before string
-	// Binding leaves out rejections, which change no approval.
+	// Binding leaves out rejections and retirements, which replace no approval.
 	Binding bool
 	Limit   int
 }
@@ -50,7 +49,7 @@ func (q Queries) Rulings(ctx context.Context, f RulingFilter) ([]trust.Ruling, e
 		return a, err
 	}, `
 		SELECT `+rulingColumns+` FROM approvals a
-		WHERE org = $1 AND ($2 = '' OR server_id = $2) AND approved_at <= coalesce($3, approved_at) AND NOT ($4 AND outcome = 'rejected')
+		WHERE org = $1 AND ($2 = '' OR server_id = $2) AND approved_at <= coalesce($3, approved_at) AND NOT ($4 AND outcome IN ('rejected', 'retired'))
 			AND ($5 = '' OR position < (SELECT position FROM approvals WHERE id = $5 AND org = $1))
 		ORDER BY position DESC LIMIT $6`,
 		planEachTime, f.Org, f.ServerID, orNull(f.At), f.Binding, f.Before, f.Limit)
@@ -60,14 +59,14 @@ func (q Queries) Rulings(ctx context.Context, f RulingFilter) ([]trust.Ruling, e
 const keptInReview = 20
 
 // LatestRulings returns, by server and oldest first, an organisation's last two
-// approvals and its latest rejections and withdrawals, each with its coverage.
+// approvals and its latest rulings of the other kinds, each with its coverage.
 func (q Queries) LatestRulings(ctx context.Context, org string, serverIDs []string) (map[string][]trust.Baseline, error) {
 	all, err := collect(ctx, q, func(row pgx.Row) (b trust.Baseline, err error) {
 		err = row.Scan(append(rulingTargets(&b.Ruling), jsonOf(&b.Coverage))...)
 		return b, err
 	}, `
 		SELECT `+rulingColumns+`, a.granted FROM (
-			SELECT *, row_number() OVER (PARTITION BY server_id, outcome ORDER BY position DESC) AS age
+			SELECT *, row_number() OVER (PARTITION BY server_id, outcome, release ORDER BY position DESC) AS age
 			FROM approvals WHERE server_id = ANY($2) AND org = $1
 		) a WHERE age <= CASE outcome WHEN 'approved' THEN 2 ELSE $3 END ORDER BY position`, planEachTime, org, serverIDs, keptInReview)
 	byServer := map[string][]trust.Baseline{}
@@ -83,13 +82,14 @@ func (q Queries) attachRulings(ctx context.Context, servers []*trust.Server, con
 	if len(servers) == 0 {
 		return nil
 	}
-	// For each server and organisation: the last rejection, and the last other record.
+	// For each server and organisation: the last rejection, the last retirement of each
+	// release, and the last other ruling.
 	rows, err := q.db.Query(ctx, `
 		SELECT `+rulingColumns+`, a.granted, (SELECT min(seen_at) FROM growths WHERE approval_id = a.id)
 		FROM (
-			SELECT DISTINCT ON (a.server_id, a.org, a.outcome = 'rejected') a.*
+			SELECT DISTINCT ON (a.server_id, a.org, a.outcome = 'rejected', a.release) a.*
 			FROM servers s JOIN approvals a ON a.server_id = s.id WHERE `+condition+`
-			ORDER BY a.server_id, a.org, a.outcome = 'rejected', a.position DESC
+			ORDER BY a.server_id, a.org, a.outcome = 'rejected', a.release, a.position DESC
 		) a ORDER BY a.position`, args...)
 	if err != nil {
 		return err

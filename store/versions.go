@@ -92,6 +92,21 @@ func (q Queries) Version(ctx context.Context, serverID string, number int) (v Ve
 	return v, content, notFound(err)
 }
 
+// EachSurface calls visit with the facts of each of a server's versions, oldest first.
+func (q Queries) EachSurface(ctx context.Context, serverID string, visit func(card.Surface)) error {
+	rows, err := q.db.Query(ctx, "SELECT content FROM versions WHERE server_id = $1 ORDER BY number", serverID)
+	if err != nil {
+		return err
+	}
+	var surface card.Surface
+	_, err = pgx.ForEachRow(rows, []any{jsonOf(&surface)}, func() error {
+		visit(surface)
+		surface = card.Surface{}
+		return nil
+	})
+	return err
+}
+
 // VersionKey names one version of one server.
 type VersionKey struct {
 	ServerID string

@@ -74,7 +74,7 @@ func needsAPerson(change card.Change) bool {
 // AutoApproval returns the terms and the coverage of an automatic approval, if the
 // candidate's signer signed everything in it that is new. It keeps the terms and
 // the reported facts of the approval before.
-func (c Candidate) AutoApproval() (Terms, Coverage, bool) {
+func (c Candidate) AutoApproval(now time.Time) (Terms, Coverage, bool) {
 	var previous Baseline
 	if c.Baseline != nil {
 		previous = *c.Baseline
@@ -88,7 +88,16 @@ func (c Candidate) AutoApproval() (Terms, Coverage, bool) {
 	content := card.Surface{Name: cmp.Or(previous.Coverage.Name, c.Server.Name), Version: c.Server.Version, Facts: c.Facts, Signatures: c.Server.Signatures}
 	coverage := NewCoverage(content, c.Reported, previous.Terms)
 	if len(previous.Coverage.Packages)+len(previous.Coverage.Commands) == 0 {
-		coverage.Packages, coverage.Commands = nil, nil
+		coverage.Packages, coverage.Commands, coverage.Launches = nil, nil, nil
+	}
+	if previous.isLiteral() {
+		coverage.makeLiteral() // nobody has agreed to more
+	}
+	coverage.Inherit(c.Baseline, now)
+	// Only a person can bring back a release that a person retired.
+	revives := func(pkg launch.Package) bool { return !previous.Coverage.RetiresAt(pkg).IsZero() }
+	if len(coverage.Earlier) > MaxReleases || slices.ContainsFunc(ReleasesOf(coverage.Launches), revives) {
+		return Terms{}, Coverage{}, false
 	}
 	if !previous.Coverage.admits(coverage, c.Server.Confirmed) {
 		return Terms{}, Coverage{}, false

@@ -26,7 +26,7 @@ func TestAutomaticApprovalAddsNoListing(t *testing.T) {
 			tt.approved.signature, tt.current.signature = release, release
 			l := list(1, tt.approved).approve().becomes(tt.current)
 			candidate := trust.Candidate{Server: &l.Server, Facts: l.content.Facts, Baseline: l.Baseline(org), Approved: l.approved.Facts}
-			_, _, signed := candidate.AutoApproval()
+			_, _, signed := candidate.AutoApproval(now)
 			if got := signed && governed(text, l).MayAutoApprove(org, &l.Server, candidate.Baseline, now); got != tt.want {
 				t.Errorf("approved = %t", got)
 			}

@@ -1,6 +1,7 @@
 package trust
 
 import (
+	"slices"
 	"time"
 
 	"github.com/carded-mcp/carded/card"
@@ -30,7 +31,36 @@ func (b *Baseline) Diff(approved, current card.Surface, s *Server) card.Changes 
 	return card.Diff(approved, current)
 }
 
-// Compare sets Changes, in the brief form that decisions and lists carry.
+// NeedsFacts reports whether the baseline is incomplete until it has been compared.
+func (b *Baseline) NeedsFacts(s *Server) bool { return !b.IsCurrent(s) || b.Coverage.lacksLaunches() }
+
+// Compare holds the approval against the server as it is now. It sets Changes, in full,
+// and sets aside as a release of their own the launches that another has superseded.
 func (b *Baseline) Compare(approved, current card.Surface, s *Server) {
-	b.Changes = b.Diff(approved, current, s).Brief()
+	if b.Coverage.lacksLaunches() {
+		b.Coverage.Launches = approved.Launches()
+		b.Coverage.makeLiteral()
+	}
+	b.Changes = nil
+	b.Coverage.Earlier = slices.DeleteFunc(slices.Clone(b.Coverage.Earlier), func(r Release) bool { return r.ID == b.ID && r.Number == b.Number })
+	if !b.IsCurrent(s) {
+		b.Changes = b.Diff(approved, current, s)
+		b.setAside(approved, s)
+	}
+}
+
+// makeLiteral leaves the approval what one from before placeholders allowed. That of a
+// package allowed no command.
+func (c *Coverage) makeLiteral() {
+	c.Literal = true
+	for i, l := range c.Launches {
+		if l.Command != l.Key {
+			c.Launches[i].Command = ""
+		}
+	}
+}
+
+// lacksLaunches is true of an approval that was stored before they were kept.
+func (c *Coverage) lacksLaunches() bool {
+	return c.Launches == nil && len(c.Packages)+len(c.Commands) > 0
 }

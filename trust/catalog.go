@@ -5,8 +5,6 @@ import (
 	"iter"
 	"slices"
 	"sync/atomic"
-
-	"github.com/carded-mcp/carded/launch"
 )
 
 // Catalog holds what decisions are made from. Its zero value is empty and
@@ -18,8 +16,7 @@ type Catalog struct {
 	// These hold only the listings that can affect a decision: confirmed
 	// endpoints, and whatever some organisation has approved.
 	endpoints addressIndex[*Server]
-	packages  multimap[string, *Server]
-	commands  multimap[string, *Server]
+	launches  map[launchKey][]*approvedLaunch
 
 	revoked     revocations
 	policies    map[string]*Policy
@@ -51,11 +48,13 @@ func (c *Catalog) WithPolicy(org string, policy *Policy) *Catalog {
 }
 
 // PutServer adds a server, or replaces the one with its id.
-func (c *Catalog) PutServer(s *Server) {
+func (c *Catalog) PutServer(s *Server) { c.add(s, revisions.Add(1)) }
+
+func (c *Catalog) add(s *Server, revision uint64) {
 	if c.byID == nil {
 		c.byID = map[string]*Server{}
 	}
-	s.revision = revisions.Add(1)
+	s.revision = revision
 	i := c.search(s.Position)
 	if old := c.byID[s.ID]; old != nil {
 		c.index(old, false)
@@ -81,15 +80,8 @@ func (c *Catalog) index(s *Server, present bool) {
 			c.endpoints.set(pattern, s, present)
 		}
 	}
-	for _, baseline := range s.Baselines {
-		for _, purl := range baseline.Coverage.Packages {
-			if pkg, err := launch.ParsePackage(purl); err == nil {
-				c.packages.set(pkg.ID, s, present)
-			}
-		}
-		for _, command := range baseline.Coverage.Commands {
-			c.commands.set(command, s, present)
-		}
+	for i := range s.Baselines {
+		c.indexLaunches(s, &s.Baselines[i], present)
 	}
 }
 

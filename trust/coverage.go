@@ -1,7 +1,9 @@
 package trust
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"github.com/carded-mcp/carded/card"
 )
@@ -15,6 +17,15 @@ type Coverage struct {
 	Endpoints []string `json:"endpoints,omitempty"`
 	Packages  []string `json:"packages,omitempty"`
 	Commands  []string `json:"commands,omitempty"`
+	// Launches has the packages and commands again, with how each is run.
+	Launches []card.Launch `json:"launches,omitempty"`
+	// Literal marks an approval from before there were placeholders. It allows other
+	// spellings of its commands, and nothing more.
+	Literal bool `json:"literal,omitzero"`
+	// Earlier are the other releases that stay approved, the last approved first.
+	Earlier []Release `json:"earlier,omitempty"`
+	// Retired gives, by package URL, the time at which the approval of a release ends.
+	Retired map[string]time.Time `json:"retired,omitempty"`
 	Allowed
 	// Withheld are the tools that were seen and left out.
 	Withheld Definitions `json:"withheld,omitempty"`
@@ -43,6 +54,7 @@ func NewCoverage(server card.Surface, reported card.Facts, terms Terms) Coverage
 		Endpoints:  facts.Of(card.KindEndpoint).Keys(),
 		Packages:   facts.Of(card.KindPackage).Keys(),
 		Commands:   facts.Of(card.KindCommand).Keys(),
+		Launches:   server.Launches(),
 		Reported:   reported.Tools(),
 		Signatures: server.Signatures,
 	}
@@ -65,4 +77,22 @@ func (c *Coverage) Unseen(facts card.Facts) card.Facts {
 	return slices.DeleteFunc(slices.Clone(facts), func(fact card.Fact) bool {
 		return c.Allows(fact) || fact.Kind == card.KindTool && c.Withheld.Contains(definitionOf(fact))
 	})
+}
+
+// AllowAlso adds what another approval allows, less the tools that the terms leave out.
+func (c *Coverage) AllowAlso(other Allowed, terms Terms) {
+	for _, list := range card.Lists {
+		mine := c.definitions(list.Kind)
+		for _, definition := range *other.definitions(list.Kind) {
+			chosen := list.Kind != card.KindTool || terms.Tools == nil || slices.Contains(terms.Tools, definition.Name)
+			if chosen {
+				*mine = append(*mine, definition)
+			}
+		}
+		slices.SortFunc(*mine, func(a, b Definition) int {
+			return cmp.Or(cmp.Compare(a.Name, b.Name), a.Fingerprint.Compare(b.Fingerprint))
+		})
+		*mine = slices.Compact(*mine)
+	}
+	c.AllowedInstructions = slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(c.AllowedInstructions, other.AllowedInstructions)), card.Fingerprint.Compare))
 }

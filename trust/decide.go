@@ -11,7 +11,10 @@ import (
 // Decide answers a host of an organisation. The result shares memory with the
 // catalog and must not be changed.
 func (c *Catalog) Decide(org string, q Question, now time.Time) Decision {
-	decision, _ := c.decide(org, q, nil, now)
+	decision, m := c.decide(org, q, nil, now)
+	if q.launch != nil {
+		decision.Run = c.run(org, q, &decision, m, now)
+	}
 	return c.Policy(org).soften(decision)
 }
 
@@ -27,6 +30,9 @@ func (c *Catalog) decide(org string, q Question, seen *card.Facts, now time.Time
 // decideAmong is [Catalog.decide] for the listings that the question leads to.
 func (c *Catalog) decideAmong(matches []match, org string, q Question, seen *card.Facts, now time.Time) (Decision, match) {
 	best := 0
+	for i := range matches {
+		matches[i].objectIfRetired(now)
+	}
 	for _, m := range matches {
 		best = max(best, m.rank())
 	}
@@ -50,6 +56,9 @@ func (c *Catalog) decideAmong(matches []match, org string, q Question, seen *car
 		if chosen.server == nil || stricter > 0 || stricter == 0 && m.server.Position < chosen.server.Position {
 			chosen, decision = m, d
 		}
+	}
+	if chosen.server == nil && q.launch != nil {
+		decision.Reasons = c.explainUnknown(org, q.launch)
 	}
 	if r := cmp.Or(c.revoked.ofQuestion(org, q), c.revoked.ofMatches(org, matches, best)); r != nil {
 		decision = decision.revokedBy(r)

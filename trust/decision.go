@@ -28,6 +28,11 @@ type Decision struct {
 	Digest   card.Fingerprint `json:"digest,omitzero"`
 	// Changes are those since the approval.
 	Changes card.Changes `json:"changes"`
+	// Run is what a guard would start for a command. It is set on Allow, and on a Review
+	// that pinning alone would end. It never repeats a placeholder's value.
+	Run []string `json:"run,omitempty"`
+	// AllowedEnv names the variables that change what code runs, and that may be set all the same.
+	AllowedEnv []string `json:"allowed_env,omitempty"`
 	// Allowed is set on Allow, and on a Review that only tools caused.
 	Allowed
 }
@@ -54,6 +59,8 @@ const (
 	ReasonDelisted           = "delisted"
 	ReasonValueNotApproved   = "value_not_approved"
 	ReasonUnpinned           = "unpinned"
+	ReasonEnvNotApproved     = "env_not_approved"
+	ReasonRetired            = "retired"
 	ReasonReported           = "reported"
 	ReasonExpired            = "approval_expired"
 	ReasonRejected           = "rejected"

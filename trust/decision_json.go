@@ -36,6 +36,7 @@ func (d *Decision) AppendJSON(out []byte) (_ []byte, err error) {
 	if out, err = appendList(append(out, `,"changes":`...), d.Changes); err != nil {
 		return nil, err
 	}
+	out = appendWords(appendWords(out, `,"run":[`, d.Run), `,"allowed_env":[`, d.AllowedEnv)
 	for i := range card.Lists {
 		kind := card.Lists[i].Kind
 		if allowed := *d.definitions(kind); len(allowed) > 0 || kind == card.KindTool {
@@ -54,4 +55,15 @@ func appendList[T any](out []byte, items []T) ([]byte, error) {
 	}
 	text, err := json.Marshal(items, jsontext.AllowInvalidUTF8(true))
 	return append(out, text...), err
+}
+
+// appendWords appends a member that is a list of strings, unless that is empty.
+func appendWords(out []byte, opening string, words []string) []byte {
+	for _, word := range words {
+		out, opening = jsonout.String(out, opening, word), ","
+	}
+	if len(words) > 0 {
+		out = append(out, ']')
+	}
+	return out
 }

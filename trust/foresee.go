@@ -6,27 +6,43 @@ import (
 	"time"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 )
 
-// DecideForHosts yields what a host is told when it asks about each of a server's
-// locators. Unlike [Catalog.DecideLocators] it counts the other listings of the same
-// address, and monitor mode. The server takes the place of the one with its id, so
-// it may carry an approval that has not been given yet.
-func (c *Catalog) DecideForHosts(org string, s *Server, now time.Time) iter.Seq2[Locator, Decision] {
+// Trial answers questions as a catalog would if one server took the place of that with
+// its id. The server may carry an approval that has not been given yet.
+type Trial struct {
+	catalog *Catalog
+	server  Server
+	alone   Catalog
+}
+
+// Trial returns a trial of a server, which is valid for as long as c is not written to.
+func (c *Catalog) Trial(s *Server) *Trial {
+	t := &Trial{catalog: c, server: *s}
+	t.alone.add(&t.server, 0) // what the policy says of a trial is not worth keeping
+	return t
+}
+
+// Decide is the decision on a question, as it is when the policy is enforced.
+func (t *Trial) Decide(org string, q Question, now time.Time) Decision {
+	others := slices.DeleteFunc(t.catalog.matches(nil, org, q), func(m match) bool { return m.server.ID == t.server.ID })
+	decision, _ := t.catalog.decideAmong(t.alone.matches(others, org, q), org, q, nil, now)
+	return decision
+}
+
+// ForHosts yields what a host is told when it asks about each of the server's locators.
+// Unlike [Catalog.DecideLocators] it counts the other listings of the same address, and
+// monitor mode.
+func (t *Trial) ForHosts(org string, now time.Time) iter.Seq2[Locator, Decision] {
 	return func(yield func(Locator, Decision) bool) {
-		var alone Catalog
-		trial := *s
-		alone.PutServer(&trial)
-		trial.revision = 0 // what the policy says of a trial is not worth keeping
-		for locator, decision := range c.DecideLocators(org, &trial, now) {
-			for i, q := range trial.questionsAbout(org, locator, decision) {
-				others := slices.DeleteFunc(c.matches(nil, org, q), func(m match) bool { return m.server.ID == s.ID })
-				answer, _ := c.decideAmong(alone.matches(others, org, q), org, q, nil, now)
-				if i == 0 || answer.strictness() > decision.strictness() {
+		for locator, decision := range t.catalog.DecideLocators(org, &t.server, now) {
+			for i, q := range t.server.questionsAbout(org, locator, decision) {
+				if answer := t.Decide(org, q, now); i == 0 || answer.strictness() > decision.strictness() {
 					decision = answer
 				}
 			}
-			if !yield(locator, c.Policy(org).soften(decision)) {
+			if !yield(locator, t.catalog.Policy(org).soften(decision)) {
 				return
 			}
 		}
@@ -40,10 +56,7 @@ var sampleValues = []string{"sample", "8443"}
 // a question for each approved value, and none while its own decision refuses it.
 func (s *Server) questionsAbout(org string, locator Locator, own Decision) (all []Question) {
 	if len(card.Variables(locator.Endpoint)) == 0 {
-		if q, err := locator.Question(); err == nil {
-			return []Question{q}
-		}
-		return nil
+		return s.questionsToStart(org, locator)
 	}
 	if own.Verdict != Allow {
 		return nil
@@ -62,4 +75,44 @@ func (s *Server) questionsAbout(org string, locator Locator, own Decision) (all 
 		}
 	}
 	return all
+}
+
+// questionsToStart asks for a command as the approval's patterns have it, since those may
+// take the place of the arguments that were shown, and for all else as it is listed.
+func (s *Server) questionsToStart(org string, locator Locator) (all []Question) {
+	asked := []Locator{locator}
+	if a := s.approvedLaunch(org, locator.Package+locator.Command); a != nil && a.rule != nil {
+		if !a.isPackage() {
+			asked = nil
+		}
+		for _, sample := range a.rule.Samples() {
+			asked = append(asked, Locator{Command: sample.String()})
+		}
+	}
+	for _, locator := range asked {
+		if q, err := locator.Question(); err == nil {
+			all = append(all, q)
+		}
+	}
+	return all
+}
+
+// DecideRelease is the decision on one of a server's approved releases, as it is when
+// the policy is enforced.
+func (c *Catalog) DecideRelease(org string, s *Server, release launch.Package, now time.Time) (mildest Decision) {
+	for _, a := range approvedLaunches(s, s.Baseline(org)) {
+		if !sameRelease(release)(a.pkg) {
+			continue
+		}
+		m := a.matchAsListed()
+		m.objectIfRetired(now)
+		decision := c.judge(org, m, now)
+		if r := c.revoked.ofQuestion(org, Question{packages: []launch.Package{release}}); r != nil {
+			decision = decision.revokedBy(r)
+		}
+		if mildest.Verdict == "" || decision.strictness() < mildest.strictness() {
+			mildest = decision
+		}
+	}
+	return mildest
 }

@@ -42,6 +42,9 @@ func (c *Catalog) judge(org string, m match, now time.Time) Decision {
 	} else if m.covered && len(d.Reasons) == 1 && d.Reasons[0].Code == ReasonExpanded && !d.Changes.ExpandsBeyondTools() {
 		d.Allowed = m.baseline.Coverage.Allowed
 	}
+	if m.covered {
+		d.AllowedEnv = m.baseline.Env
+	}
 	if m.report != nil && len(m.report.changes) > 0 {
 		d.addReport(m.report)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/carded-mcp/carded/card"
@@ -16,12 +17,21 @@ type Locator struct {
 	Endpoint string `json:"endpoint,omitempty"`
 	Package  string `json:"package,omitempty"`
 	Command  string `json:"command,omitempty"`
+	// Env is no part of where a server is. In a question it names, with spaces between
+	// them, the variables and keys that the host's entry sets.
+	Env string `json:"-"`
 }
 
 func (l Locator) String() string { return l.Endpoint + l.Package + l.Command }
 
 // Question asks about the locator.
-func (l Locator) Question() (Question, error) { return ParseQuestion(l.Endpoint, l.Package, l.Command) }
+func (l Locator) Question() (Question, error) {
+	q, err := ParseQuestion(l.Endpoint, l.Package, l.Command)
+	if l.Env != "" {
+		q = q.WithEnv(strings.Fields(l.Env)...)
+	}
+	return q, err
+}
 
 // Locators returns all that the server lists.
 func (s *Server) Locators() []Locator {
@@ -44,7 +54,7 @@ func (s *Server) Locators() []Locator {
 // Counts reports whether the server's listing of a locator can affect an organisation's
 // decisions: it is a confirmed endpoint, or the organisation approved it.
 func (s *Server) Counts(org string, locator Locator) bool {
-	return slices.Contains(s.Confirmed, locator.Endpoint) || s.match(org, locator, Question{}).covered
+	return slices.Contains(s.Confirmed, locator.Endpoint) || s.match(org, locator).covered
 }
 
 // DecideLocators yields the decision on each of a server's locators, as it is when
@@ -53,7 +63,9 @@ func (c *Catalog) DecideLocators(org string, s *Server, now time.Time) iter.Seq2
 	return func(yield func(Locator, Decision) bool) {
 		for _, locator := range s.Locators() {
 			q, _ := locator.Question() // a template asks about nothing
-			decision := c.judge(org, s.match(org, locator, q), now)
+			m := s.match(org, locator)
+			m.objectIfRetired(now)
+			decision := c.judge(org, m, now)
 			if r := c.revoked.ofLocator(org, locator, q); r != nil {
 				decision = decision.revokedBy(r)
 			}
@@ -78,12 +90,14 @@ func (c *Catalog) DecideServer(org string, s *Server, now time.Time) (mildest De
 }
 
 // match returns the listing as a question about one of its locators would find it.
-func (s *Server) match(org string, locator Locator, q Question) match {
+func (s *Server) match(org string, locator Locator) match {
 	m := match{server: s, baseline: s.Baseline(org), endpoint: locator.Endpoint, launch: locator.Package + locator.Command}
 	switch {
 	case m.baseline == nil:
-	case m.launch != "" && (contains(m.baseline.Coverage.Packages, m.launch) || contains(m.baseline.Coverage.Commands, m.launch)):
-		m = matchLocal(s, m.baseline, m.launch, q.unpinned)
+	case m.launch != "":
+		if a := s.approvedLaunch(org, m.launch); a != nil {
+			return a.matchAsListed()
+		}
 	case m.endpoint != "":
 		m.covered = contains(m.baseline.Coverage.Endpoints, m.endpoint)
 		for _, name := range card.Variables(m.endpoint) {
@@ -92,7 +106,21 @@ func (s *Server) match(org string, locator Locator, q Question) match {
 			}
 		}
 	default:
-		m.covered = m.launch == ""
+		m.covered = true
 	}
 	return m
+}
+
+// approvedLaunch returns one of the launches that the server lists, if the approval in
+// force has it as its own.
+func (s *Server) approvedLaunch(org, key string) *approvedLaunch {
+	baseline := s.Baseline(org)
+	if baseline == nil || key == "" {
+		return nil
+	}
+	all := approvedLaunches(s, baseline)
+	if i := slices.IndexFunc(all, func(a *approvedLaunch) bool { return a.Key == key && !a.server.earlier }); i >= 0 {
+		return all[i]
+	}
+	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/launch"
 )
 
 // match is a listing that a question leads to.
@@ -20,6 +19,8 @@ type match struct {
 	covered bool
 	// objection is why the approval does not stretch to the question, if it does not.
 	objection Reason
+	// approved is set for a package or command that the approval holds.
+	approved *approvedLaunch
 	// report is what a host saw, if the question came with that.
 	report *report
 }
@@ -72,18 +73,21 @@ func (c *Catalog) matches(all []match, org string, q Question) []match {
 				all = append(all, m)
 			}
 		}
-	case q.command != "":
-		for _, s := range c.commands[q.command] {
-			if baseline := s.Baseline(org); baseline != nil && contains(baseline.Coverage.Commands, q.command) {
-				all = append(all, matchLocal(s, baseline, q.command, q.unpinned))
+	case q.launch != nil:
+		for _, a := range c.launches[launchKey{org, q.launch.Source}] {
+			if m, ok := a.matchCommand(q.launch); ok {
+				all = append(all, m)
 			}
 		}
 	case len(q.packages) == 1:
-		for _, s := range c.packages[q.packages[0].ID] {
-			if baseline := s.Baseline(org); baseline != nil {
-				all = appendPackageMatches(all, s, baseline, q.packages[0])
+		for _, a := range c.launches[launchKey{org, q.packages[0].ID}] {
+			if a.isPackage() {
+				all = append(all, a.matchPackage(q.packages[0]))
 			}
 		}
+	}
+	for i := range all {
+		all[i].objectToEnv(q.env)
 	}
 	return all
 }
@@ -104,31 +108,4 @@ func matchEndpoint(org string, s *Server, pattern *card.Pattern, address card.Ad
 		}
 	}
 	return m, true
-}
-
-func matchLocal(s *Server, baseline *Baseline, launch string, unpinned bool) match {
-	m := match{server: s, baseline: baseline, launch: launch, covered: true}
-	switch {
-	case !contains(s.Packages, launch) && !contains(s.Commands, launch):
-		m.objection = Reason{ReasonDelisted, "The server no longer lists this way of running it."}
-	case unpinned && !baseline.AllowUnpinned:
-		m.objection = Reason{ReasonUnpinned, "The package is not pinned to one version, and the approval does not accept that."}
-	}
-	return m
-}
-
-func appendPackageMatches(all []match, s *Server, baseline *Baseline, asked launch.Package) []match {
-	for _, purl := range baseline.Coverage.Packages {
-		approved, err := launch.ParsePackage(purl)
-		if err != nil || approved.ID != asked.ID {
-			continue
-		}
-		pinned := approved.Pinned() && asked.Pinned()
-		m := matchLocal(s, baseline, purl, !pinned)
-		if pinned && !approved.SameVersion(asked) {
-			m.objection = Reason{ReasonNotApproved, fmt.Sprintf("The approved version of the package is %s.", card.Quote(approved.Version))}
-		}
-		all = append(all, m)
-	}
-	return all
 }

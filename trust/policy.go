@@ -57,6 +57,8 @@ type Subject struct {
 	// they are alike but for Vouching, so results may be kept under it. Zero means:
 	// do not keep them.
 	Revision uint64
+	// Release is the number of an earlier release's version, and zero for the current one.
+	Release int
 }
 
 // Finding is a rule that holds against a server.

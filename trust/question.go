@@ -3,6 +3,7 @@ package trust
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/launch"
@@ -11,13 +12,13 @@ import (
 // Question names what a host wants to connect to: a URL, a package or a command.
 // It may hold credentials, so it is never stored or logged.
 type Question struct {
+	// address is set for a URL, also behind a bridge.
 	address card.Address
-	// packages are the one that was asked for, or those that a command downloads.
-	packages         []launch.Package
-	command, program string
-	unpinned         bool
-	// guessed means that a package may really be the value of an option.
-	guessed bool
+	// launch is set for a command.
+	launch *launch.Launch
+	// packages are the one that was asked for, or all that can be recognised in a command.
+	packages []launch.Package
+	env      []string
 }
 
 // ParseQuestion reads a question from its three forms, of which exactly one
@@ -29,7 +30,7 @@ func ParseQuestion(url, purl, command string) (Question, error) {
 		return Question{address: address}, err
 	case purl != "" && url == "" && command == "":
 		pkg, err := launch.ParsePackage(purl)
-		return Question{packages: []launch.Package{pkg}, unpinned: !pkg.Pinned()}, err
+		return Question{packages: []launch.Package{pkg}}, err
 	case command != "" && url == "" && purl == "":
 		argv, err := launch.ParseCommand(command)
 		if err != nil {
@@ -42,16 +43,23 @@ func ParseQuestion(url, purl, command string) (Question, error) {
 
 // AboutCommand asks about a command. A bridge to a remote server is asked about
 // as that server.
-func AboutCommand(argv launch.Command) (Question, error) {
-	l := launch.Read(argv.WithBareNames(launch.IsAbsolute))
-	if l.Kind == launch.KindBridge {
-		address, err := card.ParseAddress(l.URL)
-		if err != nil {
-			return Question{}, fmt.Errorf("the command bridges to a bad URL: %w", err)
-		}
-		return Question{address: address, packages: l.Packages}, nil
+func AboutCommand(argv launch.Command) (q Question, err error) {
+	q.launch = new(launch.Read(argv))
+	q.packages = q.launch.Packages
+	if q.launch.Kind != launch.KindBridge {
+		return q, nil
 	}
-	return Question{command: argv.String(), program: programOf(argv), packages: l.Packages, unpinned: l.Unpinned, guessed: l.Kind != launch.KindPackage}, nil
+	if q.address, err = card.ParseAddress(q.launch.URL); err != nil {
+		return Question{}, fmt.Errorf("the command bridges to a bad URL: %w", err)
+	}
+	return q, nil
+}
+
+// WithEnv adds the names of the variables, and of the keys that run a command, which
+// the host's entry sets beside it.
+func (q Question) WithEnv(names ...string) Question {
+	q.env = slices.Concat(q.env, names)
+	return q
 }
 
 func (q Question) isRemote() bool { return q.address.Host != "" }

@@ -9,10 +9,11 @@ import (
 
 // DecideOnReport answers a host that says what a server showed it: its tools,
 // prompts, templates and instructions. It also returns those of the facts that
-// the approval does not hold. A report bears on this one answer and no other.
+// the approval does not hold, unless they are an earlier release's, which the review of
+// the current one must not take for its own. A report bears on this one answer and no other.
 func (c *Catalog) DecideOnReport(org string, q Question, seen card.Facts, now time.Time) (Decision, card.Facts) {
 	decision, m := c.decide(org, q, &seen, now)
-	if m.server == nil || decision.Has(ReasonRevoked) {
+	if m.server == nil || m.server.earlier || decision.Has(ReasonRevoked) {
 		return c.Policy(org).soften(decision), nil
 	}
 	return c.Policy(org).soften(decision), m.report.unseen
@@ -49,6 +50,9 @@ func (m match) subject() Subject {
 	subject := Subject{Server: m.server, Reported: m.reportedTools(), Locator: m.endpoint + m.launch, Vouching: m.vouching()}
 	if m.report == nil {
 		subject.Revision = m.server.revision
+	}
+	if m.server.earlier {
+		subject.Release = m.server.Number
 	}
 	return subject
 }

@@ -99,6 +99,9 @@ type Revocation struct {
 
 	// Addresses are all that were ever confirmed for a revoked server or origin.
 	Addresses []string `json:"addresses,omitempty"`
+	// Launches are the packages and commands of a revoked server or origin. They are
+	// denied under any name.
+	Launches []RevokedLaunch `json:"launches,omitempty"`
 	// Versions gives, for each server that had a revoked digest, the number of
 	// the last version with it. Only approving a later one ends the denial.
 	Versions map[string]int `json:"versions,omitzero"`
@@ -106,6 +109,31 @@ type Revocation struct {
 	Sequence int64 `json:"-"`
 	// Recorded orders revocations and liftings as they were committed.
 	Recorded int64 `json:"-"`
+}
+
+// RevokedLaunch is a package or a command that a revoked server has listed.
+type RevokedLaunch struct {
+	Locator
+	// Owner is the only organisation that may see the server, and so the only one for
+	// which this is denied. It is empty for all.
+	Owner string `json:"owner,omitempty"`
+}
+
+// AddLaunches adds a revoked server's packages and commands, less any secret in them. A
+// publisher's revocation gets none, since any card can list anyone's package.
+func (r *Revocation) AddLaunches(owner string, packages, commands []string) {
+	if r.Publisher != "" {
+		return
+	}
+	for _, l := range launchesByKey(packages, commands) {
+		revoked := RevokedLaunch{Locator{Package: l.Key}, owner}
+		if command, err := launch.ParseCommand(l.Command); err == nil {
+			revoked.Locator = Locator{Command: launch.Redact(command).String()}
+		}
+		if !slices.Contains(r.Launches, revoked) {
+			r.Launches = append(r.Launches, revoked)
+		}
+	}
 }
 
 // OwnAddresses keeps those of an origin's confirmed addresses that lie on its own

@@ -1,6 +1,7 @@
 package trust
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -14,16 +15,13 @@ type revocations struct {
 
 	addresses addressIndex[*Revocation]
 	packages  multimap[string, packageRevocation]
+	// commands are by [launch.Launch.Source].
+	commands map[string][]commandRevocation
 	// servers also holds the revocations of digests that each server once had.
 	servers multimap[string, *Revocation]
 	origins multimap[string, *Revocation]
 	digests multimap[card.Fingerprint, *Revocation]
 	signers multimap[struct{}, *Revocation]
-}
-
-type packageRevocation struct {
-	*Revocation
-	pkg launch.Package
 }
 
 func (idx *revocations) put(r *Revocation) {
@@ -47,6 +45,7 @@ func (idx *revocations) index(r *Revocation, present bool) {
 			idx.addresses.set(pattern, r, present)
 		}
 	}
+	idx.indexLaunches(r, present)
 	switch {
 	case r.Origin != "":
 		idx.origins.set(Location(r.Origin), r, present)
@@ -56,7 +55,7 @@ func (idx *revocations) index(r *Revocation, present bool) {
 		idx.signers.set(struct{}{}, r, present)
 	case r.Package != "":
 		if pkg, err := launch.ParsePackage(r.Package); err == nil {
-			idx.packages.set(pkg.Name(), packageRevocation{r, pkg}, present)
+			idx.packages.set(pkg.Name(), packageRevocation{r, pkg, ""}, present)
 		}
 	case !r.Digest.IsZero():
 		idx.digests.set(r.Digest, r, present)
@@ -76,18 +75,20 @@ func Location(origin string) string {
 // whether or not any server lists it.
 func (idx *revocations) ofQuestion(org string, q Question) *Revocation {
 	if q.isRemote() {
-		for listed := range idx.addresses.at(q.address) {
-			if listed.value.HoldsFor(org) {
-				return listed.value
-			}
+		if r := idx.ofAddress(org, q.address); r != nil {
+			return r
 		}
 	}
-	for _, pkg := range q.packages {
-		for _, r := range idx.packages[pkg.Name()] {
-			// An unpinned package may well resolve to the revoked version.
-			if r.HoldsFor(org) && (r.pkg.Version == "" || !pkg.Pinned() || pkg.SameVersion(r.pkg)) {
-				return r.Revocation
-			}
+	if q.launch != nil {
+		return cmp.Or(idx.ofPackages(org, q.packages), idx.ofCommand(org, q.launch))
+	}
+	return idx.ofPackages(org, q.packages)
+}
+
+func (idx *revocations) ofAddress(org string, address card.Address) *Revocation {
+	for listed := range idx.addresses.at(address) {
+		if listed.value.HoldsFor(org) {
+			return listed.value
 		}
 	}
 	return nil
@@ -113,7 +114,7 @@ func (idx *revocations) ofLocator(org string, locator Locator, q Question) *Revo
 func (idx *revocations) ofServer(org string, m match) *Revocation {
 	s := m.server
 	for _, r := range idx.servers[s.ID] {
-		if r.reaches(org, m) && (r.ServerID != "" || m.baseline == nil || m.baseline.Number <= r.Versions[s.ID]) {
+		if r.reaches(org, m) && (r.ServerID != "" || !s.earlier && (m.baseline == nil || m.baseline.Number <= r.Versions[s.ID])) {
 			return r
 		}
 	}
@@ -122,7 +123,7 @@ func (idx *revocations) ofServer(org string, m match) *Revocation {
 			return r
 		}
 	}
-	return idx.ofVersion(org, m)
+	return cmp.Or(idx.ofVersion(org, m), idx.ofListed(org, m))
 }
 
 // ofVersion finds a revocation of what a server is now: its digest or its signer.

@@ -17,10 +17,12 @@ const (
 	Rejected Outcome = "rejected"
 	// Withdrawn ends an earlier approval.
 	Withdrawn Outcome = "withdrawn"
+	// Retired ends the approval of one release, at the ruling's ExpiresAt.
+	Retired Outcome = "retired"
 )
 
-// Ruling is an organisation's approval, rejection or withdrawal. It is about
-// exactly one version of a server.
+// Ruling is an organisation's approval, rejection, withdrawal or retirement. It is
+// about exactly one version of a server.
 type Ruling struct {
 	ID       string `json:"id"`
 	Org      string `json:"org"`
@@ -28,7 +30,9 @@ type Ruling struct {
 	// Number and Digest identify the version.
 	Number  int              `json:"number"`
 	Digest  card.Fingerprint `json:"digest"`
-	Outcome Outcome          `json:"outcome" enum:"approved,rejected,withdrawn"`
+	Outcome Outcome          `json:"outcome" enum:"approved,rejected,withdrawn,retired"`
+	// Release is the package URL of the release that was retired.
+	Release string `json:"release,omitempty"`
 	Terms
 	By   string    `json:"approved_by,omitempty"`
 	At   time.Time `json:"approved_at"`

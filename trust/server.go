@@ -38,6 +38,8 @@ type Server struct {
 
 	// revision is set by the catalog, and differs for each server that it is given.
 	revision uint64
+	// earlier marks a copy that has the facts and the approval of an earlier release.
+	earlier bool
 }
 
 // Rejection is an organisation's latest refusal of a server: a rejection or a withdrawal.
@@ -115,9 +117,15 @@ func (s *Server) TurnedDown(org string) bool {
 	return slices.ContainsFunc(s.Rejections, func(r Rejection) bool { return r.Org == org })
 }
 
-// AddRuling applies an approval, rejection or withdrawal that is later than those
+// AddRuling applies a ruling that is later than those
 // applied before.
 func (s *Server) AddRuling(ruling Baseline) {
+	if ruling.Outcome == Retired {
+		if baseline := s.Baseline(ruling.Org); baseline != nil {
+			baseline.Coverage.retire(ruling.Release, ruling.ExpiresAt)
+		}
+		return
+	}
 	if baseline := s.Baseline(ruling.Org); ruling.Outcome == Rejected && baseline != nil && baseline.Digest == ruling.Digest {
 		return // it was about reported facts alone
 	}

@@ -1,6 +1,12 @@
 package trust
 
-import "slices"
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/carded-mcp/carded/launch"
+)
 
 // Snapshot is the part of a catalog that one organisation's hosts need, beside
 // the revocations, to decide as the registry does. An allowlist carries it.
@@ -12,11 +18,13 @@ type Snapshot struct {
 	Servers []*Server `json:"servers"`
 	// Findings are, by server id and locator, what the policy's rules say, since hosts run no CEL.
 	Findings map[string]map[string][]Finding `json:"findings,omitempty"`
+
+	validUntil time.Time
 }
 
 // NewSnapshot starts an organisation's snapshot, to which each server is then offered.
-func (c *Catalog) NewSnapshot(org string) *Snapshot {
-	return &Snapshot{Policy: *c.Policy(org), Findings: map[string]map[string][]Finding{}}
+func (c *Catalog) NewSnapshot(org string, validUntil time.Time) *Snapshot {
+	return &Snapshot{Policy: *c.Policy(org), Findings: map[string]map[string][]Finding{}, validUntil: validUntil}
 }
 
 // Offer adds a server to an organisation's snapshot if it belongs there. The
@@ -35,6 +43,8 @@ func (c *Catalog) Offer(snapshot *Snapshot, org string, s *Server) {
 	if m.baseline != nil {
 		baseline := *m.baseline
 		baseline.By, baseline.Note = "", ""
+		baseline.Coverage.Packages = withoutEnded(baseline.Coverage.Packages, m, snapshot.validUntil)
+		baseline.Coverage.Commands = withoutEnded(baseline.Coverage.Commands, m, snapshot.validUntil)
 		listed.Baselines = []Baseline{baseline}
 	}
 	if rejection := s.Rejection(org); rejection != nil {
@@ -43,6 +53,45 @@ func (c *Catalog) Offer(snapshot *Snapshot, org string, s *Server) {
 	snapshot.Servers = append(snapshot.Servers, &listed)
 	if snapshot.Policy.Rules != nil {
 		snapshot.recordFindings(m)
+	}
+}
+
+// withoutEnded drops the keys of the launches that the approval does not allow as they
+// are listed, for as long as the list is valid. Mirrors that know nothing of retirements
+// and patterns allow exactly these keys. Others go by [Coverage.Launches].
+func withoutEnded(keys []string, m match, validUntil time.Time) []string {
+	if len(m.baseline.Coverage.Retired)+len(m.baseline.Args) == 0 {
+		return keys
+	}
+	ended := map[string]bool{}
+	for _, a := range approvedLaunches(m.server, m.baseline) {
+		replaced := !a.isPackage() && a.rule != nil && a.rule.Match(a.rule.Launch()).What != launch.MismatchNone
+		ended[a.Key] = replaced || !a.retiresAt.IsZero() && a.retiresAt.Before(validUntil)
+	}
+	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return ended[key] })
+}
+
+// recordFindings runs the rules for each locator by which a question can lead to a server.
+func (snapshot *Snapshot) recordFindings(m match) {
+	var all []match
+	for _, locator := range m.server.Locators() {
+		m.endpoint, m.launch = locator.Endpoint, locator.Package+locator.Command
+		all = append(all, m)
+	}
+	if m.baseline != nil {
+		for _, a := range approvedLaunches(m.server, m.baseline) {
+			all = append(all, a.matchAsListed())
+		}
+	}
+	found := map[string][]Finding{}
+	for _, m := range all {
+		// An approved release comes last, so its findings stand if a candidate has its key.
+		subject := m.subject()
+		found[subject.Locator] = snapshot.Policy.Rules.Evaluate(subject)
+	}
+	maps.DeleteFunc(found, func(_ string, findings []Finding) bool { return len(findings) == 0 })
+	if len(found) > 0 {
+		snapshot.Findings[m.server.ID] = found
 	}
 }
 
@@ -59,26 +108,6 @@ func (c *Catalog) Revoking(s *Server) []*Revocation {
 		}
 	}
 	return all
-}
-
-// recordFindings runs the rules for each locator by which a question can lead to a server.
-func (snapshot *Snapshot) recordFindings(m match) {
-	locators := m.server.Locators()
-	if m.baseline != nil {
-		for _, launch := range slices.Concat(m.baseline.Coverage.Packages, m.baseline.Coverage.Commands) {
-			locators = append(locators, Locator{Command: launch})
-		}
-	}
-	found := map[string][]Finding{}
-	for _, locator := range locators {
-		m.endpoint, m.launch = locator.Endpoint, locator.Package+locator.Command
-		if findings := snapshot.Policy.Rules.Evaluate(m.subject()); len(findings) > 0 {
-			found[locator.String()] = findings
-		}
-	}
-	if len(found) > 0 {
-		snapshot.Findings[m.server.ID] = found
-	}
 }
 
 // Catalog returns what decides for the organisation by the snapshot and the

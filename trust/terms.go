@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 )
 
 // AnyValue stands for every value of a name.
@@ -16,10 +18,14 @@ const AnyValue = "any"
 
 // Terms say how far an approval reaches.
 type Terms struct {
-	// Values lists what each template variable or unlisted query parameter may be.
-	Values map[string][]string `json:"values,omitempty" doc:"What each template variable or unlisted query parameter may be. The value \"any\" allows all, but never chooses the domain."`
+	// Values lists what each template variable, unlisted query parameter or
+	// placeholder may be.
+	Values map[string][]string `json:"values,omitempty" doc:"What each template variable, unlisted query parameter or placeholder may be. The value \"any\" allows all, but never chooses the domain."`
 	// AllowUnpinned accepts a package whose code can change without notice.
 	AllowUnpinned bool `json:"allow_unpinned,omitzero" doc:"Accept a package that is not pinned to one version."`
+	// Args, if there are any, take the place of the arguments that were shown.
+	Args []string `json:"args,omitempty" doc:"Patterns for a local server's arguments, with {name}, {name...} and [optional] parts, or any. By default those that were shown."`
+	Env  []string `json:"env,omitempty" doc:"Variables that change what code runs, such as NODE_OPTIONS, and keys that run a command, which an entry may set."`
 	// Tools, if it is not nil, names the only tools that may be used.
 	Tools     []string  `json:"tools,omitzero" doc:"Approve only these tools. Only a host that reads allowed_tools, such as the guard, can hold to that."`
 	ExpiresAt time.Time `json:"expires_at,omitzero" doc:"When the server needs a review again."`
@@ -28,6 +34,11 @@ type Terms struct {
 // maxValues bounds the work of one decision.
 const maxValues = 1000
 
+// maxLaunchTerms does the same for patterns of arguments, and for variables.
+const maxLaunchTerms = 50
+
+var variableName = regexp.MustCompile(`^[A-Za-z_][\w.:/@-]{0,127}$`)
+
 // Expired reports whether the approval's time has run out.
 func (t Terms) Expired(now time.Time) bool { return !t.ExpiresAt.IsZero() && !now.Before(t.ExpiresAt) }
 
@@ -35,6 +46,17 @@ func (t Terms) Expired(now time.Time) bool { return !t.ExpiresAt.IsZero() && !no
 func (t Terms) Check(now time.Time) error {
 	if t.Expired(now) {
 		return errors.New("expires_at must be in the future")
+	}
+	if max(len(t.Args), len(t.Env)) > maxLaunchTerms {
+		return fmt.Errorf("an approval may have at most %d patterns of arguments, and as many variables", maxLaunchTerms)
+	}
+	for _, pattern := range t.Args {
+		if err := launch.CheckPattern(pattern); err != nil {
+			return fmt.Errorf("args: %w", err)
+		}
+	}
+	if slices.ContainsFunc(t.Env, func(name string) bool { return !variableName.MatchString(name) }) {
+		return errors.New("env takes the names of variables, without their values")
 	}
 	total := 0
 	for name, values := range t.Values {
@@ -99,6 +121,18 @@ func (t Terms) DescribeLimits() (phrases []string) {
 	for _, name := range slices.Sorted(maps.Keys(t.Values)) {
 		phrases = append(phrases, card.Printable(name+"="+strings.Join(t.Values[name], " or ")))
 	}
+	if slices.Contains(t.Args, AnyValue) {
+		phrases = append(phrases, "any arguments")
+	} else if len(t.Args) > 0 {
+		quoted := make([]string, len(t.Args))
+		for i, pattern := range t.Args {
+			quoted[i] = "`" + card.Printable(pattern) + "`"
+		}
+		phrases = append(phrases, "the arguments "+strings.Join(quoted, " or "))
+	}
+	if len(t.Env) > 0 {
+		phrases = append(phrases, "setting "+strings.Join(t.Env, ", "))
+	}
 	if t.AllowUnpinned {
 		phrases = append(phrases, "unpinned packages")
 	}
@@ -106,4 +140,9 @@ func (t Terms) DescribeLimits() (phrases []string) {
 		phrases = append(phrases, "until "+Timestamp(t.ExpiresAt))
 	}
 	return phrases
+}
+
+// namesVariable ignores letter case, as Windows and npm do.
+func (t Terms) namesVariable(name string) bool {
+	return slices.ContainsFunc(t.Env, func(named string) bool { return strings.EqualFold(named, name) })
 }

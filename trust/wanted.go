@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/carded-mcp/carded/launch"
 )
 
 // plainSegment matches the path segments that cannot well be a credential: a few
@@ -26,14 +28,26 @@ func (q Question) Wanted() Locator {
 			}
 		}
 		return Locator{Endpoint: q.address.Site() + strings.Join(segments, "/")}
-	case len(q.packages) > 0 && !q.guessed:
+	case len(q.packages) > 0 && (q.launch == nil || q.Shape() != ""):
 		pkg := q.packages[0]
+		if q.launch != nil {
+			pkg = q.launch.Package
+		}
 		pkg.ID = pkg.Name() // qualifiers can hold a registry's URL
 		return Locator{Package: pkg.String()}
-	case plainProgram.MatchString(q.program):
-		return Locator{Command: q.program}
+	case q.launch != nil && plainProgram.MatchString(programOf(q.launch.Command)):
+		return Locator{Command: programOf(q.launch.Command)}
 	}
 	return Locator{}
+}
+
+// Shape returns a command that runs a package with a placeholder for each of its
+// values, which may be stored. For any other question it is empty.
+func (q Question) Shape() string {
+	if q.launch == nil || q.launch.Kind != launch.KindPackage {
+		return ""
+	}
+	return q.launch.Shape().String()
 }
 
 var plainProgram = regexp.MustCompile(`^[\w.+-]{1,64}$`)

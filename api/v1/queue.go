@@ -41,6 +41,7 @@ type QueueItem struct {
 	Unmet       string         `json:"unmet,omitempty" doc:"The code of the reason for which a host was last refused, if the server's own reasons do not show it."`
 	Server      *Server        `json:"server,omitempty"`
 	Wanted      *trust.Locator `json:"wanted,omitempty" doc:"Without whatever could be a credential."`
+	Launch      string         `json:"launch,omitempty" doc:"The command by which hosts start a wanted package, with a placeholder for each value."`
 
 	Reported        []ReportedFact     `json:"reported,omitempty" doc:"The facts that hosts saw and nobody has reviewed."`
 	ReportedChanges card.Changes       `json:"reported_changes,omitempty" doc:"In brief, what those add to the server as it is now."`
@@ -53,6 +54,13 @@ type QueueFilter struct {
 	Kind QueueKind
 	// Brief asks for each item's summary alone, which is much less work than its review.
 	Brief bool
+}
+
+// WantedRequest lists a package that hosts want, so that it can be approved.
+type WantedRequest struct {
+	Launch  string `json:"launch" doc:"A queue item's launch or, if it has none, its wanted package."`
+	Version string `json:"version,omitempty" doc:"The release to approve, if hosts name no exact one. By default the newest that is approved."`
+	Name    string `json:"name,omitempty" doc:"For a package that no server has yet. By default the package's."`
 }
 
 // DismissalRequest turns down something unknown that hosts asked for.

@@ -22,10 +22,11 @@ type Review struct {
 	// Refused are no part of Reviewed until [ApprovalRequest.TakeUp] adds one.
 	Refused []ReportedFact `json:"refused,omitempty" doc:"Reported facts that were rejected or left out, which an approval may still name."`
 
-	Tools      []ToolChoice  `json:"tools,omitempty" doc:"The tools that the terms can choose from."`
-	Terms      trust.Terms   `json:"terms,omitzero" doc:"The terms that carry over from the previous approval or, in a preview, those that were sent."`
-	Remarks    []string      `json:"remarks,omitempty" doc:"What an admin might not expect of an approval on these terms."`
-	IfApproved HostDecisions `json:"if_approved,omitzero" doc:"What hosts would get after an approval on these terms."`
+	Tools        []ToolChoice  `json:"tools,omitempty" doc:"The tools that the terms can choose from."`
+	Terms        trust.Terms   `json:"terms,omitzero" doc:"The terms that carry over from the previous approval or, in a preview, those that were sent."`
+	Placeholders []string      `json:"placeholders,omitempty" doc:"The names in its commands and patterns that the terms' values can narrow."`
+	Remarks      []string      `json:"remarks,omitempty" doc:"What an admin might not expect of an approval on these terms."`
+	IfApproved   HostDecisions `json:"if_approved,omitzero" doc:"What hosts would get after an approval on these terms."`
 }
 
 // Approval returns the request that approves what the review shows, on its terms.
@@ -88,9 +89,10 @@ type ReportedFact struct {
 
 // HostDecisions is what an organisation's hosts get when they ask about a server.
 type HostDecisions struct {
-	Allowed   bool           `json:"allowed" doc:"Every URL, package and command of the server is allowed, and not just because the policy monitors."`
-	Message   string         `json:"message" doc:"All of it in a sentence or two."`
-	Decisions []HostDecision `json:"decisions"`
+	Allowed     bool           `json:"allowed" doc:"Every URL, package and command of the server is allowed, and not just because the policy monitors."`
+	Message     string         `json:"message" doc:"All of it in a sentence or two."`
+	Decisions   []HostDecision `json:"decisions"`
+	StillWanted []string       `json:"still_wanted,omitempty" doc:"Launches of the same package that hosts ask for and do not get. They stay in the queue."`
 }
 
 // HostDecision is the decision on one URL, package or command.

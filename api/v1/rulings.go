@@ -2,6 +2,7 @@ package v1
 
 import (
 	"slices"
+	"time"
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/trust"
@@ -48,6 +49,13 @@ type WithdrawalRequest struct {
 	Note string `json:"note" doc:"Why. Hosts see it."`
 }
 
+// RetirementRequest ends the approval of one release.
+type RetirementRequest struct {
+	Version string    `json:"version" doc:"The release's version or package URL. Of a digest or commit, the first 12 hex digits will do."`
+	At      time.Time `json:"at,omitzero" doc:"When the approval ends. By default now."`
+	Note    string    `json:"note,omitempty"`
+}
+
 // RulingResult is a recorded ruling, with what follows from it. A front end says
 // what Hosts does, since an approval alone need not allow anyone.
 type RulingResult struct {
@@ -81,7 +89,7 @@ type ApprovalResult struct {
 	Error    string        `json:"error,omitempty" doc:"Why there is no approval."`
 }
 
-// RulingList is a page of approvals, rejections and withdrawals, newest first.
+// RulingList is a page of rulings, newest first.
 type RulingList struct {
 	Rulings    []trust.Ruling `json:"approvals"`
 	NextCursor string         `json:"next_cursor"`

@@ -24,6 +24,17 @@ type Server struct {
 	Reasons  []trust.Reason `json:"reasons,omitempty"`
 	Approval *trust.Ruling  `json:"approval,omitempty" doc:"The organisation's latest approval."`
 	Changes  card.Changes   `json:"changes,omitempty" doc:"What changed since the approval. Lists leave it out."`
+	Releases []Release      `json:"releases,omitempty" doc:"The approved releases of its packages, the newest first. Each has a decision of its own."`
+}
+
+// Release is one approved release of a package.
+type Release struct {
+	Package    string         `json:"package" doc:"The package URL, with the version."`
+	Version    string         `json:"version"`
+	ApprovedAt time.Time      `json:"approved_at"`
+	RetiresAt  time.Time      `json:"retires_at,omitzero" doc:"When its approval ends, or ended, by a retirement."`
+	Decision   trust.Verdict  `json:"decision"`
+	Reasons    []trust.Reason `json:"reasons"`
 }
 
 // ServerFilter selects servers. Its zero value selects all that are still listed.
@@ -50,7 +61,7 @@ type ServerList struct {
 type LocalServerRequest struct {
 	Name    string   `json:"name,omitempty" doc:"Adding the same name again makes a new version. By default the package or command."`
 	Package string   `json:"package,omitempty" doc:"A package URL, for hosts that ask by package."`
-	Command []string `json:"command,omitempty" doc:"The exact argv, for hosts that ask by command. It is stored, so it must hold no secret."`
+	Command []string `json:"command,omitempty" doc:"The argv, which may hold {placeholders}. What looks like a secret becomes one."`
 	// Observation is what the admin saw on running it. The registry never does.
 	Observation jsontext.Value `json:"observation,omitempty" doc:"What the server showed when the admin ran it."`
 }

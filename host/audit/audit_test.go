@@ -73,7 +73,8 @@ func TestDecisions(t *testing.T) {
 		{`{"command": "carded guard WAITING"}`, "review (guarded)", trust.ReasonNotApproved},
 		{`{"command": "cmd", "args": ["/c", "npx", "files@1.0.0"]}`, "allow", trust.ReasonApproved},
 		{`{"command": "npx", "args": ["files@1.0.0", "/"]}`, "deny", trust.ReasonUnknown},
-		{`{"command": "npx", "args": ["git@1.0.0"]}`, "deny", "command_not_approved"},
+		{`{"command": "npx", "args": ["git@1.0.0"]}`, "allow", "approved"},
+		{`{"command": "npx", "args": ["git@1.0.0", "--force"]}`, "deny", "unknown"},
 	}
 	var entries []string
 	for _, test := range tests {

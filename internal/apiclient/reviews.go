@@ -55,6 +55,17 @@ func (o *OrgClient) WithdrawApproval(ctx context.Context, serverID, note string)
 	return callInOrg[v1.RulingResult](ctx, o, post(serverRoute(serverID)+"/approval/withdraw", v1.WithdrawalRequest{Note: note}))
 }
 
+// Retire ends the approval of one of a server's releases.
+func (o *OrgClient) Retire(ctx context.Context, serverID string, request v1.RetirementRequest) (v1.RulingResult, error) {
+	return callInOrg[v1.RulingResult](ctx, o, post(serverRoute(serverID)+"/retirements", request))
+}
+
+// ListWanted lists a package that hosts want, and returns the review of the approval
+// that would allow them.
+func (o *OrgClient) ListWanted(ctx context.Context, request v1.WantedRequest) (v1.Review, error) {
+	return callInOrg[v1.Review](ctx, o, idempotent(post("/wanted", request)))
+}
+
 // Dismiss takes something unknown that hosts want out of the queue.
 func (o *OrgClient) Dismiss(ctx context.Context, request v1.DismissalRequest) (trust.Locator, error) {
 	return callInOrg[trust.Locator](ctx, o, post("/dismissals", request))

@@ -50,7 +50,7 @@ func (c *Counter) Count(org string, q trust.Question, d trust.Decision, unmet st
 	}
 	k := key{org, d.ServerID}
 	if k.subject == "" {
-		k.subject = SubjectOf(q.Wanted())
+		k.subject = subjectOfQuestion(q)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

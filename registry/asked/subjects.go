@@ -1,10 +1,13 @@
 package asked
 
 import (
+	"cmp"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/registry/failure"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -25,6 +28,24 @@ func SubjectOf(locator trust.Locator) string {
 	return "command " + locator.Command
 }
 
+// subjectOfQuestion prefers a command's shape, from which an approval can be made.
+func subjectOfQuestion(q trust.Question) string {
+	if shape := q.Shape(); shape != "" {
+		return cmp.Or(SubjectOf(trust.Locator{Command: shape}), SubjectOf(q.Wanted()))
+	}
+	return SubjectOf(q.Wanted())
+}
+
+// Wanted returns what an unknown subject stands for and, if that is a package which
+// hosts start by a command, the command's shape.
+func Wanted(subject string) (wanted trust.Locator, shape string) {
+	wanted, _ = LocatorOf(subject)
+	if q, err := wanted.Question(); err == nil && q.Shape() != "" {
+		return q.Wanted(), wanted.Command
+	}
+	return wanted, ""
+}
+
 // LocatorOf undoes [SubjectOf]. It reports false for a server's id.
 func LocatorOf(subject string) (trust.Locator, bool) {
 	kind, text, found := strings.Cut(subject, " ")
@@ -34,7 +55,7 @@ func LocatorOf(subject string) (trust.Locator, bool) {
 // UnmetBy returns the reason for which a question can be refused while its server
 // is allowed: it has a value, an address or a version that the approval lacks.
 func UnmetBy(d trust.Decision) string {
-	codes := []string{trust.ReasonValueNotApproved, trust.ReasonNotApproved, trust.ReasonUnpinned}
+	codes := []string{trust.ReasonValueNotApproved, trust.ReasonNotApproved, trust.ReasonUnpinned, trust.ReasonEnvNotApproved, trust.ReasonRetired}
 	if i := slices.IndexFunc(codes, d.Has); i >= 0 {
 		return codes[i]
 	}
@@ -42,16 +63,29 @@ func UnmetBy(d trust.Decision) string {
 }
 
 // subjectsFor returns the subjects under which questions about a server may have been
-// counted, and the domains of its templates, which stand for any number of subjects.
-func subjectsFor(server *trust.Server) (subjects, domains []string) {
+// counted, and the domains of its templates and names of its packages, each of which
+// is a part of any number of subjects.
+func subjectsFor(server *trust.Server) (subjects, parts []string) {
 	subjects = []string{server.ID}
 	for _, locator := range server.Locators() {
 		if len(card.Variables(locator.Endpoint)) > 0 {
 			pattern, _ := card.ParsePattern(locator.Endpoint) // it is canonical, so it parses
-			domains = append(domains, pattern.Domain())
+			parts = append(parts, pattern.Domain())
 		} else if question, err := locator.Question(); err == nil {
-			subjects = append(subjects, SubjectOf(question.Wanted()))
+			subjects = append(subjects, subjectOfQuestion(question))
 		}
 	}
-	return subjects, domains
+	for _, pkg := range packagesOf(server) {
+		parts = append(parts, path.Base(pkg.Name()))
+	}
+	return subjects, parts
+}
+
+func packagesOf(server *trust.Server) (all []launch.Package) {
+	for _, l := range server.Launches() {
+		if pkg, ok := trust.PackageOf(l); ok {
+			all = append(all, pkg)
+		}
+	}
+	return all
 }

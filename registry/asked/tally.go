@@ -1,6 +1,7 @@
 package asked
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/registry/view"
 	"github.com/carded-mcp/carded/store"
 	"github.com/carded-mcp/carded/trust"
@@ -34,26 +36,25 @@ func (c *Counter) All(ctx context.Context, org string) (*Tally, error) {
 	return c.tally(org, counts)
 }
 
-// About returns how often hosts asked for one server. It writes nothing, and reads
+// About returns the part of the tally that bears on one server. It writes nothing, and reads
 // only the subjects that could stand for the server.
-func (c *Counter) About(ctx context.Context, org string, server *trust.Server) (store.Asked, error) {
-	subjects, domains := subjectsFor(server)
+func (c *Counter) About(ctx context.Context, org string, server *trust.Server) (*Tally, error) {
+	subjects, parts := subjectsFor(server)
 	c.flushing.RLock()
 	defer c.flushing.RUnlock()
-	counts, err := c.store.AskedAbout(ctx, org, c.view.Now(), subjects, domains)
+	counts, err := c.store.AskedAbout(ctx, org, c.view.Now(), subjects, parts)
 	if err != nil {
-		return store.Asked{}, err
+		return nil, err
 	}
-	tally, err := c.tally(org, append(counts, c.unstoredAbout(org, subjects, domains)...))
-	return tally.Claim(server), err
+	return c.tally(org, append(counts, c.unstoredAbout(org, subjects, parts)...))
 }
 
-func (c *Counter) unstoredAbout(org string, subjects, domains []string) (counts []store.Asked) {
+func (c *Counter) unstoredAbout(org string, subjects, parts []string) (counts []store.Asked) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for k, count := range c.unstored {
-		inDomain := func(domain string) bool { return strings.Contains(k.subject, domain) }
-		if k.org == org && (slices.Contains(subjects, k.subject) || slices.ContainsFunc(domains, inDomain)) {
+		inSubject := func(part string) bool { return strings.Contains(k.subject, part) }
+		if k.org == org && (slices.Contains(subjects, k.subject) || slices.ContainsFunc(parts, inSubject)) {
 			counts = append(counts, count)
 		}
 	}
@@ -72,7 +73,7 @@ func (c *Counter) tally(org string, counts []store.Asked) (*Tally, error) {
 				if decision.Has(trust.ReasonUnknown) {
 					t.addUnknown(count)
 				}
-				count.Subject = decision.ServerID
+				count.Subject, count.Unmet = decision.ServerID, cmp.Or(count.Unmet, unmetByShape(question, decision))
 			}
 			if server := s.Catalog.Server(count.Subject); server != nil && !answered(count, server.Baseline(org)) {
 				t.addServer(count)
@@ -82,12 +83,21 @@ func (c *Counter) tally(org string, counts []store.Asked) (*Tally, error) {
 	})
 }
 
+// unmetByShape keeps a refused launch in the queue even where its shape is allowed.
+func unmetByShape(q trust.Question, d trust.Decision) string {
+	if q.Shape() == "" {
+		return ""
+	}
+	return cmp.Or(UnmetBy(d), trust.ReasonNotApproved)
+}
+
 // answered reports whether an approval came after the last question.
 func answered(count store.Asked, baseline *trust.Baseline) bool {
 	return baseline != nil && count.LastAt.Before(baseline.At)
 }
 
 func (t *Tally) addUnknown(count store.Asked) {
+	count.Count += t.unknown[count.Subject].Count
 	t.unknown[count.Subject] = count
 	if count.LastAt.Before(t.oldest) {
 		t.oldest = count.LastAt
@@ -119,6 +129,23 @@ func (t *Tally) Claim(server *trust.Server) store.Asked {
 	count := t.servers[server.ID]
 	count.Subject = server.ID
 	return count
+}
+
+// Shapes returns the unknown launches of a server's packages, the most wanted first. It
+// leaves out those that look like the server's own, which its approval answers.
+func (t *Tally) Shapes(server *trust.Server) (shapes []string) {
+	own, _ := subjectsFor(server)
+	packages := packagesOf(server)
+	for _, count := range slices.SortedFunc(t.Unknown(), func(a, b store.Asked) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Subject, b.Subject))
+	}) {
+		wanted, shape := Wanted(count.Subject)
+		pkg, _ := launch.ParsePackage(wanted.Package) // what is no package matches none
+		if shape != "" && !slices.Contains(own, count.Subject) && slices.ContainsFunc(packages, func(p launch.Package) bool { return p.Name() == pkg.Name() }) {
+			shapes = append(shapes, shape)
+		}
+	}
+	return shapes
 }
 
 // Unknown yields the counts for what no server has claimed, in no order.

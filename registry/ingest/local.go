@@ -61,14 +61,14 @@ func (o *Origins) AddLocalServer(ctx context.Context, actor access.Actor, org st
 
 // listingOf writes the request as a card, so that the usual readers make its facts.
 func listingOf(request v1.LocalServerRequest) (listing, error) {
+	command := launch.Redact(request.Command)
 	manifest := struct {
 		Name     string   `json:"name"`
 		Packages []string `json:"packages,omitempty"`
 		Command  []string `json:"command,omitempty"`
 		// Seen is kept as the record of where the reported facts came from.
 		Seen jsontext.Value `json:"observation,omitzero"`
-	}{Command: request.Command, Seen: request.Observation}
-	command := launch.Command(request.Command)
+	}{Command: command, Seen: request.Observation}
 	if launch.Read(command.WithBareNames(launch.IsAbsolute)).Kind == launch.KindBridge {
 		return listing{}, failure.New(failure.Invalid, "the command only bridges to a remote server, and is decided by that: add its URL as an origin")
 	}

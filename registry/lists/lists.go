@@ -103,7 +103,7 @@ func (l *Lists) Allowlist(ctx context.Context, actor access.Actor, org string) (
 		// The sequence is read first, so the servers are at least as new as it says.
 		err := l.view.Read(now, func(s *view.State) error {
 			claims.Sequence = s.AllowlistMark(org).Sequence
-			list = &signed.Allowlist{Claims: claims, Snapshot: *s.Catalog.NewSnapshot(org)}
+			list = &signed.Allowlist{Claims: claims, Snapshot: *s.Catalog.NewSnapshot(org, time.Unix(claims.ExpiresAt, 0))}
 			return nil
 		})
 		if err != nil {

@@ -54,7 +54,7 @@ func (r *Reviewer) approval(request v1.ApprovalRequest) proposal {
 		tx.SetReportStatus(m.org, m.server.ID, d.reopened, store.ReportPending)
 		// What hosts reported and a crawl has found since needs no review of its own.
 		tx.ForgetReportedFacts(m.org, m.server.ID, m.surface.Facts, store.ReportPending)
-		return effect{d.coverage, d.named, d.remarks(now)}, nil
+		return effect{coverage: d.coverage, reported: d.named, remarks: d.remarks(now)}, nil
 	}
-	return proposal{trust.Approved, request.Reviewed, request.Terms, request.Note, apply}
+	return proposal{outcome: trust.Approved, reviewed: request.Reviewed, terms: request.Terms, note: request.Note, apply: apply}
 }

@@ -56,7 +56,7 @@ func (w *Watcher) autoApprove(ctx context.Context, tx *store.Tx, org string, can
 	if candidate.Reported, err = tx.ReportedFacts(ctx, org, candidate.Server.ID, store.ReportApproved); err != nil {
 		return false, err
 	}
-	terms, coverage, ok := candidate.AutoApproval()
+	terms, coverage, ok := candidate.AutoApproval(now)
 	if !ok {
 		return false, nil
 	}
@@ -134,7 +134,7 @@ func (w *Watcher) WouldApprove(ctx context.Context, org string, draft *trust.Pol
 		if candidate.Reported, err = w.store.ReportedFacts(ctx, org, server.ID, store.ReportApproved); err != nil {
 			return nil, err
 		}
-		if terms, coverage, ok := candidate.AutoApproval(); ok {
+		if terms, coverage, ok := candidate.AutoApproval(now); ok {
 			approvals[server.ID] = trust.Baseline{Ruling: trust.Ruling{Org: org, Number: server.Number, Digest: server.Digest, Terms: terms}, Coverage: coverage}
 		}
 	}

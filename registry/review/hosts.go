@@ -2,21 +2,54 @@ package review
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/registry/asked"
+	"github.com/carded-mcp/carded/registry/paging"
 	"github.com/carded-mcp/carded/registry/view"
 	"github.com/carded-mcp/carded/trust"
 )
 
 // hostDecisions asks about a server as its hosts would. The verb, "are" or "would be",
 // gives the message its tense.
-func hostDecisions(s *view.State, org string, server *trust.Server, now time.Time, verb string) v1.HostDecisions {
+func hostDecisions(s *view.State, org string, server *trust.Server, tally *asked.Tally, now time.Time, verb string) v1.HostDecisions {
+	trial := s.Catalog.Trial(server)
+	all := onLocators(trial, org, now, verb)
+	if others := otherReleases(s, org, server, now); !all.Allowed && len(others) > 0 {
+		all.Message += fmt.Sprintf(" That is for the version that the server lists now. These releases %s allowed: %s.", verb, some(others))
+	}
+	for _, shape := range tally.Shapes(server) {
+		// One that only lacks a version is known, and the guard pins it.
+		if q, err := (trust.Locator{Command: shape}).Question(); err == nil && trial.Decide(org, q, now).Has(trust.ReasonUnknown) {
+			all.StillWanted = append(all.StillWanted, shape)
+		}
+	}
+	if len(all.StillWanted) > 0 {
+		all.Message += fmt.Sprintf(" Hosts that ask for %s %s still refused, and that stays in the queue.", some(paging.Map(all.StillWanted, card.Quote)), verb)
+	}
+	return all
+}
+
+func otherReleases(s *view.State, org string, server *trust.Server, now time.Time) (allowed []string) {
+	if server.Baseline(org) == nil {
+		return nil
+	}
+	for _, release := range server.Baseline(org).Releases() {
+		if !slices.Contains(trust.ReleasesOf(server.Launches()), release.Package) && s.Catalog.DecideRelease(org, server, release.Package, now).Verdict == trust.Allow {
+			allowed = append(allowed, card.Quote(release.Version))
+		}
+	}
+	return allowed
+}
+
+func onLocators(trial *trust.Trial, org string, now time.Time, verb string) v1.HostDecisions {
 	all := v1.HostDecisions{Decisions: []v1.HostDecision{}}
 	var refused []v1.HostDecision
-	for locator, d := range s.Catalog.DecideForHosts(org, server, now) {
+	for locator, d := range trial.ForHosts(org, now) {
 		if locator == (trust.Locator{}) {
 			all.Message = "The server lists no URL, package or command, so no host can ask for it."
 			return all

@@ -20,12 +20,15 @@ type material struct {
 	server *trust.Server
 	// surface is that of the server's current version.
 	surface card.Surface
+	// compared is the approval that the version is held against, with the changes in full:
+	// the baseline or, for another release of a local server, that of the newest release.
+	compared *trust.Baseline
 	// rulings are the latest ones, oldest first.
 	rulings []trust.Baseline
 	reports store.Reports
 }
 
-// load reads the material for some servers in three queries. It reads the rulings
+// load reads the material for some servers in three queries, as a rule. It reads the rulings
 // first: one that is made meanwhile then leaves the review out of date, which its
 // own ruling finds out.
 func load(ctx context.Context, db store.Queries, org string, servers ...*trust.Server) ([]*material, error) {
@@ -52,12 +55,34 @@ func load(ctx context.Context, db store.Queries, org string, servers ...*trust.S
 		return nil, err
 	}
 	for _, m := range all {
-		m.surface = surfaces[m.version(m.server.Number)]
-		if baseline := m.baseline(); baseline != nil && !baseline.IsCurrent(m.server) {
-			baseline.Changes = baseline.Diff(surfaces[m.version(baseline.Number)], m.surface, m.server)
+		m.surface, m.compared = surfaces[m.version(m.server.Number)], m.baseline()
+		if m.compared == nil {
+			continue
+		}
+		m.compared.Compare(surfaces[m.version(m.compared.Number)], m.surface, m.server)
+		if err := m.compareWithRelease(ctx, db); err != nil {
+			return nil, err
 		}
 	}
 	return all, nil
+}
+
+// compareWithRelease holds a candidate against the same release if that is approved, and
+// otherwise against the newest that is. Mostly that is the baseline's own. A server with
+// an endpoint has only one state, so it is always held against the baseline.
+func (m *material) compareWithRelease(ctx context.Context, db store.Queries) error {
+	releases := m.baseline().Releases()
+	if len(releases) < 2 || len(m.server.Endpoints) > 0 {
+		return nil
+	}
+	listed := trust.ReleasesOf(m.server.Launches())
+	chosen := releases[max(0, slices.IndexFunc(releases, func(r trust.ApprovedRelease) bool { return slices.Contains(listed, r.Package) }))].Baseline
+	if chosen.ID == m.compared.ID {
+		return nil
+	}
+	_, approved, err := db.Version(ctx, m.server.ID, chosen.Number)
+	m.compared, chosen.Changes = chosen, chosen.Diff(approved, m.surface, m.server)
+	return err
 }
 
 func loadOne(ctx context.Context, db store.Queries, org string, server *trust.Server) (*material, error) {

@@ -9,9 +9,7 @@ import (
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/asked"
 	"github.com/carded-mcp/carded/registry/browse"
-	"github.com/carded-mcp/carded/registry/failure"
 	"github.com/carded-mcp/carded/registry/paging"
-	"github.com/carded-mcp/carded/registry/trail"
 	"github.com/carded-mcp/carded/registry/view"
 	"github.com/carded-mcp/carded/store"
 	"github.com/carded-mcp/carded/trust"
@@ -22,7 +20,11 @@ func (r *Reviewer) Queue(ctx context.Context, actor access.Actor, org string, fi
 	if err := r.gate.EnterOrg(actor, access.Curate, org); err != nil {
 		return v1.Queue{}, err
 	}
-	all, err := r.waiting(ctx, org)
+	tally, err := r.asked.All(ctx, org)
+	if err != nil {
+		return v1.Queue{}, err
+	}
+	all, err := r.waiting(ctx, org, tally)
 	if err != nil {
 		return v1.Queue{}, err
 	}
@@ -41,7 +43,7 @@ func (r *Reviewer) Queue(ctx context.Context, actor access.Actor, org string, fi
 	slices.SortFunc(all, compareWaiting)
 	all, queue.NextCursor = paging.Trim(all, page, waiting.cursor)
 	for batch := range slices.Chunk(all, materialBatch) {
-		items, err := r.items(ctx, org, batch, filter.Brief)
+		items, err := r.items(ctx, org, batch, tally, filter.Brief)
 		if err != nil {
 			return v1.Queue{}, err
 		}
@@ -54,11 +56,7 @@ func (r *Reviewer) Queue(ctx context.Context, actor access.Actor, org string, fi
 const materialBatch = 100
 
 // waiting returns all that waits, in no order.
-func (r *Reviewer) waiting(ctx context.Context, org string) (all []waiting, err error) {
-	tally, err := r.asked.All(ctx, org)
-	if err != nil {
-		return nil, err
-	}
+func (r *Reviewer) waiting(ctx context.Context, org string, tally *asked.Tally) (all []waiting, err error) {
 	serverIDs, err := r.store.ServersWithPendingReports(ctx, org)
 	if err != nil {
 		return nil, err
@@ -94,7 +92,7 @@ func queueKind(s *view.State, org string, w waiting, now time.Time) v1.QueueKind
 		return ""
 	}
 	switch decision := s.Catalog.DecideServer(org, server, now); {
-	case decision.Has(trust.ReasonRevoked):
+	case decision.Has(trust.ReasonRevoked), decision.Has(trust.ReasonRetired) && !sought:
 		return ""
 	case decision.Verdict == trust.Allow && w.reported:
 		return v1.QueueReported
@@ -111,7 +109,7 @@ func queueKind(s *view.State, org string, w waiting, now time.Time) v1.QueueKind
 }
 
 // items returns the review of each of a batch or, in brief, its summary.
-func (r *Reviewer) items(ctx context.Context, org string, batch []waiting, brief bool) (items []v1.Review, err error) {
+func (r *Reviewer) items(ctx context.Context, org string, batch []waiting, tally *asked.Tally, brief bool) (items []v1.Review, err error) {
 	needsMaterial := func(w waiting) bool { return w.server != nil && (w.reported || !brief) }
 	var servers []*trust.Server
 	for _, w := range batch {
@@ -132,7 +130,7 @@ func (r *Reviewer) items(ctx context.Context, org string, batch []waiting, brief
 		if m == nil || brief {
 			items[i].QueueItem, err = r.summarize(org, batch[i], m)
 		} else {
-			items[i], err = r.build(m.usualDraft(r.view.Now()), batch[i].asked)
+			items[i], err = r.build(m.usualDraft(r.view.Now()), tally)
 		}
 		// The page was selected and ordered by this kind, whatever has happened since.
 		items[i].Kind = batch[i].kind
@@ -144,8 +142,8 @@ func (r *Reviewer) items(ctx context.Context, org string, batch []waiting, brief
 func (r *Reviewer) summarize(org string, w waiting, m *material) (v1.QueueItem, error) {
 	item := v1.QueueItem{Kind: w.kind, Asked: w.asked.Count, LastAskedAt: w.asked.LastAt}
 	if w.server == nil {
-		locator, _ := asked.LocatorOf(w.asked.Subject)
-		item.Wanted = &locator
+		wanted, shape := asked.Wanted(w.asked.Subject)
+		item.Wanted, item.Launch = &wanted, shape
 		return item, nil
 	}
 	if m != nil {
@@ -171,25 +169,4 @@ func (r *Reviewer) summarize(org string, w waiting, m *material) (v1.QueueItem, 
 		item.Unmet = w.asked.Unmet
 	}
 	return item, nil
-}
-
-// Dismiss takes something wanted out of the queue. Hosts are denied it as before.
-func (r *Reviewer) Dismiss(ctx context.Context, actor access.Actor, org string, request v1.DismissalRequest) error {
-	if err := r.gate.EnterOrg(actor, access.Curate, org); err != nil {
-		return err
-	}
-	if err := failure.CheckText("note", request.Note, true); err != nil {
-		return err
-	}
-	if err := r.asked.Flush(ctx); err != nil { // the question may be only seconds old
-		return err
-	}
-	subject := asked.SubjectOf(request.Locator)
-	locator, _ := asked.LocatorOf(subject)
-	return r.store.Write(ctx, func(tx *store.Tx) error {
-		if err := tx.DismissAsked(ctx, org, subject); err != nil {
-			return failure.Missing(err, "item in the queue")
-		}
-		return trail.Record(tx, r.view.Now(), actor, trail.Act{Org: org, Action: "demand.dismissed", Subject: locator.String(), Note: request.Note}, locator)
-	})
 }

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/registry/paging"
 	"github.com/carded-mcp/carded/store"
 	"github.com/carded-mcp/carded/trust"
@@ -24,7 +26,7 @@ func (m *material) refusals() (all []v1.Refusal) {
 	lastApproval := m.lastApproval()
 	for i, ruling := range slices.Backward(m.rulings) {
 		sameVersion := ruling.Digest == m.server.Digest && (baseline == nil || baseline.Digest != ruling.Digest)
-		if ruling.Outcome != trust.Approved && (i > lastApproval || sameVersion || slices.ContainsFunc(onOffer, turnedDownBy(ruling))) {
+		if m.retiresListed(ruling) || isRefusal(ruling) && (i > lastApproval || sameVersion || slices.ContainsFunc(onOffer, turnedDownBy(ruling))) {
 			all = append(all, v1.Refusal{Ruling: ruling.Ruling, Message: m.describeRefusal(ruling)})
 		}
 	}
@@ -35,11 +37,31 @@ func (m *material) wasEverRefused() bool {
 	return slices.ContainsFunc(m.rulings, func(r trust.Baseline) bool { return r.Outcome != trust.Approved })
 }
 
+func isRefusal(r trust.Baseline) bool {
+	return r.Outcome == trust.Rejected || r.Outcome == trust.Withdrawn
+}
+
+// retiresListed reports whether a ruling retired a release that the server lists now,
+// and that has not been approved since.
+func (m *material) retiresListed(ruling trust.Baseline) bool {
+	isIt := func(pkg launch.Package) bool {
+		return pkg.String() == ruling.Release && !slices.ContainsFunc(m.approvedReleases(), func(r trust.ApprovedRelease) bool { return r.Package == pkg && r.RetiresAt.IsZero() })
+	}
+	return ruling.Outcome == trust.Retired && slices.ContainsFunc(trust.ReleasesOf(m.server.Launches()), isIt)
+}
+
+func (m *material) approvedReleases() []trust.ApprovedRelease {
+	if m.baseline() == nil {
+		return nil
+	}
+	return m.baseline().Releases()
+}
+
 // growth returns the facts of the current version that need an approval.
 func (m *material) growth() card.Facts {
 	var changes card.Changes
-	if baseline := m.baseline(); baseline != nil {
-		changes = baseline.Changes
+	if m.compared != nil {
+		changes = m.compared.Changes
 	} else {
 		changes = card.Diff(card.Surface{}, card.Surface{Facts: m.surface.Facts})
 	}
@@ -73,6 +95,9 @@ func not(test func(card.Fact) bool) func(card.Fact) bool {
 
 func (m *material) describeRefusal(ruling trust.Baseline) string {
 	who, when := card.Printable(ruling.By), trust.Timestamp(ruling.At)
+	if ruling.Outcome == trust.Retired {
+		return fmt.Sprintf("%s retired this release at %s, with effect from %s.", who, when, trust.Timestamp(ruling.ExpiresAt))
+	}
 	if ruling.Outcome == trust.Withdrawn {
 		return fmt.Sprintf("%s withdrew the approval at %s.", who, when)
 	}
@@ -103,7 +128,7 @@ func (m *material) wasApprovedBefore(rejection trust.Baseline) (approved bool) {
 		if ruling.ID == rejection.ID {
 			break
 		}
-		if ruling.Outcome != trust.Rejected {
+		if ruling.Outcome == trust.Approved || ruling.Outcome == trust.Withdrawn {
 			approved = ruling.Outcome == trust.Approved && ruling.Digest == rejection.Digest
 		}
 	}
@@ -111,13 +136,16 @@ func (m *material) wasApprovedBefore(rejection trust.Baseline) (approved bool) {
 }
 
 // overruled returns the latest refusal that the approval would undo, if any.
-func (d *draft) overruled() (refusal trust.Baseline, found bool) {
+func (d *draft) overruled(now time.Time) (refusal trust.Baseline, found bool) {
 	if !d.wasEverRefused() {
 		return refusal, false
 	}
 	lastApproval, newlyAllowed := d.lastApproval(), d.newlyAllowed()
 	for i, ruling := range slices.Backward(d.rulings) {
-		inForce := i > lastApproval && (ruling.Outcome == trust.Withdrawn || ruling.Digest == d.server.Digest && !d.wasApprovedBefore(ruling))
+		if d.retiresListed(ruling) && ruling.Expired(now) {
+			return ruling, true
+		}
+		inForce := i > lastApproval && isRefusal(ruling) && (ruling.Outcome == trust.Withdrawn || ruling.Digest == d.server.Digest && !d.wasApprovedBefore(ruling))
 		if inForce || ruling.Outcome == trust.Rejected && slices.ContainsFunc(newlyAllowed, turnedDownBy(ruling)) {
 			return ruling, true
 		}

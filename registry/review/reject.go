@@ -25,7 +25,7 @@ func (r *Reviewer) Reject(ctx context.Context, actor access.Actor, org string, r
 			return effect{}, failure.New(failure.Conflict, "this version is approved: withdraw the approval, or block the server")
 		}
 		tx.SetReportStatus(org, m.server.ID, named, store.ReportRejected)
-		return effect{m.turnedDown(named), named, reportedRemarks(named, without(m.reports[store.ReportPending], named.Contains))}, nil
+		return effect{coverage: m.turnedDown(named), reported: named, remarks: reportedRemarks(named, without(m.reports[store.ReportPending], named.Contains))}, nil
 	}
 	return r.ruleAndTell(ctx, actor, org, proposal{outcome: trust.Rejected, reviewed: request.Reviewed, note: request.Note, apply: apply})
 }

@@ -16,12 +16,16 @@ import (
 // remarks says what an admin might not expect of the approval.
 func (d *draft) remarks(now time.Time) (remarks []string) {
 	remark := func(format string, args ...any) { remarks = append(remarks, fmt.Sprintf(format, args...)) }
-	if refusal, found := d.overruled(); found {
-		remark("This overrules a refusal: %s The note was %s.", d.describeRefusal(refusal), card.Quote(refusal.Note))
+	if refusal, found := d.overruled(now); found {
+		note := ""
+		if refusal.Note != "" {
+			note = " The note was " + card.Quote(refusal.Note) + "."
+		}
+		remark("This overrules a refusal: %s%s", d.describeRefusal(refusal), note)
 	}
 	remarks = append(remarks, reportedRemarks(d.named, card.Union(without(d.reports[store.ReportPending], d.settles), d.reopened))...)
 
-	previous, tools := d.previous(), d.facts.Of(card.KindTool).Keys()
+	previous, tools := d.previous(), d.toolNames(d.facts)
 	if kept := keptTerms(previous.Terms, d.terms, tools).DescribeLimits(); len(kept) > 0 {
 		remark("Carried over from the previous approval: %s.", strings.Join(kept, "; "))
 	}
@@ -40,7 +44,7 @@ func (d *draft) remarks(now time.Time) (remarks []string) {
 	if left := except(tools, d.terms.Tools); d.terms.Tools != nil && len(left) > 0 {
 		remark("Not approved: %s.", some(left))
 	}
-	return remarks
+	return append(remarks, d.launchRemarks(now)...)
 }
 
 // settles reports whether the approval takes a reported fact out of the queue.
@@ -64,6 +68,12 @@ func keptTerms(before, after trust.Terms, tools []string) trust.Terms {
 	kept := trust.Terms{AllowUnpinned: before.AllowUnpinned && after.AllowUnpinned, Values: maps.Clone(after.Values)}
 	if before.Tools != nil && len(except(after.Tools, before.Tools)) == 0 && len(except(except(before.Tools, after.Tools), except(before.Tools, tools))) == 0 {
 		kept.Tools = after.Tools
+	}
+	if slices.Equal(before.Args, after.Args) {
+		kept.Args = after.Args
+	}
+	if slices.Equal(before.Env, after.Env) {
+		kept.Env = after.Env
 	}
 	if before.ExpiresAt.Equal(after.ExpiresAt) {
 		kept.ExpiresAt = after.ExpiresAt

@@ -9,6 +9,7 @@ import (
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/card/explain"
 	"github.com/carded-mcp/carded/registry/access"
+	"github.com/carded-mcp/carded/registry/asked"
 	"github.com/carded-mcp/carded/registry/paging"
 	"github.com/carded-mcp/carded/registry/view"
 	"github.com/carded-mcp/carded/store"
@@ -40,22 +41,21 @@ func (r *Reviewer) reviewOne(ctx context.Context, actor access.Actor, org, serve
 	if err != nil {
 		return v1.Review{}, err
 	}
-	count, err := r.asked.About(ctx, org, server)
+	tally, err := r.asked.About(ctx, org, server)
 	if err != nil {
 		return v1.Review{}, err
 	}
-	return r.build(d, count)
+	return r.build(d, tally)
 }
 
 // build is the one place where a review is made.
-func (r *Reviewer) build(d *draft, count store.Asked) (review v1.Review, err error) {
+func (r *Reviewer) build(d *draft, tally *asked.Tally) (review v1.Review, err error) {
 	now := r.view.Now()
-	if review.QueueItem, err = r.summarize(d.org, waiting{server: d.server, asked: count}, d.material); err != nil {
+	if review.QueueItem, err = r.summarize(d.org, waiting{server: d.server, asked: tally.Claim(d.server)}, d.material); err != nil {
 		return review, err
 	}
 	err = r.view.Read(now, func(s *view.State) error {
-		approved := d.server.WithBaseline(trust.Baseline{Ruling: d.ruling(now), Coverage: d.coverage})
-		review.IfApproved = hostDecisions(s, d.org, approved, now, "would be")
+		review.IfApproved = hostDecisions(s, d.org, d.server.WithBaseline(d.approved(now)), tally, now, "would be")
 		return nil
 	})
 	review.Reviewed = v1.Reviewed{ServerID: d.server.ID, Digest: d.server.Digest, Reported: d.named.IDs(), LastRuling: d.rulingID(0)}
@@ -63,12 +63,17 @@ func (r *Reviewer) build(d *draft, count store.Asked) (review v1.Review, err err
 	review.Changes = d.changes(r.view.Policy(d.org))
 	review.Texts, review.Tools = d.texts(review.Changes), d.tools()
 	review.Terms, review.Remarks = d.terms, d.remarks(now)
+	rules, _ := d.rules() // terms that carry over may fit none, which the remarks say
+	for _, rule := range rules {
+		review.Placeholders = append(review.Placeholders, rule.Placeholders()...)
+	}
+	review.Placeholders = slices.Compact(slices.Sorted(slices.Values(review.Placeholders)))
 	return review, err
 }
 
 // changes merges what the version and what the named reports change.
 func (d *draft) changes(policy *trust.Policy) []v1.ReviewChange {
-	baseline := d.baseline()
+	baseline := d.compared
 	if baseline == nil {
 		return explained(card.FirstLook(d.facts), d.facts)
 	}
@@ -77,6 +82,9 @@ func (d *draft) changes(policy *trust.Policy) []v1.ReviewChange {
 		return !d.coverage.Allows(f) || !wasWithheld(baseline, f) || d.named.Contains(f)
 	})
 	own := slices.Concat(policy.Changes(baseline, d.server), card.HiddenText(comingIn)).Sorted()
+	if len(d.unseenTools().AllowedTools) > 0 { // they are not hidden: nobody has looked, which the remarks say
+		own = slices.DeleteFunc(own, func(c card.Change) bool { return c.Kind == card.KindToolList })
+	}
 	reported := explained(d.reportedChanges(d.named), d.named)
 	for i := range reported {
 		reported[i].Reported = true
@@ -126,7 +134,7 @@ func (d *draft) texts(changes []v1.ReviewChange) (texts []v1.Text) {
 			spelledOut[subject{change.Kind, key}] = true
 		}
 	}
-	baseline, refused := d.baseline(), d.refused()
+	baseline, refused := d.compared, d.refused()
 	for _, fact := range card.Union(d.facts, d.reports[store.ReportPending], refused) {
 		if !fact.Kind.ReadByModel() {
 			continue
@@ -151,8 +159,9 @@ func (d *draft) texts(changes []v1.ReviewChange) (texts []v1.Text) {
 
 // tools leaves out those that only a refused fact has: they are chosen by taking that up.
 func (d *draft) tools() []v1.ToolChoice {
-	baseline, refused := d.baseline(), without(d.refused(), d.named.Contains)
-	return paging.Map(without(d.facts, refused.Contains).Tools(), func(tool card.ToolSummary) v1.ToolChoice {
+	baseline, refused := d.compared, without(d.refused(), d.named.Contains)
+	unseen := paging.Map(d.unseenTools().AllowedTools, func(tool trust.Definition) card.ToolSummary { return card.ToolSummary{Name: tool.Name} })
+	return paging.Map(card.JoinTools(without(d.facts, refused.Contains).Tools(), unseen), func(tool card.ToolSummary) v1.ToolChoice {
 		return v1.ToolChoice{
 			ToolSummary: tool, Chosen: d.coverage.AllowedTools.Names(tool.Name),
 			New: baseline != nil && !baseline.Coverage.AllowedTools.Names(tool.Name),

@@ -1,13 +1,16 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/jsonout"
 	"github.com/carded-mcp/carded/registry/access"
+	"github.com/carded-mcp/carded/registry/asked"
 	"github.com/carded-mcp/carded/registry/failure"
 	"github.com/carded-mcp/carded/registry/internal/ids"
 	"github.com/carded-mcp/carded/registry/trail"
@@ -22,6 +25,8 @@ type proposal struct {
 	reviewed v1.Reviewed
 	terms    trust.Terms
 	note     string
+	// release is the one to retire, as it was named.
+	release string
 	// apply checks the proposal against the locked server's material, and makes its
 	// changes to reported facts.
 	apply func(*store.Tx, *material) (effect, error)
@@ -33,6 +38,9 @@ type effect struct {
 	// reported are the reported facts that it settles.
 	reported card.Facts
 	remarks  []string
+	// retired is the package URL of the release that ends at retiresAt.
+	retired   string
+	retiresAt time.Time
 }
 
 // id gives a ruling an id that follows from who sent what, after which other ruling.
@@ -42,11 +50,11 @@ func (p proposal) id(actor access.Actor, org, after string) (string, error) {
 	reviewed.LastRuling, reviewed.Reported = after, slices.SortedFunc(slices.Values(reviewed.Reported), card.Fingerprint.Compare)
 	terms.ExpiresAt = terms.ExpiresAt.UTC()
 	content, err := jsonout.Marshal(struct {
-		Token, Org, Note string
-		Outcome          trust.Outcome
-		Reviewed         v1.Reviewed
-		Terms            trust.Terms
-	}{actor.TokenID, org, p.note, p.outcome, reviewed, terms})
+		Token, Org, Note, Release string
+		Outcome                   trust.Outcome
+		Reviewed                  v1.Reviewed
+		Terms                     trust.Terms
+	}{actor.TokenID, org, p.note, p.release, p.outcome, reviewed, terms})
 	return ids.Of("apr", content), err
 }
 
@@ -61,7 +69,7 @@ func (p proposal) repeats(actor access.Actor, m *material) (bool, error) {
 	}
 	// It names no ruling, so it may as well be a new one. It is not, if it would change nothing.
 	last := m.rulings[len(m.rulings)-1]
-	return last.Outcome == trust.Withdrawn || last.Number == m.server.Number && (last.Outcome == trust.Rejected || last.IsCurrent(m.server)), nil
+	return last.Outcome == trust.Withdrawn || last.Outcome == trust.Retired || last.Number == m.server.Number && (last.Outcome == trust.Rejected || last.IsCurrent(m.server)), nil
 }
 
 // rule records a ruling under the server's lock, which keeps crawls, reports and other
@@ -70,7 +78,7 @@ func (r *Reviewer) rule(ctx context.Context, actor access.Actor, org string, p p
 	if _, err := r.gate.CuratedServer(actor, org, p.reviewed.ServerID); err != nil {
 		return result, err
 	}
-	if err := failure.CheckText("note", p.note, p.outcome != trust.Approved); err != nil {
+	if err := failure.CheckText("note", p.note, p.outcome == trust.Rejected || p.outcome == trust.Withdrawn); err != nil {
 		return result, err
 	}
 	err = r.store.Write(ctx, func(tx *store.Tx) error {
@@ -124,7 +132,7 @@ func (m *material) stillHolds(reviewed v1.Reviewed) (card.Facts, error) {
 		return nil, failure.New(failure.Conflict, "the review names a ruling that this organisation has not made: review the server again")
 	}
 	last := m.rulings[len(m.rulings)-1]
-	act := map[trust.Outcome]string{trust.Approved: "approved it", trust.Rejected: "made a rejection", trust.Withdrawn: "withdrawn its approval"}[last.Outcome]
+	act := map[trust.Outcome]string{trust.Approved: "approved it", trust.Rejected: "made a rejection", trust.Withdrawn: "withdrawn its approval", trust.Retired: "retired a release"}[last.Outcome]
 	return nil, failure.New(failure.Conflict, "%s has %s since the server was shown: review it again", card.Printable(last.By), act)
 }
 
@@ -142,19 +150,36 @@ func (r *Reviewer) ruleAndTell(ctx context.Context, actor access.Actor, org stri
 func (r *Reviewer) tell(ctx context.Context, results ...*v1.RulingResult) error {
 	err := r.view.LoadWrite(ctx)
 	for i := 0; i < len(results) && err == nil; i++ {
-		result, now := results[i], r.view.Now()
-		err = r.view.Read(now, func(s *view.State) error {
-			server := s.Catalog.Server(result.ServerID)
-			if server == nil { // the database was restored meanwhile
-				return failure.NoSuch("server")
-			}
-			decision := s.Catalog.DecideServer(result.Org, server, now)
-			result.Name, result.Decision, result.Reasons = server.Name, decision.Verdict, decision.Reasons
-			result.Hosts = hostDecisions(s, result.Org, server, now, "are")
-			return nil
-		})
+		err = r.addDecisions(ctx, results[i])
 	}
 	return err
+}
+
+func (r *Reviewer) addDecisions(ctx context.Context, result *v1.RulingResult) error {
+	now := r.view.Now()
+	var server *trust.Server
+	err := r.view.Read(now, func(s *view.State) error {
+		server = s.Catalog.Server(result.ServerID)
+		return nil
+	})
+	if err != nil || server == nil { // a restore may have taken it meanwhile
+		return cmp.Or(err, failure.NoSuch("server"))
+	}
+	tally := new(asked.Tally)
+	if len(server.Launches()) > 0 {
+		if tally, err = r.asked.About(ctx, result.Org, server); err != nil {
+			return err
+		}
+	}
+	return r.view.Read(now, func(s *view.State) error {
+		decision := s.Catalog.DecideServer(result.Org, server, now)
+		result.Name, result.Decision, result.Reasons = server.Name, decision.Verdict, decision.Reasons
+		result.Hosts = hostDecisions(s, result.Org, server, tally, now, "are")
+		if result.Outcome == trust.Retired {
+			result.Hosts = afterRetirement(s, server, result.Ruling, now)
+		}
+		return nil
+	})
 }
 
 // rulingDetail is what the audit trail keeps about a ruling.
@@ -167,11 +192,15 @@ type rulingDetail struct {
 
 var actions = map[trust.Outcome]string{
 	trust.Approved: "approval.granted", trust.Rejected: "approval.rejected", trust.Withdrawn: "approval.withdrawn",
+	trust.Retired: "approval.retired",
 }
 
 // addRuling stores a ruling on a locked server's current version, and records it.
 func addRuling(tx *store.Tx, actor access.Actor, server *trust.Server, ruling trust.Ruling, e effect) (trust.Ruling, error) {
 	ruling.ServerID, ruling.Number, ruling.Digest, ruling.By = server.ID, server.Number, server.Digest, actor.Name
+	if ruling.Outcome == trust.Retired {
+		ruling.Release, ruling.ExpiresAt = e.retired, e.retiresAt
+	}
 	tx.AddRuling(ruling, e.coverage)
 	return ruling, trail.Record(tx, ruling.At, actor, trail.Act{Org: ruling.Org, Action: actions[ruling.Outcome], Subject: server.ID, Note: ruling.Note},
 		rulingDetail{ruling, server.Name, server.Version, e.reported})

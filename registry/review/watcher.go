@@ -90,7 +90,7 @@ func candidateOf(ctx context.Context, db store.Queries, org string, server *trus
 			return candidate, err
 		}
 		compared := *baseline
-		compared.Changes = compared.Diff(approved, content, server)
+		compared.Compare(approved, content, server)
 		candidate.Baseline, candidate.Approved = &compared, approved.Facts
 	}
 	return candidate, nil

@@ -31,7 +31,11 @@ func (r *Revoker) Impact(ctx context.Context, actor access.Actor, org string, ta
 	if impact.Target, err = r.resolveTarget(ctx, actor, org, target); err != nil {
 		return impact, err
 	}
-	reaches, now := trust.Reach(trust.Revocation{Org: org, Publisher: actor.OriginID, Target: impact.Target}), r.view.Now()
+	revocation, err := r.withLaunches(ctx, actor, trust.Revocation{Org: org, Publisher: actor.OriginID, Target: impact.Target})
+	if err != nil {
+		return impact, err
+	}
+	reaches, now := trust.Reach(revocation), r.view.Now()
 	err = r.view.Scan(ctx, now, 0, func(s *view.State, server *trust.Server) bool {
 		if actor.Sees(server.Owner) && (org == view.Everyone || server.VisibleTo(org)) && !server.Delisted && reaches(server) {
 			impact.Total++

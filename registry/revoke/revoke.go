@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/crawler"
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/alert"
@@ -22,14 +23,15 @@ import (
 
 // Revoker manages revocations.
 type Revoker struct {
+	store  *store.Store
 	view   *view.View
 	gate   *access.Gate
 	alerts *alert.Alerts
 }
 
 // New returns a revoker that announces revocations through alerts.
-func New(v *view.View, gate *access.Gate, alerts *alert.Alerts) *Revoker {
-	return &Revoker{v, gate, alerts}
+func New(db *store.Store, v *view.View, gate *access.Gate, alerts *alert.Alerts) *Revoker {
+	return &Revoker{db, v, gate, alerts}
 }
 
 // Revoke denies a target for one organisation or, with an empty org, for all.
@@ -45,11 +47,16 @@ func (r *Revoker) Revoke(ctx context.Context, actor access.Actor, org string, re
 		return nil, err
 	}
 	revocation := trust.Revocation{ID: ids.New("rev"), Org: org, Publisher: actor.OriginID, Target: target, Reason: request.Reason, RevokedAt: r.view.Now()}
+	// Alerts and the trail get the revocation without its launches, which may be private.
+	stored, err := r.withLaunches(ctx, actor, revocation)
+	if err != nil {
+		return nil, err
+	}
 	err = r.view.Write(ctx, func(tx *store.Tx) error {
 		if err := r.announceRevocation(ctx, tx, &revocation); err != nil {
 			return err
 		}
-		if err := tx.AddRevocation(ctx, revocation, actor.Name); err != nil {
+		if err := tx.AddRevocation(ctx, stored, actor.Name); err != nil {
 			return err
 		}
 		return trail.Record(tx, r.view.Now(), actor, trail.Act{Org: org, Action: "revocation.added", Subject: revocation.ID, Note: request.Reason}, revocation)
@@ -58,6 +65,22 @@ func (r *Revoker) Revoke(ctx context.Context, actor access.Actor, org string, re
 		return nil, err
 	}
 	return r.revocation(org, revocation.ID)
+}
+
+// withLaunches gives the revocation of a server every package and command that it has
+// ever listed, so that listing another in their place frees none of them.
+func (r *Revoker) withLaunches(ctx context.Context, actor access.Actor, revocation trust.Revocation) (trust.Revocation, error) {
+	if revocation.ServerID == "" {
+		return revocation, nil
+	}
+	server, err := r.gate.Server(actor, access.Maintain, revocation.Org, revocation.ServerID)
+	if err != nil {
+		return revocation, err
+	}
+	err = r.store.EachSurface(ctx, server.ID, func(s card.Surface) {
+		revocation.AddLaunches(server.Owner, s.Facts.Of(card.KindPackage).Keys(), s.Facts.Of(card.KindCommand).Keys())
+	})
+	return revocation, err
 }
 
 // announceRevocation alerts the organisations that a revocation holds for. Anyone

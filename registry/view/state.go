@@ -162,13 +162,14 @@ func (s *State) Revocations(org string) []*trust.Revocation {
 	return all
 }
 
-// Disclose leaves out of a revocation the servers that an organisation may not
-// know of. One of a digest reaches every server that had it, whoever owns that.
+// Disclose leaves out of a revocation the servers, packages and commands that an
+// organisation may not know of. One of a digest reaches every server that had it, whoever owns that.
 func (s *State) Disclose(r *trust.Revocation, org string) *trust.Revocation {
-	if len(r.Versions) == 0 {
+	if len(r.Versions)+len(r.Launches) == 0 {
 		return r
 	}
 	shown := *r
+	shown.Launches = slices.DeleteFunc(slices.Clone(r.Launches), func(l trust.RevokedLaunch) bool { return l.Owner != Everyone && l.Owner != org })
 	shown.Versions = maps.Clone(r.Versions)
 	maps.DeleteFunc(shown.Versions, func(id string, _ int) bool {
 		server := s.Catalog.Server(id)

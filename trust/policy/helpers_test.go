@@ -89,7 +89,7 @@ func (s sample) decide(p *trust.Policy) string {
 	server := &trust.Server{ID: "srv_1", Origin: origin, SeenAt: now.Add(-s.age), State: trust.NewState(content, content.Summary(), []string{endpoint})}
 	var c trust.Catalog
 	c.SetPolicy(org, p)
-	_, _, signed := trust.Candidate{Server: server, Facts: content.Facts}.AutoApproval()
+	_, _, signed := trust.Candidate{Server: server, Facts: content.Facts}.AutoApproval(now)
 	if !s.unapproved || signed && c.MayAutoApprove(org, server, nil, now) {
 		server = server.WithBaseline(trust.Baseline{Ruling: trust.Ruling{Org: org}, Coverage: trust.NewCoverage(content, nil, trust.Terms{})})
 	}

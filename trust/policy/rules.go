@@ -26,9 +26,11 @@ type ruleSet struct {
 	results sync.Map // from slot to result
 }
 
-// slot keeps the results for a server's signed and unsigned addresses apart.
+// slot keeps the results for a server's releases, and for its signed and unsigned
+// addresses, apart.
 type slot struct {
 	serverID string
+	release  int
 	status   card.SignatureStatus
 }
 
@@ -44,7 +46,7 @@ func (set *ruleSet) Evaluate(subject trust.Subject) []trust.Finding {
 	if subject.Revision == 0 {
 		return set.evaluate(subject, signer)
 	}
-	key := slot{subject.ID, subject.Vouching.Status}
+	key := slot{subject.ID, subject.Release, subject.Vouching.Status}
 	kept, _ := set.results.Load(key)
 	if r, ok := kept.(result); ok && r.revision == subject.Revision && r.signer == signer {
 		return r.findings

@@ -1,0 +1,127 @@
+package trust
+
+import (
+	"slices"
+
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
+)
+
+// packageRevocation denies a package: one version, or with none, all.
+type packageRevocation struct {
+	*Revocation
+	pkg launch.Package
+	// owner is as in [RevokedLaunch].
+	owner string
+}
+
+// commandRevocation denies a revoked server's command, however it is spelt.
+type commandRevocation struct {
+	*Revocation
+	rule  *launch.Rule
+	owner string
+}
+
+func (r *Revocation) holdsWithin(owner, org string) bool {
+	return r.HoldsFor(org) && (owner == "" || owner == org)
+}
+
+func (idx *revocations) indexLaunches(r *Revocation, present bool) {
+	for _, revoked := range r.Launches {
+		if pkg, err := launch.ParsePackage(revoked.Package); err == nil {
+			if !pkg.Pinned() {
+				pkg.Version = ""
+			}
+			idx.packages.set(pkg.Name(), packageRevocation{r, pkg, revoked.Owner}, present)
+		} else if command, err := launch.ParseCommand(revoked.Command); err == nil {
+			idx.indexCommand(r, command, revoked.Owner, present)
+		}
+	}
+}
+
+func (idx *revocations) indexCommand(r *Revocation, command launch.Command, owner string, present bool) {
+	rule, err := launch.NewRule(command.WithBareNames(anyPath), launch.Terms{})
+	if err != nil {
+		rule = launch.LiteralRule(command)
+	}
+	if idx.commands == nil {
+		idx.commands = map[string][]commandRevocation{}
+	}
+	source := rule.Launch().Source
+	if present {
+		idx.commands[source] = append(idx.commands[source], commandRevocation{r, rule, owner})
+	} else {
+		idx.commands[source] = slices.DeleteFunc(idx.commands[source], func(c commandRevocation) bool { return c.Revocation == r })
+	}
+}
+
+// anyPath takes every path for the launcher that it is named as. That may only deny.
+func anyPath(string) bool { return true }
+
+// mayBe reports whether a package as it was asked for could be a revoked one. One that
+// is not pinned may well resolve to the revoked version.
+func mayBe(asked, revoked launch.Package) bool {
+	return !revoked.Pinned() || !asked.Pinned() || asked.SameVersion(revoked)
+}
+
+func (idx *revocations) ofPackages(org string, packages []launch.Package) *Revocation {
+	for _, pkg := range packages {
+		for _, r := range idx.packages[pkg.Name()] {
+			if r.holdsWithin(r.owner, org) && mayBe(pkg, r.pkg) {
+				return r.Revocation
+			}
+		}
+	}
+	return nil
+}
+
+// ofCommand finds a revocation of an address that the command bridges to, or of a
+// server that has this launch.
+func (idx *revocations) ofCommand(org string, asked *launch.Launch) *Revocation {
+	for _, url := range asked.URLs {
+		if address, err := card.ParseAddress(url); err == nil {
+			if r := idx.ofAddress(org, address); r != nil {
+				return r
+			}
+		}
+	}
+	if len(idx.commands) == 0 {
+		return nil
+	}
+	if asked.Kind == launch.KindOpaque {
+		asked = new(launch.Read(asked.Command.WithBareNames(anyPath)))
+	}
+	for _, r := range idx.commands[asked.Source] {
+		// A value or a variable that no approval would allow makes it no other launch.
+		isSame := slices.Contains([]launch.MismatchKind{launch.MismatchNone, launch.MismatchValue, launch.MismatchEnv}, r.rule.Match(asked).What)
+		if isSame && r.holdsWithin(r.owner, org) && mayBe(asked.Package, r.rule.Launch().Package) {
+			return r.Revocation
+		}
+	}
+	return nil
+}
+
+// ofListed finds a revocation of a release that a launch's server lists. It spares a
+// launch that is itself another release of that package.
+func (idx *revocations) ofListed(org string, m match) *Revocation {
+	if m.launch == "" || len(idx.packages) == 0 {
+		return nil
+	}
+	var own launch.Package
+	var listed []launch.Package
+	if m.approved != nil {
+		own, listed = m.approved.pkg, m.approved.listed
+	} else {
+		own, _ = PackageOf(card.Launch{Key: m.launch})
+		listed = m.server.listedPackages()
+	}
+	for _, pkg := range listed {
+		for _, r := range idx.packages[pkg.Name()] {
+			named := r.pkg.Version == "" || pkg.Pinned() && pkg.SameVersion(r.pkg)
+			if r.Package != "" && r.HoldsFor(org) && named && (own.Name() != pkg.Name() || !own.Pinned()) {
+				return r.Revocation
+			}
+		}
+	}
+	return nil
+}
