@@ -29,6 +29,15 @@ func BenchmarkMatch(b *testing.B) {
 	}
 }
 
+func BenchmarkMask(b *testing.B) {
+	c := command("npx -y @scope/p@1.2.3 --headless /some/dir")
+	r := rule(c.String(), args("--headless {dir...}"))
+	b.ReportAllocs()
+	for b.Loop() {
+		r.Mask(c)
+	}
+}
+
 // BenchmarkLongestCommand makes every word a possible package of many launchers.
 func BenchmarkLongestCommand(b *testing.B) {
 	line := "npm i pnpm i bun i uv add pip install smithery run docker run --x docker go run --x go dnx --x dnx"

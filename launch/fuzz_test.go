@@ -117,8 +117,8 @@ func checkShape(t *testing.T, l *launch.Launch) {
 		}
 	}
 	r, err := launch.NewRule(shape, launch.Terms{})
-	if err != nil {
-		return // its source has braces
+	if err != nil || slices.ContainsFunc(l.Options, func(o launch.Option) bool { return strings.HasPrefix(o.Value, "-") }) {
+		return // its source has braces, or a value is one that no placeholder matches
 	}
 	terms := launch.Terms{Args: []string{launch.PatternOf(again.Args)}, Values: values{}}
 	for _, name := range r.Placeholders() {
@@ -166,7 +166,9 @@ func FuzzPattern(f *testing.F) {
 		}
 		check(t, "masked if allowed", r.Mask(c) != nil, miss(r, l) == "")
 		for _, allowed := range slices.Concat(r.Commands(), r.Samples()) {
-			check(t, allowed.String(), miss(r, new(launch.Read(allowed))), "")
+			if l := new(launch.Read(allowed)); len(l.Packages) == 1 { // a made-up value may name no other package
+				check(t, allowed.String(), miss(r, l), "")
+			}
 		}
 	})
 }
@@ -174,6 +176,7 @@ func FuzzPattern(f *testing.F) {
 func FuzzRedact(f *testing.F) {
 	addCommands(f)
 	f.Add(`npx p '$${a}' '${${b}}' --key '${c}d'`)
+	f.Add("npx p " + strings.Repeat("${", 20) + "a" + strings.Repeat("}", 20))
 	f.Fuzz(func(t *testing.T, text string) {
 		c, err := launch.ParseCommand(text)
 		if err != nil {

@@ -54,7 +54,7 @@ type Launch struct {
 	// URL is set for [KindBridge].
 	URL string
 	// Packages are all that can be recognised, whatever the kind, with Package first.
-	// Those of an opaque command are guesses, and may be the values of its options.
+	// The others are guesses, which may be the values of options and so secret.
 	Packages []Package
 	// URLs are those that a known bridge would dial, whatever the kind.
 	URLs []string
@@ -67,6 +67,8 @@ type Launch struct {
 	words  Command
 	argsAt int
 	given  []given
+	// nests means that the arguments start another launcher.
+	nests bool
 	// The rest is set if there is a launcher. Its first operand is at operandAt,
 	// and the spec is that word or the value of an option.
 	launcher  *launcher
@@ -140,14 +142,12 @@ func (l *Launch) reliesOnName() bool { return l.Kind != KindProgram }
 // for an unknown program that seems to run a launcher.
 func (l *Launch) findOthers() bool {
 	f := finder{packages: l.Packages}
-	f.find(l.words[l.operandAt:])
+	l.findInArgs(&f)
+	l.nests = f.downloads
 	for _, g := range l.given {
-		switch {
-		case g.name == "--entrypoint":
-			f.find(slices.Concat([]string{g.value}, l.Args))
-		case g.role == roleExtra, g.role == roleSource && l.launcher != nil && g != l.specFrom:
+		if g.role == roleExtra || g.role == roleSource && l.launcher != nil && g != l.specFrom {
 			f.addExtras(l.launcher.ecosystem, g.value)
-		default:
+		} else {
 			f.find([]string{g.value})
 		}
 	}
@@ -157,11 +157,22 @@ func (l *Launch) findOthers() bool {
 	if isDigest(l.spec.pkg.Version) || l.spec.pkg.isGit() {
 		f.add(l.launcher.guess(l.specText())...) // it may be revoked under another name
 	}
-	if l.Program != "" && isBridge(toolName(l.specText())) {
-		f.find(slices.Concat([]string{bridgeName}, l.Args))
-	}
 	l.Packages, l.URLs, l.Unpinned = f.packages, f.urls, l.Unpinned || f.unpinned
 	return l.Kind != KindProgram || !f.downloads
+}
+
+// findInArgs reads the arguments after each name that the program may go by.
+func (l *Launch) findInArgs(f *finder) {
+	if l.Package.kind() == typeSmithery {
+		f.find(l.Args)
+		return
+	}
+	f.find(l.words[l.operandAt:])
+	for _, g := range l.given {
+		if g.name == "--entrypoint" || g == l.specFrom {
+			f.find(slices.Concat([]string{g.value}, l.Args))
+		}
+	}
 }
 
 const bridgeName = "mcp-remote"
@@ -184,11 +195,12 @@ func (l *Launch) readBridge() {
 // ProjectFiles names what the launcher could take code or settings from, if it
 // finds it in the working directory or above.
 func (l *Launch) ProjectFiles() []string {
-	switch l.launcher {
-	case nil:
+	if l.launcher == nil {
 		return nil
-	case pipx: // it runs a file that is named like its operand as a script
-		return append(slices.Clone(pipx.projectFiles), l.words[l.operandAt])
 	}
-	return slices.Clone(l.launcher.projectFiles)
+	files := slices.Clone(l.launcher.projectFiles)
+	if l.launcher == pipx { // it runs a file that is named like its operand as a script
+		files = append(files, l.words[l.operandAt])
+	}
+	return files
 }

@@ -227,7 +227,7 @@ func TestPackagesAndPinning(t *testing.T) {
 		{"npx acme/mcp#v1.2.3", "github/acme/mcp@v1.2.3", true},
 		{"npx acme/mcp#" + commit, "github/acme/mcp@" + commit, false},
 		{"npx git://github.com/acme/mcp", "generic/mcp?vcs_url=git%2Bgit:%2F%2Fgithub.com%2Facme%2Fmcp github/acme/mcp", true},
-		{"npx @smithery/cli@1.2.3 run s", "smithery/s npm/%40smithery/cli@1.2.3", true},
+		{"npx @smithery/cli@1.2.3 run s --key k", "smithery/s npm/%40smithery/cli@1.2.3", true},
 		{`node 'C:\x\node_modules\@acme\p\index.js'`, "npm/%40acme/p", false},
 		{"env NODE_OPTIONS=--require=./node_modules/q/x.js ./node_modules/.bin/p", "npm/p npm/q", false},
 		{"/home/me/.local/pipx/venvs/p/bin/python -m x", "pypi/p", false},

@@ -12,7 +12,7 @@ import (
 // fill in, with a placeholder that is named after its place. Redacting again
 // changes nothing. Variables in a shell's script are the shell's, and stay.
 func Redact(c Command) Command {
-	// One placeholder can uncover the next, as in $${name}.
+	// One placeholder can uncover the next, such as a secret that began with a variable.
 	for range maxRedactions {
 		redacted := nameVariables(redactSecrets(c))
 		if slices.Equal(redacted, c) {
@@ -29,11 +29,15 @@ const maxRedactions = 8
 func HasSecret(c Command) bool { return !slices.Equal(redactSecrets(c), c) }
 
 func redactSecrets(c Command) Command {
-	var r redactor
-	if l := (Launch{Command: c}); len(c) > 0 && l.read() && l.launcher != nil && !l.spec.pkg.isGit() {
-		r.sources = append([]string{l.specText()}, l.words[l.operandAt:l.argsAt]...)
+	redacted := redactor{}.words(c, 0)
+	if slices.Equal(redacted, c) {
+		return redacted
 	}
-	return r.words(c, 0)
+	l := Launch{Command: c}
+	if !l.read() || l.launcher == nil || l.spec.pkg.isGit() {
+		return redacted
+	}
+	return redactor{sources: append([]string{l.specText()}, l.words[l.operandAt:l.argsAt]...)}.words(c, 0)
 }
 
 // redactor finds the secrets in the words of one command.
@@ -138,7 +142,8 @@ func requote(written, before, after string) string {
 	return singleQuote(after)
 }
 
-const variableSyntax = `\$+\{[^{}]*\}|\{(?:env|file):[^{}]*\}|\$+[A-Z_][A-Z0-9_]*\b`
+// variableSyntax takes ${A:-${B}} whole, and what is nested deeper up to its first end.
+const variableSyntax = `\$+\{(?:[^{}]|\{[^{}]*\})*\}|\$+\{[^}]*\}|\{(?:env|file):[^{}]*\}|\$+[A-Z_][A-Z0-9_]*\b`
 
 var (
 	hostVariable    = regexp.MustCompile(variableSyntax)
@@ -154,7 +159,7 @@ func nameVariables(c Command) Command {
 	named, inShell := slices.Clone(c), false
 	for i, word := range c {
 		inShell = inShell || isShell(ProgramName(word))
-		if inShell && i > 0 && shellOption.MatchString(c[i-1]) {
+		if !strings.ContainsAny(word, "$%:") || inShell && i > 0 && shellOption.MatchString(c[i-1]) {
 			continue
 		}
 		named[i] = hostVariable.ReplaceAllStringFunc(word, name)

@@ -51,12 +51,12 @@ func TestSecretsBecomePlaceholdersThatAllowThem(t *testing.T) {
 
 func TestHostVariablesBecomePlaceholdersAndAreNoSecrets(t *testing.T) {
 	for line, want := range map[string]string{
-		"npx p '${workspaceFolder}/a' '${env:HOME}' '${A:-b}' '${/}'": "npx p {workspaceFolder}/a {HOME} {A} {variable}",
-		"npx p --key '${input:api-key}' --token '$TOKEN' '{env:B}'":   "npx p --key {api-key} --token {TOKEN} {B}",
-		"npx p %APPDATA% https://a.example/%C3%A9%ABc%20":             "npx p {APPDATA} https://a.example/%C3%A9%ABc%20",
-		"npx p -H 'Authorization: Bearer ${T}'":                       "npx p -H 'Authorization: Bearer {T}'",
-		"sh -c 'acme --token $TOKEN ${HOME}'":                         "sh -c 'acme --token $TOKEN ${HOME}'",
-		"cmd /c acme %APPDATA%":                                       "cmd /c acme %APPDATA%",
+		"npx p '${workspaceFolder}/a' '${env:HOME}' '${A:-${B}}' '${/}'": "npx p {workspaceFolder}/a {HOME} {A} {variable}",
+		"npx p --key '${input:api-key}' --token '$TOKEN' '{env:B}'":      "npx p --key {api-key} --token {TOKEN} {B}",
+		"npx p %APPDATA% https://a.example/%C3%A9%ABc%20":                "npx p {APPDATA} https://a.example/%C3%A9%ABc%20",
+		"npx p -H 'Authorization: Bearer ${T}'":                          "npx p -H 'Authorization: Bearer {T}'",
+		"sh -c 'acme --token $TOKEN ${HOME}'":                            "sh -c 'acme --token $TOKEN ${HOME}'",
+		"cmd /c acme %APPDATA%":                                          "cmd /c acme %APPDATA%",
 	} {
 		check(t, line, launch.Redact(command(line)), command(want))
 		check(t, line+" has a secret", launch.HasSecret(command(line)), false)

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/carded-mcp/carded/internal/secret"
@@ -17,6 +18,9 @@ var (
 
 // redactWord redacts a word, which may be the value of what is named.
 func redactWord(name, word string) string {
+	if isPlainWord(word) && !couldNameCredential(name) {
+		return word // most words, without the expressions below
+	}
 	if isSecret(name, word) {
 		return hide(name, word)
 	}
@@ -38,6 +42,28 @@ func redactWord(name, word string) string {
 		return prefix + groups[1] + ":" + groups[2] + hide(groups[1], groups[3])
 	}
 	return prefix + redactWithin(word)
+}
+
+var (
+	// plainWord cannot hold a name with its value.
+	plainWord = charsetOf(alphanumerics + "_./@{}-")
+	// credentialHints are in every name that [isCredentialName] accepts.
+	credentialHints = strings.Fields("key token secret pass credential auth cookie sig pwd pat bearer")
+)
+
+// minGeneratedBytes is the length of the shortest secret that is told by its looks.
+const minGeneratedBytes = 12
+
+// isPlainWord reports whether only its name could make a word a secret: it is short,
+// a path, a release, or lower-case words.
+func isPlainWord(word string) bool {
+	return plainWord.all(word) && (len(word) < minGeneratedBytes || isPath(word) || isSemver(word[strings.LastIndexByte(word, '@')+1:]) ||
+		!digits.any(word) && !capitals.any(word) && !strings.Contains(word, "_") && !strings.Contains(word, "sk-"))
+}
+
+func couldNameCredential(name string) bool {
+	name = strings.ToLower(name)
+	return name != "" && slices.ContainsFunc(credentialHints, func(hint string) bool { return strings.Contains(name, hint) })
 }
 
 // hide returns the placeholder for a value, after the scheme of an Authorization header.
@@ -134,7 +160,8 @@ func isSecret(name, value string) bool {
 }
 
 func isPath(value string) bool {
-	return IsAbsolute(value) || strings.HasPrefix(value, "./") || strings.HasPrefix(value, "../") || strings.HasPrefix(value, "~/") || pathFromVariable.MatchString(value)
+	return IsAbsolute(value) || strings.HasPrefix(value, "./") || strings.HasPrefix(value, "../") || strings.HasPrefix(value, "~/") ||
+		strings.Contains(value, "}") && pathFromVariable.MatchString(value)
 }
 
 var pathFromVariable = regexp.MustCompile(`^\$?\{[\w:-]+\}[/\\]`)

@@ -110,7 +110,7 @@ func (l *Launch) Direct(goos string) Command {
 		return l.Command
 	}
 	for i, w := range l.wrappers {
-		if goos == "windows" && ProgramName(w.head[0]) == "cmd" && !slices.ContainsFunc(l.words, cmdSyntax.any) {
+		if goos == "windows" && ProgramName(w.head[0]) == "cmd" {
 			return wrap(l.wrappers[i:i+1], l.words)
 		}
 	}

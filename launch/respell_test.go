@@ -122,6 +122,7 @@ func TestShape(t *testing.T) {
 		"'acme hunter2'":                                              "",
 		"postgres://me:pw@db.example":                                 "",
 		"node ghp_" + random:                                          "",
+		"docker run node npx p":                                       "",
 		"timeout 5 npx p":                                             "",
 		"npx mcp-remote " + remote + " --header 'Authorization: abc'": "",
 	} {

@@ -60,16 +60,13 @@ func (r *Rule) shownPlaceholder(g given, n int) (string, bool) {
 }
 
 func (r *Rule) maskArgs(args []string) []string {
-	for _, p := range r.patterns {
-		steps, ok := p.stepsFor(args, false)
-		if !ok {
-			continue
-		}
-		var masked []string
-		for _, at := range slices.Compact(steps) {
-			masked = append(masked, p[at].shown())
-		}
-		return masked
+	p, steps, ok := r.matchingPattern(args)
+	if !ok {
+		return args // the rule allows any
 	}
-	return args // the rule allows any
+	var masked []string
+	for _, at := range slices.Compact(steps) {
+		masked = append(masked, p[at].shown())
+	}
+	return masked
 }

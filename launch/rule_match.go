@@ -53,10 +53,47 @@ func (r *Rule) Match(l *Launch) Mismatch {
 	if m.What == MismatchArgs && r.wordForWord() {
 		return Mismatch{What: MismatchSource}
 	}
+	if m.What == MismatchNone && l.nests && !r.wordForWord() && !r.namesNested(l) {
+		m.What = MismatchArgs
+	}
 	if len(l.Env)+len(r.settings) > 0 {
 		m = farther(r.matchEnv(l), m)
 	}
 	return farther(matchNamed(r.options, l.Options, MismatchOption), m)
+}
+
+// namesNested reports whether the rule itself names every package that the
+// arguments would have another launcher download. A free value may choose none.
+func (r *Rule) namesNested(l *Launch) bool {
+	args := r.launch.Args
+	if p, steps, ok := r.matchingPattern(l.Args); ok && !r.anyArgs {
+		args = slices.Clone(l.Args)
+		for i, at := range steps {
+			if !r.isNamed(&p[at].template) {
+				args[i] = p[at].shown()
+			}
+		}
+	}
+	named := Read(slices.Concat(l.words[:l.argsAt], args)).Packages
+	return !slices.ContainsFunc(Read(l.words).Packages, func(p Package) bool { return !slices.Contains(named, p) })
+}
+
+// isNamed reports whether the terms list every word that a template matches.
+func (r *Rule) isNamed(t *template) bool {
+	return !slices.ContainsFunc(t.names(), func(name string) bool {
+		_, narrowed := scope{values: r.terms.Values}.allowed(name)
+		return !narrowed
+	})
+}
+
+// matchingPattern returns the first pattern that allows the arguments, and the step that each matches.
+func (r *Rule) matchingPattern(args []string) (p pattern, steps []int, ok bool) {
+	for _, p := range r.patterns {
+		if steps, ok := p.stepsFor(args, false); ok {
+			return p, steps, true
+		}
+	}
+	return nil, nil, false
 }
 
 func farther(a, b Mismatch) Mismatch {

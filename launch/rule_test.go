@@ -85,6 +85,10 @@ var rules = []struct {
 	}},
 	{"uv run server.py", args("any"), map[string]string{"uv run server.py a": "", "uv run evil.py": "source", "uv run --with evil server.py": "source"}},
 	{"npx @smithery/cli", args("any"), map[string]string{"npx @smithery/cli list": "", "npx @smithery/cli run s": "source", "npx @smithery/cli -v run s": "source"}},
+	{"npx gateway --run 'uvx p@1'", args("any"), map[string]string{"npx gateway --port 1 --run 'uvx p@1'": "", "npx gateway --run 'uvx p@2'": "args"}},
+	{"docker run node:22", launch.Terms{Args: []string{"npx p@1.0.0 {dir}", "npx {tool}", "{free...}"}, Values: values{"tool": {"q"}}}, map[string]string{
+		"docker run node:22 npx p@1.0.0 /a": "", "docker run node:22 npx q": "", "docker run node:22 npx evil": "args",
+	}},
 	{"npx acme/mcp", launch.Terms{}, map[string]string{"npx github:acme/mcp#main": "", "uvx git+https://github.com/acme/mcp": "program"}},
 	{"docker run --read-only --network none -u 0 -u 1000 p", launch.Terms{}, map[string]string{
 		"podman run -i -u0 --net=none -u1000 --read-only -e A=1 p:2":   "",

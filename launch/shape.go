@@ -12,8 +12,8 @@ import (
 // Shape is the launch without its values, so that it may be stored and shown. It
 // has the source, the release, the names of the options, and the names of the
 // variables that change code, in one spelling for all launchers. Every value is a
-// placeholder. It is nil for an opaque command and a bridge, and where a name could
-// itself hold a secret.
+// placeholder. It is nil for an opaque command and a bridge, where the arguments
+// start another launcher, and where a name could itself hold a secret.
 func (l *Launch) Shape() Command {
 	names := placeholderNames{}
 	var shape Command
@@ -32,7 +32,7 @@ func (l *Launch) Shape() Command {
 		shape = slices.Insert(shape, 0, "env")
 	}
 	switch {
-	case l.Kind == KindPackage:
+	case l.Kind == KindPackage && !l.nests:
 		shape = append(shape, l.packageShape(names)...)
 	case l.Kind == KindProgram && isPlainProgram(l.words[0]):
 		shape = append(shape, l.programShape(names)...)
