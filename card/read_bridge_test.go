@@ -19,8 +19,8 @@ func TestWhichCommandsOfACardAreEndpoints(t *testing.T) {
 		"cmd /c npx mcp-remote URL":                          true,
 		"npm exec -y -- mcp-remote URL --debug":              true,
 
-		"env A=1 npx mcp-remote URL": false,
-		"cmd /d /c npx mcp-remote URL": false,
+		"env A=1 npx mcp-remote URL":                         false,
+		"cmd /d /c npx mcp-remote URL":                       false,
 		"npx mcp-remote":                                     false,
 		"npx other mcp-remote URL":                           false,
 		"npx @evil/mcp-remote URL":                           false,

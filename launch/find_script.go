@@ -77,7 +77,7 @@ func trimQuotePrefix(word []byte) []byte {
 // encodedScript decodes the value of PowerShell's -EncodedCommand, which may be abbreviated.
 func encodedScript(option, value string) (string, bool) {
 	option = lowerASCII(option)
-	if len(option) < 2 || option != "-ec" && !strings.HasPrefix("-encodedcommand", option) {
+	if len(option) < 2 || option != "-ec" && !abbreviates(option, "-encodedcommand") {
 		return "", false
 	}
 	wide, err := base64.StdEncoding.DecodeString(value)

@@ -103,11 +103,13 @@ func (w *walk) abbreviated(word string) (known *flag, value string, joined bool)
 	if short := w.flags[word[:min(2, len(word))]]; short != nil && short.role == roleExtra {
 		return short, word[2:], true
 	}
-	if stem := strings.TrimLeft(name, "-"); stem != "" && (strings.HasPrefix("package", stem) || strings.HasPrefix("spec", stem)) {
+	if stem := strings.TrimLeft(name, "-"); abbreviates(stem, "package") || abbreviates(stem, "spec") {
 		return maybePackage, value, joined
 	}
 	return nil, value, joined
 }
+
+func abbreviates(short, full string) bool { return short != "" && strings.HasPrefix(full, short) }
 
 func (w *walk) value(f *finder, option *flag, value string) {
 	switch {

@@ -245,9 +245,9 @@ func TestCommandsAndSamples(t *testing.T) {
 		check(t, tt.shown+" is tried as", lines(r.Samples()), tt.samples)
 		check(t, tt.shown+" has", r.Placeholders(), tt.placeholders)
 	}
-	var many string
+	var many []string
 	for i := range 100 {
-		many += " [-" + strconv.Itoa(i) + "]"
+		many = append(many, "[-"+strconv.Itoa(i)+"]")
 	}
-	check(t, "commands of 100 optional parts", len(rule("npx p", args(many)).Commands()), 64)
+	check(t, "commands of 100 optional parts", len(rule("npx p", args(strings.Join(many, " "))).Commands()), 64)
 }
