@@ -2,7 +2,6 @@ package launch
 
 import (
 	"encoding/base64"
-	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 )
