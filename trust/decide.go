@@ -59,6 +59,9 @@ func (c *Catalog) decideAmong(matches []match, org string, q Question, seen *car
 	}
 	if chosen.server == nil && q.launch != nil {
 		decision.Reasons = c.explainUnknown(org, q.launch)
+		if r := c.revoked.ofRelative(org, q.launch); r != nil {
+			decision = decision.revokedBy(r)
+		}
 	}
 	if r := cmp.Or(c.revoked.ofQuestion(org, q), c.revoked.ofMatches(org, matches, best)); r != nil {
 		decision = decision.revokedBy(r)

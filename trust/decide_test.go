@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -213,6 +214,18 @@ func BenchmarkDecide(b *testing.B) {
 		if i%20 == 0 {
 			c.PutRevocation(&trust.Revocation{ID: fmt.Sprint(i), Target: trust.Target{Endpoint: fmt.Sprintf("https://s%d.acme.example/mcp", i)}})
 		}
+	}
+	for i := range servers / 10 {
+		c.PutServer(&list(servers+i, commandManifest(launch.Command{"npx", "-y", fmt.Sprintf("@acme/s%d@1.2.3", i), "{folder}"})).approve().Server)
+	}
+	for name, version := range map[string]string{"command": "1.2.3", "command to pin": "latest"} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			line := "npx -y @acme/s7@" + version + " /home/me/docs"
+			for b.Loop() {
+				c.Decide(org, byCommand(line), now)
+			}
+		})
 	}
 	urls := map[string]string{"allow": "https://s7.acme.example/mcp", "revoked": "https://s20.acme.example/mcp", "unknown": endpoint}
 	for _, name := range slices.Sorted(maps.Keys(urls)) {

@@ -7,7 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -38,6 +41,11 @@ type manifest struct {
 	// launch, a JSON member, replaces the endpoint.
 	launch    string
 	signature card.Signature
+}
+
+// commandManifest is the card of a local server.
+func commandManifest(command launch.Command) manifest {
+	return manifest{launch: fmt.Sprintf(`"command":%q,"args":%s`, command[0], must(json.Marshal(command[1:])))}
 }
 
 func (m manifest) server() card.Surface {

@@ -43,7 +43,7 @@ func (a *approvedLaunch) matchCommand(asked *launch.Launch) (match, bool) {
 	return a.match(objection), true
 }
 
-// releaseObjection reports false for a command that is pinned to another release.
+// releaseObjection reports false for a command that cannot mean this release.
 func (a *approvedLaunch) releaseObjection(asked *launch.Launch) (Reason, bool) {
 	approved := a.rule.Launch()
 	// What an approval from before pinning accepted as unpinned is only what it showed.
@@ -53,7 +53,7 @@ func (a *approvedLaunch) releaseObjection(asked *launch.Launch) (Reason, bool) {
 		if !asked.Unpinned {
 			return Reason{}, true
 		}
-	case have.Pinned() && (!want.Pinned() || a.fits(want)):
+	case have.Pinned() && a.fits(want):
 		accepts = accepts && !isLiteral
 	case have.Pinned() || isLiteral || !have.Fits(want) && want.Pinned():
 		return Reason{}, false
@@ -98,7 +98,23 @@ func (a *approvedLaunch) matchAsListed() match {
 	if a.rule != nil && a.rule.Launch().Unpinned && !a.baseline.AllowUnpinned {
 		return a.match(unpinned)
 	}
-	return a.match(Reason{})
+	return a.match(a.lacksValues())
+}
+
+// lacksValues objects if the approval can allow no command, because a placeholder
+// needs values that the terms do not name.
+func (a *approvedLaunch) lacksValues() (objection Reason) {
+	if a.rule == nil {
+		return objection
+	}
+	for _, sample := range a.rule.Samples() {
+		m, ok := a.matchCommand(new(launch.Read(sample)))
+		if !ok || m.objection.Code != ReasonValueNotApproved {
+			return Reason{}
+		}
+		objection = m.objection
+	}
+	return objection
 }
 
 // objectToEnv objects to the first variable that changes what code runs, and that the

@@ -85,6 +85,17 @@ func (idx *revocations) ofCommand(org string, asked *launch.Launch) *Revocation 
 			}
 		}
 	}
+	// A value or a variable that no approval would allow makes it no other launch.
+	return idx.ofLaunch(org, asked, launch.MismatchValue, launch.MismatchEnv)
+}
+
+// ofRelative finds a revoked server whose launch differs from the command only in its
+// options or arguments. That denies unless the command has an approval of its own.
+func (idx *revocations) ofRelative(org string, asked *launch.Launch) *Revocation {
+	return idx.ofLaunch(org, asked, launch.MismatchOption, launch.MismatchArgs)
+}
+
+func (idx *revocations) ofLaunch(org string, asked *launch.Launch, ignored ...launch.MismatchKind) *Revocation {
 	if len(idx.commands) == 0 {
 		return nil
 	}
@@ -92,8 +103,8 @@ func (idx *revocations) ofCommand(org string, asked *launch.Launch) *Revocation 
 		asked = new(launch.Read(asked.Command.WithBareNames(anyPath)))
 	}
 	for _, r := range idx.commands[asked.Source] {
-		// A value or a variable that no approval would allow makes it no other launch.
-		isSame := slices.Contains([]launch.MismatchKind{launch.MismatchNone, launch.MismatchValue, launch.MismatchEnv}, r.rule.Match(asked).What)
+		difference := r.rule.Match(asked).What
+		isSame := difference == launch.MismatchNone || slices.Contains(ignored, difference)
 		if isSame && r.holdsWithin(r.owner, org) && mayBe(asked.Package, r.rule.Launch().Package) {
 			return r.Revocation
 		}

@@ -22,6 +22,9 @@ func hostDecisions(s *view.State, org string, server *trust.Server, tally *asked
 	if others := otherReleases(s, org, server, now); !all.Allowed && len(others) > 0 {
 		all.Message += fmt.Sprintf(" That is for the version that the server lists now. These releases %s allowed: %s.", verb, some(others))
 	}
+	if all.Allowed && needsPinning(server, org) {
+		all.Message += " An entry that names no exact release needs the guard, which pins it."
+	}
 	for _, shape := range tally.Shapes(server) {
 		// One that only lacks a version is known, and the guard pins it.
 		if q, err := (trust.Locator{Command: shape}).Question(); err == nil && trial.Decide(org, q, now).Has(trust.ReasonUnknown) {
@@ -32,6 +35,11 @@ func hostDecisions(s *view.State, org string, server *trust.Server, tally *asked
 		all.Message += fmt.Sprintf(" Hosts that ask for %s %s still refused, and that stays in the queue.", some(paging.Map(all.StillWanted, card.Quote)), verb)
 	}
 	return all
+}
+
+func needsPinning(server *trust.Server, org string) bool {
+	baseline := server.Baseline(org)
+	return baseline != nil && !baseline.AllowUnpinned && len(server.Endpoints) == 0 && len(baseline.Releases()) > 0
 }
 
 func otherReleases(s *view.State, org string, server *trust.Server, now time.Time) (allowed []string) {

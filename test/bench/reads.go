@@ -51,22 +51,32 @@ func (b *bench) measureReads(ctx context.Context) error {
 		company, _, _ := strings.Cut(strings.TrimPrefix(s.name, "example."), "/")
 		search = append(search, list+"?search="+company)
 	}
-	for _, row := range []struct {
-		name string
-		load
-	}{
+	err = b.measureLoads(ctx, []namedLoad{
 		{"Decision", b.decisions(b.replica)},
 		{"One server, v0.1 API", load{url: b.URL, requests: one}},
 		{"Page of 100, v0.1 API", load{url: b.URL, requests: pages}},
 		{"Search for a rare term, v0.1 API", load{url: b.URL, requests: search}},
-	} {
+	})
+	if err != nil {
+		return err
+	}
+	return b.meter.printMemory("Memory after these loads")
+}
+
+type namedLoad struct {
+	name string
+	load
+}
+
+func (b *bench) measureLoads(ctx context.Context, rows []namedLoad) error {
+	for _, row := range rows {
 		c, err := b.run(ctx, b.meter, row.load)
 		if err != nil {
 			return err
 		}
 		b.printCost(row.name, c)
 	}
-	return b.meter.printMemory("Memory after these loads")
+	return nil
 }
 
 // pagePaths follows the cursors through the whole directory.
