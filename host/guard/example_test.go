@@ -59,5 +59,6 @@ type fixedMirror struct{ trust.Allowed }
 func (m fixedMirror) Permit(trust.Locator) host.Permit {
 	return host.PermitOf(trust.Decision{Verdict: trust.Allow, Allowed: m.Allowed})
 }
-func (fixedMirror) Changed() <-chan struct{} { return nil }
-func (fixedMirror) Client() *host.Client     { return host.NewClient(host.Config{URL: "none:"}) }
+func (fixedMirror) Pin([]string) ([]string, bool) { return nil, false }
+func (fixedMirror) Changed() <-chan struct{}      { return nil }
+func (fixedMirror) Client() *host.Client          { return host.NewClient(host.Config{URL: "none:"}) }

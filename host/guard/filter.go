@@ -22,7 +22,7 @@ func (s *session) filterPage(l *link, c *call, list *list, result []byte, permit
 	first := c.Parameters().Text("cursor") == ""
 	byName := listing{}
 	byName.add(p.definitions)
-	s.reporter.noteEntries(list, p.definitions, permit)
+	s.reporter(l.target).noteEntries(list, p.definitions, permit)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -54,7 +54,7 @@ func (s *session) filterPage(l *link, c *call, list *list, result []byte, permit
 
 // filterGreeting returns a greeting without unapproved instructions. It promises
 // notices of changes to each list, since we send those whatever the server does.
-func (s *session) filterGreeting(result []byte, permit host.Permit) (object, error) {
+func (s *session) filterGreeting(l *link, result []byte, permit host.Permit) (object, error) {
 	greeting, err := rawjson.ReadObject(result, "instructions", "capabilities")
 	if err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func (s *session) filterGreeting(result []byte, permit host.Permit) (object, err
 		if permit.Enforced().AllowsFacts(fact) {
 			continue
 		}
-		s.reporter.noteInstructions(fact, instructions, permit)
+		s.reporter(l.target).noteInstructions(fact, instructions, permit)
 		if !permit.Monitored {
 			greeting = greeting.With("instructions", rawjson.String(withheldInstructions))
 		}

@@ -19,14 +19,15 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/auth"
 
 	"github.com/carded-mcp/carded/host"
+	"github.com/carded-mcp/carded/host/local"
 	"github.com/carded-mcp/carded/internal/mcpwire"
 	"github.com/carded-mcp/carded/trust"
 )
 
-// Mirror is what a guard needs of a [host.Mirror]. Permit is called for every
-// message, so it must not wait.
+// Mirror is what a guard needs of a [host.Mirror]. Permit and Pin are called for
+// messages, so they must not wait.
 type Mirror interface {
-	Permit(trust.Locator) host.Permit
+	local.Mirror
 	Changed() <-chan struct{}
 	Client() *host.Client
 }
@@ -45,20 +46,28 @@ func (g Guard) logger() *slog.Logger { return cmp.Or(g.Logger, slog.New(slog.Dis
 
 // Upstream is the server behind a guard.
 type Upstream struct {
-	locator trust.Locator
-	dial    mcpwire.Dialer
+	// choose returns what would be started or dialled now. It does not wait.
+	choose func(Mirror) target
 }
 
-// Command returns a local server. It inherits the environment, less the CARDED_
-// variables.
-func Command(argv []string, stderr io.Writer) Upstream {
-	return Upstream{host.Command(argv...), mcpwire.DialCommand(argv, stderr)}
+// target is a server in the form in which it is decided on, reported and reached.
+type target struct {
+	locator trust.Locator
+	dial    func(lifetime context.Context, permit host.Permit, log *slog.Logger) (mcpwire.Conn, error)
+}
+
+// fixed returns a server that is always reached in the same way.
+func fixed(locator trust.Locator, dial mcpwire.Dialer) Upstream {
+	t := target{locator, func(lifetime context.Context, _ host.Permit, _ *slog.Logger) (mcpwire.Conn, error) {
+		return dial(lifetime)
+	}}
+	return Upstream{func(Mirror) target { return t }}
 }
 
 // Remote returns a server that speaks Streamable HTTP or HTTP+SSE. The header and
 // the handler for sign-in may be nil.
 func Remote(url string, header http.Header, signIn auth.OAuthHandler) Upstream {
-	return Upstream{host.Remote(url), mcpwire.Endpoint{URL: url, Header: header, OAuth: signIn}.Dial}
+	return fixed(host.Remote(url), mcpwire.Endpoint{URL: url, Header: header, OAuth: signIn}.Dial)
 }
 
 // Serve is an MCP server, one message to a line, in front of the real one. While

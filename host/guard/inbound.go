@@ -79,7 +79,7 @@ func (s *session) response(l *link, m message, permit host.Permit) {
 	case list != nil:
 		result, err = s.filterPage(l, c, list, m.Result, permit)
 	case c.Method == mcpwire.MethodInitialize, c.Method == mcpwire.MethodDiscover:
-		result, err = s.filterGreeting(m.Result, permit)
+		result, err = s.filterGreeting(l, m.Result, permit)
 	}
 	switch {
 	case err != nil && permit.Monitored:

@@ -18,6 +18,8 @@ const askPatience = 5 * time.Minute
 // link is one connection to the server.
 type link struct {
 	mcpwire.Conn
+	// target stays the same while the link lasts, whatever is approved meanwhile.
+	target   target
 	lifetime context.Context
 	cut      context.CancelCauseFunc
 	// close ends the connection in good order, and returns once that is done.
@@ -58,11 +60,15 @@ func (s *session) connect(first *call) (*link, error) {
 	if l != nil {
 		return l, nil
 	}
-	l = &link{ready: make(chan struct{}), asked: map[string]bool{}, listings: map[*list]datedListing{}}
+	chosen := s.choose()
+	if !chosen.permit.MayConnect() {
+		return nil, &RefusedError{chosen.permit.Decision}
+	}
+	l = &link{target: chosen.target, ready: make(chan struct{}), asked: map[string]bool{}, listings: map[*list]datedListing{}}
 	// The link outlives the session by as long as it takes to close it politely.
 	l.lifetime, l.cut = context.WithCancelCause(context.WithoutCancel(s.ctx))
 	stop := context.AfterFunc(s.ctx, func() { l.cut(errHostLeft) })
-	conn, err := s.server.dial(l.lifetime)
+	conn, err := chosen.dial(l.lifetime, chosen.permit, s.log)
 	stop()
 	if err != nil {
 		l.cut(err)
@@ -97,7 +103,7 @@ func (s *session) catchUp(l *link, hello message) {
 	greeting, err := s.ask(l, hello.Method, hello.Params)
 	if err == nil {
 		// It is too late to give the host instructions, but not to have them reviewed.
-		_, _ = s.filterGreeting(greeting, s.permit())
+		_, _ = s.filterGreeting(l, greeting, s.permit())
 		err = l.Write(message{Method: mcpwire.MethodInitialized})
 	}
 	if err != nil {

@@ -77,7 +77,7 @@ func (s *session) readList(l *link, list *list, params object) (listing, error) 
 		if err != nil {
 			return nil, err
 		}
-		s.reporter.noteEntries(list, p.definitions, s.permit())
+		s.reporter(l.target).noteEntries(list, p.definitions, s.guard.permit(l.target.locator))
 		whole.add(p.definitions)
 		if p.next == "" {
 			return whole, nil

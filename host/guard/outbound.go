@@ -25,9 +25,9 @@ func (s *session) request(m message) {
 		s.hello = &m
 		s.mu.Unlock()
 	}
-	permit := s.permit()
-	if !permit.MayConnect() {
-		go s.standIn(c, permit)
+	chosen := s.choose()
+	if !chosen.permit.MayConnect() {
+		go s.standIn(c, chosen)
 		return
 	}
 	l, err := s.connect(c)
@@ -36,7 +36,7 @@ func (s *session) request(m message) {
 		return
 	}
 	if list := listUsedBy(m.Method); list != nil {
-		s.use(l, c, list, permit)
+		s.use(l, c, list, chosen.permit)
 	} else if l.isReady() {
 		s.forward(l, c)
 	} else {

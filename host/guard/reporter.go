@@ -171,3 +171,33 @@ func (r *reporter) close() {
 	defer time.AfterFunc(registryPatience, r.stop).Stop()
 	r.sending.Wait()
 }
+
+// reporter returns the session's reporter on a target. Once the session has closed its
+// reporters, it returns one that sends nothing.
+func (s *session) reporter(t target) *reporter {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := s.reporters[t.locator]
+	if r != nil {
+		return r
+	}
+	r = newReporter(s.ctx, s.guard, t.locator)
+	if s.reporters == nil {
+		r.close()
+	} else {
+		s.reporters[t.locator] = r
+	}
+	return r
+}
+
+func (s *session) closeReporters() {
+	s.mu.Lock()
+	reporters := s.reporters
+	s.reporters = nil
+	s.mu.Unlock()
+	var closing sync.WaitGroup
+	for _, r := range reporters {
+		closing.Go(r.close)
+	}
+	closing.Wait()
+}

@@ -11,9 +11,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
-	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/internal/mcpwire"
 	"github.com/carded-mcp/carded/internal/rawjson"
+	"github.com/carded-mcp/carded/trust"
 )
 
 type (
@@ -27,20 +27,21 @@ const CodeRefused = -31403
 
 // session is one host's connection. It outlasts any number of links to the server.
 type session struct {
-	guard    Guard
-	server   Upstream
-	host     *mcpwire.Lines
-	log      *slog.Logger
-	reporter *reporter
+	guard  Guard
+	server Upstream
+	host   *mcpwire.Lines
+	log    *slog.Logger
 
 	ctx context.Context
 	end context.CancelCauseFunc
 
 	// mu is never held across I/O, so that no slow peer can put off a cut.
 	mu sync.Mutex
-	// latest is the permit that was last applied.
-	latest host.Permit
-	link   *link
+	// latest is the choice that was last made.
+	latest choice
+	// reporters has one for each target that there was cause to report on.
+	reporters map[trust.Locator]*reporter
+	link      *link
 	// calls are the requests that await an answer, by the keys of their ids.
 	calls map[string]*call
 	// hello is the host's initialize, with which each later link starts.
@@ -69,7 +70,7 @@ type call struct {
 func newSession(ctx context.Context, g Guard, server Upstream, lines *mcpwire.Lines) *session {
 	s := &session{guard: g, server: server, host: lines, log: g.logger(), calls: map[string]*call{}, views: map[*list]view{}}
 	s.ctx, s.end = context.WithCancelCause(ctx)
-	s.reporter = newReporter(ctx, g, server.locator)
+	s.reporters = map[trust.Locator]*reporter{}
 	return s
 }
 
@@ -86,7 +87,7 @@ func (s *session) run() error {
 	if l != nil {
 		l.close()
 	}
-	s.reporter.close()
+	s.closeReporters()
 	if err := context.Cause(s.ctx); !errors.Is(err, errHostLeft) {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
-	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/internal/mcpwire"
 	"github.com/carded-mcp/carded/internal/rawjson"
 )
@@ -16,8 +15,8 @@ import (
 //
 // It fails server/discover, since we cannot know whether the server speaks a
 // version without a handshake. Hosts then try initialize, which we can repeat later.
-func (s *session) standIn(c *call, permit host.Permit) {
-	refusal := &RefusedError{s.reporter.explain(permit.Decision)}
+func (s *session) standIn(c *call, refused choice) {
+	refusal := &RefusedError{s.reporter(refused.target).explain(refused.permit.Decision)}
 	switch empty := emptyList(c.message); {
 	case c.Method == mcpwire.MethodInitialize:
 		s.mu.Lock()

@@ -1,6 +1,8 @@
 package guard
 
-import "slices"
+import (
+	"slices"
+)
 
 // Since 2026-07-28 a host hears of changes only within a request that stays open.
 const (

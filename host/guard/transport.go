@@ -15,19 +15,21 @@ import (
 // reaches. Connecting fails with a [*RefusedError] if that server is refused.
 //
 // After a cut the transport is connected again once the server is allowed, which
-// those for HTTP can do and an [mcp.CommandTransport] cannot.
+// those for HTTP can do and an [mcp.CommandTransport] cannot. The transport starts its own
+// process, so only [Command] pins one or cleans its environment.
 func (g Guard) Transport(locator trust.Locator, inner mcp.Transport) mcp.Transport {
-	return transport{g, Upstream{locator, mcpwire.DialTransport(inner)}}
+	return transport{g, locator, fixed(locator, mcpwire.DialTransport(inner))}
 }
 
 type transport struct {
-	guard  Guard
-	server Upstream
+	guard   Guard
+	locator trust.Locator
+	server  Upstream
 }
 
 func (t transport) Connect(ctx context.Context) (mcp.Connection, error) {
-	if permit := t.guard.permit(t.server.locator); !permit.MayConnect() {
-		reporter := newReporter(ctx, t.guard, t.server.locator)
+	if permit := t.guard.permit(t.locator); !permit.MayConnect() {
+		reporter := newReporter(ctx, t.guard, t.locator)
 		defer reporter.close()
 		return nil, &RefusedError{reporter.explain(permit.Decision)}
 	}

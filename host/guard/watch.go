@@ -16,9 +16,10 @@ func (s *session) watch() {
 	defer lapse.Stop()
 	for said := ""; ; {
 		changed := s.guard.Mirror.Changed()
-		permit := s.permit()
+		chosen := s.choose()
+		permit := chosen.permit
 		if !permit.Enforced().MayConnect() {
-			s.reporter.ask()
+			s.reporter(chosen.target).ask()
 		}
 		said = s.say(permit, said)
 		if notices := s.outdated(permit); len(notices) > 0 {
@@ -62,10 +63,15 @@ type view struct {
 	refused     bool
 	definitions listing
 	shown       map[string]bool
+	// cut means that the list came from a server that has since been cut off.
+	cut bool
 }
 
 // holds reports whether the host would be told the same now.
 func (v view) holds(permit host.Permit) bool {
+	if v.cut {
+		return false
+	}
 	if v.refused || !permit.MayConnect() {
 		return v.refused != permit.MayConnect()
 	}
@@ -75,6 +81,16 @@ func (v view) holds(permit host.Permit) bool {
 		}
 	}
 	return true
+}
+
+// outdateViews follows a cut. Another release may take over, with other lists.
+func (s *session) outdateViews() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for list, v := range s.views {
+		v.cut = true
+		s.views[list] = v
+	}
 }
 
 // outdated returns the notices for those lists that the host would now get in another form.

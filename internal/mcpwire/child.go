@@ -3,7 +3,6 @@ package mcpwire
 import (
 	"context"
 	"io"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -11,24 +10,35 @@ import (
 	"time"
 )
 
-// newCommand is how every local server is run.
-func newCommand(argv []string, stderr io.Writer) *exec.Cmd {
-	command := exec.Command(argv[0], argv[1:]...)
-	command.Env, command.Stderr, command.WaitDelay = withoutSettings(os.Environ()), stderr, exitPatience
+// Process is a local server to run.
+type Process struct {
+	Argv []string
+	// Environ is all of its environment, as NAME=value.
+	Environ []string
+	// Dir is empty for the working directory.
+	Dir    string
+	Stderr io.Writer
+}
+
+// command is how every local server is run.
+func (p Process) command() *exec.Cmd {
+	command := exec.Command(p.Argv[0], p.Argv[1:]...)
+	command.Env, command.Dir, command.Stderr, command.WaitDelay = withoutSettings(p.Environ), p.Dir, p.Stderr, exitPatience
 	return command
 }
 
 // withoutSettings drops our own variables. With our token a server could approve itself.
 func withoutSettings(environment []string) []string {
-	return slices.DeleteFunc(environment, func(pair string) bool { return strings.HasPrefix(strings.ToUpper(pair), "CARDED_") })
+	kept := append([]string{}, environment...) // never nil, which would mean all of ours
+	return slices.DeleteFunc(kept, func(pair string) bool { return strings.HasPrefix(strings.ToUpper(pair), "CARDED_") })
 }
 
-// DialCommand runs a server, which inherits no CARDED_ variable. Ending the
+// DialProcess runs a server, which inherits no CARDED_ variable. Ending the
 // connection kills it, and on Unix its process group, since launchers such as npx
 // run the real server as their child.
-func DialCommand(argv []string, stderr io.Writer) Dialer {
+func DialProcess(p Process) Dialer {
 	return func(lifetime context.Context) (Conn, error) {
-		command := newCommand(argv, stderr)
+		command := p.command()
 		leadGroup(command)
 		input, err := command.StdinPipe()
 		if err != nil {

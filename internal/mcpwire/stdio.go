@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -18,7 +19,7 @@ const exitPatience = time.Second
 // launch returns a transport that runs a command on this machine. The command
 // inherits no CARDED_ variable.
 func launch(argv []string, stderr io.Writer) mcp.Transport {
-	return &mcp.CommandTransport{Command: newCommand(argv, stderr), TerminateDuration: exitPatience}
+	return &mcp.CommandTransport{Command: Process{Argv: argv, Environ: os.Environ(), Stderr: stderr}.command(), TerminateDuration: exitPatience}
 }
 
 // ObserveCommand runs a local server and reads its surface. With a [*ListError]

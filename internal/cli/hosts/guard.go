@@ -10,6 +10,7 @@ import (
 
 	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/host/guard"
+	"github.com/carded-mcp/carded/host/local"
 	"github.com/carded-mcp/carded/host/oauth"
 	"github.com/carded-mcp/carded/internal/cli"
 	"github.com/carded-mcp/carded/internal/cli/remote"
@@ -58,7 +59,8 @@ func (c *Guard) upstream(out *terminal.Printer, log *slog.Logger, command cli.La
 	case len(command) > 0 && len(c.Header)+len(c.HeaderEnv) > 0:
 		return guard.Upstream{}, errors.New("headers are for a remote server")
 	case len(command) > 0:
-		return guard.Command(command, out.Diagnostics()), nil
+		settings, err := local.ReadSettings(local.SettingsFile())
+		return guard.CommandOn(local.Here(settings), command, out.Diagnostics()), err
 	}
 	signIn, err := oauth.NewHandler(c.Endpoint, oauth.Config{
 		Browse:   func(address string) { terminal.OfferSignIn(out, address) },
