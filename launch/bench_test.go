@@ -34,7 +34,7 @@ func BenchmarkMask(b *testing.B) {
 	r := rule(c.String(), args("--headless {dir...}"))
 	b.ReportAllocs()
 	for b.Loop() {
-		r.Mask(c)
+		r.Mask(new(launch.Read(c)))
 	}
 }
 

@@ -139,7 +139,7 @@ func FuzzShapeAndMaskHoldNoValue(f *testing.F) {
 			"java -D{v} -jar x {v}":                             {"java", "-D" + value, "-jar", "x", value},
 		} {
 			l := launch.Read(c)
-			masked := rule(shown, launch.Terms{Values: values{"v": {launch.Any}}}).Mask(c)
+			masked := rule(shown, launch.Terms{Values: values{"v": {launch.Any}}}).Mask(new(launch.Read(c)))
 			if shown := slices.Concat(l.Shape(), masked).String(); strings.Contains(shown, mark) {
 				t.Errorf("%s is shown as %s", c, shown)
 			}
@@ -164,7 +164,7 @@ func FuzzPattern(f *testing.F) {
 		if miss(r, l) == "" && pattern != launch.Any && !strings.Contains(pattern, "-") {
 			check(t, "a placeholder took an option", slices.ContainsFunc(l.Args, func(arg string) bool { return strings.HasPrefix(arg, "--") }), false)
 		}
-		check(t, "masked if allowed", r.Mask(c) != nil, miss(r, l) == "")
+		check(t, "masked if allowed", r.Mask(l) != nil, miss(r, l) == "")
 		for _, allowed := range slices.Concat(r.Commands(), r.Samples()) {
 			if l := new(launch.Read(allowed)); len(l.Packages) == 1 { // a made-up value may name no other package
 				check(t, allowed.String(), miss(r, l), "")

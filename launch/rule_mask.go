@@ -5,12 +5,11 @@ import (
 	"strings"
 )
 
-// Mask returns a command that the rule allows, with each placeholder in place of
+// Mask returns the command of a launch that the rule allows, with each placeholder in place of
 // its value and with secrets redacted, so that it may be shown. It is nil for any
-// other command.
-func (r *Rule) Mask(c Command) Command {
-	l := Read(c)
-	if r.Match(&l).What != MismatchNone {
+// other launch.
+func (r *Rule) Mask(l *Launch) Command {
+	if r.Match(l).What != MismatchNone {
 		return nil
 	}
 	if r.wordForWord() {

@@ -212,9 +212,9 @@ func TestMask(t *testing.T) {
 		{"env NODE_OPTIONS={opts} A={a} acme", launch.Terms{Values: every}, "sh -c 'A=1 NODE_OPTIONS=x acme'", `sh -c "A='{a}' NODE_OPTIONS='{opts}' acme"`},
 		{"timeout 5 acme {dir}", launch.Terms{}, "timeout 5 acme /a", "timeout 5 acme {dir}"},
 	} {
-		check(t, tt.line, rule(tt.shown, tt.terms).Mask(command(tt.line)), command(tt.want))
+		check(t, tt.line, rule(tt.shown, tt.terms).Mask(read(tt.line)), command(tt.want))
 	}
-	check(t, "another command", rule("npx p {a}", launch.Terms{}).Mask(command("npx p a b")), launch.Command(nil))
+	check(t, "another command", rule("npx p {a}", launch.Terms{}).Mask(read("npx p a b")), launch.Command(nil))
 }
 
 func lines(commands []launch.Command) (all []string) {

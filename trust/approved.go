@@ -25,8 +25,17 @@ type approvedLaunch struct {
 	listed []launch.Package
 }
 
-// launchKey finds an organisation's approved launches by [launch.Launch.Source].
+// launchKey finds an organisation's approved launches by [sourceOf].
 type launchKey struct{ org, source string }
+
+// sourceOf is the same for a rule and for every launch that it matches. What matches
+// word for word may have a placeholder in any word but the first.
+func sourceOf(l *launch.Launch) string {
+	if l.Kind == launch.KindOpaque || l.Kind == launch.KindBridge {
+		return l.Command[0]
+	}
+	return l.Source
+}
 
 // approvedLaunches returns all that a baseline holds, the last approved first.
 func approvedLaunches(s *Server, baseline *Baseline) (all []*approvedLaunch) {
@@ -102,7 +111,7 @@ func (a *approvedLaunch) isPackage() bool { return a.Command != a.Key }
 // sources returns the keys under which questions find the launch.
 func (a *approvedLaunch) sources() (all []string) {
 	if a.rule != nil {
-		all = append(all, a.rule.Launch().Source)
+		all = append(all, sourceOf(a.rule.Launch()))
 	}
 	if a.isPackage() && !slices.Contains(all, a.pkg.ID) {
 		all = append(all, a.pkg.ID)

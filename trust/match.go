@@ -66,15 +66,16 @@ func (m match) vouching() card.Signature {
 
 // matches appends the listings that a question leads to in an organisation.
 func (c *Catalog) matches(all []match, org string, q Question) []match {
-	switch {
-	case q.isRemote():
+	if q.isRemote() {
 		for listed := range c.endpoints.at(q.address) {
 			if m, ok := matchEndpoint(org, listed.value, listed.pattern, q.address); ok {
 				all = append(all, m)
 			}
 		}
-	case q.launch != nil:
-		for _, a := range c.launches[launchKey{org, q.launch.Source}] {
+	}
+	switch {
+	case q.launch != nil: // a bridge too may have been approved as a command
+		for _, a := range c.launches[launchKey{org, sourceOf(q.launch)}] {
 			if m, ok := a.matchCommand(q.launch); ok {
 				all = append(all, m)
 			}

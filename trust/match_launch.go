@@ -139,11 +139,14 @@ func envObjection(name string) Reason {
 func (c *Catalog) explainUnknown(org string, asked *launch.Launch) []Reason {
 	var nearest launch.Mismatch
 	var found *approvedLaunch
-	for _, a := range c.launches[launchKey{org, asked.Source}] {
+	for _, a := range c.launches[launchKey{org, sourceOf(asked)}] {
 		if a.rule == nil {
 			continue
 		}
 		mismatch := a.rule.Match(asked)
+		if mismatch.What == launch.MismatchSource {
+			continue
+		}
 		if _, ok := a.releaseObjection(asked); !ok {
 			mismatch = launch.Mismatch{What: launch.MismatchSource}
 		}

@@ -47,12 +47,12 @@ func (c *Catalog) pin(org string, q Question, now time.Time) (launch.Command, De
 func (c *Catalog) run(org string, q Question, d *Decision, m match, now time.Time) launch.Command {
 	switch {
 	case d.Verdict == Allow && m.approved != nil:
-		return m.approved.rule.Mask(q.launch.Command)
+		return m.approved.rule.Mask(q.launch)
 	case d.Verdict == Allow: // a bridge
 		return launch.Redact(q.launch.Command)
 	case d.Verdict == Review && d.Has(ReasonUnpinned):
 		if command, after, m := c.pin(org, q, now); after.Verdict == Allow {
-			return m.approved.rule.Mask(command)
+			return m.approved.rule.Mask(new(launch.Read(command)))
 		}
 	}
 	return nil

@@ -44,6 +44,9 @@ func ParseQuestion(url, purl, command string) (Question, error) {
 // AboutCommand asks about a command. A bridge to a remote server is asked about
 // as that server.
 func AboutCommand(argv launch.Command) (q Question, err error) {
+	if len(argv) == 0 {
+		return q, errors.New("the command is empty")
+	}
 	q.launch = new(launch.Read(argv))
 	q.packages = q.launch.Packages
 	if q.launch.Kind != launch.KindBridge {

@@ -15,7 +15,7 @@ type revocations struct {
 
 	addresses addressIndex[*Revocation]
 	packages  multimap[string, packageRevocation]
-	// commands are by [launch.Launch.Source].
+	// commands are by [sourceOf].
 	commands map[string][]commandRevocation
 	// servers also holds the revocations of digests that each server once had.
 	servers multimap[string, *Revocation]

@@ -47,7 +47,7 @@ func (idx *revocations) indexCommand(r *Revocation, command launch.Command, owne
 	if idx.commands == nil {
 		idx.commands = map[string][]commandRevocation{}
 	}
-	source := rule.Launch().Source
+	source := sourceOf(rule.Launch())
 	if present {
 		idx.commands[source] = append(idx.commands[source], commandRevocation{r, rule, owner})
 	} else {
@@ -102,7 +102,7 @@ func (idx *revocations) ofLaunch(org string, asked *launch.Launch, ignored ...la
 	if asked.Kind == launch.KindOpaque {
 		asked = new(launch.Read(asked.Command.WithBareNames(anyPath)))
 	}
-	for _, r := range idx.commands[asked.Source] {
+	for _, r := range idx.commands[sourceOf(asked)] {
 		difference := r.rule.Match(asked).What
 		isSame := difference == launch.MismatchNone || slices.Contains(ignored, difference)
 		if isSame && r.holdsWithin(r.owner, org) && mayBe(asked.Package, r.rule.Launch().Package) {

@@ -32,7 +32,7 @@ type guardedAnswer struct {
 func startGuardedHost(t *testing.T, c cli, args ...string) guardedHost {
 	t.Helper()
 	ctx, cancel := step(t)
-	node := binary.Program{Path: "node", Env: c.Env}.With("HOME="+t.TempDir(), "XDG_CACHE_HOME=")
+	node := binary.Program{Path: "node"}.With("HOME="+t.TempDir(), "XDG_CACHE_HOME=").With(c.Env...)
 	command := node.Command(ctx, slices.Concat([]string{string(newScript(t, "guard-host.mjs")), c.Path, "guard"}, args)...)
 	var log strings.Builder
 	command.Stderr = &log
