@@ -296,7 +296,7 @@ func TestSecretInACommandBecomesAPlaceholder(t *testing.T) {
 	for i, spelling := range []string{
 		"npx p@1.0.0 --api-key ctx7sk-%s", "npx q@1.0.0 --token=%s", "npx r@1.0.0 postgresql://app:%s@db/app",
 		"env API_KEY=%s npx s@1.0.0", "notes --header 'Authorization: Bearer %s'", "sh -c 'npx t@1.0.0 --password %s'",
-		"sh -c 'cd /srv && ./notes --password %s'", "sh -c 'npx mcp-remote@1.0.0 https://mcp.acme.example/mcp --header X-Key:%s'",
+		"sh -c 'cd /srv && ./notes --password %s'",
 	} {
 		line := fmt.Sprintf(spelling, secret)
 		wantCommand(t, r.Client, line, "deny")

@@ -131,26 +131,28 @@ func TestLocalServers(t *testing.T) {
 	t.Parallel()
 	const purl = "pkg:npm/@acme/mcp"
 	loose := trust.Terms{AllowUnpinned: true}
+	bridge := launch.Command{"sh", "-c", "npx mcp-remote@1.0.0 " + endpoint}
 	for name, tt := range map[string]struct {
 		listing *listing
 		asked   trust.Question
 		want    string
 	}{
-		"package":                   {list(1, npm("1.2.3")).approve(), byPackage(purl + "@1.2.3"), "allow approved"},
-		"package only listed":       {list(1, npm("1.2.3")), byPackage(purl + "@1.2.3"), "deny unknown"},
-		"other version":             {list(1, npm("1.2.3")).approveWith(loose), byPackage(purl + "@1.2.4"), "review not_approved"},
-		"new version":               {list(1, npm("1.2.3")).approve().becomes(npm("1.2.4")), byPackage(purl + "@1.2.4"), "review expanded not_approved"},
-		"other repository":          {list(1, npm("1.2.3")).approve(), byPackage(purl + "@1.2.3?repository_url=evil.example"), "deny unknown"},
-		"asked unpinned":            {list(1, npm("1.2.3")).approve(), byPackage(purl), "review unpinned"},
-		"listed unpinned":           {list(1, npm("latest")).approve(), byPackage(purl + "@1.2.3"), "review unpinned"},
-		"unpinned accepted":         {list(1, npm("latest")).approveWith(loose), byPackage(purl), "allow approved"},
-		"command":                   {list(1, npx("acme@1.2.3")).approve(), byCommand(`["npx","-y","acme@1.2.3"]`), "allow approved"},
-		"command with more words":   {list(1, npx("acme@1.2.3")).approve(), byCommand("npx -y acme@1.2.3 --root"), "deny unknown"},
-		"unpinned command":          {list(1, npx("acme")).approve(), byCommand("npx -y acme"), "review unpinned"},
-		"unpinned command accepted": {list(1, npx("acme")).approveWith(loose), byCommand("npx -y acme"), "allow approved"},
-		"bridge":                    {list(1, manifest{}).approve(), byCommand("npx -y mcp-remote " + endpoint), "allow approved"},
-		"bridge to elsewhere":       {list(1, manifest{}).approve(), byCommand("npx mcp-remote https://evil.example/mcp"), "deny unknown"},
-		"bridge in name only":       {list(1, manifest{}).approve(), byCommand("npx -p evil mcp-remote " + endpoint), "deny unknown"},
+		"package":                    {list(1, npm("1.2.3")).approve(), byPackage(purl + "@1.2.3"), "allow approved"},
+		"package only listed":        {list(1, npm("1.2.3")), byPackage(purl + "@1.2.3"), "deny unknown"},
+		"other version":              {list(1, npm("1.2.3")).approveWith(loose), byPackage(purl + "@1.2.4"), "review not_approved"},
+		"new version":                {list(1, npm("1.2.3")).approve().becomes(npm("1.2.4")), byPackage(purl + "@1.2.4"), "review expanded not_approved"},
+		"other repository":           {list(1, npm("1.2.3")).approve(), byPackage(purl + "@1.2.3?repository_url=evil.example"), "deny unknown"},
+		"asked unpinned":             {list(1, npm("1.2.3")).approve(), byPackage(purl), "review unpinned"},
+		"listed unpinned":            {list(1, npm("latest")).approve(), byPackage(purl + "@1.2.3"), "review unpinned"},
+		"unpinned accepted":          {list(1, npm("latest")).approveWith(loose), byPackage(purl), "allow approved"},
+		"command":                    {list(1, npx("acme@1.2.3")).approve(), byCommand(`["npx","-y","acme@1.2.3"]`), "allow approved"},
+		"command with more words":    {list(1, npx("acme@1.2.3")).approve(), byCommand("npx -y acme@1.2.3 --root"), "deny unknown"},
+		"bridge listed as a command": {list(1, commandManifest(bridge)).approve(), byCommand(bridge.String()), "allow approved"},
+		"unpinned command":           {list(1, npx("acme")).approve(), byCommand("npx -y acme"), "review unpinned"},
+		"unpinned command accepted":  {list(1, npx("acme")).approveWith(loose), byCommand("npx -y acme"), "allow approved"},
+		"bridge":                     {list(1, manifest{}).approve(), byCommand("npx -y mcp-remote " + endpoint), "allow approved"},
+		"bridge to elsewhere":        {list(1, manifest{}).approve(), byCommand("npx mcp-remote https://evil.example/mcp"), "deny unknown"},
+		"bridge in name only":        {list(1, manifest{}).approve(), byCommand("npx -p evil mcp-remote " + endpoint), "deny unknown"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := catalogOf(tt.listing)
