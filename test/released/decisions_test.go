@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/carded-mcp/carded/host"
+	"github.com/carded-mcp/carded/trust"
 )
 
 var orgs = []string{"default", "acme", "strict", "trial"}
@@ -45,6 +46,27 @@ func TestTheRegistryDecidesAsReleased(t *testing.T) {
 			}
 		}
 		wantSame(t, q.String(), q.Registry, r.get(t, q.Org+"-host", "/v1/orgs/"+q.Org+"/decision?"+query.Encode()))
+	}
+}
+
+func TestReleasedApprovalsGainOnlyOtherSpellings(t *testing.T) {
+	t.Parallel()
+	r := restore(t).start(t)
+	for line, allowed := range map[string]bool{
+		"cmd /c pnpm dlx @acme/pinned@1.0.0 --root /srv/data": true,
+		"bunx @acme/accepted@latest":                          true,
+		"npx -y @acme/pinned@1.0.0":                           false,
+		"npx -y @acme/pinned@1.0.1 --root /srv/data":          false,
+		"npx -y @acme/pinned --root /srv/data":                false,
+		"npx -y @acme/accepted@0.0.1":                         false,
+		"npx -y @acme/accepted --write":                       false,
+		"npx -y @acme/files@1.2.3":                            false, // approved as a package, with no command
+	} {
+		var decision trust.Decision
+		answer := r.get(t, "acme-host", "/v1/orgs/acme/decision?command="+url.QueryEscape(line))
+		if err := json.Unmarshal(answer, &decision); err != nil || (decision.Verdict == trust.Allow) != allowed {
+			t.Errorf("%s: got %s (%v)", line, answer, err)
+		}
 	}
 }
 
