@@ -3,7 +3,7 @@
 //
 // It runs no command. It decides on this machine, from the registry's signed
 // lists, so that no URL or argument has to leave it. What it returns names a
-// server only as [trust.Question.Wanted] does.
+// server only as [trust.Question.Wanted] and [trust.Question.Shape] do.
 package audit
 
 import (
@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/host"
+	"github.com/carded-mcp/carded/host/local"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -34,6 +34,13 @@ const (
 	ReasonUnresolved = "unresolved_variable"
 )
 
+// The codes of remarks.
+const (
+	RemarkPinned        = "pinned"
+	RemarkEnvDropped    = "env_dropped"
+	RemarkOtherRegistry = "other_registry"
+)
+
 // Finding is the outcome for a configured server, with its reasons. It holds no secret.
 type Finding struct {
 	Entry
@@ -46,6 +53,10 @@ type Finding struct {
 	ServerID string         `json:"server_id,omitempty"`
 	// Guarded means that the host reaches it through `carded guard`.
 	Guarded bool `json:"guarded,omitzero"`
+	// Run is the shape of what the guard would start, if it pins the command.
+	Run []string `json:"run,omitempty"`
+	// Remarks say what a guard makes of the entry. They hold nothing back.
+	Remarks []trust.Reason `json:"remarks,omitempty"`
 	// Submitted means that it was put in the review queue.
 	Submitted bool `json:"submitted,omitzero"`
 }
@@ -83,6 +94,8 @@ type Options struct {
 	// Submit puts the enabled servers that the registry does not know in the
 	// organisation's review queue. Without it an audit leaves no trace there.
 	Submit bool
+	// Settings are those that a guard on this machine would go by.
+	Settings local.Settings
 }
 
 // Run decides on each entry. With none it does not reach the registry.
@@ -99,7 +112,7 @@ func Run(ctx context.Context, config host.Config, entries []Entry, options Optio
 	if err != nil {
 		return Result{}, err
 	}
-	a := auditor{mirror, newRemote(config, org), options}
+	a := auditor{mirror, newRemote(config, org), local.Here(options.Settings), config.URL, org, options.Submit}
 	result := Result{Servers: make([]Finding, len(entries))}
 	for i, entry := range entries {
 		result.Servers[i], err = a.judge(ctx, entry)
@@ -111,27 +124,30 @@ func Run(ctx context.Context, config host.Config, entries []Entry, options Optio
 }
 
 type auditor struct {
-	mirror *host.Mirror
-	remote *remote
-	Options
+	mirror  *host.Mirror
+	remote  *remote
+	machine local.Machine
+	// url and org say whose decisions the mirror has.
+	url, org string
+	submit   bool
 }
 
 // judge returns the strictest finding among an entry's targets.
 func (a auditor) judge(ctx context.Context, entry Entry) (Finding, error) {
-	targets := entry.targets
+	targets := entry.resolve(a.machine)
 	if len(targets) == 0 {
 		targets = []target{unclear("It was not read from a file.")}
 	}
-	entry.targets = nil
+	entry.targets, entry.env = nil, environment{}
 	var strictest Finding
 	for i, t := range targets {
-		d, err := a.decide(ctx, t)
+		j, err := a.decide(ctx, t)
 		f := Finding{
-			Entry: entry, Target: t.safe.String(), Guarded: t.guarded,
-			Outcome: outcomeOf(d), WouldBe: Outcome(d.WouldBe), Reasons: withoutSecrets(d.Reasons), ServerID: d.ServerID,
+			Entry: entry, Target: j.name.String(), Guarded: j.guarded, Run: j.run, Remarks: j.remarks,
+			Outcome: outcomeOf(j.Decision), WouldBe: Outcome(j.WouldBe), Reasons: j.Reasons, ServerID: j.ServerID,
 		}
-		if err == nil && a.Submit && !entry.Disabled && d.Has(trust.ReasonUnknown) {
-			f.Submitted, err = a.remote.submit(ctx, t.safe)
+		if err == nil && a.submit && !entry.Disabled && j.Has(trust.ReasonUnknown) {
+			f.Submitted, err = a.remote.submit(ctx, j.request)
 		}
 		if err != nil {
 			return Finding{}, err
@@ -154,43 +170,4 @@ func outcomeOf(d trust.Decision) Outcome {
 func (f Finding) strictness() int {
 	order := []Outcome{Allow, Review, Unknown, Deny}
 	return slices.Index(order, f.Outcome)*len(order) + slices.Index(order, f.WouldBe) + 1
-}
-
-func (a auditor) decide(ctx context.Context, t target) (trust.Decision, error) {
-	// A revocation of any spelling counts, and otherwise the first that is known.
-	var decision trust.Decision
-	for i, locator := range t.locators {
-		d := a.mirror.Decide(locator)
-		if d.Has(trust.ReasonRevoked) {
-			return d, nil
-		}
-		if i == 0 || decision.Has(trust.ReasonUnknown) {
-			decision = d
-		}
-	}
-	switch {
-	case t.doubt.Code != "":
-		return trust.Decision{Verdict: trust.Deny, Reasons: []trust.Reason{t.doubt}}, nil
-	case !decision.Has(trust.ReasonUnknown):
-	case t.url != "":
-		address, _ := card.ParseAddress(t.url) // the mirror could read it
-		return a.remote.refine(ctx, address, decision)
-	case t.safe.Package != "" && a.mirror.Decide(t.safe).Enforced() == trust.Allow:
-		decision.Reasons = slices.Concat(decision.Reasons, []trust.Reason{onlyPackage})
-	}
-	return decision, nil
-}
-
-var onlyPackage = trust.Reason{Code: "command_not_approved", Message: "Its package is approved, but not this command, and a command is approved word for word."}
-
-// withoutSecrets rewords the one reason that quotes the question. It names a query
-// parameter, and a bare token in a query is all name.
-func withoutSecrets(reasons []trust.Reason) []trust.Reason {
-	reasons = slices.Clone(reasons)
-	for i, reason := range reasons {
-		if reason.Code == trust.ReasonValueNotApproved {
-			reasons[i].Message = "The approval does not allow a value in its URL."
-		}
-	}
-	return reasons
 }

@@ -29,6 +29,7 @@ type Entry struct {
 
 	// targets are all that the host might connect to. There is at least one.
 	targets []target
+	env     environment
 }
 
 // Read returns the servers in the file.
@@ -152,6 +153,11 @@ func (c *config) readStrays(top *node) {
 func (c *config) add(entry *node, project string) {
 	s := c.file.entry(entry.key, c.lines.at(entry.offset), c.targets(entry)...)
 	s.Project, s.Disabled = project, entry.get("disabled").isBool("true") || entry.get("enabled").isBool("false")
+	env, ok := environmentOf(entry)
+	if !ok {
+		s.targets = append(s.targets, unclear("Its env does not list variables by name."))
+	}
+	s.env = env
 	c.entries = append(c.entries, s)
 }
 
@@ -164,12 +170,12 @@ func (c *config) targets(entry *node) []target {
 		case url.kind != text && url.kind != null:
 			targets = append(targets, unclear("Its "+field+" is not a string."))
 		case url.text != "" && (len(targets) == 0 || !c.host.FirstURLWins):
-			targets = append(targets, urlTarget(url.text))
+			targets = append(targets, target{url: url.text})
 		}
 	}
 	if command := entry.get("command"); command.kind != null && (command.kind != text || command.text != "") {
 		if args, ok := stringsOf(entry.get("args")); ok && command.kind == text {
-			targets = append(targets, commandTargets(command.text, args)...)
+			targets = append(targets, commandTarget(command.text, args))
 		} else {
 			targets = append(targets, unclear("Its command is not a string, or its args are not a list of strings."))
 		}

@@ -7,23 +7,25 @@ import (
 	"testing"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/host/local"
 	"github.com/carded-mcp/carded/launch"
+	"github.com/carded-mcp/carded/trust"
 	"github.com/carded-mcp/carded/trust/hosts"
 )
 
-// describe writes a server as name:line, and the plainest locator or the doubt of each target.
-func describe(s Entry) string {
+// summarize writes a server as name:line, and the URL, the likeliest command or the doubt of each target.
+func summarize(s Entry) string {
 	words := []string{fmt.Sprintf("%s:%d", s.Name, s.Line)}
-	for _, t := range s.targets {
+	for _, t := range s.resolve(local.Machine{}) {
 		switch {
 		case t.doubt.Code != "":
 			words = append(words, t.doubt.Code)
 		case t.url != "":
 			words = append(words, t.url)
 		default:
-			words = append(words, t.locators[len(t.locators)-1].String())
+			words = append(words, t.readings[len(t.readings)-1].String())
 		}
-		if t.guarded {
+		if t.guard != nil {
 			words = append(words, "guarded")
 		}
 	}
@@ -33,10 +35,10 @@ func describe(s Entry) string {
 	return strings.TrimSpace(strings.Join(words, " ") + " " + s.Project)
 }
 
-func describeAll(servers []Entry) string {
+func summarizeAll(servers []Entry) string {
 	var all []string
 	for _, s := range servers {
-		all = append(all, describe(s))
+		all = append(all, summarize(s))
 	}
 	return strings.Join(all, "; ")
 }
@@ -56,7 +58,7 @@ var configs = []struct{ path, text, want string }{
 	{"x.json", `{"mcpServers":{"a":{"url":"https://a","command":"a"}}}`, "a:1 https://a a"},
 	{"x.json", `{"mcpServers":{"a":{"url":"https://a","\u0075rl":"https://b"}},"mcpServers":{"a":{"command":"a"}}}`, "a:1 https://b; a:1 a"},
 	{"x.json", `{"mcpServers":{"a":{"url":"${URL:-https://a}"},"b":{"url":"https://b/?k=${input:k}"},"c":{"url":"https://c/%C3%A9"}}}`,
-		"a:1 unresolved_variable; b:1 unresolved_variable; c:1 https://c/%C3%A9"},
+		"a:1 ${URL:-https://a}; b:1 https://b/?k=${input:k}; c:1 https://c/%C3%A9"},
 	{"x.json", `{"mcpServers":{"a":1,"b":{"url":["https://b"]},"c":{"command":"c","args":"-x"},"d":{"command":"d","args":[1]}}}`,
 		"a:1 unreadable; b:1 unreadable; c:1 unreadable; d:1 unreadable"},
 	{"x.json", `{"mcpServers":[{"url":"https://a"}]}`, "mcpServers:1 unreadable"},
@@ -75,7 +77,7 @@ var configs = []struct{ path, text, want string }{
 
 func TestParse(t *testing.T) {
 	for _, c := range configs {
-		if got := describeAll(Named(c.path).Parse([]byte(c.text))); got != c.want {
+		if got := summarizeAll(Named(c.path).Parse([]byte(c.text))); got != c.want {
 			t.Errorf("%s with %.200q:\n got %s\nwant %s", c.path, c.text, got, c.want)
 		}
 	}
@@ -89,31 +91,24 @@ func TestPastedTextIsNamed(t *testing.T) {
 	}
 }
 
-func TestCommands(t *testing.T) {
+func TestWhatIsBehindAGuard(t *testing.T) {
 	for _, test := range []struct {
 		argv []string
 		want string
 	}{
-		{[]string{"npx", "-y", "mcp-remote@latest", "--header", "Authorization: ${AUTH}", "https://a", "--debug"}, "https://a"},
-		{[]string{"npx -y mcp-remote https://a"}, "https://a"},
-		{[]string{"npx", "mcp-remote", "${URL}"}, "unresolved_variable"},
-		{[]string{"npx", "--registry=https://r", "mcp-remote", "https://a"}, "npx --registry=https://r mcp-remote https://a"},
-		{[]string{`C:\Program Files (x86)\nodejs\npx.cmd`, "mcp-remote", "https://a"}, "https://a"},
-		{[]string{"npx mcp-remote https://a && other"}, "unreadable"},
-		{[]string{"/bin/other /bin/npx", "mcp-remote", "https://a"}, "/bin/other /bin/npx mcp-remote https://a"},
-		{[]string{"cmd", "/c", "npx", "a@1.0.0"}, "npx a@1.0.0"},
-		{[]string{"CMD.EXE", "/d", "/C", "npx mcp-remote https://a"}, "https://a"},
-		{[]string{"cmd", "/c", "npx", "mcp-remote", "https://a", "&", "other"}, `cmd /c npx mcp-remote https://a \& other`},
-		{[]string{"cmd", "/c", "npx", "mcp-remote", "https://a", "%MORE%"}, "unresolved_variable"},
 		{[]string{"carded", "guard", "https://a"}, "https://a guarded"},
-		{[]string{"/bin/carded guard --url https://registry --token ${TOKEN} --monitor https://a"}, "https://a guarded"},
-		{[]string{"carded", "guard", "--new-flag", "https://a", "https://b"}, "https://a guarded https://b guarded"},
-		{[]string{"cmd", "/c", "carded.exe", "guard", "--org=x", "--", "npx", "mcp-remote", "https://a"}, "https://a guarded"},
+		{[]string{"carded guard --url https://registry --token ${TOKEN} --monitor https://a"}, "https://a guarded"},
+		{[]string{"carded", "guard", "--new-flag", "https://a", "https://b?k=v"}, "https://a guarded https://b?k=v guarded"},
+		{[]string{"cmd", "/c", "carded.exe", "guard", "--org=x", "--", "npx", "mcp-remote", "https://a"}, "npx mcp-remote https://a guarded"},
+		{[]string{"sh", "-c", "A=1 carded guard https://a"}, "https://a guarded"},
 		{[]string{"carded", "guard", "--", "run", "--url", "https://a"}, "run --url https://a guarded"},
+		{[]string{"carded guard https://a && other"}, "unreadable"},
 		{[]string{"./carded", "guard", "https://a"}, "./carded guard https://a"},
+		{[]string{"/any/folder/carded", "guard", "https://a"}, "/any/folder/carded guard https://a"},
+		{[]string{"/any/folder/env", "carded", "guard", "https://a"}, "/any/folder/env carded guard https://a"},
 		{[]string{"carded", "guard", "--"}, "carded guard --"},
 	} {
-		if got := describe(Entry{targets: commandTargets(test.argv[0], test.argv[1:])}); got != ":0 "+test.want {
+		if got := summarize(Entry{targets: []target{commandTarget(test.argv[0], test.argv[1:])}}); got != ":0 "+test.want {
 			t.Errorf("%q:\n got %s\nwant %s", test.argv, got, test.want)
 		}
 	}
@@ -129,7 +124,7 @@ func TestEverySnippetReadsBack(t *testing.T) {
 				continue
 			}
 			want := []string{remote.Endpoint.URL, local.Command.String()}[i/2] + []string{"", " guarded"}[i%2]
-			if got := describeAll(File{"config", h}.Parse([]byte(snippet))); !strings.HasSuffix(got, " "+want) {
+			if got := summarizeAll(File{"config", h}.Parse([]byte(snippet))); !strings.HasSuffix(got, " "+want) {
 				t.Errorf("%s: got %q, %v from %s", h.ID, got, err, snippet)
 			}
 		}
@@ -149,9 +144,15 @@ func FuzzParse(f *testing.F) {
 			file.Path = "x.toml"
 		}
 		for _, s := range file.Parse([]byte(text)) {
-			undecidable := func(t target) bool { return len(t.locators) == 0 && t.doubt.Code == "" }
-			leaks := func(t target) bool { return strings.ContainsAny(t.safe.Endpoint, "@?") }
-			if len(s.targets) == 0 || slices.ContainsFunc(s.targets, undecidable) || slices.ContainsFunc(s.targets, leaks) {
+			undecidable := func(t target) bool { return t.url == "" && len(t.readings) == 0 && t.doubt.Code == "" }
+			leaks := func(t target) bool {
+				question, _ := trust.ParseQuestion(t.url, "", "")
+				return strings.ContainsAny(question.Wanted().Endpoint, "@?") || slices.ContainsFunc(t.readings, func(argv launch.Command) bool {
+					argv, _ = withAnyValues(argv)
+					return strings.ContainsAny(describe(argv).name.Endpoint, "@?")
+				})
+			}
+			if targets := s.resolve(local.Machine{}); len(targets) == 0 || slices.ContainsFunc(targets, undecidable) || slices.ContainsFunc(targets, leaks) {
 				t.Errorf("%+v", s)
 			}
 		}

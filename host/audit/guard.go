@@ -1,32 +1,124 @@
 package audit
 
 import (
+	"os"
 	"slices"
 	"strings"
 
+	"github.com/carded-mcp/carded/host/local"
 	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/trust/hosts"
 )
+
+// guard is how an entry starts `carded guard`.
+type guard struct {
+	// settings hold the values of its flags and variables, by the flag's name.
+	settings map[string][]string
+	// wrapped means that another program runs before it, with all of the entry's variables.
+	wrapped bool
+}
 
 // guardValueFlags are the guard's flags whose value can look like a server: a URL
 // or a variable.
 var guardValueFlags = []string{"--url", "--token", "--org", "--registry-key", "--header", "--header-env", "--client-id", "--client-secret", "--callback-port"}
 
-// behindGuard returns what the arguments of `carded guard` lead to. After a flag
-// that it does not know, it takes whatever could be the server for one, so that a
-// flag's value never stands in for the real thing.
-func behindGuard(args []string, guards int) []target {
-	var targets []target
-	if dashes := slices.Index(args, "--"); dashes >= 0 && dashes+1 < len(args) {
-		args, targets = args[:dashes], seeThrough([]launch.Command{args[dashes+1:]}, guards)
-	}
-	for i := 0; i < len(args); i++ {
-		switch arg := args[i]; {
-		case slices.Contains(guardValueFlags, arg):
-			i++
-		case !strings.HasPrefix(arg, "-") && (strings.Contains(arg, "://") || hosts.HasVariable(arg)):
-			targets = append(targets, urlTarget(arg))
+// guardVariables are those that decide whom the guard asks and whether it enforces, with their flags.
+var guardVariables = map[string]string{"CARDED_URL": "--url", "CARDED_ORG": "--org", "CARDED_GUARD_MONITOR": "--monitor"}
+
+// resolve returns what an entry leads to on a machine: its targets, or those behind their guards.
+func (e Entry) resolve(machine local.Machine) (targets []target) {
+	for _, t := range e.targets {
+		t.env = e.env.keys
+		if behind := t.behindGuard(machine, e.env.variables); len(behind) > 0 {
+			targets = append(targets, behind...)
+			continue
 		}
+		if len(t.readings) > 0 {
+			t.env = slices.Concat(t.env, codeNames(e.env.variables))
+		}
+		targets = append(targets, t)
 	}
 	return targets
 }
+
+// behindGuard returns what the arguments of `carded guard` lead to, or nil for another
+// command. After a flag that it does not know, it takes whatever could be the server for
+// one, so that a flag's value never stands in for the real thing.
+func (t target) behindGuard(machine local.Machine, variables []string) (targets []target) {
+	if len(t.readings) == 0 || t.doubt.Code != "" {
+		return nil
+	}
+	written := t.readings[len(t.readings)-1]
+	argv, assignments := written.Unwrap(machine.IsBare)
+	if len(argv) < 3 || argv[1] != "guard" || !isCarded(machine, argv[0]) {
+		return nil
+	}
+	// A value that a host puts into a script may be any script.
+	if slices.ContainsFunc(written, func(word string) bool {
+		return hosts.HasVariable(word) && !slices.Contains(argv, word) && !slices.Contains(assignments, word)
+	}) {
+		return nil
+	}
+	variables = slices.Concat(variables, assignments)
+	g := newGuard(variables)
+	g.wrapped = !slices.Equal(argv, written)
+	args := argv[2:]
+	if dashes := slices.Index(args, "--"); dashes >= 0 && dashes+1 < len(args) {
+		args, targets = args[:dashes], []target{{readings: []launch.Command{args[dashes+1:]}}}
+	}
+	for i := 0; i < len(args); i++ {
+		name, value, joined := strings.Cut(args[i], "=")
+		if !joined && slices.Contains(guardValueFlags, name) && i+1 < len(args) {
+			i++
+			value = args[i]
+		}
+		if strings.HasPrefix(name, "-") {
+			g.settings[name] = append(g.settings[name], value)
+		} else if strings.Contains(args[i], "://") || hosts.HasVariable(args[i]) {
+			targets = append(targets, target{url: args[i]})
+		}
+	}
+	for i := range targets {
+		targets[i].guard, targets[i].env = g, slices.Concat(t.env, codeNames(variables))
+	}
+	return targets
+}
+
+// isCarded takes a path for carded only if it leads to this program, or to the one on the PATH.
+func isCarded(machine local.Machine, program string) bool {
+	if launch.ProgramName(program) != "carded" {
+		return false
+	}
+	self, _ := os.Executable() // no file is the same as ""
+	return !strings.ContainsAny(program, `/\`) || machine.IsBare(program) || launch.IsAbsolute(program) && local.SameFile(program, self)
+}
+
+func newGuard(variables []string) *guard {
+	g := &guard{settings: map[string][]string{}}
+	for _, variable := range variables {
+		name, value, _ := strings.Cut(variable, "=")
+		// An entry that passes the user's own value on sets nothing.
+		if flag := guardVariables[strings.ToUpper(name)]; flag != "" && !slices.Contains([]string{"$" + name, "${" + name + "}", "${env:" + name + "}"}, value) {
+			g.settings[flag] = append(g.settings[flag], value)
+		}
+	}
+	return g
+}
+
+// follows reports whether the entry leaves the guard with this registry and organisation.
+func (g *guard) follows(url, org string) bool {
+	otherURL := func(value string) bool { return strings.TrimRight(value, "/") != strings.TrimRight(url, "/") }
+	otherOrg := func(value string) bool { return value != "" && value != org }
+	return !slices.ContainsFunc(g.settings["--url"], otherURL) && !slices.ContainsFunc(g.settings["--org"], otherOrg)
+}
+
+// stops reports whether a variable that the guard would drop has had no effect before that.
+func (g *guard) stops(name string) bool {
+	monitors := slices.ContainsFunc(g.settings["--monitor"], func(value string) bool { return value != "false" && value != "0" })
+	actsOnGuard := func(prefix string) bool { return strings.HasPrefix(strings.ToUpper(name), prefix) }
+	return !g.wrapped && !monitors && !slices.ContainsFunc(guardStartPrefixes, actsOnGuard)
+}
+
+// guardStartPrefixes start the names of the variables that load code into the guard
+// itself, or choose whom it takes for the registry.
+var guardStartPrefixes = []string{"LD_", "DYLD_", "GCONV_PATH", "SSL_CERT_"}

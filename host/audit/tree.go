@@ -47,6 +47,11 @@ func (n *node) members() []*node {
 	return n.children
 }
 
+// isEmpty is true of null, false, "", [] and {}.
+func (n *node) isEmpty() bool {
+	return n.kind != other && len(n.children) == 0 && (n.text == "" || n.isBool("false"))
+}
+
 func (n *node) isBool(value string) bool { return n.kind == boolean && n.text == value }
 
 // syntaxError gives a place and no text: a parser's own message quotes the file,

@@ -33,6 +33,8 @@ func TestMain(m *testing.M) {
 		if os.Getenv("CARDED_TOKEN") == "" {
 			_ = mcptest.New("notes", "1.0.0", mcptest.Tools("read", "erase")...).Run(context.Background(), &mcp.StdioTransport{})
 		}
+	case "launched":
+		serveLaunched(flag.Args()[1:])
 	case "echo":
 		serveEcho()
 	default:
@@ -83,12 +85,17 @@ func (w *world) publish(handler http.Handler) (url, id string) {
 	return site.URL + "/mcp", w.CrawlOne(site.URL + "/mcp").ID
 }
 
+// observed returns the observation of a server with some tools.
+func observed(t testing.TB, tools ...string) []byte {
+	items, err := json.Marshal(mcptest.Tools(tools...))
+	check(t, err)
+	return []byte(`{"greeting":{},"tools":{"whole":true,"items":` + string(items) + `}}`)
+}
+
 // addLocal lists a command with some tools.
 func (w *world) addLocal(argv []string, tools ...string) (id string) {
-	items, err := json.Marshal(mcptest.Tools(tools...))
-	check(w.t, err)
-	observation := []byte(`{"greeting":{},"tools":{"whole":true,"items":` + string(items) + `}}`)
-	return registrytest.Post[v1.Server](w.Client, w.OrgPath("/servers"), v1.LocalServerRequest{Name: "local", Command: argv, Observation: observation}).ID
+	request := v1.LocalServerRequest{Name: "local", Command: argv, Observation: observed(w.t, tools...)}
+	return registrytest.Post[v1.Server](w.Client, w.OrgPath("/servers"), request).ID
 }
 
 // approve approves all that waits of a server.

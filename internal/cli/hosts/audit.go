@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strconv"
 
 	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/host/audit"
+	"github.com/carded-mcp/carded/host/local"
 	"github.com/carded-mcp/carded/internal/cli"
 	"github.com/carded-mcp/carded/internal/cli/present"
 	"github.com/carded-mcp/carded/internal/cli/remote"
@@ -38,7 +40,11 @@ func (c *Audit) Run(ctx context.Context, out *terminal.Printer, version cli.Vers
 	for _, file := range files {
 		servers = append(servers, file.Read()...)
 	}
-	report, err := audit.Run(ctx, host.Config{URL: c.URL, Token: c.Token, Org: c.Org}, servers, audit.Options{Submit: c.Submit})
+	settings, err := local.ReadSettings(local.SettingsFile())
+	if err != nil {
+		return err
+	}
+	report, err := audit.Run(ctx, host.Config{URL: c.URL, Token: c.Token, Org: c.Org}, servers, audit.Options{Submit: c.Submit, Settings: settings})
 	switch {
 	case err != nil:
 		return err
@@ -72,24 +78,30 @@ func (c *Audit) files(dir string) ([]audit.File, error) {
 
 func printAudit(p *terminal.Printer, report audit.Result, files int) {
 	rows := [][]string{{"DECISION", "SERVER", "TARGET", "WHERE"}}
-	var refused []audit.Finding
+	allowed := 0
 	for _, f := range report.Servers {
 		where := f.File
 		if f.Line > 0 {
 			where += ":" + strconv.Itoa(f.Line)
 		}
 		rows = append(rows, []string{f.Summary(), f.Name, f.Target, where})
-		if f.Outcome != audit.Allow {
-			refused = append(refused, f)
+		if f.Outcome == audit.Allow {
+			allowed++
 		}
 	}
 	p.Listing(rows, "No servers in "+plural.Count(files, "configuration file")+".")
 	if len(rows) == 1 {
 		return
 	}
-	for _, f := range refused {
-		p.Heading(f.Name)
-		present.Reasons(p, "  ", f.Reasons)
+	for _, f := range report.Servers {
+		notes := f.Remarks
+		if f.Outcome != audit.Allow {
+			notes = slices.Concat(f.Reasons, notes)
+		}
+		if len(notes) > 0 {
+			p.Heading(f.Name)
+			present.Reasons(p, "  ", notes)
+		}
 	}
-	p.Heading(fmt.Sprintf("%d of %s allowed, in %s.", len(report.Servers)-len(refused), plural.Count(len(report.Servers), "server"), plural.Count(files, "file")))
+	p.Heading(fmt.Sprintf("%d of %s allowed, in %s.", allowed, plural.Count(len(report.Servers), "server"), plural.Count(files, "file")))
 }
