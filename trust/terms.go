@@ -55,8 +55,8 @@ func (t Terms) Check(now time.Time) error {
 			return fmt.Errorf("args: %w", err)
 		}
 	}
-	if slices.ContainsFunc(t.Env, func(name string) bool { return !variableName.MatchString(name) }) {
-		return errors.New("env takes the names of variables, without their values")
+	if err := CheckVariableNames(t.Env); err != nil {
+		return err
 	}
 	total := 0
 	for name, values := range t.Values {
@@ -67,6 +67,14 @@ func (t Terms) Check(now time.Time) error {
 	}
 	if total > maxValues {
 		return fmt.Errorf("an approval may name at most %d values", maxValues)
+	}
+	return nil
+}
+
+// CheckVariableNames refuses anything but the names of variables, without repeating it.
+func CheckVariableNames(names []string) error {
+	if slices.ContainsFunc(names, func(name string) bool { return !variableName.MatchString(name) }) {
+		return errors.New("env takes the names of variables, without their values")
 	}
 	return nil
 }
@@ -127,6 +135,9 @@ func (t Terms) DescribeLimits() (phrases []string) {
 		quoted := make([]string, len(t.Args))
 		for i, pattern := range t.Args {
 			quoted[i] = "`" + card.Printable(pattern) + "`"
+			if pattern == "" {
+				quoted[i] = "(none)"
+			}
 		}
 		phrases = append(phrases, "the arguments "+strings.Join(quoted, " or "))
 	}

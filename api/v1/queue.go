@@ -42,10 +42,19 @@ type QueueItem struct {
 	Server      *Server        `json:"server,omitempty"`
 	Wanted      *trust.Locator `json:"wanted,omitempty" doc:"Without whatever could be a credential."`
 	Launch      string         `json:"launch,omitempty" doc:"The command by which hosts start a wanted package, with a placeholder for each value."`
+	Unpinned    bool           `json:"unpinned,omitzero" doc:"Hosts name no exact release of the wanted package, so an admin chooses one."`
 
 	Reported        []ReportedFact     `json:"reported,omitempty" doc:"The facts that hosts saw and nobody has reviewed."`
 	ReportedChanges card.Changes       `json:"reported_changes,omitempty" doc:"In brief, what those add to the server as it is now."`
 	ReviewedTools   []card.ToolSummary `json:"reviewed_tools,omitempty" doc:"The tools that hosts reported and that the latest approval was given with."`
+}
+
+// WantedAs names an item that is only wanted, apart from other launches of its package.
+func (item QueueItem) WantedAs() trust.Locator {
+	if item.Launch != "" {
+		return trust.Locator{Command: item.Launch}
+	}
+	return *item.Wanted
 }
 
 // QueueFilter selects from the queue.

@@ -95,6 +95,9 @@ type HostDecisions struct {
 	StillWanted []string       `json:"still_wanted,omitempty" doc:"Launches of the same package that hosts ask for and do not get. They stay in the queue."`
 }
 
+// Suffice reports whether the server is allowed, and no host is left asking for it in another way.
+func (h HostDecisions) Suffice() bool { return h.Allowed && len(h.StillWanted) == 0 }
+
 // HostDecision is the decision on one URL, package or command.
 type HostDecision struct {
 	trust.Locator

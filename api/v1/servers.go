@@ -24,14 +24,37 @@ type Server struct {
 	Reasons  []trust.Reason `json:"reasons,omitempty"`
 	Approval *trust.Ruling  `json:"approval,omitempty" doc:"The organisation's latest approval."`
 	Changes  card.Changes   `json:"changes,omitempty" doc:"What changed since the approval. Lists leave it out."`
-	Releases []Release      `json:"releases,omitempty" doc:"The approved releases of its packages, the newest first. Each has a decision of its own."`
+	Releases []Release      `json:"releases,omitempty" doc:"The releases of its packages: any candidates, then the approved ones, the newest first. Each has a decision of its own."`
 }
 
-// Release is one approved release of a package.
+// ReleaseState is where a release stands with an organisation.
+type ReleaseState string
+
+// The states of a release.
+const (
+	// ReleaseCandidate is listed, and waits for an approval.
+	ReleaseCandidate ReleaseState = "candidate"
+	// ReleaseRejected is a candidate that an admin turned down.
+	ReleaseRejected ReleaseState = "rejected"
+	// ReleaseApproved is approved and allowed.
+	ReleaseApproved ReleaseState = "approved"
+	// ReleaseHeld is approved, and not allowed for another reason, such as the policy.
+	ReleaseHeld ReleaseState = "held"
+	// ReleaseRetiring is allowed until [Release.RetiresAt].
+	ReleaseRetiring ReleaseState = "retiring"
+	// ReleaseRetired was approved until [Release.RetiresAt].
+	ReleaseRetired ReleaseState = "retired"
+	// ReleaseRevoked is denied by a block or a revocation, whatever else holds.
+	ReleaseRevoked ReleaseState = "revoked"
+)
+
+// Release is one release of a package that a server lists, or that was approved for it.
 type Release struct {
 	Package    string         `json:"package" doc:"The package URL, with the version."`
 	Version    string         `json:"version"`
-	ApprovedAt time.Time      `json:"approved_at"`
+	State      ReleaseState   `json:"state" enum:"candidate,rejected,approved,held,retiring,retired,revoked"`
+	ApprovedAt time.Time      `json:"approved_at,omitzero"`
+	Terms      trust.Terms    `json:"terms,omitzero" doc:"Those that it was approved on."`
 	RetiresAt  time.Time      `json:"retires_at,omitzero" doc:"When its approval ends, or ended, by a retirement."`
 	Decision   trust.Verdict  `json:"decision"`
 	Reasons    []trust.Reason `json:"reasons"`

@@ -119,8 +119,7 @@ func (t *Tally) addServer(count store.Asked) {
 // with the subjects that the server's locators would get.
 func (t *Tally) Claim(server *trust.Server) store.Asked {
 	if baseline := server.Baseline(t.org); baseline != nil && t.oldest.Before(baseline.At) {
-		subjects, _ := subjectsFor(server)
-		for _, subject := range subjects {
+		for _, subject := range lookalikes(server) {
 			if answered(t.unknown[subject], baseline) {
 				delete(t.unknown, subject)
 			}
@@ -131,10 +130,20 @@ func (t *Tally) Claim(server *trust.Server) store.Asked {
 	return count
 }
 
+// lookalikes returns the subjects that may stand for a server's locators with something
+// left out. One that is a command of the server, word for word, is decided as it is.
+func lookalikes(server *trust.Server) []string {
+	subjects, _ := subjectsFor(server)
+	return slices.DeleteFunc(subjects, func(subject string) bool {
+		_, shape := Wanted(subject)
+		return slices.Contains(server.Commands, shape)
+	})
+}
+
 // Shapes returns the unknown launches of a server's packages, the most wanted first. It
 // leaves out those that look like the server's own, which its approval answers.
 func (t *Tally) Shapes(server *trust.Server) (shapes []string) {
-	own, _ := subjectsFor(server)
+	own := lookalikes(server)
 	packages := packagesOf(server)
 	for _, count := range slices.SortedFunc(t.Unknown(), func(a, b store.Asked) int {
 		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Subject, b.Subject))

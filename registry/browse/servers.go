@@ -37,21 +37,11 @@ func Describe(s *view.State, server *trust.Server, org string, now time.Time) v1
 		decision := s.Catalog.DecideServer(org, server, now)
 		described.Decision, described.Reasons, described.Changes = decision.Verdict, decision.Reasons, decision.Changes
 		if baseline := server.Baseline(org); baseline != nil {
-			described.Approval, described.Releases = &baseline.Ruling, releasesOf(s, server, org, now)
+			described.Approval = &baseline.Ruling
 		}
+		described.Releases = releasesOf(s, server, org, now)
 	}
 	return described
-}
-
-func releasesOf(s *view.State, server *trust.Server, org string, now time.Time) (all []v1.Release) {
-	for _, release := range server.Baseline(org).Releases() {
-		decision := s.Catalog.DecideRelease(org, server, release.Package, now)
-		all = append(all, v1.Release{
-			Package: release.String(), Version: release.Version, ApprovedAt: release.Baseline.At, RetiresAt: release.RetiresAt,
-			Decision: decision.Verdict, Reasons: decision.Reasons,
-		})
-	}
-	return all
 }
 
 // Get returns one server. An empty org means the actor's own.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/asked"
 	"github.com/carded-mcp/carded/registry/browse"
@@ -144,6 +145,9 @@ func (r *Reviewer) summarize(org string, w waiting, m *material) (v1.QueueItem, 
 	if w.server == nil {
 		wanted, shape := asked.Wanted(w.asked.Subject)
 		item.Wanted, item.Launch = &wanted, shape
+		if pkg, err := launch.ParsePackage(wanted.Package); err == nil {
+			item.Unpinned = pkg.HasReleases() && !pkg.Pinned()
+		}
 		return item, nil
 	}
 	if m != nil {

@@ -30,6 +30,11 @@ func (d *draft) launchRemarks(now time.Time) (remarks []string) {
 		if open := except(names, slices.Collect(maps.Keys(d.terms.Values))); len(open) > 0 {
 			remark("No values are named for {%s}. In an argument, that allows any word but an option.", strings.Join(open, "}, {"))
 		}
+		for _, name := range names {
+			if values := d.terms.Values[name]; len(values) > 0 && !slices.Contains(values, trust.AnyValue) {
+				remark("A host is refused unless its {%s} is a value that is named. Hosts' own values are not kept, so they cannot be checked here.", name)
+			}
+		}
 	}
 	if d.compared == nil {
 		return slices.Compact(remarks)
