@@ -37,10 +37,11 @@ type commands struct {
 
 	Queue     reviewer.Queue     `cmd:"" scoped:"" group:"Review" help:"List what waits for review, most wanted first."`
 	Review    reviewer.Review    `cmd:"" scoped:"" group:"Review" help:"Walk through the queue, and settle each item."`
-	Approve   reviewer.Approve   `cmd:"" scoped:"" group:"Review" help:"Approve servers as they were shown."`
+	Approve   reviewer.Approve   `cmd:"" scoped:"" group:"Review" help:"Approve servers as they were shown, or a package that hosts want."`
 	Reject    reviewer.Reject    `cmd:"" scoped:"" group:"Review" help:"Turn down a version or reported facts."`
 	Dismiss   reviewer.Dismiss   `cmd:"" scoped:"" group:"Review" help:"Take something unknown that hosts want out of the queue."`
 	Unapprove reviewer.Unapprove `cmd:"" scoped:"" group:"Review" help:"Take an approval back."`
+	Retire    reviewer.Retire    `cmd:"" scoped:"" group:"Review" help:"End the approval of one release, now or later."`
 	Approvals reviewer.Approvals `cmd:"" scoped:"" group:"Review" help:"List who approved what, or what was approved at a time."`
 
 	Block       admin.Block       `cmd:"" scoped:"" group:"Deny" help:"Deny a server, address, package or signer in one organisation."`

@@ -21,6 +21,15 @@ func (t *PastTime) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
+// FutureTime is a flag that takes a time, or how long from now.
+type FutureTime struct{ time.Time }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (t *FutureTime) UnmarshalText(text []byte) (err error) {
+	t.Time, err = parseTime(string(text), time.Now().Truncate(time.Second).Add)
+	return err
+}
+
 // Expiry is a flag that takes a time, how long from now, or never.
 type Expiry struct {
 	// At is zero for never.

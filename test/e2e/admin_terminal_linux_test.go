@@ -104,3 +104,16 @@ func TestAdminReadsTheWholeReviewBeforeTheQuestion(t *testing.T) {
 	wantInOrder(t, in.answer(t, []string{"y"}, exitOK, "approve", id, "--all-tools").Stderr, "for all tools.", "This one is for all", "Approve this?")
 	in.run(t, exitOK, "approve", "--from", in.save(t, "show", id)).wantText(t, "but that is not enough", "Hosts are refused", "For 1 server the approval is not enough")
 }
+
+func TestAdminIsAskedForTheReleaseOfAWantedPackage(t *testing.T) {
+	t.Parallel()
+	in := serve(t)
+	in.line(t, exitNo, "check -- npx -y p /home/me/docs")
+	declined := in.answer(t, []string{"2.0.1", "n"}, exitNo, "approve", "pkg:npm/p")
+	wantInOrder(t, declined.Stderr, "Which release?", `npx -y p@2.0.1 \{arg}`, "Approve this?", "It is listed under the server p")
+	in.line(t, exitOK, "show p").wantText(t, "pkg:npm/p@2.0.1: candidate")
+
+	walked := in.answer(t, []string{"l", "^2", "l", "2.0.1", "a", ""}, exitOK, "review", "--kind", "wanted")
+	wantInOrder(t, walked.Stderr, `npx -y p \{arg}`, "not one exact version", "[a]pprove", "Approved p", "Hosts are allowed")
+	in.line(t, exitOK, "check -- npx -y p@2.0.1 /home/you")
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 	"github.com/carded-mcp/carded/internal/mcpwire"
+	"github.com/carded-mcp/carded/launch"
 )
 
 // Add is `carded add`.
@@ -65,7 +66,7 @@ func (c *Add) addLocal(ctx context.Context, out *terminal.Printer, command cli.L
 	if err != nil {
 		return err
 	}
-	request := v1.LocalServerRequest{Name: c.Name, Package: c.Source, Command: command}
+	request := v1.LocalServerRequest{Name: c.Name, Package: c.Source, Command: launch.Redact(launch.Command(command))} // a secret need not leave this machine
 	if c.Probe {
 		request.Observation, err = probeCommand(ctx, out, command)
 		if err != nil {
@@ -75,6 +76,9 @@ func (c *Add) addLocal(ctx context.Context, out *terminal.Printer, command cli.L
 	server, err := c.Client().AddLocalServer(ctx, request)
 	if err != nil {
 		return err
+	}
+	if launch.HasSecret(launch.Command(command)) {
+		out.Warnf("What looks like a secret in the command became a placeholder, and was not stored. Each host gives its own.")
 	}
 	return out.Result(c.JSONFlag, server, func() { present.Server(out, server) })
 }

@@ -2,6 +2,7 @@ package present
 
 import (
 	"github.com/carded-mcp/carded/internal/cli/terminal"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -13,6 +14,9 @@ func Decision(p *terminal.Printer, d trust.Decision) {
 		p.Linef("%s", d.Verdict)
 	}
 	Reasons(p, "  ", d.Reasons)
+	if len(d.Run) > 0 {
+		p.Linef("  A guard would run: %s", launch.Command(d.Run))
+	}
 	if d.Changes.Expands() {
 		p.Linef("")
 		Changes(p, d.Changes)

@@ -70,6 +70,21 @@ func Details(p *terminal.Printer, s v1.Server) {
 		Row(p, "Approval", fmt.Sprintf("of %s, by %s at %s", a.Digest.Short(), a.By, terminal.Timestamp(a.At)), a.Note)
 		Row(p, "Terms", a.Describe()...)
 	}
+	Row(p, "Releases", describeReleases(s.Releases)...)
+}
+
+func describeReleases(releases []v1.Release) (lines []string) {
+	for _, r := range releases {
+		state := string(r.State)
+		if r.State == v1.ReleaseRetiring {
+			state = "retires"
+		}
+		if r.State == v1.ReleaseRetiring || r.State == v1.ReleaseRetired {
+			state += " at " + terminal.Timestamp(r.RetiresAt)
+		}
+		lines = append(lines, r.Package+": "+strings.Join(append([]string{state}, r.Terms.DescribeLimits()...), "; "))
+	}
+	return lines
 }
 
 // Row prints the lines that are not empty, with a label before the first.

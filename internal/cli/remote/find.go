@@ -12,6 +12,9 @@ import (
 	"github.com/carded-mcp/carded/internal/apiclient"
 )
 
+// ErrNoServer says that a reference fits no server.
+var ErrNoServer = errors.New("no server has that id, name or endpoint; `carded list` shows them")
+
 // ServerID finds a server by its id, one of its endpoints, or its exact name. It refuses
 // a reference that fits several: any site can take another's name, or list its endpoint.
 func (f *Flags) ServerID(ctx context.Context, reference string) (string, error) {
@@ -31,7 +34,7 @@ func (f *Flags) ServerID(ctx context.Context, reference string) (string, error) 
 	servers = slices.DeleteFunc(servers, func(s v1.Server) bool { return !matches(s) })
 	switch len(servers) {
 	case 0:
-		return "", errors.New("no server has that id, name or endpoint; `carded list` shows them")
+		return "", ErrNoServer
 	case 1:
 		return servers[0].ID, nil
 	}

@@ -45,6 +45,8 @@ func (c *Approvals) Run(ctx context.Context, out *terminal.Printer) (err error) 
 			terms := "-"
 			if a.Outcome == trust.Approved {
 				terms = joinTerms(a.Terms)
+			} else if a.Outcome == trust.Retired {
+				terms = a.Release + " until " + terminal.Timestamp(a.ExpiresAt)
 			}
 			rows = append(rows, []string{terminal.Timestamp(a.At), string(a.Outcome), a.ServerID, cmp.Or(names[a.ServerID], "-"), a.Digest.Short(), a.By, terms, a.Note})
 		}

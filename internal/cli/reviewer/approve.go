@@ -2,6 +2,7 @@ package reviewer
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
@@ -13,31 +14,43 @@ import (
 type Approve struct {
 	reviewedFlags
 	termFlags
+	wantedFlags
 	Note string `help:"Why, for the record."`
 	remote.Flags
 }
 
 // Help is the detail in the command's --help.
 func (*Approve) Help() string {
-	return "Unless a flag says what you reviewed, each server is shown and you are asked. The terms of its previous approval are carried over unless a flag changes them."
+	return "Unless a flag says what you reviewed, each server is shown and you are asked. The terms of its previous approval are carried over unless a flag changes them.\n\n" +
+		"In place of servers, name one wanted item as the queue gives it: its package URL, or -- and its launch. It is listed, shown and approved in one step."
 }
 
 // Run carries out the command.
 func (c *Approve) Run(ctx context.Context, out *terminal.Printer) error {
-	return c.settle(ctx, &c.Flags, out, func(review v1.Review) (result v1.RulingResult, err error) {
-		request := c.request(review)
-		request.Terms, request.Note = c.edit(request.Terms), c.Note
-		switch {
-		case c.asks():
-			err = c.ask(ctx, out, review, request)
-		case c.From != "" && c.Expires.After > 0:
-			request.ExpiresAt, err = c.expiryForFile(ctx, request.Reviewed)
-		}
-		if err != nil {
-			return result, err
-		}
-		return c.Client().Approve(ctx, request)
-	})
+	switch item, err := c.wanted(ctx); {
+	case err != nil:
+		return err
+	case item != nil:
+		return c.approveWanted(ctx, out, *item)
+	case c.wantedFlags != wantedFlags{}:
+		return errors.New("--release and --name are for a package that `carded queue` shows as wanted")
+	}
+	return c.settle(ctx, &c.Flags, out, func(review v1.Review) (v1.RulingResult, error) { return c.approve(ctx, out, review) })
+}
+
+func (c *Approve) approve(ctx context.Context, out *terminal.Printer, review v1.Review) (result v1.RulingResult, err error) {
+	request := c.request(review)
+	request.Terms, request.Note = c.edit(request.Terms), c.Note
+	switch {
+	case c.asks():
+		err = c.ask(ctx, out, review, request)
+	case c.From != "" && c.Expires.After > 0:
+		request.ExpiresAt, err = c.expiryForFile(ctx, request.Reviewed)
+	}
+	if err != nil {
+		return result, err
+	}
+	return c.Client().Approve(ctx, request)
 }
 
 // ask shows the review of the very request that a yes would send.

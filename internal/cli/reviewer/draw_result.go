@@ -21,6 +21,10 @@ func drawResult(p *terminal.Printer, result v1.RulingResult) {
 		p.Wrapf("", "Rejected %s at %s for %s. What was approved before stays approved.", name, digest, result.Org)
 	case result.Outcome == trust.Withdrawn:
 		p.Wrapf("", "Withdrew the approval of %s for %s.", name, result.Org)
+	case result.Outcome == trust.Retired:
+		p.Wrapf("", "Recorded the retirement of %s from %s for %s.", result.Release, name, result.Org)
+		p.Wrapf("  ", "%s", result.Hosts.Message) // that hosts lose it is no alarm
+		return
 	}
 	if result.Repeated {
 		p.Wrapf("  ", "This was already recorded at %s, so nothing was done again.", terminal.Timestamp(result.At))
@@ -31,7 +35,7 @@ func drawResult(p *terminal.Printer, result v1.RulingResult) {
 
 // fallsShort reports whether the registry says of an approval that it does not allow every host.
 func fallsShort(result v1.RulingResult) bool {
-	return result.Outcome == trust.Approved && !result.Hosts.Allowed
+	return result.Outcome == trust.Approved && !result.Hosts.Suffice()
 }
 
 func drawRemarks(p *terminal.Printer, remarks []string) {
@@ -42,7 +46,7 @@ func drawRemarks(p *terminal.Printer, remarks []string) {
 
 // drawHosts prints the registry's sentence and, unless all is allowed, each decision behind it.
 func drawHosts(p *terminal.Printer, hosts v1.HostDecisions) {
-	if hosts.Allowed {
+	if hosts.Suffice() {
 		p.Wrapf("  ", "%s", hosts.Message)
 		return
 	}
@@ -53,6 +57,9 @@ func drawHosts(p *terminal.Printer, hosts v1.HostDecisions) {
 			codes[i] = reason.Code
 		}
 		p.Wrapf("    ", "%-6s  %s (%s)", decision.Verdict, decision.Locator, strings.Join(codes, ", "))
+	}
+	for _, shape := range hosts.StillWanted {
+		p.Linef("    wanted  %s", shape) // never broken, since people copy it
 	}
 }
 

@@ -2,6 +2,7 @@ package reviewer
 
 import (
 	"slices"
+	"strings"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
@@ -14,6 +15,9 @@ func drawReview(p *terminal.Printer, review v1.Review) {
 	drawFindings(p, review)
 	p.Heading("An approval")
 	p.Wrapf("  ", "It would be for %s.", joinTerms(review.Terms))
+	if len(review.Placeholders) > 0 {
+		p.Wrapf("  ", "Placeholders, whose values `approve --value NAME=VALUE` names: %s.", strings.Join(review.Placeholders, ", "))
+	}
 	drawRemarks(p, review.Remarks)
 	drawHosts(p, review.IfApproved)
 }

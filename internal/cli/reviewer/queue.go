@@ -39,7 +39,7 @@ func (c *Queue) Run(ctx context.Context, out *terminal.Printer) error {
 			if item.Server != nil {
 				id, name = item.Server.ID, terminal.Shorten(item.Server.Name, terminal.NameWidth)
 			} else {
-				id, name = "-", item.Wanted.String() // whole, since dismiss takes it
+				id, name = "-", item.Wanted.String() // whole, since approve and dismiss take it
 			}
 			rows = append(rows, []string{strconv.FormatInt(item.Asked, 10), string(item.Kind), id, name, whyWaiting(item.QueueItem)})
 		}
@@ -55,7 +55,9 @@ const (
 
 // whyWaiting says in a few words why an item is in the queue.
 func whyWaiting(item v1.QueueItem) string {
-	if item.Server == nil {
+	if item.Launch != "" {
+		return "hosts run " + item.Launch
+	} else if item.Server == nil {
 		return "hosts ask for it, and it is not listed"
 	}
 	var phrases []string

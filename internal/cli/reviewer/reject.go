@@ -53,14 +53,18 @@ func (c *Unapprove) Run(ctx context.Context, out *terminal.Printer) error {
 
 // Dismiss is `carded dismiss`.
 type Dismiss struct {
-	Wanted string `arg:"" help:"A URL, package or program, as the queue gives it."`
-	Note   string `required:"" help:"Why, for the record."`
+	Wanted []string `arg:"" help:"A URL, package or program, as the queue gives it, or -- and one launch of a package."`
+	Note   string   `required:"" help:"Why, for the record."`
 	remote.Flags
 }
 
 // Run carries out the command.
 func (c *Dismiss) Run(ctx context.Context, out *terminal.Printer) error {
-	locator, err := c.Client().Dismiss(ctx, v1.DismissalRequest{Locator: cli.LocatorOf(c.Wanted), Note: c.Note})
+	wanted, isPackage := packageNamed(c.Wanted)
+	if !isPackage {
+		wanted = cli.LocatorOf(c.Wanted...)
+	}
+	locator, err := c.Client().Dismiss(ctx, v1.DismissalRequest{Locator: wanted, Note: c.Note})
 	if err != nil {
 		return err
 	}

@@ -67,7 +67,7 @@ func (c *Review) Run(ctx context.Context, out *terminal.Printer) error {
 		if item.Server != nil {
 			err = w.server(ctx, item.Server.ID)
 		} else {
-			err = w.wanted(ctx, *item.Wanted)
+			err = w.wanted(ctx, item.QueueItem)
 		}
 		w.out.Linef("")
 	}
@@ -93,10 +93,15 @@ func (w *walk) server(ctx context.Context, id string) error {
 		w.out.Linef("%s no longer waits.", card.Quote(review.Server.Name))
 		return nil
 	}
+	return w.rule(ctx, review)
+}
+
+func (w *walk) rule(ctx context.Context, review v1.Review) error {
 	drawReview(w.out, review)
 	w.out.Linef("")
 
-	err = w.choose(ctx,
+	id := review.Server.ID
+	err := w.choose(ctx,
 		option{"approve", func() error { return w.approve(ctx, review.Approval()) }},
 		option{"reject", func() error { return w.reject(ctx, review.Reviewed) }},
 		option{"block", func() error { return w.block(ctx, trust.Target{ServerID: id}) }},
@@ -110,13 +115,32 @@ func (w *walk) server(ctx context.Context, id string) error {
 	return err
 }
 
-func (w *walk) wanted(ctx context.Context, locator trust.Locator) error {
-	w.out.Wrapf("", "Hosts ask for %s, which is not listed. `carded add` lists a server for review.", locator)
-	options := []option{{"dismiss", func() error { return w.dismiss(ctx, locator) }}}
+func (w *walk) wanted(ctx context.Context, item v1.QueueItem) error {
+	locator := *item.Wanted
+	options := []option{{"dismiss", func() error { return w.dismiss(ctx, item.WantedAs()) }}}
+	if locator.Package == "" {
+		w.out.Wrapf("", "Hosts ask for %s, which is not listed. `carded add` lists a server for review.", locator)
+	} else {
+		w.out.Wrapf("", "Hosts ask for %s, which no approval allows.", item.WantedAs())
+		options = slices.Insert(options, 0, option{"list and review", func() error { return w.list(ctx, item) }})
+	}
 	if locator.Command == "" {
 		options = append(options, option{"block", func() error { return w.block(ctx, trust.Target{Endpoint: locator.Endpoint, Package: locator.Package}) }})
 	}
 	return w.choose(ctx, options...)
+}
+
+// list makes a server of a wanted package, and goes on to its review.
+func (w *walk) list(ctx context.Context, item v1.QueueItem) error {
+	version, err := askRelease(ctx, w.out, item)
+	if err != nil {
+		return err
+	}
+	review, err := w.client.ListWanted(ctx, v1.WantedRequest{Launch: item.WantedAs().String(), Version: version})
+	if err != nil {
+		return err
+	}
+	return w.rule(ctx, review)
 }
 
 // choose asks until an option has been carried out. There is no default, so that

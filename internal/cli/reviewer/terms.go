@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/carded-mcp/carded/internal/cli"
 	"github.com/carded-mcp/carded/trust"
@@ -14,8 +15,12 @@ type termFlags struct {
 	Tool          []string   `group:"Terms" xor:"tools" sep:"none" placeholder:"NAME" help:"Approve only the tools so named. Repeatable."`
 	AllTools      bool       `group:"Terms" xor:"tools" help:"Approve all tools, also if only some were before."`
 	Expires       cli.Expiry `group:"Terms" placeholder:"WHEN" help:"When a review is due again: a duration such as 90d, a time, or never."`
-	Value         []string   `group:"Terms" sep:"none" placeholder:"NAME=VALUE" help:"Allow a value, or any, for a template variable or query parameter, in place of its earlier values. Repeatable."`
+	Value         []string   `group:"Terms" sep:"none" placeholder:"NAME=VALUE" help:"Allow a value, or any, for a template variable, query parameter or placeholder, in place of its earlier values. Repeatable."`
 	DropValue     []string   `group:"Terms" sep:"none" placeholder:"NAME" help:"Allow no value for this name any more. Repeatable."`
+	Args          []string   `group:"Terms" xor:"args" sep:"none" placeholder:"PATTERN" help:"Allow these arguments of a local server, in place of those shown: {name} is one word, {name...} several, [ ] is optional. Or any. Repeatable."`
+	ShownArgs     bool       `group:"Terms" xor:"args" help:"Allow only the arguments that are shown, also if patterns were allowed before."`
+	Env           []string   `group:"Terms" xor:"env" sep:"none" placeholder:"NAME" help:"Let an entry set only these of the variables that change what code runs, such as NODE_OPTIONS. Repeatable."`
+	NoEnv         bool       `group:"Terms" xor:"env" help:"Allow no such variable any more."`
 	AllowUnpinned *bool      `group:"Terms" negatable:"" help:"Accept a package that is not pinned to one version."`
 }
 
@@ -24,11 +29,13 @@ func (f *termFlags) Validate() error {
 	if slices.ContainsFunc(f.Value, func(pair string) bool { return strings.Index(pair, "=") < 1 }) {
 		return errors.New("--value takes NAME=VALUE")
 	}
-	return nil
+	// The registry checks these too, but by then a wanted package would be listed.
+	return trust.Terms{Args: f.Args, Env: f.Env}.Check(time.Now())
 }
 
 func (f *termFlags) editsTerms() bool {
-	return len(f.Tool)+len(f.Value)+len(f.DropValue) > 0 || f.AllTools || f.Expires.Given || f.AllowUnpinned != nil
+	return len(f.Tool)+len(f.Value)+len(f.DropValue)+len(f.Args)+len(f.Env) > 0 ||
+		f.AllTools || f.ShownArgs || f.NoEnv || f.Expires.Given || f.AllowUnpinned != nil
 }
 
 // edit returns the terms with those replaced that a flag speaks of.
@@ -37,6 +44,12 @@ func (f *termFlags) edit(terms trust.Terms) trust.Terms {
 		terms.Tools = nil
 	} else if len(f.Tool) > 0 {
 		terms.Tools = slices.Compact(slices.Sorted(slices.Values(f.Tool)))
+	}
+	if f.ShownArgs || len(f.Args) > 0 {
+		terms.Args = f.Args
+	}
+	if f.NoEnv || len(f.Env) > 0 {
+		terms.Env = f.Env
 	}
 	if f.Expires.Given {
 		terms.ExpiresAt = f.Expires.At

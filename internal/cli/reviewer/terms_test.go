@@ -13,7 +13,7 @@ func TestFlagsEditOnlyTheTermsThatTheyName(t *testing.T) {
 	type values = map[string][]string
 	soon := time.Date(2030, 1, 31, 0, 0, 0, 0, time.UTC)
 	offered := func() trust.Terms {
-		return trust.Terms{Tools: []string{}, ExpiresAt: soon, AllowUnpinned: true, Values: values{"region": {"any"}, "debug": {"1"}}}
+		return trust.Terms{Tools: []string{}, ExpiresAt: soon, AllowUnpinned: true, Args: []string{"{dir}"}, Env: []string{"PYTHONPATH"}, Values: values{"region": {"any"}, "debug": {"1"}}}
 	}
 	for name, tt := range map[string]struct {
 		flags termFlags
@@ -25,6 +25,10 @@ func TestFlagsEditOnlyTheTermsThatTheyName(t *testing.T) {
 		"values":       {termFlags{Value: []string{"region=eu", "region=a=b"}}, func(t *trust.Terms) { t.Values["region"] = []string{"eu", "a=b"} }},
 		"no value":     {termFlags{DropValue: []string{"debug"}}, func(t *trust.Terms) { delete(t.Values, "debug") }},
 		"pinned again": {termFlags{AllowUnpinned: new(false)}, func(t *trust.Terms) { t.AllowUnpinned = false }},
+		"patterns":     {termFlags{Args: []string{"", "a, b"}}, func(t *trust.Terms) { t.Args = []string{"", "a, b"} }},
+		"no patterns":  {termFlags{ShownArgs: true}, func(t *trust.Terms) { t.Args = nil }},
+		"variables":    {termFlags{Env: []string{"NODE_OPTIONS"}}, func(t *trust.Terms) { t.Env = []string{"NODE_OPTIONS"} }},
+		"no variables": {termFlags{NoEnv: true}, func(t *trust.Terms) { t.Env = nil }},
 		"no expiry":    {termFlags{Expires: cli.Expiry{Given: true}}, func(t *trust.Terms) { t.ExpiresAt = time.Time{} }},
 	} {
 		t.Run(name, func(t *testing.T) {
