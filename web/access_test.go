@@ -79,8 +79,8 @@ func newWorld(t *testing.T, options ...registrytest.Option) *world {
 	for path := range strings.FieldsSeq("add origins queue servers/:id/review policy audit tokens webhooks webhooks/:id") {
 		w.routes = append(w.routes, route{get, org + "/" + path, "ao", nil})
 	}
-	for path := range strings.FieldsSeq(`add queue/dismiss servers/:id/review servers/:id/withdraw policy revocations/:id/lift
-		tokens tokens/:id/revoke webhooks webhooks/:id/test webhooks/:id/delete connect`) {
+	for path := range strings.FieldsSeq(`add queue/dismiss queue/release queue/list servers/:id/review servers/:id/withdraw servers/:id/retire
+		policy revocations/:id/lift tokens tokens/:id/revoke webhooks webhooks/:id/test webhooks/:id/delete connect`) {
 		w.routes = append(w.routes, route{post, org + "/" + path, "ao", nil})
 	}
 	return w

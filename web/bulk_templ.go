@@ -120,7 +120,7 @@ func bulkPage(r *request, reviews []reviewData) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = termsLine(review.Terms).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = termsLine("Terms:", review.Terms).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

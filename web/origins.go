@@ -19,7 +19,8 @@ func add(r *request) error {
 	} else if err != nil {
 		return err
 	}
-	return r.show(foundPage(r, report))
+	command, _ := launch.ParseCommand(r.field("target")) // what is no command has no secret in one
+	return r.show(foundPage(r, report, r.field("kind") == "local" && launch.HasSecret(command)))
 }
 
 func addTarget(r *request, target string) (v1.CrawlReport, error) {

@@ -60,7 +60,7 @@ func (d reviewData) tallies() []card.Tally {
 // does the button that approves stand out.
 func (d reviewData) isRoutine() bool {
 	alarming := slices.ContainsFunc(d.Changes, func(c v1.ReviewChange) bool { return c.Gravity.Alarming() })
-	return d.IfApproved.Allowed && len(d.Refusals) == 0 && !alarming
+	return d.IfApproved.Suffice() && len(d.Refusals) == 0 && !alarming
 }
 
 // growthHeadline words the tallies of a review, which have the gravest first.

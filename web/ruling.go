@@ -151,7 +151,9 @@ func headlineOf(result v1.RulingResult) (string, tone) {
 		return "Withdrawn, but that is not enough.", caution
 	case result.Outcome == trust.Withdrawn:
 		return "Withdrawn.", plain
-	case allowed:
+	case result.Outcome == trust.Retired:
+		return "The retirement is recorded.", plain
+	case result.Hosts.Suffice():
 		return "Approved.", good
 	}
 	return "The approval is recorded, but that is not enough.", caution

@@ -26,6 +26,7 @@ type rulingForm struct {
 	Ticked          []string
 	TakenUp         []factName
 	Expires, Values string
+	Args, Env       string
 	Unpinned        bool
 	Note            string
 }
@@ -48,6 +49,7 @@ func newRulingForm(review v1.Review) rulingForm {
 	return rulingForm{
 		Reviewed: review.Reviewed, Carried: terms, AllTools: terms.Tools == nil, Ticked: terms.Tools,
 		Expires: dayOf(terms.ExpiresAt), Values: valueLines(terms), Unpinned: terms.AllowUnpinned,
+		Args: patternLines(terms.Args), Env: strings.Join(terms.Env, " "),
 	}
 }
 
@@ -56,7 +58,7 @@ func newRulingForm(review v1.Review) rulingForm {
 func (r *request) readRulingForm() (form rulingForm, contradicted bool, err error) {
 	form = rulingForm{
 		AllTools: r.field("tools") != "some", Expires: r.field("expires"), Values: r.field("values"),
-		Unpinned: r.field("unpinned") != "", Note: r.field("note"),
+		Args: r.field("args"), Env: r.field("env"), Unpinned: r.field("unpinned") != "", Note: r.field("note"),
 	}
 	var errs [4]error
 	form.Reviewed, errs[0] = decodeField[v1.Reviewed](r.field("reviewed"))
@@ -89,10 +91,19 @@ func (f rulingForm) approval() (v1.ApprovalRequest, error) {
 	if f.Expires != dayOf(f.Carried.ExpiresAt) {
 		request.ExpiresAt, dayErr = day(f.Expires)
 	}
-	if strings.ReplaceAll(f.Values, "\r\n", "\n") != strings.TrimSpace(valueLines(f.Carried)) {
+	if isEdited(f.Values, valueLines(f.Carried)) {
 		request.Values, valuesErr = parseValues(f.Values)
 	}
+	if isEdited(f.Args, patternLines(f.Carried.Args)) {
+		request.Args = parsePatterns(f.Args)
+	}
+	request.Env = strings.Fields(strings.ReplaceAll(f.Env, ",", " "))
 	return request, cmp.Or(dayErr, valuesErr)
+}
+
+// isEdited compares a text area as a browser sent it with what it was drawn with.
+func isEdited(sent, drawn string) bool {
+	return strings.ReplaceAll(sent, "\r\n", "\n") != strings.TrimSpace(drawn)
 }
 
 // movedTo puts a stale form under the review as it is now. It keeps what was entered, so
@@ -121,15 +132,18 @@ func (f rulingForm) movedTo(review v1.Review) (moved rulingForm, replaced bool) 
 }
 
 // toolsToTick leaves out the tools that a preview has only because the form takes them
-// up. Each of those has its own tick, and a second one could contradict it.
+// up. Each of those has its own tick, and a second one could contradict it. A tool with
+// no text stays: it was approved for an earlier release.
 func toolsToTick(review v1.Review) []v1.ToolChoice {
-	offered := map[string]bool{}
+	offered, refused := map[string]bool{}, map[string]bool{}
 	for _, text := range review.Texts {
-		if text.Kind == card.KindTool && !text.Refused {
+		if text.Kind == card.KindTool && text.Refused {
+			refused[text.Name] = true
+		} else if text.Kind == card.KindTool {
 			offered[text.Name] = true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(review.Tools), func(tool v1.ToolChoice) bool { return !offered[tool.Name] })
+	return slices.DeleteFunc(slices.Clone(review.Tools), func(tool v1.ToolChoice) bool { return refused[tool.Name] && !offered[tool.Name] })
 }
 
 func setOf[T comparable](items []T) map[T]bool {
@@ -169,6 +183,30 @@ func parseValues(lines string) (map[string][]string, error) {
 		}
 	}
 	return values, nil
+}
+
+// noArguments is the line for the empty pattern, which an empty line would hide.
+const noArguments = "(none)"
+
+func patternLines(patterns []string) string {
+	lines := make([]string, len(patterns))
+	for i, pattern := range patterns {
+		lines[i] = cmp.Or(pattern, noArguments)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func parsePatterns(lines string) (patterns []string) {
+	for line := range strings.Lines(lines) {
+		switch line := strings.TrimSpace(line); line {
+		case "":
+		case noArguments:
+			patterns = append(patterns, "")
+		default:
+			patterns = append(patterns, line)
+		}
+	}
+	return patterns
 }
 
 // variablesOf returns the names that a server's templates need values for.
