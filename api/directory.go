@@ -88,25 +88,14 @@ func (s *server) readDirectory(c echo.Context, out []byte) ([]byte, error) {
 	}
 	name := rest[1 : len(parts[1])+len(parts[2])+2]
 	if len(parts) == 4 {
-		entry, err := s.registry.Exports.DirectoryEntry(actor, name, "")
-		if err != nil {
-			return nil, err
-		}
-		return directory.AppendPage(out, []directory.Entry{entry}, ""), nil
+		entries, err := s.registry.Exports.Versions(actor, name, "")
+		return directory.AppendPage(out, entries, ""), err
 	}
-	entry, err := s.registry.Exports.DirectoryEntry(actor, name, exactVersion(parts[4]))
+	entries, err := s.registry.Exports.Versions(actor, name, parts[4])
 	if err != nil {
 		return nil, err
 	}
-	return entry.Append(out), nil
-}
-
-// exactVersion is empty for "latest", since only one version is ever listed.
-func exactVersion(version string) string {
-	if version == "latest" {
-		return ""
-	}
-	return version
+	return entries[0].Append(out), nil
 }
 
 func (s *server) listDirectory(actor access.Actor, parameters url.Values, out []byte) ([]byte, error) {
@@ -129,11 +118,12 @@ func (s *server) listDirectory(actor access.Actor, parameters url.Values, out []
 	if err != nil {
 		return nil, err
 	}
-	query.After = carried.Get("after")
+	query.After, query.AfterVersion = carried.Get("after"), carried.Get("after_version")
 	entries, more, err := s.registry.Exports.Directory(actor, query)
 	var next string
 	if more {
 		filters.Set("after", entries[len(entries)-1].Server.ID)
+		filters.Set("after_version", entries[len(entries)-1].Version)
 		next = base64.RawURLEncoding.EncodeToString([]byte(filters.Encode()))
 	}
 	return directory.AppendPage(out, entries, next), err
@@ -144,7 +134,7 @@ func badParameter(message string) error {
 }
 
 func directoryQuery(filters url.Values, limit string) (q export.DirectoryQuery, err error) {
-	q = export.DirectoryQuery{Search: filters.Get("search"), Version: exactVersion(filters.Get("version")), Limit: defaultDirectoryPage}
+	q = export.DirectoryQuery{Search: filters.Get("search"), Version: filters.Get("version"), Limit: defaultDirectoryPage}
 	if limit != "" {
 		if q.Limit, err = strconv.Atoi(limit); err != nil || q.Limit < 1 || q.Limit > maxDirectoryPage {
 			return q, badParameter("limit must be a number from 1 to 100")

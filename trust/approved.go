@@ -101,7 +101,11 @@ func (b *Baseline) RuleFor(l card.Launch) (*launch.Rule, error) {
 	case b.isLiteral():
 		return launch.LiteralRule(command), nil
 	}
-	return launch.NewRule(command, launch.Terms{Args: b.Args, Env: b.Env, Values: b.Values})
+	terms := launch.Terms{Args: b.Args, Env: b.Env, Values: b.Values}
+	if len(terms.Args) == 0 && l.Args != "" {
+		terms.Args = []string{l.Args}
+	}
+	return launch.NewRule(command, terms)
 }
 
 func (b *Baseline) isLiteral() bool { return b.Coverage.Literal || b.Coverage.lacksLaunches() }

@@ -44,18 +44,29 @@ func (b *Baseline) Compare(approved, current card.Surface, s *Server) {
 	b.Changes = nil
 	b.Coverage.Earlier = slices.DeleteFunc(slices.Clone(b.Coverage.Earlier), func(r Release) bool { return r.ID == b.ID && r.Number == b.Number })
 	if !b.IsCurrent(s) {
+		if b.Coverage.Headers == nil { // it may be from before they were kept
+			b.Coverage.Headers = card.HeadersByName(approved.Facts.Of(card.KindInput).Keys())
+		}
 		b.Changes = b.Diff(approved, current, s)
 		b.setAside(approved, s)
 	}
 }
 
 // makeLiteral leaves the approval what one from before placeholders allowed. That of a
-// package allowed no command.
+// package allowed no command, and that of a command no package. Hosts keep asking for
+// each of its variables as a secret.
 func (c *Coverage) makeLiteral() {
 	c.Literal = true
 	for i, l := range c.Launches {
-		if l.Command != l.Key {
-			c.Launches[i].Command = ""
+		if l.Command == l.Key {
+			c.Launches[i].Manifest = nil
+			continue
+		}
+		c.Launches[i] = card.Launch{Key: l.Key, Manifest: l.Manifest}
+		if l.Manifest != nil {
+			for j, variable := range l.Manifest.EnvironmentVariables {
+				l.Manifest.EnvironmentVariables[j].IsSecret = variable.IsSecret || variable.Value == ""
+			}
 		}
 	}
 }

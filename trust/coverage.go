@@ -19,6 +19,8 @@ type Coverage struct {
 	Commands  []string `json:"commands,omitempty"`
 	// Launches has the packages and commands again, with how each is run.
 	Launches []card.Launch `json:"launches,omitempty"`
+	// Headers are those that the endpoints ask a user for.
+	Headers []card.Input `json:"headers,omitempty"`
 	// Literal marks an approval from before there were placeholders. It allows other
 	// spellings of its commands, and nothing more.
 	Literal bool `json:"literal,omitzero"`
@@ -55,6 +57,7 @@ func NewCoverage(server card.Surface, reported card.Facts, terms Terms) Coverage
 		Packages:   facts.Of(card.KindPackage).Keys(),
 		Commands:   facts.Of(card.KindCommand).Keys(),
 		Launches:   server.Launches(),
+		Headers:    server.Headers(),
 		Reported:   reported.Tools(),
 		Signatures: server.Signatures,
 	}

@@ -7,20 +7,23 @@ import (
 	"github.com/carded-mcp/carded/card"
 )
 
-// Export is the locators of a server that a host which enforces nothing but
-// a list may be given.
+// Export is what a host that enforces nothing but a list may be given of a server.
 type Export struct {
 	// Name has the form namespace/name, and is unique in the organisation.
 	Name   string
 	Server *Server
 	// Endpoints have no variables: a template comes once for each approved value.
 	Endpoints []card.Endpoint
-	Packages  []string
-	Commands  []string
+	// Headers are those that the endpoints asked for when they were approved.
+	Headers []card.Input
+	// Releases are all that the approval holds, the newest first.
+	Releases []ExportedRelease
 }
 
-// IsEmpty reports whether nothing of the server may be exported.
-func (e Export) IsEmpty() bool { return len(e.Endpoints)+len(e.Packages)+len(e.Commands) == 0 }
+// IsEmpty reports whether nothing of the server may be used.
+func (e Export) IsEmpty() bool {
+	return len(e.Endpoints) == 0 && !slices.ContainsFunc(e.Releases, func(r ExportedRelease) bool { return len(r.Launches) > 0 })
+}
 
 // Export returns what may be exported of a server in an organisation's directory:
 // what is allowed when the policy is enforced and, during its grace, what only
@@ -29,39 +32,47 @@ func (e Export) IsEmpty() bool { return len(e.Endpoints)+len(e.Packages)+len(e.C
 func (c *Catalog) Export(org, name string, s *Server, now time.Time) Export {
 	export := Export{Name: name, Server: s}
 	baseline := s.Baseline(org)
-	if baseline == nil || baseline.Tools != nil {
+	if baseline == nil {
 		return export
 	}
 	// Without a grace, a clock that lags behind the crawler's must not make one.
 	grace := c.Policy(org).Grace.Duration()
-	inGrace := grace > 0 && now.Before(baseline.GrownAt.Add(grace)) && !s.TurnedDown(org)
-	// Each locator is asked about as a host would, so that no other listing is overlooked.
-	exportable := func(locator Locator) bool {
-		q, err := locator.Question()
-		if err != nil {
-			return false
-		}
-		d, m := c.decide(org, q, nil, now)
-		return m.server == s && (d.Verdict == Allow || inGrace && d.onlyToolsGrew())
-	}
+	e := exporter{c, org, s, now, grace > 0 && now.Before(baseline.GrownAt.Add(grace)) && !s.TurnedDown(org)}
 	for _, listed := range s.Endpoints {
 		for _, url := range baseline.expand(listed.URL) {
-			if exportable(Locator{Endpoint: url}) {
+			if e.allows(Locator{Endpoint: url}) {
 				export.Endpoints = append(export.Endpoints, card.Endpoint{URL: url, Transport: listed.Transport})
 			}
 		}
 	}
-	for _, purl := range s.Packages {
-		if exportable(Locator{Package: purl}) {
-			export.Packages = append(export.Packages, purl)
-		}
-	}
-	for _, command := range s.Commands {
-		if exportable(Locator{Command: command}) {
-			export.Commands = append(export.Commands, command)
-		}
+	export.Headers, export.Releases = baseline.Coverage.Headers, e.releases(baseline)
+	if export.Headers == nil && baseline.IsCurrent(s) { // it may be from before they were kept
+		export.Headers = card.HeadersByName(s.Inputs)
 	}
 	return export
+}
+
+// exporter decides what of one server goes into an export.
+type exporter struct {
+	catalog *Catalog
+	org     string
+	server  *Server
+	now     time.Time
+	inGrace bool
+}
+
+// allows asks about a locator as a host would, so that no other listing is overlooked.
+func (e exporter) allows(locator Locator) bool {
+	q, err := locator.Question()
+	if err != nil {
+		return false
+	}
+	d, m := e.catalog.decide(e.org, q, nil, e.now)
+	return e.accepts(d, m)
+}
+
+func (e exporter) accepts(d Decision, m match) bool {
+	return m.baseline != nil && m.server.ID == e.server.ID && m.baseline.Tools == nil && (d.Verdict == Allow || e.inGrace && d.onlyToolsGrew())
 }
 
 func (d Decision) onlyToolsGrew() bool {

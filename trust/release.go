@@ -100,6 +100,7 @@ func (b *Baseline) asRelease(approved card.Surface, keep func(card.Launch) bool)
 	if !release.keepOnly(keep) {
 		return release, false
 	}
+	coverage.Headers = nil // they are the endpoints'
 	// A release travels to hosts inside later approvals, so it keeps nothing that is private.
 	release.By, release.Note = "", ""
 	approved.Signatures = coverage.Signatures

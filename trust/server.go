@@ -66,6 +66,7 @@ type State struct {
 	Confirmed []string `json:"confirmed,omitempty"`
 	// SignedLaunches are the packages and commands that a signature covers.
 	SignedLaunches []string `json:"signed_launches,omitempty"`
+	ListingStatus
 }
 
 // NewState returns the state of a server with the given summary and confirmed endpoints.
@@ -89,7 +90,7 @@ func (s State) SignsOwnAddress() bool {
 // Equal reports whether two states say the same.
 func (s State) Equal(other State) bool {
 	return s.Digest == other.Digest && s.Description == other.Description && slices.Equal(s.Endpoints, other.Endpoints) &&
-		slices.Equal(s.Confirmed, other.Confirmed) && s.Signatures.Equal(other.Signatures)
+		slices.Equal(s.Confirmed, other.Confirmed) && s.Signatures.Equal(other.Signatures) && s.ListingStatus == other.ListingStatus
 }
 
 // VisibleTo reports whether an organisation may know of the server.

@@ -19,6 +19,7 @@ type Server struct {
 	Confirmed []string  `json:"confirmed_endpoints" doc:"The endpoints that the origin may speak for, in canonical form."`
 	SeenAt    time.Time `json:"seen_at" doc:"When the oldest of the server's sources last answered."`
 	Delisted  bool      `json:"delisted,omitzero"`
+	trust.ListingStatus
 	// Decision, Reasons and Changes are about the server as a whole.
 	Decision trust.Verdict  `json:"decision,omitempty"`
 	Reasons  []trust.Reason `json:"reasons,omitempty"`

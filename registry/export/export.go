@@ -25,18 +25,22 @@ type Exports struct {
 // New returns the exports of the registry at a URL.
 func New(v *view.View, gate *access.Gate, site string) *Exports { return &Exports{v, gate, site} }
 
+// Latest stands for the newest version of a server that may be used.
+const Latest = "latest"
+
 // DirectoryQuery selects a page of what an organisation allows.
 type DirectoryQuery struct {
-	// Search is text to find in names, and Version a label to have, or empty for any.
+	// Search is text to find in names. Version is one to have, [Latest], or empty for any.
 	Search, Version string
 	// UpdatedSince leaves out the active entries that have not changed since.
 	UpdatedSince time.Time
-	// Deleted includes, without their addresses, the servers that were once
+	// Deleted includes, without their addresses, the versions that were once
 	// approved and are not allowed now, so that a mirror learns to drop them.
 	Deleted bool
-	// After is the id of the last server of the page before.
-	After string
-	Limit int
+	// After and AfterVersion are the server's id and the version of the last entry of
+	// the page before.
+	After, AfterVersion string
+	Limit               int
 }
 
 // Directory lists what the actor's organisation allows, for the MCP Registry API.
@@ -51,53 +55,73 @@ func (e *Exports) Directory(actor access.Actor, q DirectoryQuery) (entries []dir
 		if err != nil {
 			return err
 		}
-		for name, server := range s.Catalog.Directory(actor.Org, after, q.Search) {
-			entry := entryOf(s, actor.Org, name, server, now)
-			if !entry.Active() && !q.Deleted || entry.UpdatedAt.Before(q.UpdatedSince) || q.Version != "" && q.Version != entry.Version() {
-				continue
+		// The page before may have ended among one server's versions.
+		for name, server := range s.Catalog.Directory(actor.Org, max(after-1, 0), q.Search) {
+			versions := entriesOf(s, actor.Org, name, server, now)
+			if server.ID == q.After {
+				versions = versions[slices.IndexFunc(versions, func(entry directory.Entry) bool { return entry.Version == q.AfterVersion })+1:]
 			}
-			more = len(entries) == q.Limit
-			if more {
-				break
+			for _, entry := range versions {
+				if !q.selects(entry) {
+					continue
+				}
+				more = len(entries) == q.Limit
+				if more {
+					return nil
+				}
+				if entries == nil {
+					entries = make([]directory.Entry, 0, q.Limit)
+				}
+				entries = append(entries, entry)
 			}
-			if entries == nil {
-				entries = make([]directory.Entry, 0, q.Limit)
-			}
-			entries = append(entries, entry)
 		}
 		return nil
 	})
 	return entries, more, err
 }
 
-// DirectoryEntry returns one server by its name. One that is not allowed is not
-// found, because some hosts take no notice of an entry's status.
-func (e *Exports) DirectoryEntry(actor access.Actor, name, version string) (entry directory.Entry, err error) {
+func (q DirectoryQuery) selects(entry directory.Entry) bool {
+	return (q.Deleted || entry.Active()) && !entry.UpdatedAt.Before(q.UpdatedSince) &&
+		(q.Version == "" || q.Version == entry.Version || q.Version == Latest && entry.IsLatest)
+}
+
+// Versions returns a server's entries by its name, the newest first: all, or the one with
+// a version. One that is not allowed is not found, because some hosts take no notice of
+// an entry's status.
+func (e *Exports) Versions(actor access.Actor, name, version string) (entries []directory.Entry, err error) {
 	now := e.view.Now()
 	err = e.view.Read(now, func(s *view.State) error {
 		if err := e.gate.Check(s, actor, access.Consult, actor.Org); err != nil {
 			return err
 		}
 		if server := s.Catalog.Named(actor.Org, name); server != nil {
-			entry = entryOf(s, actor.Org, name, server, now)
-			if entry.Active() && (version == "" || version == entry.Version()) {
-				return nil
-			}
+			q := DirectoryQuery{Version: version}
+			entries = slices.DeleteFunc(entriesOf(s, actor.Org, name, server, now), func(entry directory.Entry) bool { return !q.selects(entry) })
 		}
-		return failure.NoSuch("server")
+		if len(entries) == 0 {
+			return failure.NoSuch("server")
+		}
+		return nil
 	})
-	return entry, err
+	return entries, err
 }
 
-func entryOf(s *view.State, org, name string, server *trust.Server, now time.Time) directory.Entry {
-	// An entry can lapse by age alone, so one that has is always news.
-	entry := directory.Entry{Export: s.Catalog.Export(org, name, server, now), PublishedAt: now, UpdatedAt: now}
-	if baseline := server.Baseline(org); baseline != nil && !entry.IsEmpty() {
-		entry.PublishedAt = baseline.At
-		// Each of these can give or take an address. A mirror loses nothing by hearing too much.
-		entry.UpdatedAt = time.UnixMilli(max(server.Sequence, s.Organizations[org].Sequence, s.RevocationMark(org).Sequence))
+func entriesOf(s *view.State, org, name string, server *trust.Server, now time.Time) []directory.Entry {
+	approvedAt := now
+	if baseline := server.Baseline(org); baseline != nil {
+		approvedAt = baseline.At
 	}
-	return entry
+	entries := directory.Entries(s.Catalog.Export(org, name, server, now), approvedAt)
+	// Each of these can give or take an address. A mirror loses nothing by hearing too much.
+	updatedAt := time.UnixMilli(max(server.Sequence, s.Organizations[org].Sequence, s.RevocationMark(org).Sequence))
+	// An entry can lapse by age alone and leave another the latest, so that is always news.
+	if slices.ContainsFunc(entries, func(entry directory.Entry) bool { return !entry.Active() }) {
+		updatedAt = now
+	}
+	for i := range entries {
+		entries[i].UpdatedAt = updatedAt
+	}
+	return entries
 }
 
 // All returns all that an organisation allows, and the revocations in force

@@ -162,7 +162,7 @@ func (o *Origins) storeServers(ctx context.Context, tx *store.Tx, origin store.O
 		if match >= 0 {
 			old, known[match] = known[match], nil
 		}
-		listed = append(listed, rec.record(old, report.Servers[i], after[i]).ID)
+		listed = append(listed, rec.record(old, report.Servers[i], after[i], trust.ListingStatus{}).ID)
 	}
 	// An origin that shows no server at all is more likely broken than empty, and
 	// an unread card may list any server. Those that are spared are not marked as

@@ -18,7 +18,7 @@ func countListing(c *v1.ImportCounts, l storedListing) {
 		c.ListingsAdded++
 	case l.after.Delisted:
 		c.ListingsEnded++
-	case l.before.Delisted || l.before.Number != l.after.Number:
+	case l.before.Delisted || l.before.Number != l.after.Number || l.before.ListingStatus != l.after.ListingStatus:
 		c.ListingsChanged++
 	default:
 		c.ListingsUnchanged++

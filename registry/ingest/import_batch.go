@@ -12,6 +12,7 @@ import (
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/crawler"
+	"github.com/carded-mcp/carded/trust"
 )
 
 // importBatch is what the items of an import request come to.
@@ -42,6 +43,7 @@ type registryEntry struct {
 	Meta   struct {
 		Official struct {
 			Status   string `json:"status"`
+			Message  string `json:"statusMessage"`
 			IsLatest *bool  `json:"isLatest"`
 		} `json:"io.modelcontextprotocol.registry/official"`
 	} `json:"_meta"`
@@ -52,29 +54,42 @@ func (b *importBatch) addEntry(raw []byte) error {
 	if json.Unmarshal(raw, &entry) != nil || entry.Server.Kind() != '{' {
 		return errors.New("the entry is not one of the v0.1 API, with a server and its _meta")
 	}
-	switch official := entry.Meta.Official; {
+	official := entry.Meta.Official
+	status := trust.ListingStatus{Status: official.Status, StatusMessage: statusMessage(official.Message)}
+	switch {
 	case official.IsLatest != nil && !*official.IsLatest:
 		return nil
-	case official.Status == "deleted":
-		return b.endListing(entry.Server)
+	case official.Status == trust.StatusDeleted:
+		return b.endListing(entry.Server, status)
+	case official.Status == trust.StatusDeprecated:
+		return b.addServer(entry.Server, status)
 	}
-	return b.addServer(entry.Server)
+	return b.addServer(entry.Server, trust.ListingStatus{})
+}
+
+// maxStatusMessage is the API's own limit, in characters.
+const maxStatusMessage = 500
+
+// statusMessage puts a registry's words on one line of bounded length.
+func statusMessage(text string) string {
+	line := []rune(card.Printable(strings.Join(strings.Fields(text), " ")))
+	return string(line[:min(len(line), maxStatusMessage)])
 }
 
 // endListing reads only the name, so that no fault in the rest keeps a deleted
 // server listed.
-func (b *importBatch) endListing(body []byte) error {
+func (b *importBatch) endListing(body []byte, status trust.ListingStatus) error {
 	var server struct {
 		Name string `json:"name"`
 	}
 	if json.Unmarshal(body, &server) != nil || server.Name == "" {
 		return errors.New("the deleted entry has no name")
 	}
-	b.listings = append(b.listings, listing{Surface: card.Surface{Name: strings.TrimSpace(server.Name)}, withdrawn: true})
+	b.listings = append(b.listings, listing{Surface: card.Surface{Name: strings.TrimSpace(server.Name)}, status: status, withdrawn: true})
 	return nil
 }
 
-func (b *importBatch) addServer(body []byte) error {
+func (b *importBatch) addServer(body []byte, status trust.ListingStatus) error {
 	document := listedDocument(b.source, body)
 	reading, err := card.Read(document.URL, b.source, body)
 	if err != nil {
@@ -83,7 +98,7 @@ func (b *importBatch) addServer(body []byte) error {
 	if len(reading.Listings) != 1 || reading.Listings[0].Name == "" {
 		return errors.New("the entry does not describe one MCP server with a name")
 	}
-	l := listing{Surface: card.Merge(reading.Listings)[0], document: document}
+	l := listing{Surface: card.Merge(reading.Listings)[0], document: document, status: status}
 	var crawlable []string
 	for _, endpoint := range l.Endpoints() {
 		if address, concrete := endpoint.Pattern().Address(); concrete && b.addOrigin(endpoint.URL) == nil {

@@ -19,6 +19,7 @@ import (
 type listing struct {
 	card.Surface
 	document  card.Document
+	status    trust.ListingStatus
 	withdrawn bool
 }
 
@@ -50,10 +51,11 @@ func (o *Origins) storeListings(ctx context.Context, tx *store.Tx, owner, source
 			if old == nil {
 				old = &trust.Server{ID: ids.New("srv"), Source: source, Owner: owner}
 			}
-			stored = append(stored, storedListing{old, rec.record(old, crawler.Found{Surface: l.Surface, SeenAt: o.view.Now()}, l.Summary())})
+			stored = append(stored, storedListing{old, rec.record(old, crawler.Found{Surface: l.Surface, SeenAt: o.view.Now()}, l.Summary(), l.status)})
 			documents[l.document.URL] = l.document
 		case old != nil && !old.Delisted:
 			ended := *old
+			ended.ListingStatus = l.status
 			rec.delist(&ended)
 			stored = append(stored, storedListing{old, &ended})
 		}

@@ -26,10 +26,10 @@ func (o *Origins) recorder(tx *store.Tx) *recorder {
 }
 
 // record returns the server as it now stands. A new server is one with no number.
-func (r *recorder) record(old *trust.Server, found crawler.Found, summary card.Summary) *trust.Server {
+func (r *recorder) record(old *trust.Server, found crawler.Found, summary card.Summary, status trust.ListingStatus) *trust.Server {
 	server := *old
 	server.State = trust.NewState(found.Surface, summary, found.Confirmed)
-	server.SeenAt, server.Delisted = found.SeenAt, false
+	server.SeenAt, server.Delisted, server.ListingStatus = found.SeenAt, false, status
 	if server.Digest != old.Digest {
 		server.Number++
 		r.versions = append(r.versions, store.NewVersion{ServerID: server.ID, Number: server.Number, Digest: server.Digest, Content: found.Surface})

@@ -16,6 +16,9 @@ import (
 // remarks says what an admin might not expect of the approval.
 func (d *draft) remarks(now time.Time) (remarks []string) {
 	remark := func(format string, args ...any) { remarks = append(remarks, fmt.Sprintf(format, args...)) }
+	if notice := d.server.Notice(); notice != "" {
+		remark("%s", notice)
+	}
 	if refusal, found := d.overruled(now); found {
 		note := ""
 		if refusal.Note != "" {

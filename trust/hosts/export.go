@@ -2,12 +2,10 @@ package hosts
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -82,52 +80,66 @@ type writer struct {
 // item is one locator of a server, under a name that no other item has.
 type item struct {
 	Entry
-	// purl is set in place of the server's endpoint and command.
-	purl string
-	of   *trust.Export
+	// manifest is set in place of an endpoint or a command.
+	manifest *card.Manifest
+	// label is the version of the server, or of its release.
+	label string
 }
 
-var errPackage = errors.New("the host matches commands, not packages: approve the command that starts it")
+// candidate is an item that a list could hold, or the reason why there is none.
+type candidate struct {
+	item
+	locator string
+	err     error
+}
 
-// each calls add with every allowed locator that a host would take literally. The
-// others, and those that add refuses, are recorded as left out.
-func (w *writer) each(add func(item) error) {
-	for i := range w.allowed {
-		export := &w.allowed[i]
-		offer := func(locator string, it item, err error) {
-			it.of, it.Name = export, w.freeName(export.Name, locator)
-			if err == nil {
-				err = add(it)
+// each calls add with every allowed endpoint that a host would take literally, and with
+// the form that the host has for each launch. The others, and those that add refuses,
+// are recorded as left out.
+func (w *writer) each(formsOf func(trust.ExportedLaunch) []candidate, add func(item) error) {
+	for _, export := range w.allowed {
+		offer := func(c candidate, label string) {
+			c.Name, c.label = w.freeName(export.Name, c.locator), label
+			if c.err == nil {
+				c.err = add(c.item)
 			}
-			if err != nil {
-				w.leftOut = append(w.leftOut, Omission{export.Name, locator, err.Error()})
+			if c.err != nil {
+				w.leftOut = append(w.leftOut, Omission{export.Name, c.locator, c.err.Error()})
 				return
 			}
-			w.names[it.Name] = true
+			w.names[c.Name] = true
 		}
 		for _, endpoint := range preferred(export.Endpoints) {
 			url, err := literalURL(endpoint.URL)
-			offer(endpoint.URL, item{Entry: Entry{Endpoint: card.Endpoint{URL: url, Transport: endpoint.Transport}}}, err)
+			offer(candidate{item{Entry: Entry{Endpoint: card.Endpoint{URL: url, Transport: endpoint.Transport}}}, endpoint.URL, err}, export.Server.Version)
 		}
-		for _, line := range export.Commands {
-			argv, err := launch.ParseCommand(line)
-			if err == nil && !allLiteral(argv) {
-				err = errNotLiteral
+		for _, release := range export.Releases {
+			for _, l := range release.Launches {
+				for _, c := range formsOf(l) {
+					offer(c, release.Label)
+				}
 			}
-			offer(line, item{Entry: Entry{Command: argv}}, err)
-		}
-		for _, purl := range export.Packages {
-			offer(purl, item{purl: purl}, nil)
 		}
 	}
 }
 
+func commandsOf(l trust.ExportedLaunch) (all []candidate) {
+	if l.NoCommand != nil {
+		return []candidate{{locator: l.Key, err: l.NoCommand}}
+	}
+	for _, command := range l.Commands {
+		c := candidate{item: item{Entry: Entry{Command: command}}, locator: command.String()}
+		if !allLiteral(command) {
+			c.err = errNotLiteral
+		}
+		all = append(all, c)
+	}
+	return all
+}
+
 // eachEntry is each for the formats that name what a host's configuration can hold.
 func (w *writer) eachEntry(add func(item, configEntry)) {
-	w.each(func(it item) error {
-		if it.purl != "" {
-			return errPackage
-		}
+	w.each(commandsOf, func(it item) error {
 		entry, err := w.host.entry(it.Entry)
 		if err == nil {
 			add(it, entry)

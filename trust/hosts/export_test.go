@@ -1,6 +1,7 @@
 package hosts_test
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -28,12 +29,23 @@ func streamable(name string, urls ...string) trust.Export {
 	return remote(name, card.TransportStreamable, urls...)
 }
 
-func local(name string, argv ...string) trust.Export {
-	return trust.Export{Name: name, Server: new(trust.Server), Commands: []string{launch.Command(argv).String()}}
+func launched(name string, l trust.ExportedLaunch) trust.Export {
+	return trust.Export{Name: name, Server: new(trust.Server), Releases: []trust.ExportedRelease{{Launches: []trust.ExportedLaunch{l}}}}
 }
 
-func packaged(name string, purls ...string) trust.Export {
-	return trust.Export{Name: name, Server: new(trust.Server), Packages: purls}
+var errOtherForm = errors.New("it has only the other form")
+
+func local(name string, argv ...string) trust.Export {
+	return launched(name, trust.ExportedLaunch{Commands: []launch.Command{argv}, NoManifest: errOtherForm})
+}
+
+func packaged(name, purl string) trust.Export {
+	l := trust.ExportedLaunch{Key: purl, NoCommand: errOtherForm, NoManifest: errOtherForm}
+	pkg, _ := launch.ParsePackage(purl)
+	if manifest, ok := card.ManifestFor(pkg); ok {
+		l.Manifests, l.NoManifest = []card.Manifest{manifest}, nil
+	}
+	return launched(name, l)
 }
 
 func write(tb testing.TB, format string, revoked []*trust.Revocation, allowed ...trust.Export) hosts.Allowlist {

@@ -54,6 +54,7 @@ func Details(p *terminal.Printer, s v1.Server) {
 	filledRow(p, "About", strings.Join(strings.Fields(s.Description), " "))
 	Row(p, "ID", s.ID)
 	Row(p, "Origin", s.Origin)
+	filledRow(p, "Status", s.Notice())
 	Row(p, "Endpoints", describeEndpoints(s)...)
 	Row(p, "Packages", s.Packages...)
 	Row(p, "Commands", s.Commands...)
