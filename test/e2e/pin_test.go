@@ -19,7 +19,7 @@ func TestLatestRunsTheNewestApprovedRelease(t *testing.T) {
 	t.Parallel()
 	need.Program(t, "npx")
 	const filesystem, older, newer = "@modelcontextprotocol/server-filesystem", "0.6.2", "2025.8.21"
-	index := npmtest.Serve(t, need.NodeModules(t))
+	index := npmtest.Serve(t, need.NodeModules(t), "zod@4.") // with that, both releases lose their tools' schemas
 	home := filepath.Dir(tempFile(t, ".npmrc", []byte("registry="+index+"\naudit=false\nupdate-notifier=false\n")))
 	in := serve(t)
 	c := in.with("HOME="+home, "npm_config_registry="+index)
@@ -110,7 +110,7 @@ func TestOneApprovalForEachReleaseRunsRealEntries(t *testing.T) {
 		cancel()
 		words, err := os.ReadFile(record)
 		if err != nil {
-			t.Logf("%s, %s did not run: %s", entry.File, entry.Name, said)
+			t.Logf("%s, %s did not run: %.250s", entry.File, entry.Name, said)
 			continue
 		}
 		asked := launch.Read(entry.Command.WithBareNames(launch.IsAbsolute))

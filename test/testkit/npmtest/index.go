@@ -28,7 +28,7 @@ type release struct {
 	Dist    struct {
 		Tarball string `json:"tarball"`
 	} `json:"dist"`
-	Rest jsontext.Value `json:",inline"`
+	Rest jsontext.Value `json:",embed"`
 }
 
 type packument struct {
@@ -38,8 +38,9 @@ type packument struct {
 }
 
 // Serve returns the URL of an index that has every package below a node_modules folder,
-// under its own name. The newest release of each is its latest.
-func Serve(t *testing.T, modules string) string {
+// under its own name. The newest release of each is its latest. It withholds those
+// whose name@version starts with one of the prefixes.
+func Serve(t *testing.T, modules string, withheld ...string) string {
 	t.Helper()
 	mux := http.NewServeMux()
 	server := httptest.NewServer(mux)
@@ -50,6 +51,9 @@ func Serve(t *testing.T, modules string) string {
 		var r release
 		text, err := os.ReadFile(filepath.Join(dir, "package.json"))
 		if err != nil || json.Unmarshal(text, &r) != nil || releases[r.Name][r.Version].Name != "" {
+			continue
+		}
+		if slices.ContainsFunc(withheld, func(prefix string) bool { return strings.HasPrefix(r.Name+"@"+r.Version, prefix) }) {
 			continue
 		}
 		tarball := "/" + r.Name + "/-/" + path.Base(r.Name) + "-" + r.Version + ".tgz"
