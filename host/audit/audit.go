@@ -39,6 +39,7 @@ const (
 	RemarkPinned        = "pinned"
 	RemarkEnvDropped    = "env_dropped"
 	RemarkOtherRegistry = "other_registry"
+	RemarkOtherLauncher = "other_launcher"
 )
 
 // Finding is the outcome for a configured server, with its reasons. It holds no secret.
@@ -55,7 +56,7 @@ type Finding struct {
 	Guarded bool `json:"guarded,omitzero"`
 	// Run is the shape of what the guard would start, if it pins the command.
 	Run []string `json:"run,omitempty"`
-	// Remarks say what a guard makes of the entry. They hold nothing back.
+	// Remarks say how the entry was read, and what a guard makes of it. They hold nothing back.
 	Remarks []trust.Reason `json:"remarks,omitempty"`
 	// Submitted means that it was put in the review queue.
 	Submitted bool `json:"submitted,omitzero"`

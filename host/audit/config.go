@@ -134,13 +134,21 @@ func (c *config) walk(n *node, root []string, project string) {
 }
 
 // readStrays finds servers with no root above them, as a plugin's file has them,
-// or with another host's.
+// or with another host's, such as Zed's or OpenCode's.
 func (c *config) readStrays(top *node) {
 	every := File{}.reader()
 	fields := slices.Concat(every.URLFields, []string{"command"})
 	if c.file.Host != nil {
 		for _, root := range every.Roots {
 			c.walk(top, root, "")
+		}
+	}
+	c.walk(top, []string{"context_servers"}, "")
+	isGiven := func(n *node) bool { return n.kind != null }
+	for _, member := range top.get("mcp").members() {
+		if isGiven(member.get("command")) || isGiven(member.get("url")) {
+			fromOpenCode(member)
+			c.add(member, "")
 		}
 	}
 	for _, member := range top.members() {

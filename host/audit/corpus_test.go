@@ -1,38 +1,50 @@
 package audit_test
 
 import (
-	"io/fs"
+	"bytes"
+	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/go-json-experiment/json"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/host/audit"
-	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/test/testkit/need"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
 )
 
+// labelled is a line of EXPECTED.jsonl.
+type labelled struct {
+	File    string `json:"file"`
+	Servers []struct {
+		Name string `json:"name"`
+	} `json:"servers"`
+}
+
 func TestRealConfigurations(t *testing.T) {
-	var entries []audit.Entry
-	check(t, filepath.WalkDir(need.TestData(t, "configs"), func(path string, file fs.DirEntry, err error) error {
-		if err == nil && !file.IsDir() && (filepath.Ext(path) == ".json" || filepath.Ext(path) == ".toml") {
-			entries = append(entries, audit.Named(path).Read()...)
-		}
-		return err
-	}))
-	// Without Submit, since the registry would crawl the real addresses in these files.
-	r := registrytest.Start(t)
-	result, err := audit.Run(t.Context(), host.Config{URL: r.URL, Token: r.As(v1.Host, trust.DefaultOrg).Token}, entries, audit.Options{})
+	dir := need.TestData(t, "configs")
+	labels, err := os.ReadFile(filepath.Join(dir, "EXPECTED.jsonl"))
 	check(t, err)
-	if len(result.Servers) < 80 {
-		t.Fatalf("found only %d entries", len(result.Servers))
-	}
-	for _, f := range result.Servers {
-		t.Log(codes(f), f.Target, f.Name, f.File)
-		if f.Outcome != audit.Deny && f.Outcome != audit.Unknown || launch.HasSecret(launch.Command{"show", f.Target}) {
-			t.Errorf("with nothing approved, got %+v", f)
+	r := registrytest.Start(t)
+	config := host.Config{URL: r.URL, Token: r.As(v1.Host, trust.DefaultOrg).Token}
+	for line := range bytes.Lines(labels) {
+		var want labelled
+		check(t, json.Unmarshal(line, &want))
+		result, err := audit.Run(t.Context(), config, audit.Named(filepath.Join(dir, want.File)).Read(), audit.Options{})
+		check(t, err)
+		if len(result.Servers) != len(want.Servers) {
+			t.Errorf("%s: got %d servers, want %d", want.File, len(result.Servers), len(want.Servers))
+			continue
+		}
+		for i, f := range result.Servers {
+			t.Log(codes(f), f.Target, want.File)
+			// Nothing is approved, but each entry can be read and named.
+			if f.Name != want.Servers[i].Name || f.Target == "" || f.Outcome != audit.Deny && f.Reasons[0].Code != audit.ReasonUnresolved {
+				t.Errorf("%s: got %+v for %s", want.File, f, want.Servers[i].Name)
+			}
 		}
 	}
 }

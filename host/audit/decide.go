@@ -25,7 +25,10 @@ type judgement struct {
 	remarks []trust.Reason
 }
 
-var otherRegistry = trust.Reason{Code: RemarkOtherRegistry, Message: "Its guard asks another registry or organisation, so it is judged as if it had none."}
+var (
+	otherRegistry = trust.Reason{Code: RemarkOtherRegistry, Message: "Its guard asks another registry or organisation, so it is judged as if it had none."}
+	otherLauncher = trust.Reason{Code: RemarkOtherLauncher, Message: "It gives a launcher by a path that the bare name does not find on this machine, so only an approval of these very words allows it."}
+)
 
 func (a auditor) decide(ctx context.Context, t target) (j judgement, err error) {
 	strays := t.guard != nil && !t.guard.follows(a.url, a.org)
@@ -97,6 +100,9 @@ func (a auditor) decideCommand(t target, written launch.Command) judgement {
 	locator := host.Command(argv...)
 	locator.Env = strings.Join(env, " ")
 	j.Decision = a.mirror.Decide(locator)
+	if bare := argv.WithBareNames(anyPath); judgeable && j.Has(trust.ReasonUnknown) && !slices.Equal(bare, argv) && j.name != (trust.Locator{}) {
+		j.name, j.remarks = describe(bare).name, append(j.remarks, otherLauncher)
+	}
 	switch {
 	case !judgeable:
 		j.doubt(unresolved)

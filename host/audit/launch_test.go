@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/host/audit"
 	"github.com/carded-mcp/carded/host/local"
 	"github.com/carded-mcp/carded/launch"
@@ -97,10 +98,10 @@ func TestLaunches(t *testing.T) {
 
 		{installed + "/npx -y files@1.0.0 /a", "", "allow approved"},
 		{"carded guard -- " + installed + "/npx -y files /a", "", "allow (guarded) approved pinned"},
-		{other + "/npx -y files@1.0.0 /a", "", "deny unknown"},
-		{"./npx -y files@1.0.0 /a", "", "deny unknown"},
-		{"cmd /c node_modules/.bin/npx -y files@1.0.0 /a", "", "deny unknown"},
-		{"env PATH=" + other + " " + installed + "/npx -y fixed@1.0.0 /srv", "", "deny unknown"},
+		{other + "/npx -y files@1.0.0 /a", "", "deny unknown other_launcher"},
+		{"./npx -y files@1.0.0 /a", "", "deny unknown other_launcher"},
+		{"cmd /c node_modules/.bin/npx -y files@1.0.0 /a", "", "deny unknown other_launcher"},
+		{"env PATH=" + other + " " + installed + "/npx -y fixed@1.0.0 /srv", "", "deny unknown other_launcher"},
 
 		{"npx -y files@1.0.0 ${workspaceFolder}", "", "allow approved"},
 		{"npx -y files@1.0.0 ${env:HOME}/docs", "", "allow approved"},
@@ -153,6 +154,22 @@ func TestSubmitSendsShapes(t *testing.T) {
 	for _, value := range []string{"diary", "alice", "payroll"} {
 		if strings.Contains(sent, value) {
 			t.Errorf("%s was sent", value)
+		}
+	}
+}
+
+func TestOpenCodesEnvironmentIsJudged(t *testing.T) {
+	r := registrytest.Start(t)
+	approveCommand(r, "npx -y files@1.0.0 {dir}", trust.Terms{})
+	entries := audit.Named("opencode.json").Parse([]byte(`{"mcp": {
+		"a": {"command": ["npx", "files@1.0.0", "{env:DIR}"]},
+		"b": {"command": ["npx", "files@1.0.0", "{file:./words}"]},
+		"c": {"command": ["npx", "files@1.0.0", "/a"], "environment": {"NODE_OPTIONS": "-r x"}}}}`))
+	result, err := audit.Run(t.Context(), host.Config{URL: r.URL, Token: r.Token}, entries, audit.Options{})
+	check(t, err)
+	for i, want := range []string{"allow approved", "unknown unresolved_variable", "review env_not_approved"} {
+		if got := codes(result.Servers[i]); got != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }

@@ -115,7 +115,8 @@ func (m Machine) isProjectFolder(folder string) bool {
 // inProject is false where hosts start servers when no project is open: in the root, in
 // the user's home or above it, and among Windows' own files.
 func (m Machine) inProject() bool {
-	return m.Dir != filepath.Dir(m.Dir) && !contains(m.Dir, m.Home) && !(onWindows && contains(os.Getenv("SystemRoot"), m.Dir))
+	inSystem := onWindows && contains(os.Getenv("SystemRoot"), m.Dir)
+	return m.Dir != filepath.Dir(m.Dir) && !contains(m.Dir, m.Home) && !inSystem
 }
 
 // contains reports whether path is dir, or lies below it.

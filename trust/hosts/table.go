@@ -86,7 +86,7 @@ var All = []*Host{{
 	ID: "kiro", Name: "Kiro", Syntax: JSON,
 	UserFiles:    []File{{Home, ".kiro/settings/mcp.json"}},
 	ProjectFiles: []string{".kiro/settings/mcp.json"},
-	Roots:        usualRoot,
+	Roots:        [][]string{{serversKey}, {"powers", serversKey}},
 	URLFields:    urlField,
 	Transports:   untyped,
 	Export: &Export{Format: "kiro", write: writeKiro, Destination: "a file served over HTTPS and named as Kiro's MCP registry URL; " +
