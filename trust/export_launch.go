@@ -32,6 +32,9 @@ type ExportedLaunch struct {
 	// Commands need no value from a user. Where there are none, NoCommand says why.
 	Commands  []launch.Command
 	NoCommand error
+	// NeedsMore means that a command alone does not start it as it was approved: it
+	// also has the value of a variable, or another transport than stdio.
+	NeedsMore bool
 	// Manifests may ask a user for values. Where there are none, NoManifest says why.
 	Manifests  []card.Manifest
 	NoManifest error
@@ -42,7 +45,6 @@ var (
 	errSecret      = errors.New("it seems to hold a secret: add it again, and the secret becomes a placeholder")
 	errPlaceholder = errors.New("the host matches whole commands, and cannot express a placeholder: name its values with --value")
 	errNoCommand   = errors.New("the host matches commands, not packages: approve the command that starts it")
-	errSettings    = errors.New("the host's list holds only a command, and would lose the package's variables or its transport")
 	errNotPackage  = errors.New("the host lists packages, and no package says all of this command")
 	errNoManifest  = errors.New("server.json cannot say all that was approved of the package")
 	errTerms       = errors.New("server.json cannot hold a host to the approval's arguments and values")
@@ -111,21 +113,18 @@ func (e exporter) export(a *approvedLaunch) ExportedLaunch {
 	switch {
 	case a.rule == nil:
 		exported.NoCommand = errNoCommand
-	case a.isPackage() && a.Manifest != nil && !isCommandAlone(a.Manifest):
-		exported.NoCommand = errSettings
 	case len(commands) == 0:
 		exported.NoCommand = errPlaceholder
 	default:
-		exported.Commands = commands
+		exported.Commands, exported.NeedsMore = commands, a.Manifest != nil && needsMore(a.Manifest)
 	}
 	exported.Manifests, exported.NoManifest = e.manifests(a, commands)
 	return exported
 }
 
-// isCommandAlone reports whether a host that has only the command runs the package as approved.
-func isCommandAlone(m *card.Manifest) bool {
-	return m.Transport.Type == card.TransportStdio &&
-		!slices.ContainsFunc(m.EnvironmentVariables, func(variable card.Input) bool { return variable.Value+variable.Default != "" })
+func needsMore(m *card.Manifest) bool {
+	return m.Transport.Type != card.TransportStdio ||
+		slices.ContainsFunc(m.EnvironmentVariables, func(variable card.Input) bool { return variable.Value+variable.Default != "" })
 }
 
 // manifests returns the launch's own manifest if the terms allow all that it does, and

@@ -138,8 +138,8 @@ func commandsOf(l trust.ExportedLaunch) (all []candidate) {
 }
 
 // eachEntry is each for the formats that name what a host's configuration can hold.
-func (w *writer) eachEntry(add func(item, configEntry)) {
-	w.each(commandsOf, func(it item) error {
+func (w *writer) eachEntry(formsOf func(trust.ExportedLaunch) []candidate, add func(item, configEntry)) {
+	w.each(formsOf, func(it item) error {
 		entry, err := w.host.entry(it.Entry)
 		if err == nil {
 			add(it, entry)

@@ -25,7 +25,7 @@ type codexMatcher struct {
 // absent one none.
 func writeCodex(w *writer) ([]byte, error) {
 	servers := map[string]codexRequirement{}
-	w.eachEntry(func(it item, entry configEntry) {
+	w.eachEntry(commandsOf, func(it item, entry configEntry) {
 		identity := codexIdentity{URL: entry.URL}
 		if entry.Command != "" {
 			identity.Command = &codexCommand{Executable: entry.Command, Args: []codexMatcher{}}

@@ -1,13 +1,24 @@
 package hosts
 
 import (
+	"errors"
 	"maps"
 	"slices"
+
+	"github.com/carded-mcp/carded/trust"
 )
+
+// definitionsOf is [commandsOf] for a list from which the host starts each server.
+func definitionsOf(l trust.ExportedLaunch) []candidate {
+	if l.NeedsMore {
+		l.NoCommand = errors.New("the host would start it from its command alone, and lose its variables or its transport")
+	}
+	return commandsOf(l)
+}
 
 func (w *writer) entries() map[string]configEntry {
 	entries := map[string]configEntry{}
-	w.eachEntry(func(it item, entry configEntry) { entries[it.Name] = entry })
+	w.eachEntry(definitionsOf, func(it item, entry configEntry) { entries[it.Name] = entry })
 	return entries
 }
 

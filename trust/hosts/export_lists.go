@@ -37,7 +37,7 @@ func writeVSCode(w *writer) ([]byte, error) {
 func (w *writer) allowRules() []rule {
 	var urls []string
 	var commands []launch.Command
-	w.eachEntry(func(it item, _ configEntry) {
+	w.eachEntry(commandsOf, func(it item, _ configEntry) {
 		if it.Command != nil {
 			commands = append(commands, it.Command)
 		} else {
