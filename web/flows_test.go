@@ -89,3 +89,16 @@ func TestBrowserApprovesNothingThatChangedWhileThePageWasOpen(t *testing.T) {
 	b.Press("Back to the queue").Choose("Select moving").Press("Review the ticked servers").Says("leak").Press("Approve the ticked servers").Says("Approved.")
 	c.wantTools(site, trust.Allow, "search", "wipe", "leak")
 }
+
+func TestBrowserLocalServer(t *testing.T) {
+	t.Parallel()
+	c := start(t, plainHTTP)
+	c.wantLaunch("npx -y p@latest /home/me/docs", trust.Deny)
+	b := browser.Launch(t, c.URL).SignIn(c.Token)
+	b.Open(home + "/queue").Press("List and review").Fill("Release to approve", "2.0.1").Press("List and review")
+	b.Fill("Allowed arguments", "{dir}\n{dir} --read-only").Press("Approve").Says("Approved.")
+	c.wantLaunch("npx -y p@2.0.1 /home/me/docs --read-only", trust.Allow)
+
+	b.Press("Server page").Press("Retire…").Press("Retire the release").Says("The retirement is recorded.")
+	c.wantLaunch("npx -y p@2.0.1 /home/me/docs", trust.Review)
+}

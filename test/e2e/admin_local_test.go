@@ -100,7 +100,7 @@ func TestAdminApprovesWhatHostsWant(t *testing.T) {
 	in.line(t, exitError, "approve --yes pkg:npm/p@2.0.1").wantText(t, "{arg}", "--root")
 	in.line(t, exitOK, "list").wantNoText(t, "srv_")
 	first := in.line(t, exitOK, "approve --yes --name files -- npx -y p@2.0.1 '{arg}'")
-	first.wantText(t, "not enough", `wanted  npx -y p@2.0.1 --root \{root}`)
+	first.wantText(t, "not enough", `wanted  carded approve -- npx -y p@2.0.1 --root \{root}`)
 	first.wantNoText(t, "Hosts are allowed")
 	in.line(t, exitOK, asked)
 	in.line(t, exitOK, "approve --yes pkg:npm/p@2.0.1").wantText(t, "Approved files", "Hosts are allowed")
@@ -117,6 +117,22 @@ func TestAdminApprovesWhatHostsWant(t *testing.T) {
 	in.line(t, exitError, "approve --yes pkg:pypi/q").wantText(t, "no exact release", "--release VERSION")
 	in.line(t, exitOK, "approve --yes pkg:pypi/q --release 1.4.0")
 	in.line(t, exitNo, "check -- uvx q --port 1").wantText(t, "A guard would run: uvx q@1.4.0 --port")
+}
+
+func TestAdminWhoAddsTheWantedPackageIsToldWhatIsMissing(t *testing.T) {
+	t.Parallel()
+	in := serve(t)
+	const asked, next = "check -- npx -y p@2.0.1 /home/me/docs", `approve -- npx -y p@2.0.1 \{arg}`
+	in.line(t, exitNo, asked)
+	in.line(t, exitOK, "add pkg:npm/p@2.0.1")
+	approved := in.line(t, exitOK, "approve pkg:npm/p@2.0.1 --yes")
+	approved.wantText(t, "not enough", next)
+	approved.wantNoText(t, "Hosts are allowed")
+	in.line(t, exitOK, "queue").wantText(t, "{arg}")
+
+	in.with("CARDED_APPROVE_YES=true").line(t, exitOK, next).wantText(t, "Hosts are allowed")
+	in.line(t, exitOK, asked)
+	in.line(t, exitOK, "check pkg:npm/p@2.0.1")
 }
 
 func TestAdminIsNeverToldThatARefusedHostIsAllowed(t *testing.T) {

@@ -23,13 +23,15 @@ func drawResult(p *terminal.Printer, result v1.RulingResult) {
 		p.Wrapf("", "Withdrew the approval of %s for %s.", name, result.Org)
 	case result.Outcome == trust.Retired:
 		p.Wrapf("", "Recorded the retirement of %s from %s for %s.", result.Release, name, result.Org)
-		p.Wrapf("  ", "%s", result.Hosts.Message) // that hosts lose it is no alarm
-		return
 	}
 	if result.Repeated {
 		p.Wrapf("  ", "This was already recorded at %s, so nothing was done again.", terminal.Timestamp(result.At))
 	}
 	drawRemarks(p, result.Remarks)
+	if result.Outcome == trust.Retired {
+		p.Wrapf("  ", "%s", result.Hosts.Message) // that hosts lose the release is no alarm
+		return
+	}
 	drawHosts(p, result.Hosts)
 }
 
@@ -59,7 +61,7 @@ func drawHosts(p *terminal.Printer, hosts v1.HostDecisions) {
 		p.Wrapf("    ", "%-6s  %s (%s)", decision.Verdict, decision.Locator, strings.Join(codes, ", "))
 	}
 	for _, shape := range hosts.StillWanted {
-		p.Linef("    wanted  %s", shape) // never broken, since people copy it
+		p.Linef("    wanted  carded approve -- %s", shape) // never broken, since people copy it
 	}
 }
 

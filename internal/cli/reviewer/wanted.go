@@ -46,7 +46,7 @@ func findWanted(ctx context.Context, client *apiclient.OrgClient, named trust.Lo
 	items := slices.DeleteFunc(queue.Items, func(item v1.Review) bool { return *item.Wanted != question.Wanted() })
 	var choices []string
 	for _, item := range items {
-		if named.Command == "" && len(items) == 1 || named.Command != "" && named.Command == item.Launch {
+		if named == item.WantedAs() || named.Command == "" && len(items) == 1 {
 			return item.QueueItem, nil
 		}
 		choices = append(choices, "`carded approve -- "+item.WantedAs().String()+"`")
