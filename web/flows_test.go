@@ -95,7 +95,7 @@ func TestBrowserLocalServer(t *testing.T) {
 	c := start(t, plainHTTP)
 	c.wantLaunch("npx -y p@latest /home/me/docs", trust.Deny)
 	b := browser.Launch(t, c.URL).SignIn(c.Token)
-	b.Open(home + "/queue").Press("List and review").Fill("Release to approve", "2.0.1").Press("List and review")
+	b.Open(home+"/queue").Press("List and review").Fill("Release to approve", "2.0.1").Press("List and review")
 	b.Fill("Allowed arguments", "{dir}\n{dir} --read-only").Press("Approve").Says("Approved.")
 	c.wantLaunch("npx -y p@2.0.1 /home/me/docs --read-only", trust.Allow)
 

@@ -42,13 +42,7 @@ func (c *Approvals) Run(ctx context.Context, out *terminal.Printer) (err error) 
 	err = out.Result(c.JSONFlag, v1.RulingList{Rulings: approvals}, func() {
 		rows := [][]string{{"WHEN", "OUTCOME", "ID", "NAME", "DIGEST", "BY", "TERMS", "NOTE"}}
 		for _, a := range approvals {
-			terms := "-"
-			if a.Outcome == trust.Approved {
-				terms = joinTerms(a.Terms)
-			} else if a.Outcome == trust.Retired {
-				terms = a.Release + " until " + terminal.Timestamp(a.ExpiresAt)
-			}
-			rows = append(rows, []string{terminal.Timestamp(a.At), string(a.Outcome), a.ServerID, cmp.Or(names[a.ServerID], "-"), a.Digest.Short(), a.By, terms, a.Note})
+			rows = append(rows, []string{terminal.Timestamp(a.At), string(a.Outcome), a.ServerID, cmp.Or(names[a.ServerID], "-"), a.Digest.Short(), a.By, termsOf(a), a.Note})
 		}
 		out.Listing(rows, "Nothing was approved.")
 	})
@@ -56,6 +50,16 @@ func (c *Approvals) Run(ctx context.Context, out *terminal.Printer) (err error) 
 		return terminal.ExitStatus(terminal.ExitNo)
 	}
 	return err
+}
+
+func termsOf(ruling trust.Ruling) string {
+	if ruling.Outcome == trust.Approved {
+		return joinTerms(ruling.Terms)
+	}
+	if ruling.Outcome == trust.Retired {
+		return ruling.Release + " until " + terminal.Timestamp(ruling.ExpiresAt)
+	}
+	return "-"
 }
 
 // inForce asks about each server that the history mentions.
