@@ -165,6 +165,20 @@ func TestWantedLaunchIsAllowedOrStillWaits(t *testing.T) {
 	}
 }
 
+func TestNarrowedApprovalDoesNotClaimEveryHost(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t)
+	request := r.Review(addCommand(t, r.Client, "m", "npx p@1.0.0 {folder}").ID).Approval()
+	request.Values = map[string][]string{"folder": {"/srv"}}
+	if said := registrytest.Post[v1.RulingResult](r.Client, r.OrgPath("/approvals"), request).Hosts.Message; !strings.HasPrefix(said, "Only hosts that give a named value for {folder}") {
+		t.Errorf("it said %q", said)
+	}
+	wantCommand(t, r.Client, "npx p@1.0.0 /home", "review value_not_approved")
+	if queue := r.Queue(); len(queue) != 1 || queue[0].Unmet != trust.ReasonValueNotApproved {
+		t.Errorf("the queue has %v", queue)
+	}
+}
+
 func TestSettlingAnyWantedLaunchAllowsItsHostOrSaysNot(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)

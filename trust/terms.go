@@ -79,6 +79,11 @@ func CheckVariableNames(names []string) error {
 	return nil
 }
 
+// Narrows reports whether the terms allow only some values for a name.
+func (t Terms) Narrows(name string) bool {
+	return len(t.Values[name]) > 0 && !slices.Contains(t.Values[name], AnyValue)
+}
+
 // permits reports whether the terms allow a value that a question supplied.
 func (t Terms) permits(binding card.Binding) bool {
 	return slices.ContainsFunc(t.Values[binding.Name], func(value string) bool {

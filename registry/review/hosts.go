@@ -2,6 +2,7 @@ package review
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +23,9 @@ func hostDecisions(s *view.State, org string, server *trust.Server, tally *asked
 	if others := otherReleases(s, org, server, now); !all.Allowed && len(others) > 0 {
 		all.Message += fmt.Sprintf(" That is for the version that the server lists now. These releases %s allowed: %s.", verb, some(others))
 	}
+	if names := narrowed(server, org); all.Allowed && len(names) > 0 {
+		all.Message = fmt.Sprintf("Only hosts that give a named value for {%s} %s allowed to connect.", strings.Join(names, "}, {"), verb)
+	}
 	if all.Allowed && needsPinning(server, org) {
 		all.Message += " An entry that names no exact release needs the guard, which pins it."
 	}
@@ -38,6 +42,16 @@ func hostDecisions(s *view.State, org string, server *trust.Server, tally *asked
 		all.Message += fmt.Sprintf(" Hosts that ask for %s %s still refused, and that stays in the queue.", some(paging.Map(all.StillWanted, card.Quote)), verb)
 	}
 	return all
+}
+
+// narrowed returns a local server's placeholders that allow only some values. What hosts
+// put there is not kept, so nothing shows whether those that asked have one of them.
+func narrowed(server *trust.Server, org string) []string {
+	baseline := server.Baseline(org)
+	if baseline == nil || len(server.Endpoints) > 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(baseline.Values)), func(name string) bool { return !baseline.Narrows(name) })
 }
 
 func needsPinning(server *trust.Server, org string) bool {

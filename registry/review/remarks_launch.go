@@ -31,7 +31,7 @@ func (d *draft) launchRemarks(now time.Time) (remarks []string) {
 			remark("No values are named for {%s}. In an argument, that allows any word but an option.", strings.Join(open, "}, {"))
 		}
 		for _, name := range names {
-			if values := d.terms.Values[name]; len(values) > 0 && !slices.Contains(values, trust.AnyValue) {
+			if d.terms.Narrows(name) {
 				remark("A host is refused unless its {%s} is a value that is named. Hosts' own values are not kept, so they cannot be checked here.", name)
 			}
 		}
@@ -55,7 +55,7 @@ func (d *draft) launchRemarks(now time.Time) (remarks []string) {
 		}
 	}
 	if len(staying) > 0 {
-		remark("Approved too, on their own terms, until they are retired: %s.", versionsOf(staying))
+		remark("Approved too, on their own terms, unless they are retired or revoked: %s.", versionsOf(staying))
 	}
 	if ended := d.endedLaunches(); len(ended) > 0 {
 		remark("No longer approved, since this takes their place: %s.", some(ended))

@@ -28,7 +28,7 @@ type release struct {
 	Dist    struct {
 		Tarball string `json:"tarball"`
 	} `json:"dist"`
-	Rest jsontext.Value `json:",embed"`
+	Rest jsontext.Value `json:",embed"` //nolint:staticcheck // it does not know this option
 }
 
 type packument struct {
