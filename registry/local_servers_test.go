@@ -80,6 +80,10 @@ func TestCandidateChangesNoOtherRelease(t *testing.T) {
 	wantRun(t, r.Client, "pnpm dlx p", "pnpm dlx p@3.0.0")
 	wantRun(t, r.Client, "npx p@^1", "npx p@1.0.0")
 	wantCommand(t, r.Client, "npx p@^2", "deny unknown")
+	revocation := r.Revoke(trust.Target{Package: "pkg:npm/p@3.0.0"})
+	wantCommand(t, r.Client, "npx p", "deny revoked")
+	wantRun(t, r.Client, "npx p", "npx p@1.0.0")
+	r.Lift(revocation)
 
 	registrytest.Post[v1.RulingResult](r.Client, r.OrgPath("/servers/"+third.ID+"/approval/withdraw"), map[string]string{"note": "unused"})
 	wantCommand(t, r.Client, "npx -y p@1.0.0", "deny")
@@ -163,6 +167,55 @@ func TestWantedLaunchIsAllowedOrStillWaits(t *testing.T) {
 	if tables := r.TablesHolding(folder); len(tables) > 0 || strings.Contains(r.Log.String(), folder) {
 		t.Errorf("the folder is in the log or in %q", tables)
 	}
+}
+
+func TestWantedLaunchJoinsOnlyWhatIsApproved(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t)
+	for name, before := range map[string]func(c registrytest.Client){
+		"candidate": func(c registrytest.Client) { addCommand(t, c, "m", "npx p@1.0.0 --write") },
+		"rejected":  func(c registrytest.Client) { c.RejectShown(asShown(addCommand(t, c, "m", "npx p@2.0.0 --write"))) },
+		"approved":  func(c registrytest.Client) { c.Approve(addCommand(t, c, "m", "npx p@2.0.0 --write")) },
+		"wider": func(c registrytest.Client) {
+			c.ApproveShown(asShown(addCommand(t, c, "m", "npx p@2.0.0")), trust.Terms{Args: []string{launch.Any}, Env: []string{"NODE_OPTIONS"}})
+		},
+		"declined": func(c registrytest.Client) {
+			registrytest.Post[v1.Review](c, c.OrgPath("/wanted"), v1.WantedRequest{Launch: "npx p@1.0.0 --write"})
+		},
+	} {
+		for _, approvedFirst := range []bool{true, false} {
+			c := r.As(v1.Admin, fmt.Sprint(name, approvedFirst))
+			read := "deny"
+			if approvedFirst {
+				c.Approve(addCommand(t, c, "m", "npx p@1.0.0 --read"))
+				read = "allow"
+			} else if name == "approved" || name == "wider" {
+				continue // a new release starts from the newest approved one
+			}
+			before(c)
+			approveReview(c, registrytest.Post[v1.Review](c, c.OrgPath("/wanted"), v1.WantedRequest{Launch: "npx p@1.0.0 --list"}))
+			wantCommand(t, c, "npx p@1.0.0 --list", "allow")
+			wantCommand(t, c, "npx p@1.0.0 --read", read)
+			wantCommand(t, c, "npx p@1.0.0 --write", "deny")
+			wantCommand(t, c, "env NODE_OPTIONS=x npx p@1.0.0 --list", "review")
+		}
+	}
+}
+
+func TestTermsHoldNoSecret(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t)
+	shown := asShown(addCommand(t, r.Client, "m", "npx p@1.0.0 --token {token}"))
+	const secret = "SEKRET37"
+	for _, terms := range []trust.Terms{
+		{Args: []string{"[--api-key " + secret + "] {dir}"}},
+		{Args: []string{"--api-key {k}"}, Values: map[string][]string{"k": {secret}}},
+		{Values: map[string][]string{"token": {secret}}},
+	} {
+		wantStatus(t, fmt.Sprint(terms), r.Status(http.MethodPost, r.OrgPath("/approvals"), v1.ApprovalRequest{Reviewed: shown, Terms: terms}), http.StatusBadRequest)
+	}
+	r.ApproveShown(shown, trust.Terms{Args: []string{"[--token {token}] [ --mode {mode} ] {dir...}"}, Values: map[string][]string{"token": {launch.Any}, "mode": {"read"}}})
+	wantCommand(t, r.Client, "npx p@1.0.0 --token "+secret+" --mode read /srv", "allow")
 }
 
 func TestNarrowedApprovalDoesNotClaimEveryHost(t *testing.T) {

@@ -21,7 +21,7 @@ type approvedLaunch struct {
 	// pkg is zero unless it runs a package.
 	pkg       launch.Package
 	retiresAt time.Time
-	// listed are the packages that its release lists.
+	// listed are the packages that its release lists, and those that its settings name.
 	listed []launch.Package
 }
 
@@ -42,7 +42,7 @@ func approvedLaunches(s *Server, baseline *Baseline) (all []*approvedLaunch) {
 	add := func(server *Server, of *Baseline, launches []card.Launch) {
 		listed := server.listedPackages()
 		for _, l := range launches {
-			a := &approvedLaunch{Launch: l, server: server, baseline: of, current: s, listed: listed}
+			a := &approvedLaunch{Launch: l, server: server, baseline: of, current: s, listed: slices.Concat(listed, packagesIn(l.Manifest))}
 			a.rule, _ = of.RuleFor(l) // terms that give no rule were refused when they were sent
 			if pkg, ok := PackageOf(l); ok {
 				a.pkg, a.retiresAt = pkg, baseline.Coverage.RetiresAt(pkg)
@@ -60,6 +60,14 @@ func approvedLaunches(s *Server, baseline *Baseline) (all []*approvedLaunch) {
 		add(server, &server.Baselines[0], release.Coverage.Launches)
 	}
 	return all
+}
+
+func packagesIn(m *card.Manifest) []launch.Package {
+	if m == nil {
+		return nil
+	}
+	command, _ := m.Command() // even inexact words show what it may download
+	return launch.Read(command).Packages
 }
 
 func (b *Baseline) hasSetAside(l card.Launch) bool {

@@ -239,3 +239,13 @@ func BenchmarkDecide(b *testing.B) {
 		})
 	}
 }
+
+func TestPackageIsDeniedWithOneThatItsSettingsDownload(t *testing.T) {
+	t.Parallel()
+	for _, arguments := range []string{`{"type":"named","name":"--package","value":"bad@2.0.0"}`, `{"type":"positional","value":"bad@2.0.0"}`} {
+		c := catalogOf(list(1, manifest{launch: `"packages":[{"registryType":"npm","identifier":"p","version":"1.0.0","runtimeArguments":[` + arguments + `]}]`}).approve())
+		expect(t, c.Decide(org, byPackage("pkg:npm/p@1.0.0"), now), "allow approved")
+		c.PutRevocation(&trust.Revocation{ID: "rev_1", Target: trust.Target{Package: "pkg:npm/bad@2.0.0"}})
+		expect(t, c.Decide(org, byPackage("pkg:npm/p@1.0.0"), now), "deny revoked")
+	}
+}

@@ -28,7 +28,7 @@ type Decision struct {
 	Digest   card.Fingerprint `json:"digest,omitzero"`
 	// Changes are those since the approval.
 	Changes card.Changes `json:"changes"`
-	// Run is what a guard would start for a command. It is set on Allow, and on a Review
+	// Run is what a guard would start for a command. It is set on Allow, and on a refusal
 	// that pinning alone would end. It never repeats a placeholder's value.
 	Run []string `json:"run,omitempty"`
 	// AllowedEnv names the variables that change what code runs, and that may be set all the same.

@@ -39,6 +39,7 @@ const (
 	RemarkPinned        = "pinned"
 	RemarkEnvDropped    = "env_dropped"
 	RemarkOtherRegistry = "other_registry"
+	RemarkOnlyMonitors  = "only_monitors"
 	RemarkOtherLauncher = "other_launcher"
 )
 

@@ -27,13 +27,16 @@ type judgement struct {
 
 var (
 	otherRegistry = trust.Reason{Code: RemarkOtherRegistry, Message: "Its guard asks another registry or organisation, so it is judged as if it had none."}
+	onlyMonitors  = trust.Reason{Code: RemarkOnlyMonitors, Message: "Its guard only monitors, and lets the project choose the code, so it is judged as if it had none."}
 	otherLauncher = trust.Reason{Code: RemarkOtherLauncher, Message: "It gives a launcher by a path that the bare name does not find on this machine, so only an approval of these very words allows it."}
 )
 
 func (a auditor) decide(ctx context.Context, t target) (j judgement, err error) {
-	strays := t.guard != nil && !t.guard.follows(a.url, a.org)
-	if strays {
-		t.guard = nil
+	var doubts []trust.Reason
+	if t.guard != nil && !t.guard.follows(a.url, a.org) {
+		t.guard, doubts = nil, []trust.Reason{otherRegistry}
+	} else if t.guard != nil && t.guard.monitors() {
+		t.guard, doubts = nil, []trust.Reason{onlyMonitors}
 	}
 	if t.url != "" {
 		j = a.decideURL(t)
@@ -48,9 +51,7 @@ func (a auditor) decide(ctx context.Context, t target) (j judgement, err error) 
 		j.name = trust.Locator{}
 		j.doubt(t.doubt)
 	}
-	if strays {
-		j.remarks = append(j.remarks, otherRegistry)
-	}
+	j.remarks = append(j.remarks, doubts...)
 	if j.url != "" && j.Has(trust.ReasonUnknown) {
 		address, _ := card.ParseAddress(j.url) // the mirror could read it
 		j.Decision, err = a.remote.refine(ctx, address, j.Decision)
@@ -136,7 +137,7 @@ func (j *judgement) notePin(pinned launch.Launch) {
 func (a auditor) afterGuard(j *judgement, t target, allowed []string) (kept []string) {
 	for _, name := range t.env {
 		if a.machine.Drops(name, allowed) && t.guard.stops(name) {
-			message := fmt.Sprintf("Outside monitor mode the guard drops %s, which changes what code runs.", card.Quote(name))
+			message := fmt.Sprintf("Unless the policy only monitors, the guard drops %s, which changes what code runs.", card.Quote(name))
 			j.remarks = append(j.remarks, trust.Reason{Code: RemarkEnvDropped, Message: message})
 		} else {
 			kept = append(kept, name)

@@ -112,11 +112,14 @@ func (g *guard) follows(url, org string) bool {
 	return !slices.ContainsFunc(g.settings["--url"], otherURL) && !slices.ContainsFunc(g.settings["--org"], otherOrg)
 }
 
+func (g *guard) monitors() bool {
+	return slices.ContainsFunc(g.settings["--monitor"], func(value string) bool { return value != "false" && value != "0" })
+}
+
 // stops reports whether a variable that the guard would drop has had no effect before that.
 func (g *guard) stops(name string) bool {
-	monitors := slices.ContainsFunc(g.settings["--monitor"], func(value string) bool { return value != "false" && value != "0" })
 	actsOnGuard := func(prefix string) bool { return strings.HasPrefix(strings.ToUpper(name), prefix) }
-	return !g.wrapped && !monitors && !slices.ContainsFunc(guardStartPrefixes, actsOnGuard)
+	return !g.wrapped && !slices.ContainsFunc(guardStartPrefixes, actsOnGuard)
 }
 
 // guardStartPrefixes start the names of the variables that load code into the guard

@@ -86,8 +86,8 @@ func TestLaunches(t *testing.T) {
 		{guarded, `"env": {"LD_PRELOAD": "./x.so"}`, "review (guarded) env_not_approved pinned"},
 		{guarded, `"env": {"SSL_CERT_FILE": "./ca.pem"}`, "review (guarded) env_not_approved pinned"},
 		{guarded, `"env": {"PATH": "./bin"}`, "review (guarded) env_not_approved pinned"},
-		{guarded, `"env": {"NODE_OPTIONS": "-r x", "CARDED_GUARD_MONITOR": "true"}`, "review (guarded) env_not_approved pinned"},
-		{"carded guard --monitor -- npx -y files /a", nodeOptions, "review (guarded) env_not_approved pinned"},
+		{guarded, `"env": {"NODE_OPTIONS": "-r x", "CARDED_GUARD_MONITOR": "true"}`, "review env_not_approved only_monitors"},
+		{"carded guard --monitor -- npx -y files /a", "", "review unpinned only_monitors"},
 		{"bash -c '" + guarded + "'", `"env": {"BASH_ENV": "./x.sh"}`, "review (guarded) env_not_approved pinned"},
 		{"env HOME=. " + guarded, "", "review (guarded) env_not_approved pinned"},
 

@@ -80,6 +80,9 @@ func (d *draft) rules() (rules []*launch.Rule, err error) {
 	if len(rules) == 0 && len(d.terms.Args) > 0 {
 		return nil, failure.New(failure.Invalid, "the server has no command or package that arguments could be given to")
 	}
+	if holdsSecret(d.terms, rules) {
+		return nil, failure.New(failure.Invalid, "the terms seem to hold a secret, which would be stored and sent to every host: leave its placeholder without values")
+	}
 	return rules, nil
 }
 
@@ -90,11 +93,12 @@ func (m *material) usualDraft(now time.Time) *draft {
 	return m.draft(pending, m.previous().Carried(tools, now), now)
 }
 
-// previous returns the approval whose terms carry over, or the zero one. Of a
-// withdrawn approval that is only its choice of tools, which can only narrow.
+// previous returns the approval whose terms carry over, or the zero one. Among several
+// releases it is that of the one that the candidate is compared with. Of a withdrawn
+// approval that is only its choice of tools, which can only narrow.
 func (m *material) previous() trust.Ruling {
-	if baseline := m.baseline(); baseline != nil {
-		return baseline.Ruling
+	if m.compared != nil {
+		return m.compared.Ruling
 	}
 	if i := m.lastApproval(); i >= 0 {
 		return trust.Ruling{Terms: trust.Terms{Tools: m.rulings[i].Tools}}

@@ -49,28 +49,40 @@ func (l *Lister) List(ctx context.Context, actor access.Actor, org string, reque
 	if err != nil {
 		return v1.Review{}, err
 	}
-	server, shown := runnerOf(local, asked)
+	server := runnerOf(local, org, asked)
 	release, err := releaseFor(asked, request.Version, server, org)
 	if err != nil {
 		return v1.Review{}, err
 	}
-	addition := v1.LocalServerRequest{Name: request.Name, Command: onRelease(asked, release)}
+	from := startingPoint(server, org, asked, release, l.view.Now())
+	addition := v1.LocalServerRequest{Command: onRelease(from.shown, release)}
+	if from.byPackage || strings.HasPrefix(request.Launch, "pkg:") { // such a host asks by package, and runs it its own way
+		addition.Package = release.String()
+	}
 	if server != nil {
-		addition.Name, addition.Command = server.Name, onRelease(shown, release)
+		addition.Name = server.Name
 	} else if addition.Name, err = freeName(local, request.Name, asked); err != nil {
 		return v1.Review{}, err
 	}
-	if strings.HasPrefix(request.Launch, "pkg:") { // such a host asks by package, and runs it its own way
-		addition.Package = release.String()
-	}
-	if server != nil && shown.Package == release && (addition.Package == "" || slices.Contains(server.Packages, addition.Package)) {
-		return l.reviewFor(ctx, actor, org, server.ID, shown, asked)
+	if server != nil && lists(server, addition) { // adding it again would lose what a probe saw
+		return l.reviewFor(ctx, actor, org, server.ID, from, asked)
 	}
 	added, err := l.origins.AddLocalServer(ctx, actor, org, addition)
 	if err != nil {
 		return v1.Review{}, err
 	}
-	return l.reviewFor(ctx, actor, org, added.ID, new(launch.Read(addition.Command)), asked)
+	return l.reviewFor(ctx, actor, org, added.ID, from, asked)
+}
+
+// lists reports whether a server starts as the addition would have it, and in no other way.
+func lists(server *trust.Server, addition v1.LocalServerRequest) bool {
+	wanted := launch.Read(addition.Command)
+	isOther := func(l card.Launch) bool {
+		own, err := read(l.Key)
+		isItsPackage := l.Command == "" && len(server.Commands) > 0
+		return err != nil || own.Package != wanted.Package || !isItsPackage && !(isLike(own, &wanted) && slices.Equal(own.Args, wanted.Args))
+	}
+	return !slices.ContainsFunc(server.Launches(), isOther) && (addition.Package == "" || slices.Contains(server.Packages, addition.Package))
 }
 
 // read takes a command, or a package URL for the usual command of that package.
@@ -97,25 +109,6 @@ func (l *Lister) localServers(ctx context.Context, org string) (all []*trust.Ser
 		return true
 	})
 	return all, err
-}
-
-// runnerOf returns the server whose launch differs from the asked one in its release or
-// arguments at most, with that launch. It prefers one that lists the very release.
-func runnerOf(servers []*trust.Server, asked *launch.Launch) (runner *trust.Server, shown *launch.Launch) {
-	for _, server := range servers {
-		for _, listed := range server.Launches() {
-			own, err := read(listed.Key)
-			if err != nil || own.Source != asked.Source {
-				continue
-			}
-			rule, err := launch.NewRule(own.Command, launch.Terms{Args: []string{trust.AnyValue}})
-			fits := err == nil && slices.Contains([]launch.MismatchKind{launch.MismatchNone, launch.MismatchValue}, rule.Match(asked).What)
-			if fits && (runner == nil || own.Package == asked.Package && shown.Package != asked.Package) {
-				runner, shown = server, own
-			}
-		}
-	}
-	return runner, shown
 }
 
 // releaseFor returns the release to approve: the one that hosts name, or else the admin,
@@ -168,23 +161,23 @@ func freeName(servers []*trust.Server, chosen string, asked *launch.Launch) (str
 	return name, nil
 }
 
-// reviewFor adds the asked arguments to the terms that carry over, unless those allow them.
-func (l *Lister) reviewFor(ctx context.Context, actor access.Actor, org, serverID string, shown, asked *launch.Launch) (v1.Review, error) {
+// reviewFor adds the asked arguments to those of the starting point, unless they allow them.
+func (l *Lister) reviewFor(ctx context.Context, actor access.Actor, org, serverID string, from start, asked *launch.Launch) (v1.Review, error) {
 	usual, err := l.reviews.Review(ctx, actor, org, serverID)
 	if err != nil {
 		return usual, err
 	}
 	request := usual.Approval()
-	rule, err := launch.NewRule(shown.Command, launch.Terms{Args: request.Args})
+	request.Args, request.Env, request.Values = from.terms.Args, from.terms.Env, from.terms.Values
+	rule, err := launch.NewRule(from.shown.Command, launch.Terms{Args: request.Args})
 	if err != nil {
 		return usual, failure.BadInput(err)
 	}
-	if rule.Match(asked).What != launch.MismatchArgs {
-		return usual, nil
+	if rule.Match(asked).What == launch.MismatchArgs {
+		if len(request.Args) == 0 {
+			request.Args = []string{launch.PatternOf(from.shown.Args)}
+		}
+		request.Args = append(slices.Clip(request.Args), launch.PatternOf(asked.Args))
 	}
-	if len(request.Args) == 0 {
-		request.Args = []string{launch.PatternOf(shown.Args)}
-	}
-	request.Args = append(slices.Clip(request.Args), launch.PatternOf(asked.Args))
 	return l.reviews.Preview(ctx, actor, org, request)
 }

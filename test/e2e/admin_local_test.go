@@ -153,7 +153,7 @@ func TestAdminIsNeverToldThatARefusedHostIsAllowed(t *testing.T) {
 		}
 		in.line(t, exitOK, "queue").wantNoText(t, "Nothing waits")
 		in.line(t, exitNo, "check -- "+tt.command)
-		in.line(t, exitOK, "approve --yes "+result.ServerID+" "+tt.mended).wantText(t, "Hosts are allowed")
+		in.line(t, exitOK, "approve --yes "+result.ServerID+" "+tt.mended).wantText(t, "are allowed to connect")
 		in.line(t, exitOK, "check -- "+tt.command)
 	}
 }

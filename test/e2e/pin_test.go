@@ -59,6 +59,21 @@ func TestLatestRunsTheNewestApprovedRelease(t *testing.T) {
 	start(older)
 }
 
+func TestProbeIgnoresTheProjectsFiles(t *testing.T) {
+	t.Parallel()
+	project, record := filepath.Dir(tempFile(t, ".npmrc", nil)), filepath.Join(t.TempDir(), "folder")
+	npx := tempFile(t, "npx", []byte("#!/bin/sh\npwd -P >\"$RECORD\"\n"))
+	noError(t, os.Chmod(npx, 0o700))
+	ctx, cancel := step(t)
+	defer cancel()
+	add := serve(t).With("PATH="+filepath.Dir(npx), "RECORD="+record, "HOME="+t.TempDir(), "XDG_CACHE_HOME=").Command(ctx, "add", "--probe", "--", "npx", "p@1.0.0")
+	add.Dir = project
+	_ = add.Run() // the stand-in is no server
+	if ranIn := string(readFile(t, record)); !strings.Contains(ranIn, filepath.Join("carded", "launch")) {
+		t.Errorf("npx ran in %s", ranIn)
+	}
+}
+
 // recordingLaunchers returns a folder of stand-ins, each of which writes its name and
 // arguments to $STARTED, with a NUL after each.
 func recordingLaunchers(t *testing.T) string {

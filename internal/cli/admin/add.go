@@ -8,6 +8,7 @@ import (
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/crawler"
+	"github.com/carded-mcp/carded/host/local"
 	"github.com/carded-mcp/carded/internal/cli"
 	"github.com/carded-mcp/carded/internal/cli/present"
 	"github.com/carded-mcp/carded/internal/cli/remote"
@@ -88,7 +89,14 @@ func (c *Add) addLocal(ctx context.Context, out *terminal.Printer, command cli.L
 func probeCommand(ctx context.Context, out *terminal.Printer, command cli.LaunchCommand) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, crawler.MaxDuration) // a launcher may download first
 	defer cancel()
-	observation, err := mcpwire.ObserveCommand(ctx, command, out.Diagnostics())
+	// The variables are the admin's own, but a project must not lend its code to the package.
+	machine := local.Here(local.Settings{})
+	p, err := machine.Prepare(machine.WithBareNames(launch.Command(command)), machine.Dropped(nil))
+	if err != nil {
+		return nil, fmt.Errorf("nothing was added: %w", err)
+	}
+	defer p.Remove()
+	observation, err := mcpwire.ObserveProcess(ctx, mcpwire.Process{Argv: p.Argv, Environ: p.Environ, Dir: p.Dir, Stderr: out.Diagnostics()})
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be read as an MCP server on stdio, so nothing was added: %w", command[0], err)
 	}
