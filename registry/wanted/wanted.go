@@ -79,8 +79,13 @@ func lists(server *trust.Server, addition v1.LocalServerRequest) bool {
 	wanted := launch.Read(addition.Command)
 	isOther := func(l card.Launch) bool {
 		own, err := read(l.Key)
-		isItsPackage := l.Command == "" && len(server.Commands) > 0
-		return err != nil || own.Package != wanted.Package || !isItsPackage && !(isLike(own, &wanted) && slices.Equal(own.Args, wanted.Args))
+		switch {
+		case err != nil || own.Package != wanted.Package:
+			return true
+		case l.Command == "" && len(server.Commands) > 0: // the command says how the package is run
+			return false
+		}
+		return !isLike(own, &wanted) || !slices.Equal(own.Args, wanted.Args)
 	}
 	return !slices.ContainsFunc(server.Launches(), isOther) && (addition.Package == "" || slices.Contains(server.Packages, addition.Package))
 }
