@@ -39,7 +39,7 @@ func hostDecisions(s *view.State, org string, server *trust.Server, tally *asked
 		if all.Allowed {
 			all.Message = "The approval covers only some ways to start it."
 		}
-		all.Message += fmt.Sprintf(" Hosts that ask for %s %s still refused, and that stays in the queue.", some(paging.Map(all.StillWanted, card.Quote)), verb)
+		all.Message += fmt.Sprintf(" Hosts that ask for %s %s refused, and that stays in the queue.", some(paging.Map(all.StillWanted, card.Quote)), verb)
 	}
 	return all
 }
