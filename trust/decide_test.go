@@ -249,3 +249,19 @@ func TestPackageIsDeniedWithOneThatItsSettingsDownload(t *testing.T) {
 		expect(t, c.Decide(org, byPackage("pkg:npm/p@1.0.0"), now), "deny revoked")
 	}
 }
+
+func TestPlaceholderInAScriptRunsNothing(t *testing.T) {
+	t.Parallel()
+	for _, shell := range [][]string{{"sh", "-c"}, {"bash", "-lc"}, {"powershell", "-Command"}, {"cmd", "/c"}} {
+		script := func(value string) launch.Command {
+			return append(slices.Clone(shell), "cd /srv && ./notes --password "+value)
+		}
+		c := catalogOf(list(1, commandManifest(script("{password}"))).approve())
+		expect(t, c.Decide(org, must(trust.AboutCommand(script("hunter2"))), now), "allow approved")
+		for _, value := range []string{"x;evil", "x --write", "$(evil)", "`evil`", "x|evil", "x&evil", "x\nevil", "x>f"} {
+			if d := c.Decide(org, must(trust.AboutCommand(script(value))), now); d.Verdict == trust.Allow {
+				t.Errorf("%s is allowed", script(value))
+			}
+		}
+	}
+}
