@@ -17,6 +17,8 @@ type Launch struct {
 	Command string `json:"command,omitempty"`
 	// Args is the pattern for the arguments of Command, if some may be left out.
 	Args string `json:"args,omitempty"`
+	// Choices are the only values that the card offers for a placeholder in the arguments.
+	Choices map[string][]string `json:"choices,omitempty"`
 	// Hashed means that a hash of its file pins a package, whatever its version says.
 	Hashed bool `json:"hashed,omitzero"`
 	// Manifest is nil unless server.json can say all of the launch, without a secret.
@@ -96,6 +98,6 @@ func (l *Launch) describe(m Manifest) {
 	}
 	// A command that gives no rule would keep the whole server from being approved.
 	if _, err := launch.NewRule(command, terms); exact && err == nil && len(command.String()) <= launch.MaxCommandBytes {
-		l.Command, l.Args = command.String(), m.pattern()
+		l.Command, l.Args, l.Choices = command.String(), m.pattern(), m.choices()
 	}
 }

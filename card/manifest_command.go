@@ -2,6 +2,7 @@ package card
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -84,6 +85,31 @@ func (m Manifest) pattern() string {
 		}
 	}
 	return strings.Join(parts, " ")
+}
+
+// choices returns those of the package's arguments, by placeholder. Arguments that share a
+// placeholder share their choices, and have none if one of them takes every value.
+func (m Manifest) choices() map[string][]string {
+	all, free := map[string][]string{}, map[string]bool{}
+	note := func(word string, choices []string) {
+		names, _ := launch.PlaceholdersIn(word)
+		for _, name := range names {
+			all[name], free[name] = append(all[name], choices...), free[name] || len(choices) == 0
+		}
+	}
+	for _, argument := range m.PackageArguments {
+		if words, _ := wordsOf([]Input{argument}); argument.Value == "" {
+			note(words[len(words)-1], argument.Choices)
+		}
+		for name, variable := range argument.Variables {
+			note(launch.Placeholder(name), variable.Choices)
+		}
+	}
+	maps.DeleteFunc(all, func(name string, _ []string) bool { return free[name] })
+	if len(all) == 0 {
+		return nil
+	}
+	return all
 }
 
 // mayBeServed reports whether the manifest's command and address have neither a secret

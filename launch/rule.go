@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -69,6 +70,9 @@ func LiteralRule(shown Command) *Rule {
 
 // Launch is what the shown command runs. The caller must not change it.
 func (r *Rule) Launch() *Launch { return &r.launch }
+
+// Named returns the names for which the terms give values.
+func (r *Rule) Named() []string { return slices.Sorted(maps.Keys(r.terms.Values)) }
 
 func (r *Rule) wordForWord() bool { return r.launch.Kind == KindOpaque || r.launch.Kind == KindBridge }
 

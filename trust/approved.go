@@ -1,6 +1,7 @@
 package trust
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -112,6 +113,10 @@ func (b *Baseline) RuleFor(l card.Launch) (*launch.Rule, error) {
 	terms := launch.Terms{Args: b.Args, Env: b.Env, Values: b.Values}
 	if len(terms.Args) == 0 && l.Args != "" {
 		terms.Args = []string{l.Args}
+	}
+	if len(l.Choices) > 0 { // values that an admin names take their place
+		terms.Values = maps.Clone(l.Choices)
+		maps.Copy(terms.Values, b.Values)
 	}
 	return launch.NewRule(command, terms)
 }

@@ -265,3 +265,24 @@ func TestPlaceholderInAScriptRunsNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestArgumentAllowsOnlyItsChoices(t *testing.T) {
+	t.Parallel()
+	offered := manifest{launch: `"packages":[{"registryType":"npm","identifier":"p","version":"1.0.0","packageArguments":[
+		{"type":"named","name":"--mode","isRequired":true,"choices":["read","list"]},
+		{"type":"positional","value":"log={level}","variables":{"level":{"choices":["info"]}}},
+		{"type":"positional","valueHint":"dir","isRequired":true}]}]`}
+	l := list(1, offered).approve()
+	c := catalogOf(l)
+	expect(t, c.Decide(org, byCommand("npx p@1.0.0 --mode list log=info /srv"), now), "allow approved")
+	expect(t, c.Decide(org, byCommand("npx p@1.0.0 --mode write log=info /srv"), now), "review value_not_approved")
+	expect(t, c.Decide(org, byCommand("npx p@1.0.0 --mode read log=trace /srv"), now), "review value_not_approved")
+	served := c.Export(org, "acme/p", c.Server(l.ID), now).Releases[0].Launches[0].Manifests
+	if len(served) != 1 || !slices.Equal(served[0].PackageArguments[0].Choices, []string{"read", "list"}) {
+		t.Errorf("it is served as %+v", served)
+	}
+
+	c = catalogOf(list(1, offered).approveWith(trust.Terms{Values: map[string][]string{"mode": {"write"}}}))
+	expect(t, c.Decide(org, byCommand("npx p@1.0.0 --mode write log=info /srv"), now), "allow approved")
+	expect(t, c.Decide(org, byCommand("npx p@1.0.0 --mode read log=info /srv"), now), "review value_not_approved")
+}

@@ -3,6 +3,7 @@ package trust
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -143,7 +144,10 @@ func (e exporter) manifests(a *approvedLaunch, commands []launch.Command) (all [
 	}
 	// A placeholder's own name fits it only if the terms leave its value free.
 	asShown := len(a.baseline.Args) == 0 || slices.Contains(a.baseline.Args, AnyValue)
-	if asShown && (a.rule == nil || e.allowsCommand(a.rule.Launch().Command)) {
+	// A manifest holds a host to its own choices.
+	onlyChoices := len(a.Choices) > 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(a.baseline.Values)), a.baseline.Narrows) &&
+		a.rule != nil && slices.ContainsFunc(a.rule.Samples(), e.allowsCommand)
+	if asShown && (a.rule == nil || onlyChoices || e.allowsCommand(a.rule.Launch().Command)) {
 		return []card.Manifest{*a.Manifest}, nil
 	}
 	if a.rule == nil {

@@ -2,7 +2,6 @@ package review
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -27,7 +26,7 @@ func (d *draft) launchRemarks(now time.Time) (remarks []string) {
 		if rule.Match(shown).What == launch.MismatchArgs {
 			remark("The terms' arguments take the place of those in %s, which is then not allowed itself.", card.Quote(shown.Command.String()))
 		}
-		if open := except(names, slices.Collect(maps.Keys(d.terms.Values))); len(open) > 0 {
+		if open := except(names, rule.Named()); len(open) > 0 {
 			remark("No values are named for {%s}. In an argument, that allows any word but an option.", strings.Join(open, "}, {"))
 		}
 		for _, name := range names {
