@@ -79,9 +79,6 @@ func checkSpellings(t *testing.T, l *launch.Launch) {
 	if !slices.ContainsFunc(l.Env, launch.ChangesCode) {
 		same("direct", l.Direct("linux"))
 		same("direct on Windows", l.Direct("windows"))
-		if c, ok := l.AsNpx(); ok {
-			same("as npx", c)
-		}
 	}
 	if bare := launch.Read(l.Command.WithBareNames(func(string) bool { return true })); l.Kind != launch.KindOpaque {
 		same("with bare names", bare.Command)

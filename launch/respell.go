@@ -63,6 +63,10 @@ func (c Command) WithBareNames(isBare func(path string) bool) Command {
 	return wrap(wrappers, words)
 }
 
+// AnyPath has [Command.WithBareNames] take every path for the program that it is named
+// as. Use the result to deny or to describe, never to allow.
+func AnyPath(string) bool { return true }
+
 // editable returns copies of the parts that [wrap] joins into the command.
 func (l *Launch) editable() ([]wrapper, Command) {
 	wrappers := slices.Clone(l.wrappers)
@@ -115,16 +119,6 @@ func (l *Launch) Direct(goos string) Command {
 		}
 	}
 	return l.words
-}
-
-// AsNpx spells a launch of any npm launcher so that it starts with npx -y. Like
-// [Launch.Direct] it leaves the wrappers out. It is false if the launch has an
-// option that npx lacks.
-func (l *Launch) AsNpx() (Command, bool) {
-	if l.launcher == nil || l.launcher.ecosystem != npmPackages || !l.suits(npx) {
-		return nil, false
-	}
-	return slices.Concat(l.spell(npx, l.specText(), l.given), l.words[l.operandAt+1:]), true
 }
 
 // suits reports whether a launcher has every option of the launch that matters.

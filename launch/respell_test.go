@@ -40,25 +40,6 @@ func TestDirect(t *testing.T) {
 	check(t, "opaque", read("sh -c 'a; b'").Direct("linux"), command("sh -c 'a; b'"))
 }
 
-func TestAsNpx(t *testing.T) {
-	for line, want := range map[string]string{
-		"env A=1 pnpm --silent dlx p@1 -y":         "npx -y p@1 -y",
-		"yarn dlx -p p -p q run a":                 "npx -y --package p --package q run a",
-		"npm exec p --registry=https://a.example":  "npx -y --registry https://a.example p",
-		"bunx @smithery/cli run s a":               "npx -y @smithery/cli run s a",
-		"bunx mcp-remote " + remote:                "npx -y mcp-remote " + remote,
-		"bunx --bun p":                             "",
-		"pnpm dlx --allow-build=q p":               "",
-		"uvx p":                                    "",
-		"npx --frobnicate p":                       "",
-		"mcp-remote " + remote + " --transport ab": "",
-	} {
-		got, ok := read(line).AsNpx()
-		check(t, line, got.String(), want)
-		check(t, line+" can be spelt so", ok, want != "")
-	}
-}
-
 func TestCommandFor(t *testing.T) {
 	for purl, want := range map[string]string{
 		"npm/@acme/p@1.2.3":            "npx -y @acme/p@1.2.3",

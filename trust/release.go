@@ -132,7 +132,7 @@ func (c *Coverage) Inherit(previous *Baseline, now time.Time) {
 	for _, release := range previous.Coverage.Earlier {
 		stays := release.keepOnly(func(l card.Launch) bool {
 			pkg, pinned := releaseOf(l)
-			return pinned && !slices.ContainsFunc(taken, sameRelease(pkg)) && !previous.Coverage.isRetired(pkg, now)
+			return pinned && !slices.ContainsFunc(taken, sameRelease(pkg)) && !previous.Coverage.IsRetired(pkg, now)
 		})
 		if !stays || release.Expired(now) {
 			continue
@@ -165,7 +165,8 @@ func (c *Coverage) RetiresAt(release launch.Package) time.Time {
 	return time.Time{}
 }
 
-func (c *Coverage) isRetired(release launch.Package, now time.Time) bool {
+// IsRetired reports whether the approval of a release has ended.
+func (c *Coverage) IsRetired(release launch.Package, now time.Time) bool {
 	at := c.RetiresAt(release)
 	return !at.IsZero() && !now.Before(at)
 }

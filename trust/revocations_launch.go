@@ -40,7 +40,7 @@ func (idx *revocations) indexLaunches(r *Revocation, present bool) {
 }
 
 func (idx *revocations) indexCommand(r *Revocation, command launch.Command, owner string, present bool) {
-	rule, err := launch.NewRule(command.WithBareNames(anyPath), launch.Terms{})
+	rule, err := launch.NewRule(command.WithBareNames(launch.AnyPath), launch.Terms{})
 	if err != nil {
 		rule = launch.LiteralRule(command)
 	}
@@ -54,9 +54,6 @@ func (idx *revocations) indexCommand(r *Revocation, command launch.Command, owne
 		idx.commands[source] = slices.DeleteFunc(idx.commands[source], func(c commandRevocation) bool { return c.Revocation == r })
 	}
 }
-
-// anyPath takes every path for the launcher that it is named as. That may only deny.
-func anyPath(string) bool { return true }
 
 // mayBe reports whether a package as it was asked for could be a revoked one. One that
 // is not pinned may well resolve to the revoked version.
@@ -100,7 +97,7 @@ func (idx *revocations) ofLaunch(org string, asked *launch.Launch, ignored ...la
 		return nil
 	}
 	if asked.Kind == launch.KindOpaque {
-		asked = new(launch.Read(asked.Command.WithBareNames(anyPath)))
+		asked = new(launch.Read(asked.Command.WithBareNames(launch.AnyPath)))
 	}
 	for _, r := range idx.commands[sourceOf(asked)] {
 		difference := r.rule.Match(asked).What

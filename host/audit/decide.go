@@ -101,7 +101,7 @@ func (a auditor) decideCommand(t target, written launch.Command) judgement {
 	locator := host.Command(argv...)
 	locator.Env = strings.Join(env, " ")
 	j.Decision = a.mirror.Decide(locator)
-	if bare := argv.WithBareNames(anyPath); judgeable && j.Has(trust.ReasonUnknown) && !slices.Equal(bare, argv) && j.name != (trust.Locator{}) {
+	if bare := argv.WithBareNames(launch.AnyPath); judgeable && j.Has(trust.ReasonUnknown) && !slices.Equal(bare, argv) && j.name != (trust.Locator{}) {
 		j.name, j.remarks = describe(bare).name, append(j.remarks, otherLauncher)
 	}
 	switch {
@@ -152,7 +152,7 @@ func withoutLongHeaders(argv launch.Command) launch.Command {
 	if len(argv.String()) <= launch.MaxCommandBytes {
 		return argv
 	}
-	if l := launch.Read(argv.WithBareNames(anyPath)); l.Kind == launch.KindBridge && slices.Contains(argv, l.URL) {
+	if l := launch.Read(argv.WithBareNames(launch.AnyPath)); l.Kind == launch.KindBridge && slices.Contains(argv, l.URL) {
 		return argv[:slices.Index(argv, l.URL)+1]
 	}
 	return argv

@@ -26,9 +26,6 @@ var plainVariable = regexp.MustCompile(`\$\{(?:env:|input:|localEnv:)?[\w.-]+(?:
 
 func isFilledIn(word string) bool { return strings.Contains(word, anyValue) }
 
-// anyPath reads a command as widely as any machine could.
-func anyPath(string) bool { return true }
-
 // withAnyValues returns a command with [anyValue] in place of each variable. It returns
 // the command as it is, and false, if a value could be more than a value: the program, the
 // package or its release, a bridge's URL, a variable's name, an option or part of a script.
@@ -39,9 +36,9 @@ func withAnyValues(c launch.Command) (launch.Command, bool) {
 			filled[i] = plainVariable.ReplaceAllLiteralString(word, anyValue)
 		}
 	}
-	l := launch.Read(filled.WithBareNames(anyPath))
-	words, assignments := filled.Unwrap(anyPath)
-	if written, _ := c.Unwrap(anyPath); len(written) != len(words) {
+	l := launch.Read(filled.WithBareNames(launch.AnyPath))
+	words, assignments := filled.Unwrap(launch.AnyPath)
+	if written, _ := c.Unwrap(launch.AnyPath); len(written) != len(words) {
 		return c, false // the wrapper itself fills it in, as cmd does %NAME%, and reads the value as a script
 	}
 	for i, word := range filled {

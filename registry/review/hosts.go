@@ -20,8 +20,10 @@ import (
 func hostDecisions(s *view.State, org string, server *trust.Server, tally *asked.Tally, now time.Time, verb string) v1.HostDecisions {
 	trial := s.Catalog.Trial(server)
 	all := onLocators(trial, org, now, verb)
-	if others := otherReleases(s, org, server, now); !all.Allowed && len(others) > 0 {
-		all.Message += fmt.Sprintf(" That is for the version that the server lists now. These releases %s allowed: %s.", verb, some(others))
+	if !all.Allowed {
+		if others := otherReleases(s, org, server, now); len(others) > 0 {
+			all.Message += fmt.Sprintf(" That is for the version that the server lists now. These releases %s allowed: %s.", verb, some(others))
+		}
 	}
 	if names := narrowed(server, org); all.Allowed && len(names) > 0 {
 		all.Message = fmt.Sprintf("Only hosts that give a named value for {%s} %s allowed to connect.", strings.Join(names, "}, {"), verb)
@@ -63,8 +65,9 @@ func otherReleases(s *view.State, org string, server *trust.Server, now time.Tim
 	if server.Baseline(org) == nil {
 		return nil
 	}
+	listed := trust.ReleasesOf(server.Launches())
 	for _, release := range server.Baseline(org).Releases() {
-		if !slices.Contains(trust.ReleasesOf(server.Launches()), release.Package) && s.Catalog.DecideRelease(org, server, release.Package, now).Verdict == trust.Allow {
+		if !slices.Contains(listed, release.Package) && s.Catalog.DecideRelease(org, server, release.Package, now).Verdict == trust.Allow {
 			allowed = append(allowed, card.Quote(release.Version))
 		}
 	}

@@ -28,7 +28,7 @@ func (r *Reviewer) Retire(ctx context.Context, actor access.Actor, org, serverID
 		switch {
 		case err != nil:
 			return effect{}, err
-		case !release.RetiresAt.IsZero() && !release.RetiresAt.After(now):
+		case m.baseline().Coverage.IsRetired(release.Package, now):
 			return effect{}, failure.New(failure.Conflict, "that release was retired at %s", trust.Timestamp(release.RetiresAt))
 		case request.At.UTC().Year() > lastYear:
 			return effect{}, failure.New(failure.Invalid, "at must be in the year %d at the latest", lastYear)

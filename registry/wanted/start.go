@@ -23,8 +23,7 @@ type start struct {
 func startingPoint(server *trust.Server, org string, asked *launch.Launch, release launch.Package, now time.Time) start {
 	starts := approvedLike(server, org, asked)
 	starts = slices.DeleteFunc(starts, func(s start) bool {
-		retiresAt := server.Baseline(org).Coverage.RetiresAt(s.shown.Package)
-		return s.terms.Expired(now) || !retiresAt.IsZero() && !retiresAt.After(now)
+		return s.terms.Expired(now) || server.Baseline(org).Coverage.IsRetired(s.shown.Package, now)
 	})
 	if len(starts) == 0 {
 		return start{shown: asked}
