@@ -50,9 +50,10 @@ func (all Changes) Expands() bool {
 	return slices.ContainsFunc(all, func(c Change) bool { return c.Effect == Expands })
 }
 
-// ExpandsBeyondTools reports whether anything but a tool needs a new approval.
+// ExpandsBeyondTools reports whether anything needs a new approval but a tool, or an
+// answer that cannot be read. A guard can hold those two back entry by entry.
 func (all Changes) ExpandsBeyondTools() bool {
-	return slices.ContainsFunc(all, func(c Change) bool { return c.Effect == Expands && c.Kind != KindTool })
+	return slices.ContainsFunc(all, func(c Change) bool { return c.Effect == Expands && c.Kind != KindTool && c.Kind != KindUnreadable })
 }
 
 // Reweigh returns the changes with those of one rule given another effect.

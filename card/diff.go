@@ -118,6 +118,10 @@ func (d *differ) added(forms Facts) {
 		change = newChange("input.secret_added", fact, "The server now asks for the %s, which may hold a secret.", fact.Describe())
 	case fact.Kind == KindInput || fact.Kind == KindScope:
 		change.Message = "The server now asks for the " + fact.Describe() + "."
+	case fact.Kind == KindRedirect:
+		change.Message = "The server now sends hosts on to " + Quote(fact.Key) + "."
+	case fact.Kind == KindUnreadable:
+		change.Message = "The server's answer to " + fact.Key + " cannot be read whole, so it may hold more than we see."
 	case fact.Kind == KindCapability && d.before.uses(fact.Key):
 		change = newChange("sources.changed", fact, "The server now states the %s, which it already used.", fact.Describe())
 	case fact.Kind == KindPackage && d.gone[packageID(fact.Key)] != "":
@@ -153,7 +157,7 @@ func encrypted(url string) string {
 
 // uses reports whether the server has facts that show a capability without naming it.
 func (s Surface) uses(capability string) bool {
-	return slices.ContainsFunc(Lists, func(list ListSpec) bool { return list.Capability == capability && len(s.Facts.Of(list.Kind)) > 0 })
+	return slices.ContainsFunc(CardLists, func(list ListSpec) bool { return list.Capability == capability && len(s.Facts.Of(list.Kind)) > 0 })
 }
 
 var secretWords = regexp.MustCompile(`(?i)key|token|secret|passw|auth|credential|cookie|session|bearer|signature`)
@@ -181,6 +185,8 @@ func (d *differ) removed(forms Facts) {
 	switch fact := forms[0]; {
 	case d.toolsHidden && fact.Kind == KindTool:
 	case d.toolsHidden && fact.Kind != KindEndpoint && !forms.Sources().Has(Signed|Declared):
+	case fact.Kind == KindUnreadable:
+		d.note("unreadable.removed", fact, "The server's answer to %s can be read whole again.", fact.Key)
 	case fact.Kind == KindPackage && d.arrived[packageID(fact.Key)] != "":
 	default:
 		d.dropped("The server", forms)

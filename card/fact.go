@@ -95,6 +95,14 @@ func newFact(kind Kind, key string, v value, sources Sources) Fact {
 	return Fact{Kind: kind, Key: key, Value: v.canonical(), Sources: sources, Fingerprint: fingerprintOf(essence(kind, key, v))}
 }
 
+// NameFact returns the fact of a kind that is only a name, such as a scope.
+func NameFact(kind Kind, key string) Fact {
+	if kind == KindAuthorizationServer {
+		key = issuerKey(key)
+	}
+	return newFact(kind, key, stringValue("", key), Reported)
+}
+
 // essence is the part of a fact's value that an approval holds.
 func essence(kind Kind, key string, v value) value {
 	if reduce := kind.traits().essence; reduce != nil {
@@ -108,6 +116,8 @@ func (f Fact) Describe() string {
 	switch {
 	case f.Kind.traits().unnamed:
 		return f.Kind.Noun()
+	case f.Kind == KindAppAccess:
+		return describeAppAccess(f.Key)
 	case f.Kind == KindInput:
 		place, name, _ := strings.Cut(f.Key, ":")
 		return strings.Replace(place, "env", "environment variable", 1) + " " + Quote(name)

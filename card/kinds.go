@@ -22,6 +22,10 @@ const (
 	KindTool                Kind = "tool"                 // its name
 	KindPrompt              Kind = "prompt"               // its name
 	KindTemplate            Kind = "template"             // its URI template
+	KindSkill               Kind = "skill"                // the URI of its SKILL.md
+	KindAppAccess           Kind = "app_access"           // an MCP App's URI, a kind of access, and to what
+	KindRedirect            Kind = "redirect"             // the canonical URL to which an endpoint sends hosts on
+	KindUnreadable          Kind = "unreadable"           // the method whose answer we could not read whole
 	KindSigner              Kind = "signer"               // the signer's name
 	KindMajorVersion        Kind = "major_version"        // the first number of a version label
 	// KindToolList records that a whole tool list was shown, even an empty one.
@@ -56,8 +60,9 @@ type kindTraits struct {
 // ListSpec says how the protocol lists one kind of fact.
 type ListSpec struct {
 	Kind Kind
-	// Capability is what a server declares when it has the list.
-	Capability string
+	// A server that has the list declares either a Capability or an Extension. An
+	// extension's list is in no card, and no notification says that it has changed.
+	Capability, Extension string
 	// Method gives a page of the list, and Use, if there is one, calls an item by its key.
 	Method, Use string
 	// Field holds the items in a page or a card, and Key is the member that names an item.
@@ -66,7 +71,21 @@ type ListSpec struct {
 	Member string
 }
 
-// ByName reports whether the items have names, and not URI templates, for keys.
+// DeclaredIn reports whether a server's greeting says that it has the list.
+func (s ListSpec) DeclaredIn(greeting []byte) bool {
+	root, _ := parseAnswer(greeting) // what cannot be read declares nothing
+	return s.declaredBy(root)
+}
+
+func (s ListSpec) declaredBy(greeting value) bool {
+	capabilities := greeting.exact("capabilities")
+	if s.Extension != "" {
+		return capabilities.exact("extensions").exact(s.Extension).exists()
+	}
+	return capabilities.exact(s.Capability).exists()
+}
+
+// ByName reports whether the items have names, and not URIs, for keys.
 func (s ListSpec) ByName() bool { return s.Key == "name" }
 
 // spellings are the normalised names under which a card may have the list.
@@ -105,6 +124,13 @@ var kinds = []kindTraits{
 		kind: KindTemplate, noun: "resource template", readByModel: true, editable: true, essence: definitionEssence,
 		list: ListSpec{Capability: "resources", Method: "resources/templates/list", Field: "resourceTemplates", Key: "uriTemplate", Member: "resource_templates"},
 	},
+	{
+		kind: KindSkill, noun: "skill", readByModel: true, editable: true, essence: skillEssence,
+		list: ListSpec{Extension: "io.modelcontextprotocol/skills", Method: "skills/list", Use: "skills/get", Field: "skills", Key: "uri", Member: "skills"},
+	},
+	{kind: KindAppAccess, noun: "app access", plural: "app access"},
+	{kind: KindRedirect, noun: "redirect to", plural: "redirects"},
+	{kind: KindUnreadable, noun: "unreadable answer to", plural: "unreadable answers"},
 	{kind: KindSigner, noun: "signer", comparedAsWhole: true},
 	{kind: KindMajorVersion, noun: "major version", comparedAsWhole: true},
 	{kind: KindToolList, noun: "list of tools", plural: "lists of tools", unnamed: true, comparedAsWhole: true},
@@ -164,3 +190,6 @@ var Lists = func() (lists []ListSpec) {
 	}
 	return lists
 }()
+
+// CardLists are those of [Lists] that a card can have too. It must not be changed.
+var CardLists = slices.DeleteFunc(slices.Clone(Lists), func(list ListSpec) bool { return list.Extension != "" })

@@ -14,10 +14,16 @@ import (
 type Observation struct {
 	// Endpoint and Transport are empty for a server on stdio.
 	Endpoint, Transport string
-	// Greeting is the result of initialize or server/discover.
+	// Greeting is the result of initialize or server/discover in the first session.
 	Greeting jsontext.Value
-	// Lists holds what the server gave of each of [Lists].
+	// Sessions are all the ways in which the server was greeted and did not refuse.
+	Sessions []Session
+	// Lists holds what the server gave of each of [Lists], in any session.
 	Lists map[Kind]List
+	// Apps holds what [App] made of the server's MCP Apps.
+	Apps List
+	// Redirects are the other addresses to which the endpoint sent us on.
+	Redirects []string
 	// Anonymous means that the server listed its tools without any credential.
 	Anonymous bool
 	// Challenge is set when the server asked for sign-in.
@@ -27,17 +33,37 @@ type Observation struct {
 // Tools returns the list of tools.
 func (o Observation) Tools() List { return o.Lists[KindTool] }
 
-// Whole reports whether every list was read to its end.
+// Whole reports whether every list that a card can have was read to its end.
 func (o Observation) Whole() bool {
-	return !slices.ContainsFunc(Lists, func(spec ListSpec) bool { return !o.Lists[spec.Kind].Whole })
+	return !slices.ContainsFunc(CardLists, func(spec ListSpec) bool { return !o.Lists[spec.Kind].Whole })
 }
+
+// Session is one way of greeting a server. A server may show each another surface.
+type Session struct {
+	// Name is the same in every probe.
+	Name string `json:"name"`
+	// Greeting is nil if there was no answer, for a reason that may pass.
+	Greeting jsontext.Value `json:"greeting,omitzero"`
+}
+
+// MaxEntries is the most entries that are read of a live list, twenty times the longest known.
+const MaxEntries = 20_000
 
 // List is the items from the pages of one list.
 type List struct {
 	Items []jsontext.Value `json:"items,omitempty"`
-	// Whole means that the last page was reached.
+	// Whole means that no entry can be missing.
 	Whole bool `json:"whole,omitzero"`
+	// Repeats means that the last page was reached, but that the pages repeated an
+	// entry, and so may have skipped another.
+	Repeats bool `json:"repeats,omitzero"`
+	// Unreadable means that the server gave an answer that is malformed or past a limit.
+	Unreadable bool `json:"unreadable,omitzero"`
+	// Longest is set by [Observation.Keep]: the most entries that one probe gave.
+	Longest int `json:"longest,omitzero"`
 }
+
+func (l List) isZero() bool { return l.Items == nil && !l.Whole && !l.Repeats && !l.Unreadable }
 
 // Challenge is the WWW-Authenticate header of a 401 answer.
 type Challenge struct {
@@ -45,37 +71,6 @@ type Challenge struct {
 	Scheme           string `json:"scheme,omitempty"`
 	Scope            string `json:"scope,omitempty"`
 	ResourceMetadata string `json:"resource_metadata,omitempty"`
-}
-
-// Keep fills the lists that broke off with what an earlier observation had, so that
-// half a list removes nothing. It reports whether it kept anything, even that a list
-// was empty; the observation is then only as fresh as the earlier one. Call it after
-// a probe that failed; one that was asked to sign in has not.
-func (o *Observation) Keep(earlier Observation) (kept bool) {
-	lists := map[Kind]List{}
-	for _, spec := range Lists {
-		list := o.Lists[spec.Kind]
-		if list.keep(earlier.Lists[spec.Kind]) {
-			kept = true
-			if spec.Kind == KindTool {
-				o.Anonymous = earlier.Anonymous
-			}
-		}
-		lists[spec.Kind] = list
-	}
-	o.Lists = lists
-	return kept
-}
-
-func (l *List) keep(earlier List) bool {
-	if l.Whole || !earlier.Whole && len(earlier.Items) == 0 {
-		return false
-	}
-	all := slices.Concat(earlier.Items, l.Items)
-	slices.SortFunc(all, func(a, b jsontext.Value) int { return bytes.Compare(a, b) })
-	l.Items = slices.CompactFunc(all, func(a, b jsontext.Value) bool { return bytes.Equal(a, b) })
-	l.Whole = earlier.Whole
-	return true
 }
 
 // verbatim lets a server's JSON through with its escapes and its faults, which
@@ -92,12 +87,15 @@ func (o Observation) Marshal() ([]byte, error) {
 		writeMember(e, "endpoint", o.Endpoint, o.Endpoint != ""),
 		writeMember(e, "transport", o.Transport, o.Transport != ""),
 		writeMember(e, "greeting", o.Greeting, len(o.Greeting) > 0),
+		writeMember(e, "sessions", o.Sessions, len(o.Sessions) > 0),
 	)
 	for _, spec := range Lists {
 		list := o.Lists[spec.Kind]
-		err = cmp.Or(err, writeMember(e, spec.Member, list, list.Whole || list.Items != nil))
+		err = cmp.Or(err, writeMember(e, spec.Member, list, !list.isZero()))
 	}
 	err = cmp.Or(err,
+		writeMember(e, "apps", o.Apps, !o.Apps.isZero()),
+		writeMember(e, "redirects", o.Redirects, len(o.Redirects) > 0),
 		writeMember(e, "anonymous", o.Anonymous, o.Anonymous),
 		writeMember(e, "challenge", o.Challenge, o.Challenge != nil),
 		e.WriteToken(jsontext.EndObject),
@@ -124,6 +122,9 @@ func (o *Observation) UnmarshalJSON(data []byte) error {
 		readMember(members["endpoint"], &o.Endpoint),
 		readMember(members["transport"], &o.Transport),
 		readMember(members["greeting"], &o.Greeting),
+		readMember(members["sessions"], &o.Sessions),
+		readMember(members["apps"], &o.Apps),
+		readMember(members["redirects"], &o.Redirects),
 		readMember(members["anonymous"], &o.Anonymous),
 		readMember(members["challenge"], &o.Challenge),
 	)

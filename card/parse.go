@@ -26,6 +26,9 @@ const (
 	// maxSpellings is how often one object may repeat a key in other spellings.
 	// Readers do their work once for each.
 	maxSpellings = 16
+	// maxAnswerValues bounds the memory for one greeting or one entry of a list. It is
+	// a hundred times that of a large tool.
+	maxAnswerValues = 100_000
 )
 
 // parseDocument reads JSON as people save it: with a byte order mark, comments
@@ -66,8 +69,17 @@ func IsHTML(body []byte) bool {
 }
 
 // parse reads one strict JSON value.
-func parse(text []byte) (value, *Problem) {
-	p := parser{decoder: jsontext.NewDecoder(bytes.NewBuffer(text))}
+func parse(text []byte) (value, *Problem) { return parseWithin(text, maxValues) }
+
+// parseAnswer reads a value from a live server as hosts do, which is whatever it can.
+// Half a character becomes U+FFFD. Hosts differ on a repeated key, so all its values
+// are kept: the last under the key, and the others under respellings of it.
+func parseAnswer(text []byte) (value, *Problem) {
+	return parseWithin(text, maxAnswerValues, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}
+
+func parseWithin(text []byte, limit int, options ...jsontext.Options) (value, *Problem) {
+	p := parser{decoder: jsontext.NewDecoder(bytes.NewBuffer(text), options...), limit: limit}
 	v, err := p.value(0)
 	if err == nil {
 		if _, err = p.decoder.ReadToken(); errors.Is(err, io.EOF) {
@@ -93,8 +105,8 @@ func parse(text []byte) (value, *Problem) {
 }
 
 type parser struct {
-	decoder *jsontext.Decoder
-	count   int
+	decoder      *jsontext.Decoder
+	count, limit int
 	// open holds the children of all unfinished containers, so that each
 	// container is allocated once, at its final size.
 	open []value
@@ -105,8 +117,8 @@ func (p *parser) value(depth int) (value, error) {
 		return value{}, problemf(ProblemTooDeep, "the document nests more than %d levels deep", maxDepth)
 	}
 	p.count++
-	if p.count > maxValues {
-		return value{}, problemf(ProblemTooLarge, "the document has more than %d values", maxValues)
+	if p.count > p.limit {
+		return value{}, problemf(ProblemTooLarge, "the document has more than %d values", p.limit)
 	}
 	token, err := p.decoder.ReadToken()
 	if err != nil {
@@ -145,8 +157,37 @@ func (p *parser) children(named bool, depth int) ([]value, error) {
 	if _, err := p.decoder.ReadToken(); err != nil || !named {
 		return children, err
 	}
-	slices.SortFunc(children, byKey)
-	return children, checkSpellings(children)
+	slices.SortStableFunc(children, byKey)
+	if err := checkSpellings(children); err != nil {
+		return nil, err
+	}
+	return respellRepeats(children), nil
+}
+
+// respellRepeats makes the sorted keys of an object distinct, by adding underscores to
+// all but the last of equal ones. A member that only repeats another is dropped.
+func respellRepeats(members []value) []value {
+	members = slices.CompactFunc(members, func(a, b value) bool { return a.key == b.key && a.equal(b) })
+	var taken map[string]bool
+	for i := range max(len(members)-1, 0) {
+		if members[i].key != members[i+1].key {
+			continue
+		}
+		if taken == nil {
+			taken = make(map[string]bool, len(members))
+			for _, member := range members {
+				taken[member.key] = true
+			}
+		}
+		for taken[members[i].key] {
+			members[i].key += "_"
+		}
+		taken[members[i].key] = true
+	}
+	if taken != nil {
+		slices.SortFunc(members, byKey)
+	}
+	return members
 }
 
 func checkSpellings(members []value) error {

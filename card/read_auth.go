@@ -159,12 +159,17 @@ func (d *draft) readScopes(v value) {
 }
 
 func (d *draft) addAuthorizationServer(url string) {
-	if address, err := ParseAddress(url); err == nil {
-		// Cards give either the issuer or the URL of its metadata.
-		address.Path = strings.Replace(address.Path, "/.well-known/oauth-authorization-server", "", 1)
-		url = address.String()
-	}
 	if url != "" {
-		d.addName(KindAuthorizationServer, url)
+		d.addName(KindAuthorizationServer, issuerKey(url))
 	}
+}
+
+func issuerKey(url string) string {
+	address, err := ParseAddress(url)
+	if err != nil {
+		return url
+	}
+	// Cards give either the issuer or the URL of its metadata.
+	address.Path = strings.Replace(address.Path, "/.well-known/oauth-authorization-server", "", 1)
+	return address.String()
 }

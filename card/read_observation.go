@@ -2,48 +2,114 @@ package card
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
+	"slices"
+)
+
+// The keys of [KindUnreadable] facts that are not the method of one of [Lists].
+const (
+	unreadableGreeting = "the greeting"
+	unreadableApps     = "resources/read"
 )
 
 // ReadObservation reads a marshalled [Observation] into facts from the given
-// source. The listing counts as its site's only server; see [Listing.Among].
-// The error is always a *[Problem].
+// source. The listing counts as its site's only server; see [Listing.Among]. What
+// the server said and we cannot read gives a [KindUnreadable] fact, and hides
+// nothing else. The error is always a *[Problem].
 func ReadObservation(documentURL string, body []byte, source Sources) (Listing, error) {
-	root, problem := parseDocument(body)
-	if problem != nil {
-		problem.URL = documentURL
-		return Listing{}, problem
+	var o Observation
+	if len(body) > MaxDocumentBytes {
+		return Listing{}, &Problem{Code: ProblemTooLarge, Message: fmt.Sprintf("the observation is larger than %d MiB", MaxDocumentBytes>>20), URL: documentURL}
+	} else if err := o.UnmarshalJSON(body); err != nil {
+		return Listing{}, &Problem{Code: ProblemInvalidJSON, Message: "the observation cannot be read: " + Quote(err.Error()), URL: documentURL}
 	}
 	d := &draft{reader: &reader{url: documentURL, base: new(url.URL)}, sources: source}
 	address := TransportStdio
-	if endpoint := root.exact("endpoint").str(); endpoint != "" {
-		d.addEndpoint(endpoint, root.exact("transport").str(), value{})
+	if o.Endpoint != "" {
+		d.addEndpoint(o.Endpoint, o.Transport, value{})
 		if len(d.addresses) == 0 {
 			return Listing{}, &Problem{Code: ProblemBadEndpoint, Message: "the observed endpoint is not an absolute URL", URL: documentURL}
 		}
 		address = d.addresses[0]
 	}
-	d.readGreeting(root.exact("greeting"))
-	for _, spec := range Lists {
-		list := root.exact(spec.Member)
-		for _, item := range list.exact("items").children {
-			d.add(spec.Kind, spec.keyOf(item), item)
-		}
-		if spec.Kind == KindTool && list.exact("whole").isTrue() {
-			d.addName(KindToolList, address)
-		}
+	if o.Tools().Whole {
+		d.addName(KindToolList, address)
 	}
-	if root.exact("anonymous").isTrue() {
+	if o.Anonymous {
 		d.addName(KindAuth, AuthNone)
 	}
-	d.readChallenge(root.exact("challenge"))
-
-	if problem := d.reader.overflow; problem != nil {
-		problem.URL = documentURL
-		return Listing{}, problem
+	d.readChallenge(o.Challenge)
+	for _, target := range o.Redirects {
+		d.addName(KindRedirect, target)
 	}
+
+	d.readGreetings(o)
+	for _, spec := range Lists {
+		d.readList(spec.Method, o.Lists[spec.Kind], func(item value) { d.add(spec.Kind, spec.keyOf(item), item) })
+	}
+	d.readList(unreadableApps, o.Apps, d.readApp)
 	d.Facts, d.Documents, d.sole = Union(d.Facts), []string{documentURL}, true
 	return d.Listing, nil
+}
+
+// ReadEntry returns the fact of one entry in a live server's list, as a host saw it.
+// The kind must be that of one of [Lists]. The error is always a *[Problem].
+func ReadEntry(kind Kind, entry []byte) (Fact, error) {
+	item, problem := parseAnswer(entry)
+	if problem != nil {
+		return Fact{}, problem
+	}
+	return newFact(kind, kind.traits().list.keyOf(item), item, Reported), nil
+}
+
+// Instructions returns the fact of the instructions that a host saw, or none for blank ones.
+func Instructions(text string) Facts {
+	if text == "" {
+		return nil
+	}
+	return Facts{newFact(KindInstructions, "", stringValue("", text), Reported)}
+}
+
+// readAnswer reads one value that a server sent. It is parsed on its own, so that a
+// fault costs no other and memory does not grow with the length of a list.
+func (d *draft) readAnswer(method string, text []byte, read func(value)) {
+	v, problem := parseAnswer(text)
+	if problem == nil {
+		read(v)
+	}
+	if problem != nil || d.reader.overflow != nil {
+		d.markUnreadable(method)
+	}
+}
+
+// markUnreadable adds its fact even past the document's limits.
+func (d *draft) markUnreadable(method string) {
+	d.Facts = append(d.Facts, newFact(KindUnreadable, method, stringValue("", method), d.sources))
+}
+
+func (d *draft) readList(method string, list List, read func(item value)) {
+	// A list that broke off, and has no whole one behind it, has never been seen to its end.
+	if list.Unreadable || len(list.Items) > 0 && !list.Whole && !list.Repeats {
+		d.markUnreadable(method)
+	}
+	for _, item := range list.Items {
+		d.readAnswer(method, item, read)
+		if d.reader.overflow != nil {
+			return
+		}
+	}
+}
+
+func (d *draft) readGreetings(o Observation) {
+	if o.Greeting != nil {
+		d.readAnswer(unreadableGreeting, o.Greeting, d.readGreeting)
+	}
+	for _, session := range o.Sessions {
+		if session.Greeting != nil && !slices.Equal(session.Greeting, o.Greeting) {
+			d.readAnswer(unreadableGreeting, session.Greeting, d.readFurtherGreeting)
+		}
+	}
 }
 
 func (d *draft) readGreeting(greeting value) {
@@ -58,14 +124,25 @@ func (d *draft) readGreeting(greeting value) {
 	d.readCapabilities("", greeting.exact("capabilities"))
 }
 
-func (d *draft) readChallenge(challenge value) {
-	if !challenge.exists() {
+// readFurtherGreeting takes only what offers a model more. The other capabilities differ
+// with the protocol's version and with what the client offers, and not with the server.
+func (d *draft) readFurtherGreeting(greeting value) {
+	d.readOffers(objectValue(greeting.all("instructions")...))
+	for _, spec := range CardLists {
+		if spec.declaredBy(greeting) {
+			d.addName(KindCapability, spec.Capability)
+		}
+	}
+}
+
+func (d *draft) readChallenge(challenge *Challenge) {
+	if challenge == nil {
 		return
 	}
-	if challenge.exact("resource_metadata").exists() {
+	if challenge.ResourceMetadata != "" {
 		d.addName(KindAuth, AuthOAuth)
 	} else {
-		d.addScheme(cmp.Or(challenge.exact("scheme").str(), AuthOther))
+		d.addScheme(cmp.Or(challenge.Scheme, AuthOther))
 	}
-	d.readScopes(challenge.exact("scope"))
+	d.readScopes(stringValue("", challenge.Scope))
 }

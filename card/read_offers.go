@@ -19,7 +19,7 @@ func (d *draft) readOffers(section value) {
 		}
 	}
 	for _, holder := range append(section.all("capabilities"), section) {
-		for _, spec := range Lists {
+		for _, spec := range CardLists {
 			if spec.ByName() {
 				d.readNamed(spec, holder)
 			} else {
@@ -127,7 +127,7 @@ func isWord(text string) bool { return text != "" && !strings.Contains(text, " "
 
 func (d *draft) readFlags(prefix string, capability value) {
 	// The items of these are facts of their own, or mere data.
-	holdsItems := slices.ContainsFunc(Lists, func(spec ListSpec) bool {
+	holdsItems := slices.ContainsFunc(CardLists, func(spec ListSpec) bool {
 		return capability.is(spec.spellings()...) && (spec.ByName() || capability.isArray())
 	})
 	for _, flag := range capability.children {

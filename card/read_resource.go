@@ -1,6 +1,10 @@
 package card
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
 
 // Resource is OAuth protected-resource metadata (RFC 9728): where to sign in to
 // a server, and with which scopes.
@@ -25,11 +29,21 @@ func (r *reader) readResource(root value) *Resource {
 	return &Resource{resource: root.get("resource").str(), listing: d.Listing}
 }
 
-// Protects reports whether the metadata is about the endpoint. It may name the
-// endpoint itself or its origin; about anything else it must not be believed.
-func (r *Resource) Protects(endpoint Address) bool {
-	resource, err := ParseAddress(r.resource)
-	return err == nil && resource.Site() == endpoint.Site() && (resource.Path == "" || resource.Path == endpoint.Path)
+// Protects reports whether the metadata is about the endpoint.
+func (r *Resource) Protects(endpoint Address) bool { return Protects(r.resource, endpoint) }
+
+// Protects reports whether the "resource" in OAuth metadata is the endpoint, a path above
+// it or its origin, as hosts accept. About anything else metadata must not be believed.
+func Protects(resource string, endpoint Address) bool {
+	named, err := ParseAddress(resource)
+	return err == nil && named.Site() == endpoint.Site() && strings.HasPrefix(endpoint.Path+"/", named.Path+"/")
+}
+
+// MetadataURLs returns where hosts look for an endpoint's OAuth metadata if its
+// challenge names no place, in the order in which they do.
+func MetadataURLs(endpoint Address) []string {
+	root := endpoint.Site() + "/.well-known/oauth-protected-resource"
+	return slices.Compact([]string{root + strings.TrimPrefix(endpoint.String(), endpoint.Site()), root + endpoint.Path, root})
 }
 
 // For returns the metadata as part of the server at an endpoint.

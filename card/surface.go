@@ -114,6 +114,10 @@ type Summary struct {
 	// Inputs are what a user is asked for, as header:NAME, env:NAME or variable:NAME.
 	Inputs []string      `json:"inputs,omitempty"`
 	Tools  []ToolSummary `json:"tools"`
+	// Redirects are the addresses to which its endpoints send hosts on.
+	Redirects []string `json:"redirects,omitempty"`
+	// Unreadable are the methods whose answers we could not read whole.
+	Unreadable []string `json:"unreadable,omitempty"`
 	// ToolsKnown is false when no source shows a whole tool list.
 	ToolsKnown bool      `json:"tools_known"`
 	Signature  Signature `json:"signature"`
@@ -133,6 +137,8 @@ func (s Surface) Summary() Summary {
 		Scopes:      s.Facts.Of(KindScope).Keys(),
 		Inputs:      s.Facts.Of(KindInput).Keys(),
 		Tools:       s.Facts.Tools(),
+		Redirects:   s.Facts.Of(KindRedirect).Keys(),
+		Unreadable:  s.Facts.Of(KindUnreadable).Keys(),
 		ToolsKnown:  len(s.Facts.Of(KindToolList)) > 0,
 		Signature:   s.Signatures.Overall(),
 	}

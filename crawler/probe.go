@@ -68,7 +68,7 @@ func (c *crawl) observe(ctx context.Context, doc *document, last answer, unprove
 	o, failure := c.converse(ctx, doc.endpoint)
 	switch {
 	case o.Greeting != nil:
-	case o.Challenge == nil:
+	case o.Challenge == nil && (unproven || len(o.Redirects) == 0):
 		return answer{}, failure
 	case unproven && !c.isConvincing(doc.endpoint, o.Challenge):
 		return answer{}, errNotMCP
@@ -79,6 +79,8 @@ func (c *crawl) observe(ctx context.Context, doc *document, last answer, unprove
 	current := answer{Entry: Entry{SeenAt: c.Now}}
 	if failure != nil {
 		current.FailedAt = c.Now
+	}
+	if failure != nil || o.Challenge == nil && o.HasGaps() {
 		var before card.Observation
 		if before.UnmarshalJSON(last.body) == nil && o.Keep(before) {
 			current.SeenAt, current.failed = last.SeenAt, true

@@ -68,14 +68,34 @@ func (p Permit) allowsEntries(kind card.Kind, entries [][]byte) bool {
 
 // AllowsInstructions reports whether a model may read the instructions in a server's greeting.
 func (p Permit) AllowsInstructions(text string) bool {
-	facts, err := ReadInstructions(text)
-	if err == nil && len(facts) == 0 {
+	if text == "" {
 		return p.MayConnect() // there is nothing to read
 	}
-	return p.AllowsFacts(facts...)
+	return p.AllowsFacts(card.Instructions(text)...)
 }
 
-// AllowsFacts is the same question about what [ReadEntry] or [ReadInstructions] returned.
+// AllowsScope reports whether the host may ask for an OAuth scope.
+func (p Permit) AllowsScope(scope string) bool {
+	return p.AllowsFacts(card.NameFact(card.KindScope, scope))
+}
+
+// AllowsIssuer reports whether the host may sign in at an authorization server.
+func (p Permit) AllowsIssuer(url string) bool {
+	return p.AllowsFacts(card.NameFact(card.KindAuthorizationServer, url))
+}
+
+// AllowsRedirect reports whether the host may follow the server to another address. That
+// takes an approval in monitor mode too, since the address may be a revoked one.
+func (p Permit) AllowsRedirect(target card.Address) bool {
+	return p.MayConnect() && p.Decision.Allows(card.NameFact(card.KindRedirect, target.String()))
+}
+
+// AllowsResources reports whether the host may list and read the server's resources.
+func (p Permit) AllowsResources() bool { return p.AllowsFacts(resources) }
+
+var resources = trust.ResourcesFact()
+
+// AllowsFacts is the same question about facts, such as those from [ReadEntry].
 // Unless the permit is monitored there must be at least one, and each must be approved.
 func (p Permit) AllowsFacts(facts ...card.Fact) bool {
 	if p.Monitored {

@@ -28,11 +28,26 @@ func (b *Baseline) IsCurrent(s *Server) bool {
 // that count, which may be newer than those that they were first stored with.
 func (b *Baseline) Diff(approved, current card.Surface, s *Server) card.Changes {
 	approved.Signatures, current.Signatures = b.Coverage.Signatures, s.Signatures
+	if varied := b.varied(current); len(varied) > 0 {
+		approved.Facts = card.Union(approved.Facts, varied)
+	}
 	return card.Diff(approved, current)
 }
 
+// varied returns the tools of a version that are allowed because they may vary.
+func (b *Baseline) varied(version card.Surface) (tools card.Facts) {
+	for _, tool := range version.Facts.Of(card.KindTool) {
+		if b.Coverage.letsVary(tool) {
+			tools = append(tools, tool)
+		}
+	}
+	return tools
+}
+
 // NeedsFacts reports whether the baseline is incomplete until it has been compared.
-func (b *Baseline) NeedsFacts(s *Server) bool { return !b.IsCurrent(s) || b.Coverage.lacksLaunches() }
+func (b *Baseline) NeedsFacts(s *Server) bool {
+	return !b.IsCurrent(s) || b.Coverage.lacksLaunches() || !b.Coverage.HasNames
+}
 
 // Compare holds the approval against the server as it is now. It sets Changes, in full,
 // and sets aside as a release of their own the launches that another has superseded.
@@ -40,6 +55,10 @@ func (b *Baseline) Compare(approved, current card.Surface, s *Server) {
 	if b.Coverage.lacksLaunches() {
 		b.Coverage.Launches = approved.Launches()
 		b.Coverage.makeLiteral()
+	}
+	if !b.Coverage.HasNames {
+		b.Coverage.allowNames(approved.Facts)
+		b.Coverage.HasNames = true
 	}
 	b.Changes = nil
 	b.Coverage.Earlier = slices.DeleteFunc(slices.Clone(b.Coverage.Earlier), func(r Release) bool { return r.ID == b.ID && r.Number == b.Number })
@@ -49,6 +68,10 @@ func (b *Baseline) Compare(approved, current card.Surface, s *Server) {
 		}
 		b.Changes = b.Diff(approved, current, s)
 		b.setAside(approved, s)
+		// A host that knows only allowed_tools can then show the form that the crawl saw.
+		for _, tool := range b.varied(current) {
+			b.Coverage.AllowedTools = b.Coverage.AllowedTools.with(definitionOf(tool))
+		}
 	}
 }
 

@@ -1,7 +1,6 @@
 package trust
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -29,38 +28,38 @@ type Coverage struct {
 	// Retired gives, by package URL, the time at which the approval of a release ends.
 	Retired map[string]time.Time `json:"retired,omitempty"`
 	Allowed
+	// HasNames is false for an approval that was stored before [Allowed] had scopes and
+	// other names, until it has been compared.
+	HasNames bool `json:"has_names,omitzero"`
 	// Withheld are the tools that were seen and left out.
 	Withheld Definitions `json:"withheld,omitempty"`
 	// Refused is only a rejection's: the ids of the version's facts that were new in it.
 	Refused []card.Fingerprint `json:"refused,omitempty"`
 	// Reported are the approved tools that hosts reported.
 	Reported []card.ToolSummary `json:"reported,omitempty"`
+	// ReportedScopes are the approved scopes that hosts reported, which a policy may forbid.
+	ReportedScopes []string `json:"reported_scopes,omitempty"`
 	// Signatures are those at the time of the approval. A rollback is measured from them.
 	Signatures card.Signatures `json:"signatures,omitempty"`
-}
-
-// Allows reports whether a fact that a model reads is approved in this very form.
-func (a *Allowed) Allows(fact card.Fact) bool {
-	if allowed := a.definitions(fact.Kind); allowed != nil {
-		return allowed.Contains(definitionOf(fact))
-	}
-	return fact.Kind == card.KindInstructions && slices.Contains(a.AllowedInstructions, fact.Fingerprint)
 }
 
 // NewCoverage returns what an approval of a server, with some reported facts, covers.
 func NewCoverage(server card.Surface, reported card.Facts, terms Terms) Coverage {
 	facts := card.Union(server.Facts, reported)
 	coverage := Coverage{
-		Name:       server.Name,
-		Version:    server.Version,
-		Endpoints:  facts.Of(card.KindEndpoint).Keys(),
-		Packages:   facts.Of(card.KindPackage).Keys(),
-		Commands:   facts.Of(card.KindCommand).Keys(),
-		Launches:   server.Launches(),
-		Headers:    server.Headers(),
-		Reported:   reported.Tools(),
-		Signatures: server.Signatures,
+		Name:           server.Name,
+		Version:        server.Version,
+		Endpoints:      facts.Of(card.KindEndpoint).Keys(),
+		Packages:       facts.Of(card.KindPackage).Keys(),
+		Commands:       facts.Of(card.KindCommand).Keys(),
+		Launches:       server.Launches(),
+		Headers:        server.Headers(),
+		Reported:       reported.Tools(),
+		ReportedScopes: reported.Of(card.KindScope).Keys(),
+		Signatures:     server.Signatures,
+		HasNames:       true,
 	}
+	coverage.allowNames(facts)
 	chosen := slices.Sorted(slices.Values(terms.Tools))
 	for _, fact := range facts {
 		switch allowed := coverage.definitions(fact.Kind); {
@@ -68,10 +67,14 @@ func NewCoverage(server card.Surface, reported card.Facts, terms Terms) Coverage
 			coverage.Withheld = append(coverage.Withheld, definitionOf(fact))
 		case allowed != nil:
 			*allowed = append(*allowed, definitionOf(fact))
+			if fact.Kind == card.KindTool && slices.Contains(terms.Varying, fact.Key) {
+				coverage.VaryingTools = append(coverage.VaryingTools, Definition{fact.Key, fact.Steady()})
+			}
 		case fact.Kind == card.KindInstructions:
 			coverage.AllowedInstructions = append(coverage.AllowedInstructions, fact.Fingerprint)
 		}
 	}
+	coverage.VaryingTools = coverage.VaryingTools.with()
 	return coverage
 }
 
@@ -84,18 +87,17 @@ func (c *Coverage) Unseen(facts card.Facts) card.Facts {
 
 // AllowAlso adds what another approval allows, less the tools that the terms leave out.
 func (c *Coverage) AllowAlso(other Allowed, terms Terms) {
+	leftOut := func(d Definition) bool { return terms.Tools != nil && !slices.Contains(terms.Tools, d.Name) }
+	other.AllowedTools = slices.DeleteFunc(slices.Clone(other.AllowedTools), leftOut)
 	for _, list := range card.Lists {
-		mine := c.definitions(list.Kind)
-		for _, definition := range *other.definitions(list.Kind) {
-			chosen := list.Kind != card.KindTool || terms.Tools == nil || slices.Contains(terms.Tools, definition.Name)
-			if chosen {
-				*mine = append(*mine, definition)
-			}
-		}
-		slices.SortFunc(*mine, func(a, b Definition) int {
-			return cmp.Or(cmp.Compare(a.Name, b.Name), a.Fingerprint.Compare(b.Fingerprint))
-		})
-		*mine = slices.Compact(*mine)
+		*c.definitions(list.Kind) = c.definitions(list.Kind).with(*other.definitions(list.Kind)...)
 	}
+	c.VaryingTools = c.VaryingTools.with(slices.DeleteFunc(slices.Clone(other.VaryingTools), func(d Definition) bool {
+		return leftOut(d) || !slices.Contains(terms.Varying, d.Name)
+	})...)
+	for _, kind := range namedKinds {
+		*c.names(kind) = united(*c.names(kind), *other.names(kind))
+	}
+	c.AllowedResources = c.AllowedResources || other.AllowedResources
 	c.AllowedInstructions = slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(c.AllowedInstructions, other.AllowedInstructions)), card.Fingerprint.Compare))
 }

@@ -55,6 +55,7 @@ const (
 	ReasonInvalidSignature   = "invalid_signature"
 	ReasonNotApproved        = "not_approved"
 	ReasonExpanded           = "expanded"
+	ReasonUnreadable         = "unreadable"
 	ReasonStale              = "stale"
 	ReasonDelisted           = "delisted"
 	ReasonValueNotApproved   = "value_not_approved"

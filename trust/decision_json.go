@@ -44,9 +44,19 @@ func (d *Decision) AppendJSON(out []byte) (_ []byte, err error) {
 		}
 	}
 	if len(d.AllowedInstructions) > 0 {
-		out, err = appendList(append(out, `,"allowed_instructions":`...), d.AllowedInstructions)
+		if out, err = appendList(append(out, `,"allowed_instructions":`...), d.AllowedInstructions); err != nil {
+			return nil, err
+		}
 	}
-	return append(out, '}'), err
+	if len(d.VaryingTools) > 0 {
+		out = d.VaryingTools.appendJSON(append(out, `,"varying_tools":`...))
+	}
+	out = appendWords(appendWords(out, `,"allowed_scopes":[`, d.AllowedScopes), `,"allowed_issuers":[`, d.AllowedIssuers)
+	out = appendWords(appendWords(out, `,"allowed_redirects":[`, d.AllowedRedirects), `,"allowed_app_access":[`, d.AllowedAppAccess)
+	if d.AllowedResources {
+		out = append(out, `,"allowed_resources":true`...)
+	}
+	return append(out, '}'), nil
 }
 
 func appendList[T any](out []byte, items []T) ([]byte, error) {

@@ -1,6 +1,7 @@
 package trust
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -11,18 +12,25 @@ import (
 	"github.com/carded-mcp/carded/internal/jsonout"
 )
 
-// Definitions is a set of tools, prompts or templates, sorted by name. A name has several
+// Definitions is a set of the entries of one list, sorted by name. A name has several
 // fingerprints where a card and its server describe it differently. In
 // JSON it is an object from names to lists of fingerprints.
 type Definitions []Definition
 
-// Definition identifies one form of a tool, prompt or template.
+// Definition identifies one form of an entry, such as a tool.
 type Definition struct {
 	Name        string
 	Fingerprint card.Fingerprint
 }
 
 func definitionOf(fact card.Fact) Definition { return Definition{fact.Key, fact.Fingerprint} }
+
+// with returns a sorted copy that has more definitions too, or nil for an empty one.
+func (all Definitions) with(more ...Definition) Definitions {
+	return slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(all, more)), func(a, b Definition) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), a.Fingerprint.Compare(b.Fingerprint))
+	}))
+}
 
 // from returns the definitions from the first that could have a name.
 func (all Definitions) from(name string) Definitions {

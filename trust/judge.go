@@ -39,8 +39,11 @@ func (c *Catalog) judge(org string, m match, now time.Time) Decision {
 	d.Verdict, d.Reasons = Review, append(m.doubts(policy, d.Changes, now), doubts...)
 	if len(d.Reasons) == 0 {
 		d.Verdict, d.Reasons, d.Allowed = Allow, approved, m.baseline.Coverage.Allowed
-	} else if m.covered && len(d.Reasons) == 1 && d.Reasons[0].Code == ReasonExpanded && !d.Changes.ExpandsBeyondTools() {
+	} else if m.covered && d.heldForEntriesAlone() {
 		d.Allowed = m.baseline.Coverage.Allowed
+	}
+	if len(d.AllowedRedirects) > 0 { // the server could go back to one before a crawl saw it
+		d.AllowedRedirects = slices.DeleteFunc(slices.Clone(d.AllowedRedirects), func(url string) bool { return c.revoked.ofURL(org, url) != nil })
 	}
 	if m.covered {
 		d.AllowedEnv = m.baseline.Env
@@ -60,6 +63,12 @@ func (c *Catalog) judge(org string, m match, now time.Time) Decision {
 		note(toolsUnknown)
 	}
 	return d
+}
+
+// heldForEntriesAlone reports whether a host that checks each tool has nothing to fear.
+func (d *Decision) heldForEntriesAlone() bool {
+	return !slices.ContainsFunc(d.Reasons, func(r Reason) bool { return r.Code != ReasonExpanded && r.Code != ReasonUnreadable }) &&
+		!d.Changes.ExpandsBeyondTools()
 }
 
 // addReport holds a decision for what a host saw, and leaves allowed what was.
@@ -103,6 +112,9 @@ func (m match) doubts(policy *Policy, changes card.Changes, now time.Time) []Rea
 	if m.objection.Code != "" {
 		reasons = append(reasons, m.objection)
 	}
+	if method := m.unreadable(); method != "" {
+		reasons = append(reasons, Reason{ReasonUnreadable, "The server's answer to " + method + " cannot be read whole, so only a host that checks each entry may use it."})
+	}
 	switch s := m.server; {
 	case s.Delisted:
 		reasons = append(reasons, Reason{ReasonDelisted, "The server is no longer listed where we found it."})
@@ -111,6 +123,17 @@ func (m match) doubts(policy *Policy, changes card.Changes, now time.Time) []Rea
 		reasons = append(reasons, Reason{ReasonStale, fmt.Sprintf("The server was last seen whole at %s.", Timestamp(s.SeenAt))})
 	}
 	return reasons
+}
+
+// unreadable returns a method whose answer could hold what nobody approved. An approval
+// of only some tools leaves out the unread ones as it does the rest.
+func (m match) unreadable() string {
+	for _, method := range m.server.Unreadable {
+		if m.baseline == nil || m.baseline.Tools == nil || method != "tools/list" {
+			return method
+		}
+	}
+	return ""
 }
 
 // Timestamp writes a time as our sentences give it.

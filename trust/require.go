@@ -32,9 +32,13 @@ func (r *Requirements) failures(m match) []Reason {
 		}
 	}
 	for _, pattern := range r.ForbidScopes {
+		scopes := m.server.Scopes
+		if m.baseline != nil {
+			scopes = slices.Concat(scopes, m.baseline.Coverage.ReportedScopes)
+		}
 		forbidden := func(scope string) bool { return wildcard(strings.ToLower(pattern), strings.ToLower(scope)) }
-		if i := slices.IndexFunc(m.server.Scopes, forbidden); i >= 0 {
-			reasons = append(reasons, Reason{ReasonScopeForbidden, fmt.Sprintf("The policy forbids the scope %s.", card.Quote(m.server.Scopes[i]))})
+		if i := slices.IndexFunc(scopes, forbidden); i >= 0 {
+			reasons = append(reasons, Reason{ReasonScopeForbidden, fmt.Sprintf("The policy forbids the scope %s.", card.Quote(scopes[i]))})
 		}
 	}
 	return reasons

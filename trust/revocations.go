@@ -123,7 +123,23 @@ func (idx *revocations) ofServer(org string, m match) *Revocation {
 			return r
 		}
 	}
-	return cmp.Or(idx.ofVersion(org, m), idx.ofListed(org, m))
+	return cmp.Or(idx.ofVersion(org, m), idx.ofListed(org, m), idx.ofRedirects(org, m))
+}
+
+// ofRedirects finds a revocation of an address to which a listing's server sends hosts on.
+func (idx *revocations) ofRedirects(org string, m match) (r *Revocation) {
+	for i := 0; r == nil && m.launch == "" && i < len(m.server.Redirects); i++ {
+		r = idx.ofURL(org, m.server.Redirects[i])
+	}
+	return r
+}
+
+func (idx *revocations) ofURL(org, url string) *Revocation {
+	address, err := card.ParseAddress(url)
+	if err != nil {
+		return nil
+	}
+	return idx.ofAddress(org, address)
 }
 
 // ofVersion finds a revocation of what a server is now: its digest or its signer.

@@ -51,6 +51,7 @@ func (r Ruling) Carried(tools []string, now time.Time) Terms {
 	if r.Expired(now) {
 		terms.ExpiresAt = now.Add(max(r.ExpiresAt.Sub(r.At), minRenewal)).Truncate(time.Second)
 	}
-	terms.Tools = slices.DeleteFunc(slices.Clone(r.Tools), func(name string) bool { return !slices.Contains(tools, name) })
+	gone := func(name string) bool { return !slices.Contains(tools, name) }
+	terms.Tools, terms.Varying = slices.DeleteFunc(slices.Clone(r.Tools), gone), slices.DeleteFunc(slices.Clone(r.Varying), gone)
 	return terms
 }

@@ -28,6 +28,7 @@ type Terms struct {
 	Env  []string `json:"env,omitempty" doc:"Variables that change what code runs, such as NODE_OPTIONS, and keys that run a command, which an entry may set."`
 	// Tools, if it is not nil, names the only tools that may be used.
 	Tools     []string  `json:"tools,omitzero" doc:"Approve only these tools. Only a host that reads allowed_tools, such as the guard, can hold to that."`
+	Varying   []string  `json:"varying,omitempty" doc:"Tools in whose descriptions the dates and numbers may change without a review."`
 	ExpiresAt time.Time `json:"expires_at,omitzero" doc:"When the server needs a review again."`
 }
 
@@ -54,6 +55,9 @@ func (t Terms) Check(now time.Time) error {
 		if err := launch.CheckPattern(pattern); err != nil {
 			return fmt.Errorf("args: %w", err)
 		}
+	}
+	if len(t.Varying) > maxValues {
+		return fmt.Errorf("an approval may have at most %d varying tools", maxValues)
 	}
 	if err := CheckVariableNames(t.Env); err != nil {
 		return err
@@ -130,6 +134,9 @@ func (t Terms) DescribeLimits() (phrases []string) {
 		phrases = append(phrases, "only "+card.Printable(strings.Join(t.Tools, ", ")))
 	} else if t.Tools != nil {
 		phrases = append(phrases, "no tools")
+	}
+	if len(t.Varying) > 0 {
+		phrases = append(phrases, "changing dates and numbers in "+card.Printable(strings.Join(t.Varying, ", ")))
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.Values)) {
 		phrases = append(phrases, card.Printable(name+"="+strings.Join(t.Values[name], " or ")))

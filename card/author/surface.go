@@ -17,7 +17,7 @@ type surface struct {
 	Instructions jsontext.Value `json:"instructions,omitzero"`
 	Capabilities members        `json:"capabilities,omitempty"`
 	Auth         auth           `json:"auth,omitzero"`
-	// Lists has a member for each of [card.Lists].
+	// Lists has a member for each of [card.CardLists].
 	Lists jsontext.Value `json:",embed"` //nolint:staticcheck // it does not know this option
 }
 
@@ -55,7 +55,7 @@ func surfaceOf(facts card.Facts, hello greeting) surface {
 // are none, since no tools is not the same as unknown tools.
 func listsOf(facts card.Facts) jsontext.Value {
 	var lists []string
-	for _, spec := range card.Lists {
+	for _, spec := range card.CardLists {
 		var items []string
 		for _, fact := range facts.Of(spec.Kind) {
 			items = append(items, string(fact.Value))
@@ -103,7 +103,7 @@ func (g greeting) newestVersion() string { return cmp.Or(g.versions()...) }
 func (g greeting) capabilities() members {
 	all := members{}
 	for name, value := range g.Capabilities {
-		if slices.ContainsFunc(card.Lists, func(spec card.ListSpec) bool { return spec.ByName() && spec.Capability == name }) {
+		if slices.ContainsFunc(card.CardLists, func(spec card.ListSpec) bool { return spec.ByName() && spec.Capability == name }) {
 			value = onlyFlags(value)
 		}
 		value = value.Clone()

@@ -26,7 +26,7 @@ func (c *checker) checkAgreement(server card.Surface, doc document) {
 			c.report(card.ProblemCardDisagrees, doc.url, "", "the card and the server differ in their %s%s", kind.Plural(), someOf(names))
 		}
 	}
-	for _, spec := range card.Lists {
+	for _, spec := range card.CardLists {
 		if spec.Kind != card.KindTool {
 			compare(spec.Kind)
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/internal/rawjson"
 )
@@ -63,11 +64,7 @@ func (s *session) filterGreeting(l *link, result []byte, permit host.Permit) (ob
 	if text := greeting.Get("instructions"); text != nil && json.Unmarshal(text, &instructions, jsontext.AllowInvalidUTF8(true)) != nil {
 		return nil, errors.New("its instructions are not text")
 	}
-	facts, err := host.ReadInstructions(instructions)
-	if err != nil {
-		return nil, err
-	}
-	for _, fact := range facts {
+	for _, fact := range card.Instructions(instructions) {
 		if permit.Enforced().AllowsFacts(fact) {
 			continue
 		}

@@ -15,7 +15,7 @@ import (
 type list struct{ card.ListSpec }
 
 var lists = func() (all []*list) {
-	for _, spec := range card.Lists {
+	for _, spec := range card.CardLists {
 		all = append(all, &list{spec})
 	}
 	return all

@@ -58,7 +58,7 @@ func observe(ctx context.Context, transport mcp.Transport, version string, expla
 
 	o := card.Observation{Greeting: tap.take(), Lists: map[card.Kind]card.List{}}
 	p, requests := pager{tap: tap, explain: explain}, listRequests(ctx, session)
-	for _, spec := range card.Lists {
+	for _, spec := range card.CardLists {
 		switch request, known := requests[spec.Kind]; {
 		case !known:
 			p.err = cmp.Or(p.err, error(&ListError{spec.Method, errors.ErrUnsupported}))
