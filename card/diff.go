@@ -116,10 +116,10 @@ func (d *differ) added(forms Facts) {
 	switch {
 	case fact.Kind == KindInput && slices.ContainsFunc(forms, isSensitive):
 		change = newChange("input.secret_added", fact, "The server now asks for the %s, which may hold a secret.", fact.Describe())
-	case fact.Kind == KindInput || fact.Kind == KindScope:
+	case fact.Kind == KindInput || fact.Kind == KindScope || fact.Kind == KindAppAccess:
 		change.Message = "The server now asks for the " + fact.Describe() + "."
 	case fact.Kind == KindRedirect:
-		change.Message = "The server now sends hosts on to " + Quote(fact.Key) + "."
+		change.Message = "The server sends hosts on to " + Quote(fact.Key) + "."
 	case fact.Kind == KindUnreadable:
 		change.Message = "The server's answer to " + fact.Key + " cannot be read whole, so it may hold more than we see."
 	case fact.Kind == KindCapability && d.before.uses(fact.Key):

@@ -28,17 +28,22 @@ func settingsChanges(old, current Facts) (changes Changes) {
 
 // FirstLook returns what a first review must point out, since neither a server's
 // summary nor its texts show it: hidden text, whom a user signs in with, what a user
-// is asked for, and the settings of its packages and endpoints.
+// is asked for, where hosts are sent on, what apps may reach, what we could not read, and
+// the settings of its packages and endpoints.
 func FirstLook(facts Facts) Changes {
 	d := differ{changes: HiddenText(facts)}
 	for forms := range facts.subjects() {
-		if kind := forms[0].Kind; kind == KindAuthorizationServer || kind == KindInput || slices.ContainsFunc(forms, Fact.hasSettings) {
+		say := func(verb string) {
 			d.added(forms)
-			first := &d.changes[len(d.changes)-1]
-			first.Message = "The server has the " + forms[0].Describe() + "."
-			if kind == KindInput {
-				first.Message = "The server asks for the " + forms[0].Describe() + "."
-			}
+			d.changes[len(d.changes)-1].Message = "The server " + verb + " the " + forms[0].Describe() + "."
+		}
+		switch kind := forms[0].Kind; {
+		case kind == KindRedirect, kind == KindUnreadable:
+			d.added(forms)
+		case kind == KindInput, kind == KindAppAccess:
+			say("asks for")
+		case kind == KindAuthorizationServer, slices.ContainsFunc(forms, Fact.hasSettings):
+			say("has")
 		}
 	}
 	return d.changes.Sorted()

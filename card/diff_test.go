@@ -38,6 +38,9 @@ func ruleCases(t *testing.T) []ruleCase {
 	signed := func(repository string, day int) card.Listing {
 		return declared("").WithSignature(signature(repository, day))
 	}
+	probed := func(before, after string, want ...string) ruleCase {
+		return between(site{answered(t, before)}, site{answered(t, after)}, want...)
+	}
 	recreated := signature("acme", 1)
 	recreated.RepositoryID = "2"
 	const (
@@ -135,6 +138,20 @@ func ruleCases(t *testing.T) []ruleCase {
 		members(`"resources":["a:{x}"]`, `"resources":["b:{x}"]`,
 			"template.added: The server gains the resource template `b:{x}`.", "template.removed: The server drops the resource template `a:{x}`."),
 		members(`"resources":[{"uriTemplate":"a:{x}","name":"A"}]`, `"resources":["a:{x}"]`, "template.changed: The resource template `a:{x}` loses its `name`."),
+
+		probed(`"skills":{"whole":true,"items":[{"uri":"skill://a"}]}`, `"skills":{"whole":true,"items":[{"uri":"skill://b"}]}`,
+			"skill.added: The server gains the skill `skill://b`.", "skill.removed: The server drops the skill `skill://a`."),
+		probed(`"skills":{"whole":true,"items":[{"uri":"skill://a","text":"A."}]}`, `"skills":{"whole":true,"items":[{"uri":"skill://a","text":"B."}]}`,
+			"skill.changed: The skill `skill://a` changes its `text` from `A.` to `B.`."),
+		probed(`"apps":{"whole":true,"items":[{"uri":"ui://a","_meta":{"ui":{"permissions":{"camera":{}}}}}]}`,
+			`"apps":{"whole":true,"items":[{"uri":"ui://a","_meta":{"ui":{"csp":{"connectDomains":["https://b.example"]}}}}]}`,
+			"app_access.added: The server now asks for the connect domain `https://b.example` for the app `ui://a`.",
+			"app_access.removed: The server drops the permission `camera` for the app `ui://a`."),
+		probed(`"redirects":["https://a.example"]`, `"redirects":["https://b.example"]`,
+			"redirect.added: The server sends hosts on to `https://b.example`.", "redirect.removed: The server drops the redirect to `https://a.example`."),
+		probed(`"prompts":{"unreadable":true}`, `"skills":{"unreadable":true}`,
+			"unreadable.added: The server's answer to skills/list cannot be read whole, so it may hold more than we see.",
+			"unreadable.removed: The server's answer to prompts/list can be read whole again."),
 
 		between(site{declared(``)}, site{signed("acme", 1)}, "signer.added: The card is now signed, by `acme/sign.yml (ci)`.", nowSigned),
 		between(site{signed("acme", 1)}, site{signed("evil", 2)},

@@ -15,9 +15,10 @@ func (o Observation) HasGaps() bool {
 func (o *Observation) Keep(earlier Observation) (stale bool) {
 	lostSession := o.keepGreetings(earlier)
 	keep := func(list *List, earlier List) bool {
-		kept := (lostSession || !list.Whole) && list.keep(earlier)
 		// Pages that repeat hide an entry from hosts as they do from us.
-		stale = stale || kept && !list.Repeats
+		brokeOff := !list.Whole && !list.Repeats
+		kept := (lostSession || !list.Whole) && list.keep(earlier)
+		stale = stale || kept && brokeOff
 		return kept
 	}
 	lists := map[Kind]List{}
@@ -81,5 +82,6 @@ func (l *List) keep(earlier List) bool {
 		all = append(all, item)
 	}
 	l.Items, l.Whole = all, l.Whole || earlier.Whole
+	l.Repeats = !l.Whole && (l.Repeats || earlier.Repeats)
 	return true
 }

@@ -9,29 +9,30 @@ import (
 // Steady returns a fingerprint of a tool that stays the same when only the dates and
 // numbers in its titles and descriptions change. Those in its schemas' limits and
 // defaults count as ever, and so do digits in a name, a URL or an IP address.
-func (f Fact) Steady() Fingerprint { return fingerprintOf(f.essence().steady()) }
+func (f Fact) Steady() Fingerprint { return fingerprintOf(f.essence().steady("")) }
 
-func (v value) steady() value {
+// steady takes the key of the value's parent, below which "default" may be a parameter's name.
+func (v value) steady(parent string) value {
 	if v.isString() && (v.key == "description" || v.key == "title") {
 		// Doubling the mark keeps a text that holds one apart from a text that holds a number.
 		v.text = asciiWord.ReplaceAllStringFunc(strings.ReplaceAll(v.text, "\x00", "\x00\x00"), steadyWord)
 		return v
 	}
-	if slices.Contains([]string{"default", "const", "enum", "_meta"}, v.key) && !v.exact("type").exists() {
-		return v // data, unless it is a parameter of that name
+	if slices.Contains([]string{"default", "const", "enum", "_meta"}, v.key) && parent != "properties" {
+		return v
 	}
 	v.children = slices.Clone(v.children)
 	for i, child := range v.children {
-		v.children[i] = child.steady()
+		v.children[i] = child.steady(v.key)
 	}
 	return v
 }
 
 var (
 	// asciiWord is all that could be one URL, address or name.
-	asciiWord = regexp.MustCompile(`[\w./:@+,%?&=#~$\\-]+`)
+	asciiWord = regexp.MustCompile(`\S*://\S*|[\w./:@+,%?&=#~$\\-]+`)
 	// varyingWord has a label, a date or number, and the punctuation after it.
-	varyingWord = regexp.MustCompile(`^((?:[A-Za-z_]+[:=])?[~$#]?)(?:(` + number + `|` + date + `|` + clock + `|` + date + `T` + clock + `)|` + calendarName + `)([%+]?[.,:?]*)$`)
+	varyingWord = regexp.MustCompile(`^((?:[A-Za-z_]+=)?[~$#]?)(?:(` + number + `|` + date + `|` + clock + `|` + date + `T` + clock + `)|` + calendarName + `)([%+]?[.,:?]*)$`)
 )
 
 const (

@@ -41,6 +41,8 @@ type manifest struct {
 	// launch, a JSON member, replaces the endpoint.
 	launch    string
 	signature card.Signature
+	// live are JSON members of an observation of the endpoint.
+	live string
 }
 
 // commandManifest is the card of a local server.
@@ -62,6 +64,9 @@ func (m manifest) server() card.Surface {
 	listings := must(card.Read(url, url, []byte(text))).Listings
 	if m.signature.Status != "" {
 		listings[0] = listings[0].WithSignature(m.signature)
+	}
+	if m.live != "" {
+		listings = append(listings, must(card.ReadObservation("", []byte(`{"endpoint":"`+endpoint+`",`+m.live+`}`), card.Observed)))
 	}
 	return card.Merge(listings)[0]
 }

@@ -48,6 +48,8 @@ type Subject struct {
 	*Server
 	// Reported are tools that the organisation's hosts saw, beside the server's own.
 	Reported []card.ToolSummary
+	// ReportedScopes are the approved scopes that its hosts saw, beside the server's own.
+	ReportedScopes []string
 	// Locator is the endpoint, package or command that is being judged.
 	Locator string
 	// Vouching is the signature over the address that is being judged. A card that

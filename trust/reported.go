@@ -47,7 +47,7 @@ func (c *Coverage) knowsSubject(fact card.Fact) bool {
 
 // subject returns the server as a policy's rules see it.
 func (m match) subject() Subject {
-	subject := Subject{Server: m.server, Reported: m.reportedTools(), Locator: m.endpoint + m.launch, Vouching: m.vouching()}
+	subject := Subject{Server: m.server, Reported: m.reportedTools(), ReportedScopes: m.reportedScopes(), Locator: m.endpoint + m.launch, Vouching: m.vouching()}
 	if m.report == nil {
 		subject.Revision = m.server.revision
 	}
@@ -55,6 +55,22 @@ func (m match) subject() Subject {
 		subject.Release = m.server.Number
 	}
 	return subject
+}
+
+
+func (m match) reportedScopes() []string {
+	if m.baseline == nil {
+		return nil
+	}
+	return m.baseline.Coverage.ReportedScopes
+}
+
+// AllScopes returns every scope that a policy must judge.
+func (s Subject) AllScopes() []string {
+	if len(s.ReportedScopes) == 0 {
+		return s.Scopes
+	}
+	return united(s.Scopes, s.ReportedScopes)
 }
 
 // reportedTools are those from hosts that count for a match.

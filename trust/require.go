@@ -32,10 +32,7 @@ func (r *Requirements) failures(m match) []Reason {
 		}
 	}
 	for _, pattern := range r.ForbidScopes {
-		scopes := m.server.Scopes
-		if m.baseline != nil {
-			scopes = slices.Concat(scopes, m.baseline.Coverage.ReportedScopes)
-		}
+		scopes := Subject{Server: m.server, ReportedScopes: m.reportedScopes()}.AllScopes()
 		forbidden := func(scope string) bool { return wildcard(strings.ToLower(pattern), strings.ToLower(scope)) }
 		if i := slices.IndexFunc(scopes, forbidden); i >= 0 {
 			reasons = append(reasons, Reason{ReasonScopeForbidden, fmt.Sprintf("The policy forbids the scope %s.", card.Quote(scopes[i]))})

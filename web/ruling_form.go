@@ -24,6 +24,7 @@ type rulingForm struct {
 	// The rest is as the admin entered it. Ticked counts only without AllTools.
 	AllTools        bool
 	Ticked          []string
+	Varying         []string
 	TakenUp         []factName
 	Expires, Values string
 	Args, Env       string
@@ -47,7 +48,7 @@ func nameOfFact(fact v1.ReportedFact) factName {
 func newRulingForm(review v1.Review) rulingForm {
 	terms := review.Terms
 	return rulingForm{
-		Reviewed: review.Reviewed, Carried: terms, AllTools: terms.Tools == nil, Ticked: terms.Tools,
+		Reviewed: review.Reviewed, Carried: terms, AllTools: terms.Tools == nil, Ticked: terms.Tools, Varying: terms.Varying,
 		Expires: dayOf(terms.ExpiresAt), Values: valueLines(terms), Unpinned: terms.AllowUnpinned,
 		Args: patternLines(terms.Args), Env: strings.Join(terms.Env, " "),
 	}
@@ -60,11 +61,12 @@ func (r *request) readRulingForm() (form rulingForm, contradicted bool, err erro
 		AllTools: r.field("tools") != "some", Expires: r.field("expires"), Values: r.field("values"),
 		Args: r.field("args"), Env: r.field("env"), Unpinned: r.field("unpinned") != "", Note: r.field("note"),
 	}
-	var errs [4]error
+	var errs [5]error
 	form.Reviewed, errs[0] = decodeField[v1.Reviewed](r.field("reviewed"))
 	form.Carried, errs[1] = decodeField[trust.Terms](r.field("carried"))
 	form.Ticked, errs[2] = decodeFields[string](r.form()["tool"])
 	form.TakenUp, errs[3] = decodeFields[factName](r.form()["take_up"])
+	form.Varying, errs[4] = decodeFields[string](r.form()["varying"])
 	if errors.Join(errs[:]...) != nil || form.Reviewed.ServerID != r.id() {
 		return form, false, errDamagedForm
 	}
@@ -80,7 +82,7 @@ func (r *request) readRulingForm() (form rulingForm, contradicted bool, err erro
 // exact term that it stands for, such as the hour of an expiry.
 func (f rulingForm) approval() (v1.ApprovalRequest, error) {
 	request := v1.ApprovalRequest{Reviewed: f.Reviewed, Terms: f.Carried, Note: f.Note}
-	request.AllowUnpinned, request.Tools = f.Unpinned, nil
+	request.AllowUnpinned, request.Varying, request.Tools = f.Unpinned, f.Varying, nil
 	if !f.AllTools {
 		request.Tools = append([]string{}, f.Ticked...) // nil would mean all
 	}
@@ -116,11 +118,14 @@ func (f rulingForm) movedTo(review v1.Review) (moved rulingForm, replaced bool) 
 		return moved, true
 	}
 	moved = f
-	moved.Reviewed, moved.Carried, moved.Ticked, moved.TakenUp = review.Reviewed, review.Terms, nil, nil
-	ticked, takenUp := setOf(f.Ticked), setOf(f.TakenUp)
+	moved.Reviewed, moved.Carried, moved.Ticked, moved.Varying, moved.TakenUp = review.Reviewed, review.Terms, nil, nil, nil
+	ticked, varying, takenUp := setOf(f.Ticked), setOf(f.Varying), setOf(f.TakenUp)
 	for _, tool := range review.Tools {
 		if ticked[tool.Name] {
 			moved.Ticked = append(moved.Ticked, tool.Name)
+		}
+		if varying[tool.Name] {
+			moved.Varying = append(moved.Varying, tool.Name)
 		}
 	}
 	for _, fact := range review.Refused {
@@ -144,6 +149,12 @@ func toolsToTick(review v1.Review) []v1.ToolChoice {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(review.Tools), func(tool v1.ToolChoice) bool { return refused[tool.Name] && !offered[tool.Name] })
+}
+
+// toolsThatMayVary returns the tools that vary already, or have just been seen to.
+func (f rulingForm) toolsThatMayVary(review v1.Review) []v1.ToolChoice {
+	varying := setOf(slices.Concat(f.Carried.Varying, f.Varying))
+	return slices.DeleteFunc(slices.Clone(review.Tools), func(tool v1.ToolChoice) bool { return !tool.Varies && !varying[tool.Name] })
 }
 
 func setOf[T comparable](items []T) map[T]bool {

@@ -54,7 +54,7 @@ const (
 	TextApproved TextStatus = "approved"
 )
 
-// Text is one form of a tool, a prompt, a template or the instructions.
+// Text is one form of a tool, a prompt, a template, a skill or the instructions.
 type Text struct {
 	ID      card.Fingerprint `json:"id" doc:"The id of the fact."`
 	Kind    card.Kind        `json:"kind"`
@@ -72,6 +72,7 @@ type ToolChoice struct {
 	card.ToolSummary
 	Chosen bool `json:"chosen" doc:"The review's terms allow it."`
 	New    bool `json:"new,omitzero" doc:"The approval in force allows no tool of this name."`
+	Varies bool `json:"varies,omitzero" doc:"It differs from its approved form in dates and numbers alone, which the term varying would let pass."`
 }
 
 // Refusal is an earlier rejection or withdrawal.

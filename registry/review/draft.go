@@ -119,6 +119,9 @@ func (m *material) requested(request v1.ApprovalRequest, now time.Time) (*draft,
 	if _, err := d.rules(); err != nil {
 		return nil, err
 	}
+	if err := d.checkVarying(); err != nil {
+		return nil, err
+	}
 	if len(d.coverage.Earlier) > trust.MaxReleases {
 		return nil, failure.New(failure.Conflict, "%d earlier releases are approved, which is the most that a server can have: retire some first", trust.MaxReleases)
 	}

@@ -23,6 +23,8 @@ type material struct {
 	// compared is the approval that the version is held against, with the changes in full:
 	// the baseline or, for another release of a local server, that of the newest release.
 	compared *trust.Baseline
+	// approvedFacts are those of the version that compared is of.
+	approvedFacts card.Facts
 	// rulings are the latest ones, oldest first.
 	rulings []trust.Baseline
 	reports store.Reports
@@ -59,7 +61,9 @@ func load(ctx context.Context, db store.Queries, org string, servers ...*trust.S
 		if m.compared == nil {
 			continue
 		}
-		m.compared.Compare(surfaces[m.version(m.compared.Number)], m.surface, m.server)
+		approved := surfaces[m.version(m.compared.Number)]
+		m.approvedFacts = approved.Facts
+		m.compared.Compare(approved, m.surface, m.server)
 		if err := m.compareWithRelease(ctx, db); err != nil {
 			return nil, err
 		}
@@ -81,7 +85,7 @@ func (m *material) compareWithRelease(ctx context.Context, db store.Queries) err
 		return nil
 	}
 	_, approved, err := db.Version(ctx, m.server.ID, chosen.Number)
-	m.compared, chosen.Changes = chosen, chosen.Diff(approved, m.surface, m.server)
+	m.compared, m.approvedFacts, chosen.Changes = chosen, approved.Facts, chosen.Diff(approved, m.surface, m.server)
 	return err
 }
 

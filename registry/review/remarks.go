@@ -47,7 +47,7 @@ func (d *draft) remarks(now time.Time) (remarks []string) {
 	if left := except(tools, d.terms.Tools); d.terms.Tools != nil && len(left) > 0 {
 		remark("Not approved: %s.", some(left))
 	}
-	return append(remarks, d.launchRemarks(now)...)
+	return slices.Concat(remarks, d.varyingRemarks(), d.launchRemarks(now))
 }
 
 // settles reports whether the approval takes a reported fact out of the queue.
@@ -77,6 +77,9 @@ func keptTerms(before, after trust.Terms, tools []string) trust.Terms {
 	}
 	if slices.Equal(before.Env, after.Env) {
 		kept.Env = after.Env
+	}
+	if len(except(after.Varying, before.Varying)) == 0 {
+		kept.Varying = after.Varying
 	}
 	if before.ExpiresAt.Equal(after.ExpiresAt) {
 		kept.ExpiresAt = after.ExpiresAt

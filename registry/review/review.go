@@ -161,10 +161,11 @@ func (d *draft) texts(changes []v1.ReviewChange) (texts []v1.Text) {
 func (d *draft) tools() []v1.ToolChoice {
 	baseline, refused := d.compared, without(d.refused(), d.named.Contains)
 	unseen := paging.Map(d.unseenTools().AllowedTools, func(tool trust.Definition) card.ToolSummary { return card.ToolSummary{Name: tool.Name} })
+	varied := d.variedTools()
 	return paging.Map(card.JoinTools(without(d.facts, refused.Contains).Tools(), unseen), func(tool card.ToolSummary) v1.ToolChoice {
 		return v1.ToolChoice{
 			ToolSummary: tool, Chosen: d.coverage.AllowedTools.Names(tool.Name),
-			New: baseline != nil && !baseline.Coverage.AllowedTools.Names(tool.Name),
+			New: baseline != nil && !baseline.Coverage.AllowedTools.Names(tool.Name), Varies: slices.Contains(varied, tool.Name),
 		}
 	})
 }

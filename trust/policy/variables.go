@@ -65,7 +65,7 @@ type Signer struct {
 func serverOf(s trust.Subject) *Judged {
 	server := &Judged{
 		Name: s.Name, Version: s.Version, Origin: s.Origin, Packages: s.Packages, Commands: s.Commands,
-		Auth: s.Auth, Scopes: s.Scopes, ToolsKnown: s.ToolsShown(),
+		Auth: s.Auth, Scopes: s.AllScopes(), ToolsKnown: s.ToolsShown(),
 	}
 	for _, e := range s.Endpoints {
 		pattern := e.Pattern()

@@ -14,6 +14,8 @@ import (
 type termFlags struct {
 	Tool          []string   `group:"Terms" xor:"tools" sep:"none" placeholder:"NAME" help:"Approve only the tools so named. Repeatable."`
 	AllTools      bool       `group:"Terms" xor:"tools" help:"Approve all tools, also if only some were before."`
+	Varying       []string   `group:"Terms" xor:"varying" sep:"none" placeholder:"TOOL" help:"Let the dates and numbers in this tool's descriptions change without a review. Repeatable."`
+	NoVarying     bool       `group:"Terms" xor:"varying" help:"Let no tool vary any more."`
 	Expires       cli.Expiry `group:"Terms" placeholder:"WHEN" help:"When a review is due again: a duration such as 90d, a time, or never."`
 	Value         []string   `group:"Terms" sep:"none" placeholder:"NAME=VALUE" help:"Allow a value, or any, for a template variable, query parameter or placeholder, in place of its earlier values. Repeatable."`
 	DropValue     []string   `group:"Terms" sep:"none" placeholder:"NAME" help:"Allow no value for this name any more. Repeatable."`
@@ -34,8 +36,8 @@ func (f *termFlags) Validate() error {
 }
 
 func (f *termFlags) editsTerms() bool {
-	return len(f.Tool)+len(f.Value)+len(f.DropValue)+len(f.Args)+len(f.Env) > 0 ||
-		f.AllTools || f.ShownArgs || f.NoEnv || f.Expires.Given || f.AllowUnpinned != nil
+	return len(f.Tool)+len(f.Varying)+len(f.Value)+len(f.DropValue)+len(f.Args)+len(f.Env) > 0 ||
+		f.AllTools || f.NoVarying || f.ShownArgs || f.NoEnv || f.Expires.Given || f.AllowUnpinned != nil
 }
 
 // edit returns the terms with those replaced that a flag speaks of.
@@ -45,6 +47,10 @@ func (f *termFlags) edit(terms trust.Terms) trust.Terms {
 	} else if len(f.Tool) > 0 {
 		terms.Tools = slices.Compact(slices.Sorted(slices.Values(f.Tool)))
 	}
+	if f.NoVarying {
+		terms.Varying = nil
+	}
+	terms.Varying = slices.Compact(slices.Sorted(slices.Values(slices.Concat(terms.Varying, f.Varying))))
 	if f.ShownArgs || len(f.Args) > 0 {
 		terms.Args = f.Args
 	}
