@@ -8,42 +8,48 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/http/cookiejar"
 	"net/url"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
+	"golang.org/x/net/publicsuffix"
 	"golang.org/x/oauth2"
 
 	"github.com/carded-mcp/carded/card"
 )
 
-// Endpoint is a remote server to which messages are relayed.
+// Endpoint is a remote server.
 type Endpoint struct {
 	URL string
-	// Header goes with every request.
+	// Header goes with every request to the endpoint's own site, and to no other.
 	Header http.Header
-	// HTTP is by default [http.DefaultClient].
+	// HTTP is by default [http.DefaultClient]. Without a cookie jar of its own, it
+	// gets one for each connection, so that a balancer keeps that on one replica.
 	HTTP *http.Client
-	// OAuth, if set, signs in when the server asks for that.
+	// OAuth, if set, signs in when the server asks for that. Its token goes where Header does.
 	OAuth auth.OAuthHandler
+	// Follow says whether a redirect to another address may be followed, and is asked
+	// each time. Without it none is. A call that is not followed fails with a [*RedirectError].
+	Follow func(card.Address) bool
+
+	// confined keeps Header even from a redirect's target on the same site.
+	confined bool
+	// redirected is told of each other address that the server is found to lead to.
+	redirected func(card.Address)
 }
 
 // Dial is a [Dialer]. The connection speaks Streamable HTTP or, if the server
-// turns that down, HTTP+SSE. It follows no redirect to another address, since that
-// would be a server which nobody has decided on.
+// turns that down, HTTP+SSE.
 func (e Endpoint) Dial(lifetime context.Context) (Conn, error) {
 	address, err := card.ParseAddress(e.URL)
 	if err != nil {
 		return nil, err
 	}
-	client := *cmp.Or(e.HTTP, http.DefaultClient)
-	client.CheckRedirect = func(next *http.Request, via []*http.Request) error {
-		if target, err := card.ParseAddress(next.URL.String()); err != nil || target != address || len(via) > 1 {
-			return errors.New("the server redirects to another address")
-		}
-		return nil
+	c := &httpConn{endpoint: e, address: address, client: *cmp.Or(e.HTTP, http.DefaultClient), incoming: make(chan arrival), calls: map[string]context.CancelFunc{}}
+	c.client.CheckRedirect = c.checkRedirect
+	if c.client.Jar == nil {
+		c.client.Jar, _ = cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List}) // it never fails
 	}
-	e.HTTP = &client
-	c := &httpConn{endpoint: e, site: address.Site(), incoming: make(chan arrival), calls: map[string]context.CancelFunc{}}
 	c.lifetime, c.end = context.WithCancelCause(lifetime)
 	return c, nil
 }
@@ -52,7 +58,7 @@ func (e Endpoint) Dial(lifetime context.Context) (Conn, error) {
 func (c *httpConn) do(ctx context.Context, method, target string, header http.Header, body []byte) (*http.Response, error) {
 	signIns := c.signIns.Load()
 	resp, err := c.doOnce(ctx, method, target, header, body)
-	if err != nil || c.endpoint.OAuth == nil || method == http.MethodDelete || challengeOf(resp) == nil {
+	if err != nil || c.endpoint.OAuth == nil || method == http.MethodDelete || challengeOf(resp) == nil || !c.entrusts(resp.Request.URL) {
 		return resp, err
 	}
 	if err := c.signIn(resp, signIns); err != nil {
@@ -83,12 +89,14 @@ func (c *httpConn) doOnce(ctx context.Context, method, target string, header htt
 	if err != nil {
 		return nil, withoutURL(err)
 	}
-	maps.Copy(req.Header, c.endpoint.Header)
-	maps.Copy(req.Header, header)
-	if token := c.token(); token != nil {
-		token.SetAuthHeader(req)
+	if c.entrusts(req.URL) {
+		maps.Copy(req.Header, c.endpoint.Header)
+		if token := c.token(); token != nil {
+			token.SetAuthHeader(req)
+		}
 	}
-	resp, err := c.endpoint.HTTP.Do(req)
+	maps.Copy(req.Header, header)
+	resp, err := c.client.Do(req)
 	return resp, withoutURL(err)
 }
 

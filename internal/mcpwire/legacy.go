@@ -36,6 +36,7 @@ func (c *httpConn) openLegacy(ctx context.Context) bool {
 				if !c.setPostBack(resp.Request.URL, string(e.data)) {
 					return
 				}
+				c.noteRedirects(resp)
 				opened <- true
 				defer c.end(ErrSessionGone)
 			}
@@ -49,17 +50,22 @@ func (c *httpConn) openLegacy(ctx context.Context) bool {
 	}
 }
 
-// setPostBack refuses another site, which would get our headers and the host's calls.
+// setPostBack refuses another site than the stream's, which would get our headers and the host's calls.
 func (c *httpConn) setPostBack(base *url.URL, reference string) bool {
 	target, err := base.Parse(strings.TrimSpace(reference))
 	if err != nil {
 		return false
 	}
-	if address, err := card.ParseAddress(target.String()); err != nil || address.Site() != c.site {
+	address, err := card.ParseAddress(target.String())
+	if stream, _ := card.ParseAddress(base.String()); err != nil || address.Site() != stream.Site() {
 		return false
 	}
+	entrusted := c.entrusts(base)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.postBack = target.String()
+	if entrusted {
+		c.ownPostBack = address
+	}
 	return true
 }

@@ -2,12 +2,14 @@ package mcpwire
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/carded-mcp/carded/internal/rawjson"
 )
@@ -36,6 +38,8 @@ type Message struct {
 	// Tool is the definition of the tool that a request calls. It is not sent,
 	// but says which arguments HTTP repeats in headers.
 	Tool jsontext.Value
+	// failure is why the transport failed a call. It is not sent; see [Message.Err].
+	failure error
 }
 
 // Conn carries messages to and from a peer. Write is safe for concurrent use.
@@ -123,6 +127,33 @@ func (m Message) Fail(code int, text string, more ...rawjson.Member) Message {
 	return Message{ID: m.ID, Error: append(failure, more...).JSON()}
 }
 
+// failedBy returns the response for a call that the transport could not complete.
+func (m Message) failedBy(err error) Message {
+	response := m.Fail(jsonrpc.CodeInternalError, err.Error())
+	response.failure = err
+	return response
+}
+
+// Err returns nil unless the message is a response with an error. The server's own
+// error is a [*jsonrpc.Error]. A transport's may be [ErrNeverRan], a [*RedirectError]
+// or a [*StatusError].
+func (m Message) Err() error {
+	switch {
+	case m.Error == nil:
+		return nil
+	case m.failure != nil:
+		return m.failure
+	}
+	return readError(m.Error)
+}
+
+// readError makes the best of an error of any shape, such as a bare string.
+func readError(text jsontext.Value) *jsonrpc.Error {
+	members, _ := rawjson.ReadObject(text)
+	code, _ := strconv.ParseInt(string(members.Get("code")), 10, 64)
+	return &jsonrpc.Error{Code: code, Message: cmp.Or(members.Text("message"), string(text)), Data: []byte(members.Get("data"))}
+}
+
 // JSON returns the message as one line, without the line's end.
 func (m Message) JSON() []byte {
 	object := rawjson.Object{{Name: "jsonrpc", Value: jsontext.Value(`"2.0"`)}}
@@ -152,4 +183,9 @@ func Key(id jsontext.Value) string {
 		return `"` + text
 	}
 	return string(id)
+}
+
+// isAnsweredBy reports whether a message is the response to this call.
+func (m Message) isAnsweredBy(response Message) bool {
+	return m.IsCall() && response.Method == "" && Key(response.ID) == Key(m.ID)
 }

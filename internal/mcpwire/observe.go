@@ -22,10 +22,6 @@ const (
 )
 
 const (
-	// maxPages ends a list that never does.
-	maxPages = 1000
-	// maxListBytes leaves room for the greeting in a document of the largest size.
-	maxListBytes = card.MaxDocumentBytes - 1<<20
 	// lastSessionVersion is the newest protocol version that starts with initialize.
 	lastSessionVersion = "2025-11-25"
 )
@@ -129,7 +125,7 @@ func (p *pager) read(spec card.ListSpec, request listRequest) (list card.List) {
 
 func (p *pager) readPages(list *card.List, field string, ask func(cursor string) error) error {
 	seen := map[string]bool{}
-	for cursor := ""; len(seen) < maxPages; {
+	for cursor := ""; len(seen) < MaxPages; {
 		seen[cursor] = true
 		// The SDK may reject a result that does not fit its types. We have it anyway.
 		err := ask(cursor)
@@ -145,8 +141,8 @@ func (p *pager) readPages(list *card.List, field string, ask func(cursor string)
 		if err != nil {
 			return err
 		}
-		list.Items = append(list.Items, page.Items...)
-		cursor = page.NextCursor
+		list.Items = append(list.Items, page.Entries...)
+		cursor = page.With(nil).Text(nextCursor)
 		if cursor == "" {
 			list.Whole = true
 			return nil
@@ -154,5 +150,5 @@ func (p *pager) readPages(list *card.List, field string, ask func(cursor string)
 			return errors.New("the pages go round in a circle")
 		}
 	}
-	return fmt.Errorf("the list has more than %d pages", maxPages)
+	return fmt.Errorf("the list has more than %d pages", MaxPages)
 }

@@ -174,7 +174,6 @@ func TestListsThatBreakOff(t *testing.T) {
 		"an outage, then sign-in":  {map[string]reply{listTools: down, listPrompts: signIn}, "502", true},
 		"promised tools are amiss": {map[string]reply{listTools: unknown}, "no such method", false},
 		"no prompts after all":     {map[string]reply{listPrompts: unknown}, "", false},
-		"duplicate keys":           {map[string]reply{listTools: withMember(`"result":{"tools":[{}],"tools":[]}`)}, "duplicate", false},
 		"a circle":                 {map[string]reply{listTools: withMember(`"result":{"tools":[],"nextCursor":"x"}`)}, "circle", false},
 		"no end":                   {map[string]reply{listTools: withMember(`"result":{"tools":[],"nextCursor":"CURSORx"}`)}, "1000 pages", false},
 	} {

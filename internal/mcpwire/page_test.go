@@ -1,6 +1,7 @@
 package mcpwire_test
 
 import (
+	"errors"
 	"reflect"
 	"testing"
 
@@ -10,29 +11,38 @@ import (
 	"github.com/carded-mcp/carded/internal/mcpwire"
 )
 
-var pages = map[string]*mcpwire.Page{
-	`{"tools":[{"name":"a","n":1e400}],"nextCursor":"2"}`: {Items: []jsontext.Value{[]byte(`{"name":"a","n":1e400}`)}, NextCursor: "2"},
-	`{"tools":null,"nextCursor":null}`:                    {},
-	`{"tools":[],"tools":[{"name":"a"}]}`:                 nil,
-	`{"tools":[{"name":"a","name":"b"}]}`:                 nil,
-	`{"tools":[{"name":"\ud800"}]}`:                       nil,
-	`{"tools":[],"nextCursor":2}`:                         nil,
-	`{"tools":{}}`:                                        nil,
-	`{"Tools":[]}`:                                        nil,
-	`null`:                                                nil,
+// pages has each result as it is written again, or "" if it cannot be read.
+var pages = map[string]string{
+	`{"tools":[{"name":"a","n":1e400}],"nextCursor":"2"}`: `{"tools":[{"name":"a","n":1e400}],"nextCursor":"2"}`,
+	`{"tools":null,"nextCursor":null,"ttlMs":5}`:          `{"ttlMs":5,"tools":[]}`,
+	`{}`:                                    `{"tools":[]}`,
+	`{"tools":[],"nextCursor":""}`:          `{"tools":[],"nextCursor":""}`,
+	`{"tools":[],"nextCursor":2}`:           `{"tools":[],"nextCursor":2}`,
+	`{"tools":[1],"tools":[2],"Tools":[3]}`: `{"tools":[1,2,3]}`,
+	`{"tools":[],"next_cursor":"a","nextCursor":null}`: `{"tools":[],"nextCursor":"a"}`,
+	`{"tools":[{"name":"a","name":"b"}]}`:              `{"tools":[{"name":"a","name":"b"}]}`,
+	`{"tools":["\ud83d","` + "\xff" + `"]}`:            `{"tools":["\ud83d","` + "\xff" + `"]}`,
+	`{"tools":[],"nextCursor":"a","nextCursor":"b"}`:   "",
+	`{"tools":[],"nextCursor":{}}`:                     "",
+	`{"tools":{}}`:                                     "",
+	`{"tools":[1,]}`:                                   "",
+	`{"prompts":[]}`:                                   "",
+	`null`:                                             "",
 }
 
 func TestReadPage(t *testing.T) {
 	t.Parallel()
 	for result, want := range pages {
-		got, err := mcpwire.ReadPage([]byte(result), "tools")
-		if (err == nil) != (want != nil) || want != nil && !reflect.DeepEqual(got, *want) {
-			t.Errorf("ReadPage(%s) = %s, %v, want %v", result, got, err, want)
+		page, err := mcpwire.ReadPage([]byte(result), "tools")
+		_, unreadable := errors.AsType[*mcpwire.UnreadableError](err)
+		if got := page.With(page.Entries).JSON(); unreadable != (want == "") || !unreadable && string(got) != want {
+			t.Errorf("ReadPage(%s) = %s, %v, want %s", result, got, err, want)
 		}
 	}
 }
 
-// FuzzReadPage checks that a page which we accept is the same to a lenient parser.
+// FuzzReadPage checks that a lenient parser finds no entry that we do not, and that it
+// finds exactly ours in the page that we write.
 func FuzzReadPage(f *testing.F) {
 	for result := range pages {
 		f.Add([]byte(result))
@@ -42,10 +52,12 @@ func FuzzReadPage(f *testing.F) {
 		if err != nil {
 			return
 		}
-		var members map[string]jsontext.Value
-		var items []jsontext.Value
-		if jsonv1.Unmarshal(result, &members) != nil || jsonv1.Unmarshal(members["tools"], &items) != nil || !reflect.DeepEqual(items, page.Items) {
-			t.Errorf("we read %s, and a lenient parser %s", page.Items, items)
+		var sent, written struct{ Tools []jsontext.Value }
+		if jsonv1.Unmarshal(result, &sent) != nil || len(sent.Tools) > len(page.Entries) {
+			t.Errorf("we read %s, and a lenient parser %s", page.Entries, sent.Tools)
+		}
+		if jsonv1.Unmarshal(page.With(page.Entries).JSON(), &written) != nil || len(written.Tools)+len(page.Entries) > 0 && !reflect.DeepEqual(written.Tools, page.Entries) {
+			t.Errorf("we wrote %s, and a lenient parser read %s", page.Entries, written.Tools)
 		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 
 	"github.com/carded-mcp/carded/card"
@@ -15,10 +16,26 @@ type StatusError struct {
 	Response *http.Response // without its body
 	// Challenge is set if the answer asks for sign-in.
 	Challenge *card.Challenge
+	// cause is the JSON-RPC error in the body, if there is one.
+	cause error
 }
+
+func (e *StatusError) Unwrap() error { return e.cause }
 
 func (e *StatusError) Error() string {
 	return fmt.Sprintf("the server answered %d %s", e.Response.StatusCode, http.StatusText(e.Response.StatusCode))
+}
+
+// isRefusal reports whether the server understood a request and said no, so that
+// asking again would not help. An outage and a request for sign-in are no refusals.
+func isRefusal(err error) bool {
+	if status, ok := errors.AsType[*StatusError](err); ok {
+		code := status.Response.StatusCode
+		return status.Challenge == nil && code < http.StatusInternalServerError &&
+			code != http.StatusTooManyRequests && code != http.StatusRequestTimeout
+	}
+	_, refused := errors.AsType[*jsonrpc.Error](err)
+	return refused
 }
 
 // challengeIn returns the request for sign-in that an error stands for, if any.

@@ -11,13 +11,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-
+	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/rawjson"
 )
-
-// ErrSessionGone ends a connection to a remote server that may well take another.
-var ErrSessionGone = errors.New("the server ended the session")
 
 var errNoAnswer = errors.New("the server gave no answer that could be read")
 
@@ -37,7 +33,8 @@ const (
 // httpConn is a connection to an [Endpoint].
 type httpConn struct {
 	endpoint Endpoint
-	site     string
+	address  card.Address
+	client   http.Client
 	lifetime context.Context
 	end      context.CancelCauseFunc
 	incoming chan arrival
@@ -50,7 +47,13 @@ type httpConn struct {
 	session, version string
 	// postBack is set once the server has turned out to speak HTTP+SSE.
 	postBack string
-	calls    map[string]context.CancelFunc
+	// ownPostBack is the same, unless a redirect led to the stream that named it.
+	ownPostBack card.Address
+	calls       map[string]context.CancelFunc
+	// running counts the calls whose outcome has not been delivered.
+	running int
+	// forgotten means that the server no longer knows the session.
+	forgotten bool
 }
 
 func (c *httpConn) Read() (Message, error) {
@@ -78,8 +81,7 @@ func (c *httpConn) deliver(m Message, err error) {
 // Write does not wait for a call, whose failure comes back as its response.
 func (c *httpConn) Write(m Message) error {
 	if m.IsCall() {
-		c.start(m)
-		return nil
+		return c.start(m)
 	}
 	if m.Method == MethodCancelled && !c.abandon(Key(m.Parameters().Get("requestId"))) {
 		return nil
@@ -93,11 +95,15 @@ func (c *httpConn) Write(m Message) error {
 	return err
 }
 
-func (c *httpConn) start(call Message) {
-	ctx, cancel := context.WithCancel(c.lifetime)
+func (c *httpConn) start(call Message) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.forgotten {
+		return ErrNeverRan
+	}
+	ctx, cancel := context.WithCancel(c.lifetime)
 	c.calls[Key(call.ID)] = cancel
+	c.running++
 	go func() {
 		defer cancel()
 		err := c.post(ctx, call)
@@ -105,9 +111,14 @@ func (c *httpConn) start(call Message) {
 		delete(c.calls, Key(call.ID))
 		c.mu.Unlock()
 		if err != nil && ctx.Err() == nil {
-			c.deliver(call.Fail(jsonrpc.CodeInternalError, err.Error()), nil)
+			c.deliver(call.failedBy(err), nil)
 		}
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.running--
+		c.endIfForgotten()
 	}()
+	return nil
 }
 
 // abandon closes a call's stream, and reports whether the server has to be told
@@ -144,9 +155,6 @@ func (c *httpConn) post(ctx context.Context, m Message) error {
 	}
 	defer resp.Body.Close()
 	switch {
-	case resp.StatusCode == http.StatusNotFound && header.Get(sessionHeader) != "":
-		c.end(ErrSessionGone)
-		return ErrSessionGone
 	case resp.StatusCode >= http.StatusMultipleChoices:
 		return c.refused(ctx, m, resp)
 	case !m.IsCall() || postBack != "":
@@ -171,13 +179,18 @@ func (c *httpConn) post(ctx context.Context, m Message) error {
 // server's own error where there is one.
 func (c *httpConn) refused(ctx context.Context, m Message, resp *http.Response) error {
 	text, _ := io.ReadAll(io.LimitReader(resp.Body, pipeBytes)) // the status says enough without it
-	failure := &StatusError{resp, challengeOf(resp)}
+	if (resp.Request.Header.Get(sessionHeader) != "" || c.legacyTarget() != "") && saysSessionUnknown(resp.StatusCode, text, m) {
+		c.forget()
+		return ErrNeverRan
+	}
+	failure := &StatusError{Response: resp, Challenge: challengeOf(resp)}
 	if m.Method == MethodInitialize && failure.Challenge == nil && resp.StatusCode < http.StatusInternalServerError &&
 		c.legacyTarget() == "" && c.openLegacy(ctx) {
 		return c.post(ctx, m)
 	}
 	if answer, err := ParseMessage(text); err == nil && answer.Error != nil && m.IsCall() {
-		c.deliver(Message{ID: m.ID, Error: answer.Error}, nil)
+		failure.cause = answer.Err()
+		c.deliver(Message{ID: m.ID, Error: answer.Error, failure: failure}, nil)
 		return nil
 	}
 	return failure

@@ -75,7 +75,7 @@ func (w *wire) note(resp *http.Response, err error) {
 	defer w.mu.Unlock()
 	w.failure = err
 	if err == nil && resp.StatusCode >= http.StatusBadRequest {
-		w.failure = &StatusError{resp, challengeOf(resp)}
+		w.failure = &StatusError{Response: resp, Challenge: challengeOf(resp)}
 	}
 }
 

@@ -3,10 +3,7 @@
 package rawjson
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -22,38 +19,27 @@ type Member struct {
 	Value jsontext.Value
 }
 
+// MaxMembers bounds an [Object], whose members can take far more memory than their text.
+const MaxMembers = 10_000
+
 // ReadObject splits an object into its members, which share memory with it. Each
 // of the sensitive names may occur only once and only in that spelling, so that
-// no parser finds another value under it. With that error come the members.
+// no parser finds another value under it. With any error come the members that were
+// read before it.
 func ReadObject(text []byte, sensitive ...string) (Object, error) {
-	// What lies deeper is passed on as it is, and is for its reader to judge.
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	if start, err := decoder.ReadToken(); err != nil || start.Kind() != '{' {
-		return nil, errNoObject
-	}
 	var object Object
-	for {
-		token, err := decoder.ReadToken()
-		if err != nil {
-			return nil, errNoObject
-		} else if token.Kind() == '}' {
-			break
+	err := EachMember(text, func(member Member) error {
+		if len(object) == MaxMembers {
+			return fmt.Errorf("it has more than %d members", MaxMembers)
 		}
-		name := token.String()
-		value, err := decoder.ReadValue()
-		if err != nil {
-			return nil, errNoObject
-		}
-		end := int(decoder.InputOffset())
-		object = append(object, Member{name, text[end-len(value) : end : end]})
-	}
-	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
-		return nil, errNoObject
+		object = append(object, member)
+		return nil
+	})
+	if err != nil {
+		return object, err
 	}
 	return object, object.checkSpelling(sensitive)
 }
-
-var errNoObject = errors.New("it is not one JSON object")
 
 func (o Object) checkSpelling(sensitive []string) error {
 	for _, name := range sensitive {
@@ -99,9 +85,12 @@ func (o Object) Text(name string) string {
 	return string(text)
 }
 
-// Child returns a member that is an object, or nil.
+// Child returns a member that is an object of at most [MaxMembers], or nil.
 func (o Object) Child(name string) Object {
-	child, _ := ReadObject(o.Get(name)) // anything else has no members
+	child, err := ReadObject(o.Get(name))
+	if err != nil {
+		return nil
+	}
 	return child
 }
 
@@ -135,7 +124,11 @@ func String(text string) jsontext.Value {
 
 // Array returns values as a JSON array.
 func Array(values []jsontext.Value) jsontext.Value {
-	text := []byte{'['}
+	size := len("[]")
+	for _, value := range values {
+		size += len(value) + len(",")
+	}
+	text := append(make([]byte, 0, size), '[')
 	for i, value := range values {
 		if i > 0 {
 			text = append(text, ',')
