@@ -24,10 +24,14 @@ func EachElement(text []byte, visit func(jsontext.Value) error) error {
 	return split(text, '[', errNoArray, func(element Member) error { return visit(element.Value) })
 }
 
-// split checks only the syntax of what lies deeper. Repeated names and broken
-// Unicode there are for its reader to judge.
+// NewDecoder returns a decoder that reads text in place, and checks only its syntax.
+// Repeated names and broken Unicode are for the reader of each value to judge.
+func NewDecoder(text []byte) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}
+
 func split(text []byte, kind jsontext.Kind, malformed error, visit func(Member) error) error {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	decoder := NewDecoder(text)
 	if start, err := decoder.ReadToken(); err != nil || start.Kind() != kind {
 		return malformed
 	}
@@ -56,4 +60,33 @@ func split(text []byte, kind jsontext.Kind, malformed error, visit func(Member) 
 		return malformed
 	}
 	return nil
+}
+
+// Find returns the value at a path of names, or nil. Of a repeated name it takes the
+// last, as most parsers do.
+func Find(text []byte, path ...string) jsontext.Value {
+	for _, name := range path {
+		var found jsontext.Value
+		err := EachMember(text, func(member Member) error {
+			if member.Name == name {
+				found = member.Value
+			}
+			return nil
+		})
+		if err != nil {
+			return nil
+		}
+		text = found
+	}
+	return text
+}
+
+// Text returns the text of a string, and "" for any other value. Broken Unicode, such as
+// half an emoji, becomes U+FFFD.
+func Text(value jsontext.Value) string {
+	if !bytes.HasPrefix(value, []byte{'"'}) {
+		return ""
+	}
+	text, _ := jsontext.AppendUnquote(nil, value) // it replaces what it complains of
+	return string(text)
 }
