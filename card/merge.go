@@ -179,8 +179,8 @@ func (g *groups) joinByLabel() {
 	}
 	for i, listing := range g.listings {
 		for _, url := range listing.pointsTo {
-			address, _ := ParseAddress(url) // an unusable pointer matches no document
-			if targets := byDocument[RequestURL(address.String(), url)]; len(targets) == 1 {
+			url, _ = DocumentURL(url) // an unusable pointer matches no document
+			if targets := byDocument[url]; len(targets) == 1 {
 				g.join(i, targets[0])
 			}
 		}

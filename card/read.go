@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Document is a file as a site served it.
@@ -23,6 +24,8 @@ type Reading struct {
 	Resource *Resource
 	// Problems are the parts that were passed over.
 	Problems []Problem
+	// Cut means that the document lists more than was read; see [Priority.Read].
+	Cut bool
 }
 
 // Pointer leads from one document to a card or catalog.
@@ -53,19 +56,30 @@ const (
 // document that is sound but describes no MCP server gives an empty Reading. The
 // error is always a *[Problem].
 func Read(documentURL, location string, body []byte) (Reading, error) {
+	root, r, err := beginReading(documentURL, location, body)
+	if err != nil {
+		return Reading{}, err
+	}
+	r.document(root, 0)
+	return r.result()
+}
+
+func beginReading(documentURL, location string, body []byte) (value, reader, error) {
 	root, problem := parseDocument(body)
 	if problem != nil {
 		problem.URL = documentURL
-		return Reading{}, problem
+		return value{}, reader{}, problem
 	}
 	base, err := url.Parse(location)
 	if err != nil {
 		base = &url.URL{}
 	}
-	r := reader{url: documentURL, base: base}
-	r.document(root, 0)
+	return root, reader{url: documentURL, base: base}, nil
+}
+
+func (r *reader) result() (Reading, error) {
 	if r.overflow != nil {
-		r.overflow.URL = documentURL
+		r.overflow.URL = r.url
 		return Reading{}, r.overflow
 	}
 	// Merge takes labels from the first listing, which must not be a matter of list order.
@@ -84,8 +98,12 @@ type reader struct {
 	base *url.URL
 	// These count what has been read, repeats included.
 	facts, factBytes, pointers int
-	// overflow refuses the whole document: part of a card would hide the rest.
+	// overflow ends the reading. No server is kept in part, which would hide the rest.
 	overflow *Problem
+	// only, if set, leaves out the servers and pointers that it does not name.
+	only *Priority
+	// skimming keeps names, addresses and pointers, and no facts.
+	skimming bool
 }
 
 // count charges a fact to the document's limits.
@@ -139,14 +157,16 @@ func (r *reader) manifest(root value, wholeDocument bool) {
 		}
 	}
 	first := len(r.Listings)
-	own := r.newDraft(root, false)
-	switch {
-	case len(entries) == 0:
+	isOneServer := root.get("serverinfo").isObject() && len(entries) == 1
+	own := r.newDraft("", func(d *draft) {
+		d.read(root, false)
+		if isOneServer {
+			d.read(asEntry(entries[0]), true)
+		}
+	})
+	if len(entries) == 0 || isOneServer {
 		r.finish(own)
-	case root.get("serverinfo").isObject() && len(entries) == 1:
-		own.read(asEntry(entries[0]), true)
-		r.finish(own)
-	default:
+	} else {
 		r.servers(entries, root)
 		if len(own.addresses) > 0 || len(r.Listings) == first {
 			r.finish(own)
@@ -160,12 +180,15 @@ func (r *reader) manifest(root value, wholeDocument bool) {
 // servers reads the entries of a list. What the enclosing document says about
 // sign-in, inputs and tools holds for each of them.
 func (r *reader) servers(entries []value, enclosing value) {
-	shared := draft{reader: r, sources: Declared}
-	for _, section := range sectionsOf(enclosing) {
-		shared.readOffers(section)
-		shared.readAuth(section)
-		shared.readInputs(section)
-	}
+	shared := sync.OnceValue(func() Facts {
+		d := draft{reader: r, sources: Declared}
+		for _, section := range sectionsOf(enclosing) {
+			d.readOffers(section)
+			d.readAuth(section)
+			d.readInputs(section)
+		}
+		return d.Facts
+	})
 	for _, entry := range entries {
 		if r.overflow != nil {
 			return
@@ -173,15 +196,14 @@ func (r *reader) servers(entries []value, enclosing value) {
 		if isOtherProtocol(entry) {
 			continue
 		}
-		d := r.newDraft(asEntry(entry), true)
+		d := r.newDraft(label(entry.key, maxLabelBytes), func(d *draft) { d.read(asEntry(entry), true) })
 		if !d.isServer() {
 			continue
 		}
-		d.Name = cmp.Or(d.Name, label(entry.key, maxLabelBytes))
-		for _, fact := range shared.Facts {
+		for _, fact := range shared() {
 			r.count(fact)
 		}
-		d.Facts = append(d.Facts, shared.Facts...)
+		d.Facts = append(d.Facts, shared()...)
 		r.finish(d)
 	}
 }
@@ -190,18 +212,19 @@ func (r *reader) servers(entries []value, enclosing value) {
 func asEntry(v value) value { return asObject("url", v) }
 
 func (r *reader) finish(d *draft) {
-	if !d.isServer() {
+	if !d.isServer() || r.overflow != nil {
 		return
 	}
 	d.Facts = Union(d.Facts)
 	d.addresses, d.absolute = sortedSet(d.addresses), sortedSet(d.absolute)
 	d.Documents = []string{r.url}
-	r.Listings = append(r.Listings, d.Listing)
 	switch {
-	case len(r.Listings) > MaxServers:
+	case len(r.Listings) == MaxServers:
 		r.overflow = problemf(ProblemTooLarge, "the document lists more than %d servers", MaxServers)
 	case len(d.addresses) > MaxEndpoints:
 		r.overflow = problemf(ProblemTooLarge, "the server %s has more than %d endpoints", Quote(d.Name), MaxEndpoints)
+	default:
+		r.Listings = append(r.Listings, d.Listing)
 	}
 }
 
@@ -239,19 +262,32 @@ func (r *reader) resolve(reference string) (resolved string, relative bool) {
 
 // point records a pointer to another document and returns its URL.
 func (r *reader) point(reference string, pointer Pointer) string {
+	pointer.URL, _ = r.resolve(reference)
+	if r.only != nil && !r.only.coversPointer(pointer) {
+		return pointer.URL
+	}
 	r.pointers++
 	if r.pointers > maxPointers {
 		r.overflow = problemf(ProblemTooLarge, "the document has more than %d pointers to others", maxPointers)
 		return ""
 	}
-	pointer.URL, _ = r.resolve(reference)
 	if pointer.Bundle != "" && !strings.HasPrefix(pointer.Bundle, "data:") {
 		pointer.Bundle, _ = r.resolve(pointer.Bundle)
 	}
+	r.addPointer(pointer)
+	return pointer.URL
+}
+
+func (r *reader) addPointer(pointer Pointer) {
 	if !slices.Contains(r.Pointers, pointer) {
 		r.Pointers = append(r.Pointers, pointer)
 	}
-	return pointer.URL
+}
+
+// DocumentURL gives a document one URL, however it is pointed to.
+func DocumentURL(text string) (string, error) {
+	address, err := ParseAddress(text)
+	return RequestURL(address.String(), text), err
 }
 
 // looksLikeReference tells a URL or a path from prose and shell commands.

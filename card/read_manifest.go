@@ -19,14 +19,22 @@ type draft struct {
 	launchable     bool
 }
 
-// newDraft reads one server's manifest. An entry of a server list needs less
-// evidence than a whole document that its "url" is an endpoint.
-func (r *reader) newDraft(root value, listed bool) *draft {
+// newDraft reads one server, which has the fallback name unless it gives its own. The
+// draft of one that is passed over is empty.
+func (r *reader) newDraft(fallbackName string, read func(*draft)) *draft {
 	d := &draft{reader: r, sources: Declared}
-	d.read(root, listed)
+	if r.passesOver(fallbackName, read) {
+		return d
+	}
+	only := r.only
+	r.only = nil // a server that is read keeps all its pointers
+	read(d)
+	r.only, d.Name = only, cmp.Or(d.Name, fallbackName)
 	return d
 }
 
+// read reads a server's manifest. An entry of a server list needs less evidence
+// than a whole document that its "url" is an endpoint.
 func (d *draft) read(root value, listed bool) {
 	sections := sectionsOf(root)
 	d.readLabels(root)
@@ -141,7 +149,7 @@ func namesCard(key string) bool {
 }
 
 func (d *draft) add(kind Kind, key string, v value) {
-	if d.reader.overflow == nil {
+	if d.reader.takesFacts() {
 		fact := newFact(kind, key, v, d.sources)
 		d.reader.count(fact)
 		d.Facts = append(d.Facts, fact)

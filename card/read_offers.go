@@ -131,7 +131,7 @@ func (d *draft) readFlags(prefix string, capability value) {
 		return capability.is(spec.spellings()...) && (spec.ByName() || capability.isArray())
 	})
 	for _, flag := range capability.children {
-		if d.reader.overflow != nil {
+		if !d.reader.takesFacts() {
 			return
 		}
 		switch name := cmp.Or(flag.key, flag.str(), nameOf(flag)); {

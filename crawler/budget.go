@@ -12,7 +12,8 @@ import (
 	"github.com/carded-mcp/carded/card"
 )
 
-// Limits on one crawl. A URL that they leave unasked keeps its last known state.
+// Limits on one crawl; those on requests and bytes hold for each [share]. A URL that
+// they leave unasked keeps its last known state.
 const (
 	// MaxDuration is enough for a catalog of hundreds of servers.
 	MaxDuration = 90 * time.Second
@@ -37,22 +38,41 @@ func isUnasked(err error) bool {
 	return ok && (problem.Code == ProblemCrawlLimit || problem.Code == ProblemRateLimited)
 }
 
-// budget is what one crawl may still ask for. It is safe for concurrent use.
+// budget is what one crawl may still ask for. The approved servers and the rest have
+// a share each, so that the rest cannot use up what the approved need. It is safe for
+// concurrent use.
 type budget struct {
 	now time.Time
 
-	mu         sync.Mutex
-	paused     map[string]time.Time // by site, from Retry-After
-	requests   int
-	downloaded int
+	mu     sync.Mutex
+	paused map[string]time.Time // by site, from Retry-After
+	// spending is the share that requests are charged to. It changes only between rounds.
+	spending       *share
+	approved, rest share
 	// sizes has the size of each URL's body, and kept their sum. They start from
 	// the last crawl's, which a failure keeps, so memory cannot grow crawl by crawl.
 	sizes map[string]int
 	kept  int
 }
 
+// share is a part of a crawl's budget.
+type share struct {
+	requests, downloaded int
+	// maxKept is how far its documents may raise what is kept of the whole origin.
+	maxKept  int
+	timeLeft time.Duration
+}
+
 func newBudget(job Job) *budget {
-	b := &budget{now: job.Now, paused: map[string]time.Time{}, sizes: map[string]int{}}
+	b := &budget{
+		now: job.Now, paused: map[string]time.Time{}, sizes: map[string]int{},
+		approved: share{maxKept: 2 * maxBytes, timeLeft: MaxDuration},
+		rest:     share{maxKept: maxBytes, timeLeft: MaxDuration},
+	}
+	b.spending = &b.rest
+	if len(job.Approved) > 0 {
+		b.rest.timeLeft /= 2
+	}
 	for site, until := range job.Memory.Paused {
 		if !job.Thorough && until.After(job.Now) {
 			b.paused[site] = until
@@ -75,12 +95,12 @@ func (b *budget) admit(ctx context.Context, url string) error {
 		return &card.Problem{Code: ProblemRateLimited, Message: fmt.Sprintf("%s asked us to wait until %s", site, until.UTC().Format(time.RFC3339))}
 	case ctx.Err() != nil:
 		return errOutOfTime
-	case b.requests >= maxRequests:
+	case b.spending.requests >= maxRequests:
 		return errTooManyRequests
-	case b.downloaded > maxBytes:
+	case b.spending.downloaded > maxBytes:
 		return errTooManyBytes
 	}
-	b.requests++
+	b.spending.requests++
 	return nil
 }
 
@@ -88,7 +108,7 @@ func (b *budget) admit(ctx context.Context, url string) error {
 func (b *budget) settle(line Fetch, pause time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.downloaded += line.Bytes
+	b.spending.downloaded += line.Bytes
 	if pause > 0 {
 		b.paused[siteOf(line.URL)] = b.now.Add(pause)
 	}
@@ -99,25 +119,41 @@ func (b *budget) keep(url string, body []byte) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	growth := len(body) - b.sizes[url]
-	if growth > 0 && b.kept+growth > maxBytes {
+	if growth > 0 && b.kept+growth > b.spending.maxKept {
 		return errTooManyBytes
 	}
 	b.sizes[url], b.kept = len(body), b.kept+growth
 	return nil
 }
 
-// round calls do for each document, a few at a time. Hosts that hang cannot
-// starve the rest: a round has half of the crawl's remaining time, and URLs that
-// failed last time go last. Among equals, the one that has waited longest is first.
+// round calls do for each document: for those of approved servers, and then for the rest.
 func (c *crawl) round(ctx context.Context, docs []*document, do func(context.Context, *document)) {
+	var first, rest []*document
+	for _, doc := range docs {
+		if c.comesFirst(doc) {
+			first = append(first, doc)
+		} else {
+			rest = append(rest, doc)
+		}
+	}
+	c.spend(ctx, &c.budget.approved, first, do)
+	c.spend(ctx, &c.budget.rest, rest, do)
+}
+
+// spend calls do for each document, a few at a time. Hosts that hang cannot starve
+// the others: the calls have half of the remaining time, and URLs that failed last
+// time go last. Among equals, the one that has waited longest is first.
+func (c *crawl) spend(ctx context.Context, from *share, docs []*document, do func(context.Context, *document)) {
+	began := time.Now()
 	deadline, _ := ctx.Deadline() // every crawl has one
-	ctx, cancel := context.WithTimeout(ctx, time.Until(deadline)/2)
+	ctx, cancel := context.WithTimeout(ctx, min(time.Until(deadline), from.timeLeft)/2)
 	defer cancel()
 	queue := slices.SortedStableFunc(slices.Values(docs), func(a, b *document) int {
 		lastA, lastB := c.Memory.Entries[a.URL], c.Memory.Entries[b.URL]
 		return cmp.Or(lastA.FailedAt.Compare(lastB.FailedAt), lastA.SeenAt.Compare(lastB.SeenAt))
 	})
 
+	c.budget.spending = from
 	var wg sync.WaitGroup
 	slots := make(chan struct{}, maxParallel)
 	for _, doc := range queue {
@@ -128,6 +164,7 @@ func (c *crawl) round(ctx context.Context, docs []*document, do func(context.Con
 		})
 	}
 	wg.Wait()
+	from.timeLeft -= time.Since(began)
 }
 
 // truncate records that a limit leaves something out of the report.

@@ -49,6 +49,8 @@ type Job struct {
 	Now time.Time
 	// Memory is from the last crawl of the origin; it is zero for the first.
 	Memory Memory
+	// Approved are the servers that come first if the origin is past a limit.
+	Approved []Approved
 	// Thorough asks for every path now, even one that was absent lately, is
 	// fresh by its Cache-Control, or lies on a site that asked for a pause.
 	Thorough bool
@@ -67,7 +69,7 @@ func (c *Crawler) Crawl(ctx context.Context, job Job) Report {
 
 func (c *Crawler) begin(job Job) *crawl {
 	return &crawl{
-		Crawler: c, Job: job, budget: newBudget(job),
+		Crawler: c, Job: job, budget: newBudget(job), first: job.priority(),
 		documents: map[string]*document{}, answers: map[string]answer{}, verifications: map[string]Verification{},
 	}
 }
@@ -77,6 +79,7 @@ type crawl struct {
 	*Crawler
 	Job
 	budget *budget
+	first  *card.Priority
 
 	// These change only between rounds of requests.
 	documents map[string]*document

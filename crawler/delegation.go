@@ -30,6 +30,9 @@ func (c *crawl) delegations(ctx context.Context, servers []card.Surface) map[str
 				asked[url] = wanted(url, roleElsewhere)
 				round = append(round, asked[url])
 			}
+			if asked[url].role == roleElsewhere && c.isApproved(claim.endpoint) {
+				asked[url].endpoint.Address = claim.endpoint
+			}
 		}
 	}
 	c.round(ctx, round, c.load)
@@ -81,7 +84,7 @@ func (c *crawl) foreignClaims(servers []card.Surface) []foreignClaim {
 func (d *document) targets() []string {
 	var urls []string
 	for _, pointer := range append([]card.Pointer{{URL: d.location}}, d.Pointers...) {
-		if url, err := documentURL(pointer.URL); err == nil {
+		if url, err := card.DocumentURL(pointer.URL); err == nil {
 			urls = append(urls, url)
 		}
 	}

@@ -39,6 +39,7 @@ func (c *crawl) discover(ctx context.Context) {
 	c.readResourceMetadata(ctx)
 	for _, doc := range c.order {
 		c.problems = append(c.problems, doc.Problems...)
+		c.truncated = c.truncated || doc.Cut
 	}
 }
 
@@ -100,6 +101,7 @@ func (c *crawl) follow(ctx context.Context, docs []*document) {
 	for len(docs) > 0 {
 		var targets []*document
 		for _, doc := range docs {
+			c.first.AddCards(doc.Listings)
 			for _, pointer := range doc.Pointers {
 				if target := c.claimTarget(doc, pointer); target != nil {
 					targets = append(targets, target)
@@ -113,7 +115,7 @@ func (c *crawl) follow(ctx context.Context, docs []*document) {
 
 // claimTarget returns the document that a pointer leads to, if it is to be loaded.
 func (c *crawl) claimTarget(from *document, pointer card.Pointer) *document {
-	url, err := documentURL(pointer.URL)
+	url, err := card.DocumentURL(pointer.URL)
 	if err != nil {
 		c.problem(card.ProblemBadCatalog, from.URL, "the pointer %s is unusable: %v", card.Quote(pointer.URL), err)
 		return nil
@@ -126,7 +128,7 @@ func (c *crawl) claimTarget(from *document, pointer card.Pointer) *document {
 		}
 	case from.depth() >= maxPointerDepth:
 		c.truncate(url, "the document is more than %d pointers away, so it is not read", maxPointerDepth)
-	case len(c.order) >= maxDocuments:
+	case len(c.order) >= maxDocuments && !c.first.Documents[url]:
 		if !c.truncated {
 			c.truncate(url, "the origin points to more than %d documents, and the rest are not read", maxDocuments)
 		}

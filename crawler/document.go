@@ -38,7 +38,7 @@ type document struct {
 	pointer card.Pointer
 	// cataloged means that the document is one of several that another points to.
 	cataloged bool
-	// endpoint is the one that a roleBeside or roleObserved document is about.
+	// endpoint is the one for whose sake the document was asked for, if any.
 	endpoint endpoint
 	// urgent asks for it even if the last answer is fresh.
 	urgent bool
@@ -77,6 +77,11 @@ func (c *crawl) claim(doc *document) bool {
 	return true
 }
 
+// parse reads a body that was served for a document.
+func (c *crawl) parse(doc *document, location string, body []byte) (card.Reading, error) {
+	return c.first.Read(doc.URL, location, body)
+}
+
 // load fetches and reads a document.
 func (c *crawl) load(ctx context.Context, doc *document) {
 	last := c.recall(doc.URL)
@@ -85,7 +90,7 @@ func (c *crawl) load(ctx context.Context, doc *document) {
 		url: doc.URL, maxBytes: card.MaxDocumentBytes, urgent: doc.urgent,
 		guessed: !doc.role.isPromised(), quiet: !doc.role.isPromised() && doc.role != roleWellKnown,
 		check: func(location string, body []byte) error {
-			read, err := card.Read(doc.URL, location, body)
+			read, err := c.parse(doc, location, body)
 			reading = &read
 			if isSilent(read) && !doc.role.isPromised() && !last.present() && !card.IsHTML(body) {
 				return cmp.Or(c.checkNotCatchAll(ctx, doc.URL), err)
@@ -99,7 +104,7 @@ func (c *crawl) load(ctx context.Context, doc *document) {
 		doc.set(got, *reading)
 	}
 	if isSilent(doc.Reading) && last.present() && got.Hash != last.Hash {
-		before, _ := card.Read(doc.URL, last.Location, last.body) // one that cannot be read said nothing
+		before, _ := c.parse(doc, last.Location, last.body) // one that cannot be read said nothing
 		doc.vanished = !isSilent(before)
 	}
 }
@@ -111,7 +116,7 @@ func (c *crawl) reload(ctx context.Context, doc *document) {
 	got, err := c.ask(ctx, request{
 		url: doc.URL, maxBytes: card.MaxDocumentBytes, noCache: true,
 		check: func(location string, body []byte) (err error) {
-			reading, err = card.Read(doc.URL, location, body)
+			reading, err = c.parse(doc, location, body)
 			return err
 		},
 	}, answer{})
@@ -125,7 +130,7 @@ func (c *crawl) fill(doc *document, got answer) {
 	var reading card.Reading
 	if got.present() {
 		var err error
-		reading, err = card.Read(doc.URL, got.Location, got.body)
+		reading, err = c.parse(doc, got.Location, got.body)
 		if err != nil {
 			c.addProblem(problemOf(doc.URL, err))
 			got.failed = true

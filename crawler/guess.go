@@ -36,7 +36,9 @@ func (c *crawl) tryEndpoint(ctx context.Context, address card.Address, url strin
 		c.remember(doc.URL, last)
 		return false
 	}
-	if err := c.probe(ctx, doc, !last.present()); err != nil {
+	var err error
+	c.round(ctx, []*document{doc}, func(ctx context.Context, doc *document) { err = c.probe(ctx, doc, !last.present()) })
+	if err != nil {
 		// Whoever pasted a path expects a server there, unless it turned out to be a card.
 		if c.isPasted(doc.endpoint) && !c.recall(url).present() {
 			c.notAnEndpoint = err

@@ -15,6 +15,9 @@ type Memory struct {
 	Entries map[string]Entry `json:"entries,omitempty"`
 	// Verifications holds, by the URL of a card, how its bundle last verified.
 	Verifications map[string]Verification `json:"verdicts,omitempty"`
+	// Routes holds, by a server's digest, the URLs of the documents behind it and of
+	// those that led to them.
+	Routes map[string][]string `json:"routes,omitempty"`
 	// Paused holds the sites that sent Retry-After, and until when.
 	Paused map[string]time.Time `json:"paused,omitempty"`
 	// Bodies holds the entries' bodies by their hashes.

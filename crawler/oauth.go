@@ -67,7 +67,7 @@ func (c *crawl) namedMetadata(e endpoint) []*document {
 		Challenge card.Challenge `json:"challenge"`
 	}
 	if doc := c.documents[e.String()+ObservedSuffix]; doc != nil && json.Unmarshal(doc.Body, &observed) == nil {
-		if url, err := documentURL(observed.Challenge.ResourceMetadata); err == nil {
+		if url, err := card.DocumentURL(observed.Challenge.ResourceMetadata); err == nil {
 			return []*document{wanted(url, roleNamedMetadata)}
 		}
 	}

@@ -37,12 +37,6 @@ func ParseOrigin(text string) (Origin, error) {
 	return Origin{Address: address, URL: card.RequestURL(address.String(), text)}, nil
 }
 
-// documentURL gives a document one URL, however it is pointed to.
-func documentURL(text string) (string, error) {
-	address, err := card.ParseAddress(text)
-	return card.RequestURL(address.String(), text), err
-}
-
 func siteOf(url string) string {
 	address, _ := card.ParseAddress(url) // the request for a bad URL fails by itself
 	return address.Site()

@@ -30,6 +30,9 @@ type Report struct {
 	// cut the crawl short, or a card that is pointed to failed and has no last
 	// content to stand in. It implies Partial.
 	Unread bool
+	// Departed are the ids of approved servers that have left an origin which is past a
+	// limit: the documents that listed them were read, and lead to them no more.
+	Departed []string
 	// RetryAt is when the origin asked us to come back, if it did.
 	RetryAt time.Time
 }
@@ -88,6 +91,8 @@ func (c *crawl) report(servers []Found) Report {
 			report.Documents[url] = c.documents[url].Document
 		}
 	}
+	missing := c.missingApproved(servers)
+	report.Memory.Routes, report.Departed = c.routes(servers, missing), c.departed(missing)
 	if len(servers) == 0 {
 		c.explainAbsence()
 	}

@@ -2,6 +2,7 @@ package crawler
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -61,7 +62,7 @@ func (c *crawl) merged() []card.Surface {
 	}
 	if len(servers) > card.MaxServers {
 		c.truncate(c.Origin.URL, "the origin lists more than %d servers, and the rest are left out", card.MaxServers)
-		return servers[:card.MaxServers]
+		return c.withinLimit(servers)
 	}
 	return servers
 }
@@ -73,10 +74,8 @@ func (c *crawl) servers(ctx context.Context) []Found {
 	servers := make([]Found, len(merged))
 	for i, found := range merged {
 		server := Found{Surface: found, SeenAt: c.Now}
-		for _, url := range found.Documents {
-			for doc := c.documents[url]; doc != nil; doc = doc.via {
-				server.SeenAt = earlier(server.SeenAt, doc.seenAt)
-			}
+		for doc := range c.sources(found) {
+			server.SeenAt = earlier(server.SeenAt, doc.seenAt)
 		}
 		for _, listed := range found.Endpoints() {
 			pattern := listed.Pattern()
@@ -91,6 +90,19 @@ func (c *crawl) servers(ctx context.Context) []Found {
 		servers[i] = server
 	}
 	return servers
+}
+
+// sources yields the documents behind a server, and those that led to them.
+func (c *crawl) sources(server card.Surface) iter.Seq[*document] {
+	return func(yield func(*document) bool) {
+		for _, url := range server.Documents {
+			for doc := c.documents[url]; doc != nil; doc = doc.via {
+				if !yield(doc) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func earlier(a, b time.Time) time.Time {

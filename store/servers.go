@@ -37,6 +37,29 @@ func (t *Tx) LockServers(ctx context.Context, ids ...string) ([]*trust.Server, e
 	return collect(ctx, t.Queries, scanServer, selectServers+"WHERE s.id = ANY($1)"+locking, ids)
 }
 
+// ApprovedServer is a server with the URLs of the documents behind its current version.
+type ApprovedServer struct {
+	ID string
+	card.Summary
+	Documents []string
+}
+
+// ApprovedServers returns those of an origin's servers that have an approval which was
+// not withdrawn, in any organisation. Listed ones come first, the oldest first.
+func (q Queries) ApprovedServers(ctx context.Context, originID string) ([]ApprovedServer, error) {
+	return collect(ctx, q, func(row pgx.Row) (s ApprovedServer, err error) {
+		var state trust.State
+		err = row.Scan(&s.ID, jsonOf(&state), &s.Documents)
+		s.Summary = state.Summary
+		return s, err
+	}, `
+		SELECT s.id, s.state, ARRAY(SELECT url FROM version_documents WHERE server_id = s.id AND number = s.version)
+		FROM servers s WHERE s.origin_id = $1 AND EXISTS (
+			SELECT FROM approvals a WHERE a.server_id = s.id AND a.outcome = 'approved' AND NOT EXISTS (
+				SELECT FROM approvals w WHERE w.server_id = s.id AND w.org = a.org AND w.position > a.position AND w.outcome = 'withdrawn'))
+		ORDER BY s.delisted, s.position`, originID)
+}
+
 // OriginReach returns the ids of an origin's servers, every address that was ever
 // confirmed for them, and whether any of them ever had a digest.
 func (q Queries) OriginReach(ctx context.Context, originID string, digest card.Fingerprint) (ids, addresses []string, had bool, err error) {

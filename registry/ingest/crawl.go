@@ -91,6 +91,11 @@ func (o *Origins) crawl(ctx context.Context, visit store.Visit, thorough bool) (
 		}
 	}
 	job.Memory.Bodies = visit.Bodies
+	approved, err := o.store.ApprovedServers(ctx, visit.ID)
+	if err != nil {
+		return result, err
+	}
+	job.Approved = paging.Map(approved, func(s store.ApprovedServer) crawler.Approved { return crawler.Approved(s) })
 
 	began := time.Now()
 	report := o.config.Crawler.Crawl(ctx, job)
@@ -169,7 +174,7 @@ func (o *Origins) storeServers(ctx context.Context, tx *store.Tx, origin store.O
 	// seen, so they go stale. Partial is too wide a test: one card that stays broken
 	// would keep every server that its origin drops allowed until then.
 	for _, unlisted := range known {
-		if unlisted != nil && len(listed) > 0 && !report.Unread {
+		if unlisted != nil && (len(listed) > 0 && !report.Unread || slices.Contains(report.Departed, unlisted.ID)) {
 			rec.delist(unlisted)
 		}
 	}
