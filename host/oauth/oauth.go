@@ -1,23 +1,20 @@
 // Package oauth signs a host in to a remote MCP server with the user's browser, and
-// keeps the tokens for the next start.
+// keeps the tokens for the next start. Behind a guard it uses only the issuers and
+// scopes that were approved.
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
-	"net/url"
-	"slices"
-	"time"
+	"sync"
 
-	"github.com/modelcontextprotocol/go-sdk/auth"
-	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"golang.org/x/oauth2"
 
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/internal/loopback"
+	"github.com/carded-mcp/carded/internal/oauthclient"
 )
 
 // Config says how to sign in. Only Browse is needed.
@@ -27,103 +24,82 @@ type Config struct {
 	// ClientID names a registered OAuth client, and ClientSecret is its secret if it
 	// has one. Without an id, a client is registered at each sign-in.
 	ClientID, ClientSecret string
+	// ClientIssuer is the only authorization server at which that client is used. By
+	// default a secret is bound to the approved issuer if there is just one, and else
+	// to the first with which it is used. That is remembered in the CacheDir.
+	ClientIssuer string
+	// ClientMetadataURL is where a Client ID Metadata Document is hosted. It stands in
+	// for a ClientID at the issuers that take one.
+	ClientMetadataURL string
 	// CallbackPort is the port in the redirect URI, http://127.0.0.1:PORT/callback.
 	// By default it is a free one.
 	CallbackPort uint16
-	// CacheDir is where tokens are kept, in files that only the user can read.
-	// With none they last as long as the handler.
+	// CacheDir is where sign-ins are kept, in files that only the user can read. Their
+	// tokens are in the system's keyring where there is one. With no CacheDir they last
+	// as long as the handler.
 	CacheDir string
-	Logger   *slog.Logger
+	// NoKeyring keeps the tokens in those files too.
+	NoKeyring bool
+	Logger    *slog.Logger
 }
 
-const (
-	// personPatience is how long a person gets to sign in.
-	personPatience = 5 * time.Minute
-	// issuerPatience bounds one request to an authorization server.
-	issuerPatience = 30 * time.Second
-	callbackPath   = "/callback"
-)
+func (c Config) check() error {
+	switch {
+	case c.Browse == nil:
+		return errors.New("oauth: Config.Browse is not set")
+	case c.ClientID == "" && c.ClientIssuer != "":
+		return errors.New("a client's issuer needs the client's id")
+	case c.ClientID != "" && c.ClientMetadataURL != "":
+		return errors.New("give a client's id or its metadata URL, not both")
+	case c.ClientMetadataURL != "":
+		return oauthclient.CheckMetadataURL(c.ClientMetadataURL)
+	}
+	if _, err := card.ParseAddress(c.ClientIssuer); err != nil && c.ClientIssuer != "" {
+		return fmt.Errorf("the client's issuer: %w", err)
+	}
+	return nil
+}
+
+func (c Config) identity() oauthclient.Identity {
+	return oauthclient.Identity{Name: "carded guard", ClientID: c.ClientID, ClientSecret: c.ClientSecret, MetadataURL: c.ClientMetadataURL}
+}
 
 // Handler is an [auth.OAuthHandler] for one server. It listens on loopback only
 // while a sign-in is under way.
 type Handler struct {
+	url    string
+	server card.Address
 	config Config
-	tokens *tokenStore
+	client oauthclient.Client
+
+	// mu guards the rest. It is not held while a person signs in.
+	mu    sync.Mutex
+	store *store
+	// browsed means that a person has signed in through this handler.
+	browsed bool
 }
 
-// NewHandler returns the handler for the server at a URL, with any tokens that were kept for it.
+// NewHandler returns the handler for the server at a URL. It reads nothing until a token is wanted.
 func NewHandler(serverURL string, config Config) (*Handler, error) {
 	server, err := card.ParseAddress(serverURL)
 	if err != nil {
 		return nil, err
 	}
-	if config.Browse == nil {
-		return nil, errors.New("oauth: Config.Browse is not set")
+	if err := config.check(); err != nil {
+		return nil, err
 	}
-	return &Handler{config, openTokenStore(server, config)}, nil
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	if config.ClientID == "" {
+		config.ClientSecret = ""
+	}
+	return &Handler{url: serverURL, server: server, config: config, store: newStore(server, config)}, nil
 }
 
 // TokenSource implements [auth.OAuthHandler].
-func (h *Handler) TokenSource(context.Context) (oauth2.TokenSource, error) { return h.tokens, nil }
-
-// Authorize implements [auth.OAuthHandler].
-func (h *Handler) Authorize(ctx context.Context, request *http.Request, refusal *http.Response) error {
-	ctx, cancel := context.WithTimeout(ctx, personPatience)
-	defer cancel()
-	receiver, err := loopback.Listen(ctx, h.config.CallbackPort)
-	if err != nil {
-		return err
-	}
-	defer receiver.Close()
-	config := &auth.AuthorizationCodeHandlerConfig{
-		RedirectURL:         fmt.Sprintf("http://127.0.0.1:%d%s", receiver.Port(), callbackPath),
-		RequestRefreshToken: true,
-		Client:              &http.Client{Timeout: issuerPatience},
-		AuthorizationCodeFetcher: func(ctx context.Context, args *auth.AuthorizationArgs) (*auth.AuthorizationResult, error) {
-			return h.fetchCode(ctx, receiver, args.URL)
-		},
-		// Asking for one more scope must not cost the others.
-		ScopeFilter: func(wanted []string) []string {
-			return slices.Compact(slices.Sorted(slices.Values(slices.Concat(wanted, h.tokens.scopes()))))
-		},
-		NewTokenSource: func(_ context.Context, client *oauth2.Config, token *oauth2.Token) (oauth2.TokenSource, error) {
-			h.tokens.set(session{client, token})
-			return h.tokens, nil
-		},
-	}
-	h.identify(config)
-	handler, err := auth.NewAuthorizationCodeHandler(config)
-	if err != nil {
-		return err
-	}
-	return handler.Authorize(ctx, request, refusal)
+func (h *Handler) TokenSource(ctx context.Context) (oauth2.TokenSource, error) {
+	return tokenSource(func() (*oauth2.Token, error) { return h.token(ctx) }), nil
 }
 
-func (h *Handler) identify(config *auth.AuthorizationCodeHandlerConfig) {
-	if h.config.ClientID == "" {
-		config.DynamicClientRegistrationConfig = &auth.DynamicClientRegistrationConfig{Metadata: &oauthex.ClientRegistrationMetadata{
-			ClientName: "carded guard", RedirectURIs: []string{config.RedirectURL},
-			GrantTypes: []string{"authorization_code", "refresh_token"}, TokenEndpointAuthMethod: "none",
-		}}
-		return
-	}
-	config.PreregisteredClient = &oauthex.ClientCredentials{ClientID: h.config.ClientID}
-	if h.config.ClientSecret != "" {
-		config.PreregisteredClient.ClientSecretAuth = &oauthex.ClientSecretAuth{ClientSecret: h.config.ClientSecret}
-	}
-}
+type tokenSource func() (*oauth2.Token, error)
 
-// fetchCode sends the user to an address, and waits for the browser to come back.
-func (h *Handler) fetchCode(ctx context.Context, receiver *loopback.Receiver, address string) (*auth.AuthorizationResult, error) {
-	// The server chose the address, and a browser would open any kind.
-	page, err := url.Parse(address)
-	if err != nil || page.Scheme != "https" && page.Scheme != "http" {
-		return nil, errors.New("the server's sign-in page is not on the web")
-	}
-	callback := loopback.Callback{Path: callbackPath, Parameter: "state", Secret: page.Query().Get("state")}
-	answer, err := receiver.Await(ctx, callback, func() { h.config.Browse(address) })
-	if err != nil {
-		return nil, err
-	}
-	return &auth.AuthorizationResult{Code: answer.Code, State: callback.Secret, Iss: answer.Issuer}, nil
-}
+func (source tokenSource) Token() (*oauth2.Token, error) { return source() }

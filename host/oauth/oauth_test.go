@@ -58,7 +58,7 @@ func TestOneSignInServesLaterStarts(t *testing.T) {
 	endpoint, dir := protectedServer(t), t.TempDir()
 	var signIns atomic.Int32
 	for range 2 {
-		signIn, err := oauth.NewHandler(endpoint, oauth.Config{CacheDir: dir, Browse: func(page string) {
+		signIn, err := oauth.NewHandler(endpoint, oauth.Config{CacheDir: dir, NoKeyring: true, Browse: func(page string) {
 			signIns.Add(1)
 			if resp, err := http.Get(page); err == nil {
 				resp.Body.Close()
@@ -89,6 +89,8 @@ func TestOneSignInServesLaterStarts(t *testing.T) {
 
 // The file in testdata was written by the token store of the first release.
 func TestAStoredTokenIsFoundOnlyForItsServerAndClient(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS("testdata")))
 	for _, test := range []struct {
 		url, clientID string
 		found         bool
@@ -98,7 +100,7 @@ func TestAStoredTokenIsFoundOnlyForItsServerAndClient(t *testing.T) {
 		{"https://notes.example/mcp", "", false},
 		{"https://notes.example/other", "acme", false},
 	} {
-		signIn, err := oauth.NewHandler(test.url, oauth.Config{ClientID: test.clientID, CacheDir: "testdata", Browse: func(string) {}})
+		signIn, err := oauth.NewHandler(test.url, oauth.Config{ClientID: test.clientID, CacheDir: dir, NoKeyring: true, Browse: func(string) {}})
 		must(t, err)
 		source, err := signIn.TokenSource(t.Context())
 		must(t, err)

@@ -1,117 +1,91 @@
 package oauth
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
-	"log/slog"
-	"os"
-	"path/filepath"
-	"sync"
+	"slices"
+	"time"
 
-	"github.com/go-json-experiment/json"
-	jsonv1 "github.com/go-json-experiment/json/v1"
 	"golang.org/x/oauth2"
 
 	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/internal/textfile"
+	"github.com/carded-mcp/carded/internal/oauthclient"
 )
 
-const maxTokenFileBytes = 64 << 10
+// errNotSignedIn is the one error after which the SDK's transport sends a request
+// without a token, so that the server can ask for sign-in.
+var errNotSignedIn = &oauth2.RetrieveError{ErrorCode: "invalid_grant", ErrorDescription: "not signed in"}
 
-// session is a server's token, with the client that can refresh it.
-type session struct {
-	Client *oauth2.Config `json:"client"`
-	Token  *oauth2.Token  `json:"token"`
-}
-
-// fileFormat reads the oauth2 package's struct tags as they were meant.
-var fileFormat = jsonv1.DefaultOptionsV1()
-
-// tokenStore is an [oauth2.TokenSource] for one server, kept in a file that only
-// the user can read.
-type tokenStore struct {
-	path string // empty: nothing is kept
-	log  *slog.Logger
-
-	mu      sync.Mutex
-	session session
-}
-
-func openTokenStore(server card.Address, config Config) *tokenStore {
-	t := &tokenStore{log: cmp.Or(config.Logger, slog.New(slog.DiscardHandler))}
-	if config.CacheDir != "" {
-		digest := sha256.Sum256([]byte(server.String() + " " + config.ClientID))
-		t.path = filepath.Join(config.CacheDir, "oauth", fmt.Sprintf("%x.json", digest[:16]))
+// token returns the kept token, refreshed if need be. Why there is none comes out
+// in [Handler.Authorize], if the server asks for one.
+func (h *Handler) token(ctx context.Context) (*oauth2.Token, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	limits := h.limitsIn(ctx)
+	if grant := h.store.Grant; grant.Fresh() && limits.cover(grant) {
+		return grant.Token(), nil
 	}
-	t.load()
-	return t
-}
-
-var errNotSignedIn = errors.New("not signed in")
-
-func (t *tokenStore) Token() (*oauth2.Token, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.session.Token == nil {
+	if h.store.Grant.AccessToken == "" && !h.store.exists() {
 		return nil, errNotSignedIn
 	}
-	if !t.session.Token.Valid() {
-		t.load() // another guard may have spent the refresh token
+	err := h.store.update(ctx, func(kept *record) error {
+		if kept.Grant.Fresh() || kept.Grant.Issuer == "" || !limits.cover(kept.Grant) || !h.mayUseClientAt(kept.Grant.Issuer, kept) {
+			return nil
+		}
+		return h.refresh(ctx, kept)
+	})
+	grant := h.store.Grant
+	// A token that has seconds left is better than none.
+	if grant.AccessToken == "" || !limits.cover(grant) || !grant.Expiry.IsZero() && time.Now().After(grant.Expiry) {
+		return nil, errNotSignedIn
 	}
-	if t.session.Token.Valid() {
-		return t.session.Token, nil
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), issuerPatience)
-	defer cancel()
-	token, err := t.session.Client.TokenSource(ctx, t.session.Token).Token()
-	if err != nil {
-		return nil, err
-	}
-	t.session.Token = token
-	t.save()
-	return token, nil
-}
-
-func (t *tokenStore) set(session session) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.session = session
-	t.save()
-}
-
-func (t *tokenStore) scopes() []string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.session.Client == nil {
-		return nil
-	}
-	return t.session.Client.Scopes
-}
-
-// load passes over a file that is missing or damaged, which only costs a sign-in.
-func (t *tokenStore) load() {
-	var saved session
-	text, err := textfile.Read(t.path, maxTokenFileBytes)
-	if err == nil && json.Unmarshal(text, &saved, fileFormat) == nil && saved.Client != nil && saved.Token != nil {
-		t.session = saved
-	}
-}
-
-func (t *tokenStore) save() {
-	if t.path == "" {
-		return
-	}
-	text, err := json.Marshal(t.session, fileFormat)
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(t.path), 0o700)
-	}
-	if err == nil {
-		err = textfile.Write(t.path, text, 0o600)
+	if limits.permit.Monitored && grant.Issuer != "" {
+		limits.noteUnapproved(offer{issuers: []string{grant.Issuer}, scopes: grant.Scopes})
 	}
 	if err != nil {
-		t.log.Warn("cannot keep the server's token, so the next start will sign in again", "error", err)
+		h.config.Logger.Warn("cannot refresh the server's token", "error", err)
 	}
+	return grant.Token(), nil
+}
+
+// refresh renews a kept grant. One that the issuer refuses loses its refresh token, so
+// that no guard sends it again.
+func (h *Handler) refresh(ctx context.Context, kept *record) error {
+	grant := kept.Grant
+	if grant.Client.ID == h.config.ClientID {
+		grant.Client.Secret = h.config.ClientSecret
+	}
+	// To give up halfway would spend the old token and lose the new one.
+	grant, err := h.client.Refresh(context.WithoutCancel(ctx), grant)
+	if errors.Is(err, oauthclient.ErrRefused) {
+		kept.Grant.RefreshToken = ""
+	} else if err == nil {
+		h.keep(kept, grant)
+	}
+	return err
+}
+
+// keep leaves out a secret that the configuration supplies.
+func (h *Handler) keep(kept *record, grant oauthclient.Grant) {
+	if grant.Client.ID == h.config.ClientID {
+		grant.Client.Secret = ""
+	}
+	kept.Grant = grant
+}
+
+// cover reports whether a grant's issuer and scopes may be used.
+func (l limits) cover(grant oauthclient.Grant) bool {
+	if l.permit.Monitored {
+		return true
+	}
+	if len(l.unapprovedScopes(grant.Scopes)) > 0 {
+		return false
+	}
+	if grant.Issuer != "" {
+		return l.approvesIssuer(grant.Issuer)
+	}
+	// The first release kept no issuer, but a token endpoint below an issuer's URL is that issuer's.
+	endpoint, err := card.ParseAddress(grant.TokenEndpoint)
+	return err == nil && (l.approvesIssuer(endpoint.Site()) ||
+		slices.ContainsFunc(l.permit.Decision.AllowedIssuers, func(issuer string) bool { return card.Protects(issuer, endpoint) }))
 }

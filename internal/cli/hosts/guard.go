@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/host/guard"
 	"github.com/carded-mcp/carded/host/local"
@@ -27,15 +28,27 @@ type Guard struct {
 	Header    []string `group:"For a remote server" sep:"none" placeholder:"'NAME: VALUE'" help:"Send this header."`
 	HeaderEnv []string `group:"For a remote server" placeholder:"NAME=VARIABLE" help:"Send a header whose value is in an environment variable."`
 
-	ClientID     string `group:"For a remote server" placeholder:"ID" help:"Sign in as this OAuth client (default: register one)."`
-	ClientSecret string `group:"For a remote server" placeholder:"SECRET" help:"That client's secret, if it has one."`
-	CallbackPort uint16 `group:"For a remote server" placeholder:"PORT" help:"The port in the redirect URI, http://127.0.0.1:PORT/callback (default: a free one)."`
+	ClientID            string `group:"For signing in" placeholder:"ID" help:"Sign in as this OAuth client (default: register one)."`
+	ClientSecret        string `group:"For signing in" placeholder:"SECRET" help:"That client's secret, if it has one."`
+	ClientIssuer        string `group:"For signing in" placeholder:"URL" help:"The only issuer that gets that secret (default: the approved one, or the first that is used)."`
+	ClientMetadataURL   string `group:"For signing in" name:"client-metadata-url" placeholder:"URL" help:"Sign in with the Client ID Metadata Document at this URL, where the issuer takes one."`
+	PrintClientMetadata bool   `group:"For signing in" help:"Print the document to host at that URL, and exit."`
+	CallbackPort        uint16 `group:"For signing in" placeholder:"PORT" help:"The port in the redirect URI, http://127.0.0.1:PORT/callback (default: a free one)."`
+	NoKeyring           bool   `group:"For signing in" help:"Keep tokens in a file, even if the system has a keyring."`
 	remote.Flags
 }
 
 // Run carries out the command.
 func (c *Guard) Run(ctx context.Context, out *terminal.Printer, command cli.LaunchCommand) error {
 	log := slog.New(slog.NewTextHandler(out.Diagnostics(), nil)).With("from", "carded guard")
+	if c.PrintClientMetadata {
+		document, err := c.signInConfig(out, log).ClientMetadata()
+		if err != nil {
+			return fmt.Errorf("give --client-metadata-url: %w", err)
+		}
+		_, err = fmt.Fprintf(out.Out, "%s\n", document)
+		return err
+	}
 	server, err := c.upstream(out, log, command)
 	if err != nil {
 		return err
@@ -62,12 +75,12 @@ func (c *Guard) upstream(out *terminal.Printer, log *slog.Logger, command cli.La
 		settings, err := local.ReadSettings(local.SettingsFile())
 		return guard.CommandOn(local.Here(settings), command, out.Diagnostics()), err
 	}
-	signIn, err := oauth.NewHandler(c.Endpoint, oauth.Config{
-		Browse:   func(address string) { terminal.OfferSignIn(out, address) },
-		ClientID: c.ClientID, ClientSecret: c.ClientSecret, CallbackPort: c.CallbackPort, CacheDir: cli.CacheDir(), Logger: log,
-	})
-	if err != nil {
+	if _, err := card.ParseAddress(c.Endpoint); err != nil {
 		return guard.Upstream{}, fmt.Errorf("the server's URL cannot be read (a command goes after --): %w", err)
+	}
+	signIn, err := oauth.NewHandler(c.Endpoint, c.signInConfig(out, log))
+	if err != nil {
+		return guard.Upstream{}, err
 	}
 	header, err := headerflag.Parse(c.Header)
 	if err == nil {
@@ -77,6 +90,14 @@ func (c *Guard) upstream(out *terminal.Printer, log *slog.Logger, command cli.La
 		return guard.Remote(c.Endpoint, header, nil), err
 	}
 	return guard.Remote(c.Endpoint, header, signIn), nil
+}
+
+func (c *Guard) signInConfig(out *terminal.Printer, log *slog.Logger) oauth.Config {
+	return oauth.Config{
+		Browse:   func(address string) { terminal.OfferSignIn(out, address) },
+		ClientID: c.ClientID, ClientSecret: c.ClientSecret, ClientIssuer: c.ClientIssuer, ClientMetadataURL: c.ClientMetadataURL,
+		CallbackPort: c.CallbackPort, CacheDir: cli.CacheDir(), NoKeyring: c.NoKeyring, Logger: log,
+	}
 }
 
 // adviceOn names the setting that may be behind a mirror's failure.

@@ -24,10 +24,10 @@ func (p Program) With(env ...string) Program {
 	return p
 }
 
-// Command returns a command that is ready to run.
+// Command returns a command that is ready to run, and that leaves this machine's keyring alone.
 func (p Program) Command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, p.Path, args...)
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), isSetting), p.Env...)
+	cmd.Env = slices.Concat(slices.DeleteFunc(os.Environ(), isSetting), []string{"CARDED_GUARD_NO_KEYRING=true"}, p.Env)
 	return cmd
 }
 
