@@ -2,6 +2,7 @@ package card
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -58,8 +59,13 @@ func newestEntries(entries []value) []value {
 
 // attestation finds the Sigstore bundle that an entry's trust manifest names.
 func (r *reader) attestation(id string, manifest value) Pointer {
-	if manifest.exists() && manifest.get("identity").str() != id {
-		r.warn(ProblemBadCatalog, "the trust manifest of %s is about %s, so it is ignored", Quote(id), Quote(manifest.get("identity").str()))
+	switch identity, subject := manifest.get("identity").str(), manifest.get("subject").get("identifier").str(); {
+	case !manifest.exists():
+	case !issuesFor(identity, id):
+		r.warn(ProblemBadCatalog, "the trust manifest of %s is ignored: its identity %s is neither that identifier nor on its domain", Quote(id), Quote(identity))
+		return Pointer{}
+	case subject != "" && subject != id:
+		r.warn(ProblemBadCatalog, "the trust manifest of %s is about %s, so it is ignored", Quote(id), Quote(subject))
 		return Pointer{}
 	}
 	for _, attestation := range manifest.get("attestations").items() {
@@ -68,4 +74,23 @@ func (r *reader) attestation(id string, manifest value) Pointer {
 		}
 	}
 	return Pointer{}
+}
+
+// issuesFor reports whether a trust manifest's identity may make claims about an entry: it
+// is on the very domain of the entry's identifier or, as in early catalogs, is that identifier.
+func issuesFor(identity, id string) bool {
+	domain := domainOf(identity)
+	isArtifact := strings.HasPrefix(identity, "urn:")
+	return identity == id || domain != "" && domain == domainOf(id) && !isArtifact
+}
+
+// anchoredURI finds the domain of a did:web, urn:air, HTTPS or SPIFFE URI, less any port.
+var anchoredURI = regexp.MustCompile(`^(?:(?:did:web|urn:air?):([A-Za-z0-9.-]+)(?:%3[Aa]\d+)?(?::|$)|(?:https|spiffe)://([A-Za-z0-9.-]+)(?::\d+)?(?:/|$))`)
+
+func domainOf(uri string) string {
+	groups := anchoredURI.FindStringSubmatch(uri)
+	if groups == nil {
+		return ""
+	}
+	return strings.ToLower(groups[1] + groups[2])
 }

@@ -174,3 +174,14 @@ func TestStoredDocumentsStandInForARoute(t *testing.T) {
 	publish(5000)
 	checkSeen(t, w.crawl().only(), w.Now)
 }
+
+func TestNewMetadataOfAnApprovedServerIsNotLeftForADay(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.Handle("/mcp", liveServer("read").Stateless())
+	s.Put(metadataPath, metadataOf(s.URL, "read"))
+	w := newWatch(t, s.URL+"/mcp")
+	w.approve(w.crawl().only())
+	s.Put(metadataPath+"/mcp", metadataOf(s.URL+"/mcp", "write"))
+	checkList(t, "scopes", keys(w.crawl().only(), card.KindScope), "write")
+}

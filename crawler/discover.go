@@ -44,7 +44,7 @@ func (c *crawl) discover(ctx context.Context) {
 }
 
 // readOrigin reads what was pasted: a card, a site, or a URL that is an endpoint
-// or else a card under an unusual name.
+// or else a card under an unusual name, or a page that links to a catalog.
 func (c *crawl) readOrigin(ctx context.Context) {
 	if card.LooksLikeCard(c.Origin.Path) {
 		c.read(ctx, wanted(c.Origin.URL, roleNamed))
@@ -55,11 +55,19 @@ func (c *crawl) readOrigin(ctx context.Context) {
 		docs = append(docs, wanted(c.Origin.Site()+path, roleWellKnown))
 	}
 	c.read(ctx, docs...)
-	if slices.ContainsFunc(docs, (*document).hasVanished) {
+	lostCard := slices.ContainsFunc(docs, (*document).hasVanished)
+	if lostCard {
+		c.lookForMovedCard(ctx, docs)
+	}
+	if c.readPage(ctx, c.Origin.Site()+"/", lostCard).vanished {
 		c.lookForMovedCard(ctx, docs)
 	}
 	if c.Origin.Path != "" && !slices.ContainsFunc(c.listings(), c.listsOrigin) && !c.tryEndpoint(ctx, c.Origin.Address, c.Origin.URL) {
-		c.read(ctx, wanted(c.Origin.URL, rolePasted))
+		pasted := wanted(c.Origin.URL, rolePasted)
+		c.read(ctx, pasted)
+		if pasted.Body == nil {
+			c.readPage(ctx, c.Origin.URL, false)
+		}
 	}
 }
 
@@ -144,7 +152,7 @@ func (c *crawl) claimTarget(from *document, pointer card.Pointer) *document {
 
 // depth counts the pointers that led to the document.
 func (d *document) depth() int {
-	if d.via == nil {
+	if d.via == nil || d.via.role == rolePage {
 		return 0
 	}
 	return d.via.depth() + 1

@@ -20,6 +20,7 @@ const (
 	roleNamedMetadata             // the same, where a challenge says that it is
 	roleObserved                  // our record of what an endpoint answered
 	roleElsewhere                 // at a well-known path of an endpoint's own site
+	rolePage                      // our record of the catalogs that a page links to
 )
 
 // isPromised reports whether something said that a document is at the URL.
@@ -79,6 +80,12 @@ func (c *crawl) claim(doc *document) bool {
 
 // parse reads a body that was served for a document.
 func (c *crawl) parse(doc *document, location string, body []byte) (card.Reading, error) {
+	switch {
+	case doc.role == rolePage:
+		return linksOf(body), nil
+	case doc.role.isMetadata():
+		return card.ReadMetadata(doc.URL, body)
+	}
 	return c.first.Read(doc.URL, location, body)
 }
 
@@ -87,12 +94,15 @@ func (c *crawl) load(ctx context.Context, doc *document) {
 	last := c.recall(doc.URL)
 	var reading *card.Reading
 	got := c.get(ctx, request{
-		url: doc.URL, maxBytes: card.MaxDocumentBytes, urgent: doc.urgent,
+		url: doc.URL, maxBytes: card.MaxDocumentBytes, urgent: doc.urgent, anySuccess: doc.role.isMetadata(),
 		guessed: !doc.role.isPromised(), quiet: !doc.role.isPromised() && doc.role != roleWellKnown,
 		check: func(location string, body []byte) error {
 			read, err := c.parse(doc, location, body)
 			reading = &read
 			if isSilent(read) && !doc.role.isPromised() && !last.present() && !card.IsHTML(body) {
+				if err == nil && doc.role.isMetadata() {
+					return errAbsent // it is sound, and no metadata
+				}
 				return cmp.Or(c.checkNotCatchAll(ctx, doc.URL), err)
 			}
 			return err
@@ -140,10 +150,7 @@ func (c *crawl) fill(doc *document, got answer) {
 }
 
 func (d *document) set(got answer, reading card.Reading) {
-	switch {
-	case d.role.isMetadata():
-		reading = card.Reading{Resource: reading.Resource} // nothing else counts at these paths
-	case reading.Resource != nil:
+	if reading.Resource != nil && !d.role.isMetadata() {
 		reading.Listings = []card.Listing{reading.Resource.Alone()}
 	}
 	d.Reading, d.Body, d.location = reading, got.body, got.Location

@@ -33,6 +33,9 @@ func (f Files) Get(_ context.Context, r fetch.Request) (fetch.Response, error) {
 		return resp, nil
 	}
 	name := strings.TrimPrefix(path.Clean("/"+target.Path), "/")
+	if strings.HasSuffix(target.Path, "/") {
+		name = path.Join(name, "index.html")
+	}
 	info, err := fs.Stat(f.Root, name)
 	if err != nil || info.IsDir() {
 		return resp, nil //nolint:nilerr // like a web server, it has no document there
@@ -41,7 +44,7 @@ func (f Files) Get(_ context.Context, r fetch.Request) (fetch.Response, error) {
 	if err != nil {
 		return resp, &fetch.Error{Code: fetch.CodeFetchFailed, Message: err.Error(), Err: err}
 	}
-	if int64(len(resp.Body)) > r.MaxBytes {
+	if int64(len(resp.Body)) > r.MaxBytes && !r.Prefix {
 		return resp, &fetch.Error{Code: fetch.CodeTooLarge, Message: fmt.Sprintf("the file is larger than %d MiB", r.MaxBytes>>20)}
 	}
 	resp.Status = http.StatusOK

@@ -32,6 +32,8 @@ type request struct {
 	quiet bool
 	// urgent asks even if the last answer is fresh; noCache goes past caches too.
 	urgent, noCache bool
+	// anySuccess takes the document with any status at which hosts would.
+	anySuccess bool
 	// check says why a body is of no use, or errAbsent if it is a site's way of
 	// saying 404.
 	check func(location string, body []byte) error
@@ -60,7 +62,7 @@ func (c *crawl) get(ctx context.Context, r request) answer {
 
 // ask returns the document that is at a URL now. It remembers nothing.
 func (c *crawl) ask(ctx context.Context, r request, last answer) (answer, error) {
-	req := fetch.Request{URL: r.url, Accept: acceptCards, MaxBytes: int64(r.maxBytes), NoCache: r.noCache}
+	req := fetch.Request{URL: r.url, Accept: acceptCards, MaxBytes: int64(r.maxBytes), NoCache: r.noCache, AnySuccess: r.anySuccess}
 	if !r.noCache {
 		req.ETag = last.ETag
 		// A date has one-second steps, so it can miss an edit that a tag would catch.
@@ -100,6 +102,11 @@ func (c *crawl) ask(ctx context.Context, r request, last answer) (answer, error)
 
 // fetch makes one request, within the budget and on the record.
 func (c *crawl) fetch(ctx context.Context, req fetch.Request) (fetch.Response, error) {
+	return c.send(ctx, req, true)
+}
+
+// send is fetch for a request whose answer may or may not pause its whole site.
+func (c *crawl) send(ctx context.Context, req fetch.Request, mayPause bool) (fetch.Response, error) {
 	if err := c.budget.admit(ctx, req.URL); err != nil {
 		return fetch.Response{}, err
 	}
@@ -108,6 +115,9 @@ func (c *crawl) fetch(ctx context.Context, req fetch.Request) (fetch.Response, e
 		failure := fetch.ErrorOf(err)
 		c.log(Fetch{URL: req.URL, Error: failure.Message}, 0)
 		return fetch.Response{}, failure
+	}
+	if !mayPause {
+		resp.RetryAfter = 0
 	}
 	c.log(Fetch{URL: req.URL, Status: resp.Status, Bytes: len(resp.Body)}, resp.RetryAfter)
 	return resp, nil

@@ -34,7 +34,7 @@ func (c *crawl) recallVanished(docs []*document) (recalled []*document) {
 	}
 	working := map[string]bool{}
 	for _, doc := range c.order {
-		if !doc.failed && !isSilent(doc.Reading) && doc.seenAt.Equal(c.Now) {
+		if doc.role != rolePage && !doc.failed && !isSilent(doc.Reading) && doc.seenAt.Equal(c.Now) {
 			working[siteOf(doc.URL)] = true
 		}
 	}

@@ -29,6 +29,12 @@ type Request struct {
 	// MaxBytes bounds the body after decompression. The default is 4 MiB.
 	MaxBytes int64
 
+	// Prefix returns the first MaxBytes of a longer body, in place of an error.
+	Prefix bool
+
+	// AnySuccess gives the status 200 to every 2xx answer that has a body.
+	AnySuccess bool
+
 	// ETag and LastModified, from an earlier Response, make the request
 	// conditional. They follow redirects, so a 304 speaks of the earlier
 	// document only if Response.URL is the same as it was then.
@@ -84,6 +90,9 @@ func (c *Client) Get(ctx context.Context, r Request) (Response, error) {
 	}
 	defer resp.Body.Close()
 
+	if r.AnySuccess && resp.StatusCode/100 == 2 && resp.ContentLength != 0 {
+		resp.StatusCode = http.StatusOK
+	}
 	answer := r.response(resp)
 	if resp.StatusCode != http.StatusOK {
 		timer := time.AfterFunc(drainTimeout, cancel)
@@ -95,7 +104,7 @@ func (c *Client) Get(ctx context.Context, r Request) (Response, error) {
 	if answer.Stream {
 		return answer, nil
 	}
-	answer.Body, err = readBody(resp, cmp.Or(r.MaxBytes, defaultMaxBytes))
+	answer.Body, err = r.readBody(resp)
 	if err != nil {
 		return Response{}, err
 	}
@@ -134,12 +143,14 @@ func (r Request) response(resp *http.Response) Response {
 	return answer
 }
 
-func readBody(resp *http.Response, limit int64) ([]byte, error) {
-	host := resp.Request.URL.Hostname()
-	if resp.ContentLength > limit {
+func (r Request) readBody(resp *http.Response) ([]byte, error) {
+	host, limit, body := resp.Request.URL.Hostname(), cmp.Or(r.MaxBytes, defaultMaxBytes), resp.Body
+	if r.Prefix {
+		body = io.NopCloser(io.LimitReader(body, limit))
+	} else if resp.ContentLength > limit {
 		return nil, tooLarge(host, limit)
 	}
-	data, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, limit))
+	data, err := io.ReadAll(http.MaxBytesReader(nil, body, limit))
 	if err != nil {
 		return nil, classify(host, err)
 	}

@@ -56,7 +56,7 @@ func documentsOf(s Subject) []document {
 		_, behindServer := s.Report.Documents[url]
 		foreign := s.Site.Host != "" && !s.Site.SpeaksFor(address) && !behindServer
 		// Only the record of a probe has no location.
-		if err != nil || body == nil || entry.Location == "" || foreign || strings.HasSuffix(address.Path, crawler.BundleSuffix) {
+		if err != nil || body == nil || entry.Location == "" || foreign || strings.HasSuffix(address.Path, crawler.BundleSuffix) || strings.HasSuffix(url, crawler.LinksSuffix) {
 			continue
 		}
 		reading, err := card.Read(url, entry.Location, body)
