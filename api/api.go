@@ -74,6 +74,7 @@ func New(config Config) *echo.Echo {
 
 	s.routeInstance(config.Metrics)
 	s.routeOrigins()
+	s.routeCredentials()
 	s.routeServers()
 	s.routeDecisions()
 	s.routeRevocations()
@@ -115,6 +116,7 @@ func describe(version string) huma.Config {
 		// The second is what `curl -d` calls its JSON.
 		Formats:       map[string]huma.Format{"application/json": format, "json": format, echo.MIMEApplicationForm: format},
 		DefaultFormat: "application/json",
+		Transformers:  []huma.Transformer{dropSecrets},
 	}
 }
 

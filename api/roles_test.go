@@ -70,6 +70,10 @@ var permits = []permit{
 	{route: "POST /v1/origins/{id}/crawl", may: anyAdmin | publisher, id: "{published-origin}"},
 	{route: "DELETE /v1/origins/{id}", may: curators},
 	{route: "DELETE /v1/origins/{id}", may: operator | publisher, id: "{published-origin}"},
+	{route: "POST /v1/orgs/{org}/credentials", may: curators, body: `{"url":"{guarded}","headers":{"X-Key":"{unique}"}}`},
+	{route: "POST /v1/orgs/{org}/server-sign-ins", may: curators, body: `{"url":"{guarded}","redirect_uri":"http://127.0.0.1/callback"}`},
+	{route: "POST /v1/server-sign-ins/finish", may: admin, body: "{signed-in}"},
+	{route: "DELETE /v1/origins/{id}/credential", may: curators, id: "{keyed}"},
 	{route: "POST /v1/submissions", may: anyMember, body: `{"url":"{site}"}`},
 	{route: "POST /v1/submissions/verify", may: anyMember, body: "{proved}"},
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/test/testkit/oauthtest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
 	"github.com/carded-mcp/carded/trust"
@@ -28,7 +29,7 @@ type world struct {
 	// owner is the first organisation's admin.
 	owner registrytest.Client
 
-	site                     *registrytest.Site
+	site, guarded            *registrytest.Site
 	server, local, published v1.Server
 	hook                     string
 }
@@ -41,7 +42,8 @@ type worldCaller struct {
 
 func newWorld(t *testing.T) *world {
 	r := registrytest.Start(t)
-	w := &world{Registry: r, t: t, owner: r.As(v1.Admin, privateWord), site: r.Site()}
+	w := &world{Registry: r, t: t, owner: r.As(v1.Admin, privateWord), site: r.Site(), guarded: r.Site()}
+	w.guarded.Fallback(oauthtest.New(t).Protect(http.NotFoundHandler()))
 
 	private := w.site.Card()
 	private.Name, private.Tools = privateWord, []string{privateWord}
@@ -95,6 +97,13 @@ func (w *world) value(name string) string {
 		return privateWord + "-" + strings.ToLower(rand.Text())
 	case "{origins}":
 		return w.owner.AddOrigin(w.site.URL).ID
+	case "{guarded}":
+		return w.guarded.Endpoint
+	case "{keyed}":
+		return w.owner.SetKey(w.guarded.Endpoint, privateWord).ID
+	case "{signed-in}":
+		answer := w.owner.BeginSignIn(w.guarded.Endpoint)
+		return fmt.Sprintf(`{"state":%q,"code":%q,"iss":%q}`, answer.State, answer.Code, answer.Issuer)
 	case "{servers}":
 		return w.server.ID
 	case "{approved}":

@@ -56,6 +56,8 @@ type Job struct {
 	Thorough bool
 	// Header signs the probes in. It goes only to endpoints that the origin speaks for.
 	Header http.Header
+	// Credential has one endpoint probed a second time, signed in. It may be nil.
+	Credential Credential
 }
 
 // Crawl crawls one origin. Whatever goes wrong is a problem in the report.
@@ -64,7 +66,7 @@ func (c *Crawler) Crawl(ctx context.Context, job Job) Report {
 	defer cancel()
 	run := c.begin(job)
 	run.discover(ctx)
-	return run.report(run.servers(ctx))
+	return run.withCredential(run.report(run.servers(ctx)))
 }
 
 func (c *Crawler) begin(job Job) *crawl {
@@ -88,6 +90,9 @@ type crawl struct {
 	truncated bool
 	// notAnEndpoint is why an origin with a path did not answer as an MCP server.
 	notAnEndpoint error
+	// signedIn is the record of the probe with the credential, and credential how that fared.
+	signedIn   *document
+	credential CredentialOutcome
 
 	mu            sync.Mutex
 	answers       map[string]answer

@@ -34,6 +34,7 @@ func (c *crawl) probeEndpoints(ctx context.Context) {
 		}
 	}
 	c.round(ctx, round, func(ctx context.Context, doc *document) { _ = c.probe(ctx, doc, false) })
+	c.probeSignedIn(ctx)
 }
 
 // probe fills a document with what an endpoint answers now or, failing that,
@@ -56,7 +57,9 @@ func (c *crawl) probe(ctx context.Context, doc *document, unproven bool) error {
 	if unproven && !got.present() {
 		return err
 	}
-	if err != nil {
+	if failed, ok := errors.AsType[credentialError](err); ok {
+		c.problem(ProblemCredentialFailed, doc.endpoint.url, "%v", failed)
+	} else if err != nil {
 		c.addProblem(probeProblem(doc.endpoint.url, err))
 	}
 	return nil
@@ -65,7 +68,7 @@ func (c *crawl) probe(ctx context.Context, doc *document, unproven bool) error {
 // observe asks an endpoint, and gives the document its listing. It returns both
 // an answer and an error for a server that gave only a part of its lists.
 func (c *crawl) observe(ctx context.Context, doc *document, last answer, unproven bool) (answer, error) {
-	o, failure := c.converse(ctx, doc.endpoint)
+	o, failure := c.converseFor(ctx, doc, last)
 	switch {
 	case o.Greeting != nil:
 	case o.Challenge == nil && (unproven || len(o.Redirects) == 0):
@@ -101,14 +104,22 @@ func (c *crawl) observe(ctx context.Context, doc *document, last answer, unprove
 	return current, failure
 }
 
+// converseFor probes a document's endpoint: anonymously, unless it is the record of signed-in answers.
+func (c *crawl) converseFor(ctx context.Context, doc *document, last answer) (card.Observation, error) {
+	if doc == c.signedIn {
+		return c.converseSignedIn(ctx, doc, last)
+	}
+	return c.converse(ctx, doc.endpoint, c.Live)
+}
+
 // converse holds one MCP session, within the budget and on the record.
-func (c *crawl) converse(ctx context.Context, e endpoint) (card.Observation, error) {
+func (c *crawl) converse(ctx context.Context, e endpoint, transport http.RoundTripper) (card.Observation, error) {
 	if err := c.budget.admit(ctx, e.url); err != nil {
 		return card.Observation{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	remote := mcpwire.Remote{URL: e.url, HTTP: c.Live}
+	remote := mcpwire.Remote{URL: e.url, HTTP: transport}
 	if c.Origin.SpeaksFor(e.Address) {
 		remote.Header = c.Header
 	}

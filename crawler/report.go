@@ -35,6 +35,8 @@ type Report struct {
 	Departed []string
 	// RetryAt is when the origin asked us to come back, if it did.
 	RetryAt time.Time
+	// Credential says how the job's credential fared.
+	Credential CredentialOutcome
 }
 
 // Found is a server as one crawl found it.
@@ -42,6 +44,8 @@ type Found struct {
 	card.Surface
 	// Confirmed are the canonical endpoints that the origin may speak for.
 	Confirmed []string
+	// SignedIn is the canonical endpoint that was seen with the credential, if any was.
+	SignedIn string
 	// SeenAt is when the oldest of the server's sources last answered. They
 	// include its bundles, and the documents that point to its cards.
 	SeenAt time.Time

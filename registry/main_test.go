@@ -52,3 +52,10 @@ func wantStatus(t *testing.T, what string, got, want int) {
 		t.Errorf("%s: status %d, want %d", what, got, want)
 	}
 }
+
+func noError(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

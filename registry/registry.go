@@ -23,6 +23,7 @@ import (
 	"github.com/carded-mcp/carded/registry/alert"
 	"github.com/carded-mcp/carded/registry/asked"
 	"github.com/carded-mcp/carded/registry/browse"
+	"github.com/carded-mcp/carded/registry/credentials"
 	"github.com/carded-mcp/carded/registry/decide"
 	"github.com/carded-mcp/carded/registry/export"
 	"github.com/carded-mcp/carded/registry/ingest"
@@ -139,8 +140,12 @@ func (r *Registry) start(ctx, background context.Context, config Config) error {
 	}
 	r.Alerts = alert.New(db, v, gate, jobs, config.Crawler.Live, metrics)
 	watcher := review.NewWatcher(db, v, r.Alerts)
+	keeper := credentials.New(db, v, gate, r.Alerts, r.Lists, config.Crawler)
+	if err := keeper.Reseal(ctx, log); err != nil {
+		return err
+	}
 	r.Origins = ingest.New(background, db, v, gate, watcher, ingest.Config{
-		Crawler: config.Crawler, Interval: config.CrawlInterval, Jobs: jobs, Logger: log, Metrics: metrics,
+		Crawler: config.Crawler, Credentials: keeper, Interval: config.CrawlInterval, Jobs: jobs, Logger: log, Metrics: metrics,
 	})
 	r.Publishers = publish.New(v, gate, r.Accounts, r.Origins, publish.Config{Site: config.Issuer, Crawler: config.Crawler, DNS: config.DNS})
 	r.Trail = trail.New(db, gate)

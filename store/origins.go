@@ -64,6 +64,14 @@ func (t *Tx) AddOrigins(ctx context.Context, origins []NewOrigin) (int, error) {
 	return int(tag.RowsAffected()), err
 }
 
+// AddOwnOrigin registers an origin unless its owner has one at that address, even if all
+// can see another there. It returns whether it is new.
+func (t *Tx) AddOwnOrigin(ctx context.Context, o NewOrigin) (bool, error) {
+	tag, err := t.db.Exec(ctx, "INSERT INTO origins (id, address, url, location, owner, next_crawl_at) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING",
+		o.ID, o.Address, o.URL, o.Location, o.Owner, o.NextCrawlAt)
+	return tag.RowsAffected() > 0, err
+}
+
 // OriginAt returns the origin that an owner sees at a canonical address.
 func (q Queries) OriginAt(ctx context.Context, address, owner string) (Origin, error) {
 	return scanOrigin(q.db.QueryRow(ctx, `
@@ -120,6 +128,8 @@ type Visit struct {
 	StartedAt time.Time
 	Memory    []byte
 	Bodies    map[string][]byte
+	// CredentialID is empty for an origin that has no credential.
+	CredentialID string
 }
 
 // BeginVisit returns an origin with the crawler's notes on it.
@@ -128,9 +138,10 @@ func (q Queries) BeginVisit(ctx context.Context, id string) (Visit, error) {
 	var hashes []string
 	var bodies [][]byte
 	err := q.db.QueryRow(ctx, `
-		SELECT `+originColumns+`, clock_timestamp(), memory, b.hashes, b.bodies
+		SELECT `+originColumns+`, clock_timestamp(), memory, b.hashes, b.bodies,
+			coalesce((SELECT c.id FROM credentials c WHERE c.origin_id = $1), '')
 		FROM origins, LATERAL (SELECT array_agg(hash) AS hashes, array_agg(body) AS bodies FROM origin_bodies WHERE origin_id = id) b
-		WHERE id = $1`, id).Scan(append(v.columns(), &v.StartedAt, &v.Memory, &hashes, &bodies)...)
+		WHERE id = $1`, id).Scan(append(v.columns(), &v.StartedAt, &v.Memory, &hashes, &bodies, &v.CredentialID)...)
 	for i, hash := range hashes {
 		v.Bodies[hash] = bodies[i]
 	}

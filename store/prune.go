@@ -22,6 +22,7 @@ func (s *Store) Prune(ctx context.Context) error {
 	return errors.Join(
 		s.prune(ctx, "tokens", "starts_with(id, 'ses_') AND expires_at", sessionMemory),
 		s.prune(ctx, "sign_in_codes", "expires_at", 0),
+		s.prune(ctx, "server_sign_ins", "expires_at", 0),
 		s.prune(ctx, "deliveries", "created_at", deliveryMemory),
 		s.prune(ctx, "demand", "last_at", askedMemory),
 	)

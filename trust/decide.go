@@ -36,16 +36,20 @@ func (c *Catalog) decideAmong(matches []match, org string, q Question, seen *car
 	for _, m := range matches {
 		best = max(best, m.rank())
 	}
+	// What a host sees is held only against a signed-in listing, if there is one: an
+	// anonymous one lacks the real tools, and would hold them all.
+	anySignedIn := slices.ContainsFunc(matches, func(m match) bool { return m.rank() == best && m.isSignedIn() })
 
 	// Among approved listings the strictest answer counts, so that one cannot
-	// mask what another has seen. Among the rest the oldest does.
+	// mask what another has seen. Among the rest, and among equal answers, a signed-in
+	// listing does, and then the oldest.
 	var chosen match
 	decision := Decision{Verdict: Deny, Reasons: unknown}
 	for _, m := range matches {
 		if m.rank() < best || m.near {
 			continue
 		}
-		if seen != nil {
+		if seen != nil && m.isSignedIn() == anySignedIn {
 			m.report = newReport(*seen, m.baseline)
 		}
 		d := c.judge(org, m, now)
@@ -53,7 +57,7 @@ func (c *Catalog) decideAmong(matches []match, org string, q Question, seen *car
 		if m.covered {
 			stricter = d.strictness() - decision.strictness()
 		}
-		if chosen.server == nil || stricter > 0 || stricter == 0 && m.server.Position < chosen.server.Position {
+		if chosen.server == nil || stricter > 0 || stricter == 0 && m.precedes(chosen) {
 			chosen, decision = m, d
 		}
 	}

@@ -99,15 +99,34 @@ const suffixLength = 8
 
 func suffixOf(s *Server) string { return "--" + s.ID[max(len(s.ID)-suffixLength, 0):] }
 
-// uniqueName leaves a name to the oldest approved server that has it.
+// uniqueName leaves a name to the oldest approved server that has it, or to the signed-in
+// one that supersedes that server.
 func (r *directory) uniqueName(org, name string, s *Server) string {
-	for _, other := range r.byName[name] {
-		mine, theirs := s.Baseline(org) != nil, other.Baseline(org) != nil
-		if theirs && !mine || theirs == mine && other.Position < s.Position {
-			return name + suffixOf(s)
-		}
+	namesakes := r.byName[name]
+	if len(namesakes) < 2 {
+		return name
+	}
+	holder := firstClaim(org, namesakes)
+	heirs := slices.DeleteFunc(slices.Clone(namesakes), func(heir *Server) bool { return heir.Baseline(org) == nil || !heir.Supersedes(holder.State) })
+	if len(heirs) > 0 {
+		holder = firstClaim(org, heirs)
+	}
+	if holder.ID != s.ID {
+		return name + suffixOf(s)
 	}
 	return name
+}
+
+// firstClaim returns the oldest of the approved servers or, if none is, of them all.
+func firstClaim(org string, servers []*Server) *Server {
+	first := servers[0]
+	for _, s := range servers[1:] {
+		mine, theirs := s.Baseline(org) != nil, first.Baseline(org) != nil
+		if mine && !theirs || mine == theirs && s.Position < first.Position {
+			first = s
+		}
+	}
+	return first
 }
 
 // Directory yields the servers after a position that an organisation has approved,

@@ -38,6 +38,17 @@ func (m match) rank() int {
 	return rank
 }
 
+// isSignedIn reports whether the listing shows its endpoint as seen with a credential.
+func (m match) isSignedIn() bool { return m.endpoint != "" && m.endpoint == m.server.SignedIn }
+
+// precedes chooses between two listings that are otherwise equal.
+func (m match) precedes(other match) bool {
+	if m.isSignedIn() != other.isSignedIn() {
+		return m.isSignedIn()
+	}
+	return m.server.Position < other.server.Position
+}
+
 // signedBy reports whether a signature of the server is over the listing. Of a
 // package or command we know that it was signed, but not by which of several.
 func (m match) signedBy(signature card.Signature) bool {

@@ -64,6 +64,8 @@ type State struct {
 	Signatures card.Signatures `json:"signatures,omitempty"`
 	// Confirmed are the canonical endpoints that the origin may speak for.
 	Confirmed []string `json:"confirmed,omitempty"`
+	// SignedIn is the canonical endpoint whose facts were seen with the owner's credential.
+	SignedIn string `json:"signed_in,omitempty"`
 	// SignedLaunches are the packages and commands that a signature covers.
 	SignedLaunches []string `json:"signed_launches,omitempty"`
 	ListingStatus
@@ -87,10 +89,17 @@ func (s State) SignsOwnAddress() bool {
 	})
 }
 
+// Supersedes reports whether s was seen signed in at an endpoint that the other lists
+// anonymously. It then shows what hosts get there, and takes the other's place.
+func (s State) Supersedes(other State) bool {
+	return s.SignedIn != "" && other.SignedIn == "" &&
+		slices.ContainsFunc(other.Endpoints, func(e card.Endpoint) bool { return e.Pattern().String() == s.SignedIn })
+}
+
 // Equal reports whether two states say the same.
 func (s State) Equal(other State) bool {
 	return s.Digest == other.Digest && s.Description == other.Description && slices.Equal(s.Endpoints, other.Endpoints) &&
-		slices.Equal(s.Confirmed, other.Confirmed) && s.Signatures.Equal(other.Signatures) && s.ListingStatus == other.ListingStatus
+		slices.Equal(s.Confirmed, other.Confirmed) && s.SignedIn == other.SignedIn && s.Signatures.Equal(other.Signatures) && s.ListingStatus == other.ListingStatus
 }
 
 // VisibleTo reports whether an organisation may know of the server.

@@ -76,10 +76,10 @@ func newWorld(t *testing.T, options ...registrytest.Option) *world {
 			w.routes = append(w.routes, route{post, base + "/origins/:id/" + act, "ao", nil})
 		}
 	}
-	for path := range strings.FieldsSeq("add origins queue servers/:id/review policy audit tokens webhooks webhooks/:id") {
+	for path := range strings.FieldsSeq("add add/signed-in origins queue servers/:id/review policy audit tokens webhooks webhooks/:id") {
 		w.routes = append(w.routes, route{get, org + "/" + path, "ao", nil})
 	}
-	for path := range strings.FieldsSeq(`add queue/dismiss queue/release queue/list servers/:id/review servers/:id/withdraw servers/:id/retire
+	for path := range strings.FieldsSeq(`add add/signed-in origins/:id/credential/remove queue/dismiss queue/release queue/list servers/:id/review servers/:id/withdraw servers/:id/retire
 		policy revocations/:id/lift tokens tokens/:id/revoke webhooks webhooks/:id/test webhooks/:id/delete connect`) {
 		w.routes = append(w.routes, route{post, org + "/" + path, "ao", nil})
 	}
@@ -109,7 +109,7 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	// These have tests of their own.
-	others := []string{"GET /", "POST /sign-in", "POST /sign-out", "GET /static/:name"}
+	others := []string{"GET /", "POST /sign-in", "POST /sign-out", "GET /static/:name", "GET /server-sign-in"}
 	for _, mounted := range w.router.Routes() {
 		tested := slices.ContainsFunc(w.routes, func(r route) bool { return r.method == mounted.Method && r.pattern == mounted.Path })
 		if strings.Contains(mounted.Name, "carded/web.") && !tested && !slices.Contains(others, mounted.Method+" "+mounted.Path) {

@@ -177,16 +177,18 @@ func (r *request) done(path, notice string) error {
 
 // notices are fixed, so that no link can make a page say something of its own.
 var notices = map[string]string{
-	"dismissed":        "Dismissed. Hosts are still denied it.",
-	"withdrawn":        "Withdrawn.",
-	"revoked":          "Revoked. Hosts that follow the registry have been told.",
-	"lifted":           "The revocation is lifted.",
-	"crawled":          "Crawled just now.",
-	"policy":           "The policy is in force.",
-	"token-revoked":    "The token is revoked.",
-	"webhook-deleted":  "The webhook is deleted.",
-	"webhook-tested":   "A test message is on its way. Load this page again to see how it fared.",
-	"base-path-is-off": "The registry URL is turned off.",
+	"dismissed":          "Dismissed. Hosts are still denied it.",
+	"withdrawn":          "Withdrawn.",
+	"revoked":            "Revoked. Hosts that follow the registry have been told.",
+	"lifted":             "The revocation is lifted.",
+	"crawled":            "Crawled just now.",
+	"credential-stored":  "The credential is stored, and the origin was crawled just now.",
+	"credential-removed": "The credential is removed. The next crawl is anonymous.",
+	"policy":             "The policy is in force.",
+	"token-revoked":      "The token is revoked.",
+	"webhook-deleted":    "The webhook is deleted.",
+	"webhook-tested":     "A test message is on its way. Load this page again to see how it fared.",
+	"base-path-is-off":   "The registry URL is turned off.",
 }
 
 func (r *request) notice() string { return notices[r.query("done")] }

@@ -2,7 +2,8 @@
 // use cases as the API.
 //
 // The pages run no script and load nothing from another site. A publisher's text
-// reaches them only as escaped text, never as a link or an image.
+// reaches them only as escaped text, never as a link or an image. The one link to
+// another site is that to the issuer at which an admin asked to sign in.
 package web
 
 //go:generate go tool templ generate -log-level error
@@ -54,6 +55,7 @@ func Mount(router *echo.Echo, config Config) {
 	open(http.MethodGet, "/publish", submissionForm)
 	open(http.MethodPost, "/publish", submit)
 	open(http.MethodPost, "/publish/verify", verifySubmission)
+	open(http.MethodGet, callbackPath, finishServerSignIn)
 
 	// These pages serve an organisation and, under /public, those who have none: a
 	// publisher, or anyone while the catalogue is open.
@@ -81,6 +83,9 @@ func Mount(router *echo.Echo, config Config) {
 	post := func(path string, act handler) { router.POST(base+path, c.serve(act, curators)) }
 	get("/add", addForm)
 	post("/add", add)
+	get("/add/signed-in", credentialForm)
+	post("/add/signed-in", addSignedIn)
+	post("/origins/:id/credential/remove", removeCredential)
 	get("/origins", origins)
 	get("/queue", queue)
 	post("/queue", reviewTicked)

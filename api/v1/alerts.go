@@ -14,10 +14,11 @@ const (
 	EventServerGrew       = "server.grew"
 	EventSignatureInvalid = "signature.invalid"
 	EventRevoked          = "revocation.added"
+	EventCredentialFailed = "credential.failed"
 )
 
 // Events are all of them.
-var Events = []string{EventServerGrew, EventSignatureInvalid, EventRevoked}
+var Events = []string{EventServerGrew, EventSignatureInvalid, EventRevoked, EventCredentialFailed}
 
 // Alert is the data of a webhook's message.
 type Alert struct {
@@ -32,6 +33,10 @@ type Alert struct {
 	MoreChanges int            `json:"more_changes,omitzero"`
 
 	Revocation *trust.Revocation `json:"revocation,omitempty"`
+
+	// OriginID and Credential are set for a credential that failed.
+	OriginID   string      `json:"origin_id,omitempty"`
+	Credential *Credential `json:"credential,omitempty"`
 }
 
 // The formats of a webhook's messages. Both are signed as Standard Webhooks are.
@@ -55,7 +60,7 @@ type Webhook struct {
 type WebhookRequest struct {
 	URL    string   `json:"url"`
 	Format string   `json:"format,omitempty" enum:"standard,slack" doc:"By default standard."`
-	Events []string `json:"events,omitempty" enum:"server.grew,signature.invalid,revocation.added" doc:"By default all."`
+	Events []string `json:"events,omitempty" enum:"server.grew,signature.invalid,revocation.added,credential.failed" doc:"By default all."`
 }
 
 // NewWebhook is a webhook with its signing secret, which is shown only this once.

@@ -8,15 +8,16 @@ import (
 
 // Origin is a registered site, card or endpoint.
 type Origin struct {
-	ID          string    `json:"id"`
-	URL         string    `json:"url"`
-	Owner       string    `json:"owner,omitempty" doc:"The only organisation that may see the origin. Without one, all may."`
-	CreatedAt   time.Time `json:"created_at"`
-	WithdrawnAt time.Time `json:"withdrawn_at,omitzero" doc:"Set while the origin is not crawled and lists nothing."`
-	WithdrawnBy Role      `json:"withdrawn_by,omitempty"`
-	CrawledAt   time.Time `json:"crawled_at,omitzero"`
-	NextCrawlAt time.Time `json:"next_crawl_at"`
-	Failures    int       `json:"failures" doc:"How many crawls in a row have failed."`
+	ID          string      `json:"id"`
+	URL         string      `json:"url"`
+	Owner       string      `json:"owner,omitempty" doc:"The only organisation that may see the origin. Without one, all may."`
+	CreatedAt   time.Time   `json:"created_at"`
+	WithdrawnAt time.Time   `json:"withdrawn_at,omitzero" doc:"Set while the origin is not crawled and lists nothing."`
+	WithdrawnBy Role        `json:"withdrawn_by,omitempty"`
+	CrawledAt   time.Time   `json:"crawled_at,omitzero"`
+	NextCrawlAt time.Time   `json:"next_crawl_at"`
+	Failures    int         `json:"failures" doc:"How many crawls in a row have failed."`
+	Credential  *Credential `json:"credential,omitempty" doc:"What the origin is crawled with, if not anonymously."`
 }
 
 // OriginRequest names an origin to register.
@@ -39,8 +40,9 @@ type OriginHistory struct {
 
 // CrawlReport is the outcome of a crawl.
 type CrawlReport struct {
-	Servers  []Server       `json:"servers"`
-	Problems []card.Problem `json:"problems"`
+	Servers          []Server       `json:"servers"`
+	Problems         []card.Problem `json:"problems"`
+	CredentialFailed bool           `json:"credential_failed,omitzero" doc:"The origin's credential failed, as one of the problems says."`
 }
 
 // CrawlRecord is one crawl in an origin's history.

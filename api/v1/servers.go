@@ -1,6 +1,7 @@
 package v1
 
 import (
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -17,6 +18,7 @@ type Server struct {
 	Source   string `json:"source,omitempty" doc:"Who listed a server that has no origin."`
 	card.Summary
 	Confirmed []string  `json:"confirmed_endpoints" doc:"The endpoints that the origin may speak for, in canonical form."`
+	SignedIn  string    `json:"signed_in,omitempty" doc:"The endpoint, in canonical form, that is crawled with the organisation's credential."`
 	SeenAt    time.Time `json:"seen_at" doc:"When the oldest of the server's sources last answered."`
 	Delisted  bool      `json:"delisted,omitzero"`
 	trust.ListingStatus
@@ -26,6 +28,26 @@ type Server struct {
 	Approval *trust.Ruling  `json:"approval,omitempty" doc:"The organisation's latest approval."`
 	Changes  card.Changes   `json:"changes,omitempty" doc:"What changed since the approval. Lists leave it out."`
 	Releases []Release      `json:"releases,omitempty" doc:"The releases of its packages: any candidates, then the approved ones, the newest first. Each has a decision of its own."`
+}
+
+// Supersedes reports whether the server is the signed-in listing of an endpoint that the
+// other lists anonymously.
+func (s Server) Supersedes(other Server) bool {
+	return trust.State{SignedIn: s.SignedIn}.Supersedes(trust.State{Summary: other.Summary, SignedIn: other.SignedIn})
+}
+
+// EndpointBehindSignIn returns an endpoint that may show its tools to a signed-in crawl
+// and hides them from this one, or "".
+func (s Server) EndpointBehindSignIn() string {
+	if s.SignedIn != "" || s.ToolsKnown || len(s.Auth) == 0 || slices.Contains(s.Auth, card.AuthNone) {
+		return ""
+	}
+	for _, endpoint := range s.Endpoints {
+		if _, concrete := endpoint.Pattern().Address(); concrete {
+			return endpoint.URL
+		}
+	}
+	return ""
 }
 
 // ReleaseState is where a release stands with an organisation.

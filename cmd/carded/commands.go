@@ -35,6 +35,8 @@ type commands struct {
 	Crawl    admin.Crawl    `cmd:"" scoped:"" group:"Servers" help:"Crawl an origin now."`
 	Withdraw admin.Withdraw `cmd:"" scoped:"" group:"Servers" help:"Stop crawling an origin, and delist its servers."`
 
+	RemoveCredential admin.RemoveCredential `cmd:"" scoped:"" group:"Servers" help:"Delete the credential that an origin is crawled with."`
+
 	Queue     reviewer.Queue     `cmd:"" scoped:"" group:"Review" help:"List what waits for review, most wanted first."`
 	Review    reviewer.Review    `cmd:"" scoped:"" group:"Review" help:"Walk through the queue, and settle each item."`
 	Approve   reviewer.Approve   `cmd:"" scoped:"" group:"Review" help:"Approve servers as they were shown, or a package that hosts want."`

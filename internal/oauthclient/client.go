@@ -130,15 +130,16 @@ func checkAddress(raw string, from card.Address) error {
 	switch {
 	case err != nil:
 		return err
-	case isLoopback(address) && !isLoopback(from):
+	case IsLoopback(address) && !IsLoopback(from):
 		return fmt.Errorf("%s is on this machine, and the server is not", address.Site())
-	case address.Scheme == "https" || address.Scheme == "http" && isLoopback(address):
+	case address.Scheme == "https" || address.Scheme == "http" && IsLoopback(address):
 		return nil
 	}
 	return fmt.Errorf("%s does not use HTTPS", address.Site())
 }
 
-func isLoopback(address card.Address) bool {
+// IsLoopback reports whether an address is on this machine.
+func IsLoopback(address card.Address) bool {
 	ip, err := netip.ParseAddr(strings.Trim(address.Host, "[]"))
 	return err == nil && (ip.IsLoopback() || ip.IsUnspecified()) || strings.HasSuffix("."+address.Host, ".localhost")
 }

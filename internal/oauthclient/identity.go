@@ -62,7 +62,7 @@ func (i Identity) Metadata(redirectURI string) ClientMetadata {
 		ClientID: i.MetadataURL, Name: i.Name, ApplicationType: "web", RedirectURIs: []string{redirectURI},
 		GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"}, AuthMethod: authNone,
 	}
-	if address, err := card.ParseAddress(redirectURI); err == nil && isLoopback(address) {
+	if address, err := card.ParseAddress(redirectURI); err == nil && IsLoopback(address) {
 		metadata.ApplicationType = "native"
 	}
 	return metadata

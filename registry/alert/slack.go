@@ -34,5 +34,8 @@ func slackText(a v1.Alert) string {
 	if a.ServerID != "" {
 		lines = append(lines, "To look: carded show "+a.ServerID)
 	}
+	if a.OriginID != "" {
+		lines = append(lines, "To look: carded origins "+a.OriginID)
+	}
 	return slackEscaper.Replace(strings.Join(lines, "\n"))
 }

@@ -31,7 +31,7 @@ func New(db *store.Store, v *view.View, gate *access.Gate) *Servers { return &Se
 func Describe(s *view.State, server *trust.Server, org string, now time.Time) v1.Server {
 	described := v1.Server{
 		ID: server.ID, OriginID: server.OriginID, Origin: server.Origin, Source: server.Source, Summary: server.Summary,
-		Confirmed: server.Confirmed, SeenAt: server.SeenAt, Delisted: server.Delisted, ListingStatus: server.ListingStatus,
+		Confirmed: server.Confirmed, SignedIn: server.SignedIn, SeenAt: server.SeenAt, Delisted: server.Delisted, ListingStatus: server.ListingStatus,
 	}
 	if org != view.Everyone {
 		decision := s.Catalog.DecideServer(org, server, now)

@@ -59,7 +59,7 @@ func (o *Origins) Crawl(ctx context.Context, actor access.Actor, originID string
 	if err != nil {
 		return v1.CrawlReport{}, err
 	}
-	report, now := v1.CrawlReport{Servers: []v1.Server{}, Problems: result.problems}, o.view.Now()
+	report, now := v1.CrawlReport{Servers: []v1.Server{}, Problems: result.problems, CredentialFailed: result.credentialFailed}, o.view.Now()
 	err = o.view.Read(now, func(s *view.State) error {
 		for _, id := range result.serverIDs {
 			if server := s.Catalog.Server(id); server != nil {
@@ -72,8 +72,9 @@ func (o *Origins) Crawl(ctx context.Context, actor access.Actor, originID string
 }
 
 type crawlResult struct {
-	serverIDs []string
-	problems  []card.Problem
+	serverIDs        []string
+	problems         []card.Problem
+	credentialFailed bool
 }
 
 // crawl makes one crawl and stores it in one transaction.
@@ -96,6 +97,9 @@ func (o *Origins) crawl(ctx context.Context, visit store.Visit, thorough bool) (
 		return result, err
 	}
 	job.Approved = paging.Map(approved, func(s store.ApprovedServer) crawler.Approved { return crawler.Approved(s) })
+	if job.Credential, err = o.credentialFor(ctx, visit); err != nil {
+		return result, err
+	}
 
 	began := time.Now()
 	report := o.config.Crawler.Crawl(ctx, job)
@@ -115,7 +119,7 @@ func (o *Origins) crawl(ctx context.Context, visit store.Visit, thorough bool) (
 		return result, err
 	}
 
-	result.problems = report.Problems
+	result.problems, result.credentialFailed = report.Problems, report.Credential.Problem != ""
 	err = o.store.Write(ctx, func(tx *store.Tx) error {
 		origin, err := tx.LockOrigin(ctx, visit.ID)
 		if err != nil {
@@ -127,6 +131,9 @@ func (o *Origins) crawl(ctx context.Context, visit store.Visit, thorough bool) (
 		if !origin.CrawledAt.Equal(visit.CrawledAt) {
 			// What this crawl kept from memory may be older than what is stored now.
 			return errOvertaken
+		}
+		if err := o.storeCredentialOutcome(ctx, tx, visit, report.Credential); err != nil {
+			return err
 		}
 		if result.serverIDs, err = o.storeServers(ctx, tx, origin, report); err != nil {
 			return err

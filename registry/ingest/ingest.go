@@ -13,6 +13,7 @@ import (
 
 	"github.com/carded-mcp/carded/crawler"
 	"github.com/carded-mcp/carded/registry/access"
+	"github.com/carded-mcp/carded/registry/credentials"
 	"github.com/carded-mcp/carded/registry/review"
 	"github.com/carded-mcp/carded/registry/view"
 	"github.com/carded-mcp/carded/store"
@@ -20,7 +21,8 @@ import (
 
 // Config says how origins are crawled.
 type Config struct {
-	Crawler crawler.Crawler
+	Crawler     crawler.Crawler
+	Credentials *credentials.Keeper
 	// Interval is the time between crawls of an origin.
 	Interval time.Duration
 	Jobs     *river.Client[pgx.Tx]

@@ -47,30 +47,41 @@ func (o *Origins) Register(ctx context.Context, tx *store.Tx, actor access.Actor
 	if err != nil {
 		return v1.Origin{}, err
 	}
+	origin, err := o.takeUp(ctx, tx, actor, parsed, owner, added > 0)
+	if err != nil {
+		return v1.Origin{}, err
+	}
+	shown, err := describe(ctx, tx.Queries, origin)
+	return shown[0], err
+}
+
+// takeUp locks the origin that an owner sees at an address. If it was just added, or had
+// been withdrawn, it records that and queues its crawl.
+func (o *Origins) takeUp(ctx context.Context, tx *store.Tx, actor access.Actor, parsed crawler.Origin, owner string, added bool) (store.Origin, error) {
 	origin, err := tx.OriginAt(ctx, parsed.String(), owner)
 	if err == nil {
 		origin, err = tx.LockOrigin(ctx, origin.ID)
 	}
-	if err != nil || added == 0 && origin.WithdrawnAt.IsZero() {
-		return originOf(origin), err
+	if err != nil || !added && origin.WithdrawnAt.IsZero() {
+		return origin, err
 	}
 	if err := actor.MayTakeUp(origin); err != nil {
-		return v1.Origin{}, err
+		return origin, err
 	}
 	origin.WithdrawnAt, origin.WithdrawnBy = time.Time{}, ""
 	tx.SetWithdrawn(origin)
 	if err := trail.Record(tx, o.view.Now(), actor, trail.Act{Org: owner, Action: "origin.added", Subject: origin.ID}, originOf(origin)); err != nil {
-		return v1.Origin{}, err
+		return origin, err
 	}
-	return originOf(origin), o.queueCrawls(ctx, tx, origin)
+	return origin, o.queueCrawls(ctx, tx, origin)
 }
 
 func newOrigin(o crawler.Origin, owner string, due time.Time) store.NewOrigin {
 	return store.NewOrigin{ID: ids.New("ori"), URL: o.URL, Owner: owner, Address: o.String(), Location: o.Location(), NextCrawlAt: due}
 }
 
-// Withdraw stops crawling an origin and delists its servers. Its history and the
-// revocations about it stay.
+// Withdraw stops crawling an origin, delists its servers and deletes its credential.
+// Its history and the revocations about it stay.
 func (o *Origins) Withdraw(ctx context.Context, actor access.Actor, id, note string) (v1.Origin, error) {
 	origin, err := o.gate.Origin(ctx, actor, id)
 	if err == nil {
@@ -89,6 +100,9 @@ func (o *Origins) Withdraw(ctx context.Context, actor access.Actor, id, note str
 		}
 		servers, err := tx.LockOriginServers(ctx, id)
 		if err != nil {
+			return err
+		}
+		if _, err := o.deleteCredential(ctx, tx, actor, id); err != nil {
 			return err
 		}
 		rec := o.recorder(tx)
@@ -110,8 +124,12 @@ func (o *Origins) List(ctx context.Context, actor access.Actor, failing bool, pa
 	if err := page.CheckCursor("ori"); err != nil {
 		return list, err
 	}
-	origins, err := o.store.Origins(ctx, store.OriginFilter{VisibleTo: actor.Org, Failing: failing, After: page.Cursor, Limit: page.Size() + 1})
-	list.Origins, list.NextCursor = paging.Trim(paging.Map(origins, originOf), page, func(origin v1.Origin) string { return origin.ID })
+	rows, err := o.store.Origins(ctx, store.OriginFilter{VisibleTo: actor.Org, Failing: failing, After: page.Cursor, Limit: page.Size() + 1})
+	if err != nil {
+		return list, err
+	}
+	origins, err := describe(ctx, o.store.Queries, rows...)
+	list.Origins, list.NextCursor = paging.Trim(origins, page, func(origin v1.Origin) string { return origin.ID })
 	return list, err
 }
 
@@ -144,7 +162,11 @@ func (o *Origins) History(ctx context.Context, actor access.Actor, id string) (v
 	if err != nil {
 		return v1.OriginHistory{}, err
 	}
-	history := v1.OriginHistory{Origin: originOf(origin), Crawls: make([]v1.CrawlRecord, len(reports))}
+	shown, err := describe(ctx, o.store.Queries, origin)
+	if err != nil {
+		return v1.OriginHistory{}, err
+	}
+	history := v1.OriginHistory{Origin: shown[0], Crawls: make([]v1.CrawlRecord, len(reports))}
 	for i, report := range reports {
 		if err := json.Unmarshal(report, &history.Crawls[i]); err != nil {
 			return v1.OriginHistory{}, err

@@ -29,7 +29,7 @@ func (o *Origins) recorder(tx *store.Tx) *recorder {
 func (r *recorder) record(old *trust.Server, found crawler.Found, summary card.Summary, status trust.ListingStatus) *trust.Server {
 	server := *old
 	server.State = trust.NewState(found.Surface, summary, found.Confirmed)
-	server.SeenAt, server.Delisted, server.ListingStatus = found.SeenAt, false, status
+	server.SeenAt, server.SignedIn, server.Delisted, server.ListingStatus = found.SeenAt, found.SignedIn, false, status
 	if server.Digest != old.Digest {
 		server.Number++
 		r.versions = append(r.versions, store.NewVersion{ServerID: server.ID, Number: server.Number, Digest: server.Digest, Content: found.Surface})

@@ -102,6 +102,25 @@ func (l *Lists) signingKey(s *view.State, now time.Time) (signed.Key, error) {
 	return key, nil
 }
 
+// DerivedKeys returns, by the id of each signing key in this replica's file, a key for
+// another purpose. Current has the ids of those that sign now or will, or else the newest.
+func (l *Lists) DerivedKeys(purpose string) (held map[string][]byte, current []string) {
+	held = map[string][]byte{}
+	for _, key := range l.keys {
+		held[key.Public().KeyID] = key.Derive(purpose)
+	}
+	known := l.view.SigningKeys()
+	for _, key := range known[activeKey(known, l.view.Now()):] {
+		if held[key.ID] != nil {
+			current = append(current, key.ID)
+		}
+	}
+	if current == nil {
+		current = []string{l.keys[len(l.keys)-1].Public().KeyID}
+	}
+	return held, current
+}
+
 // PublicKeys returns the keys that hosts pin, with the chain that leads to them.
 func (l *Lists) PublicKeys() (set signed.KeySet) {
 	keys := l.view.SigningKeys()

@@ -2,7 +2,7 @@
 // and puts them back.
 //
 // An archive is a zip file of two entries: database.dump, in pg_dump's custom
-// format, and signing-key.pem.
+// format, and signing-key.pem. The keys open the credentials in the dump.
 package backup
 
 import (

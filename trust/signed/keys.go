@@ -3,6 +3,8 @@ package signed
 import (
 	"crypto"
 	"crypto/ed25519"
+	"crypto/hkdf"
+	"crypto/sha256"
 	"encoding/base64"
 	"slices"
 
@@ -39,6 +41,14 @@ func thumbprint(key jose.JSONWebKey) string {
 	}
 	sum, _ := key.Thumbprint(crypto.SHA256) // it cannot fail for such a key
 	return base64.RawURLEncoding.EncodeToString(sum)
+}
+
+// Derive returns a 256-bit key for another purpose than signing. It tells nothing of the
+// signing key, nor of the key for any other purpose.
+func (k Key) Derive(purpose string) []byte {
+	private, _ := k.private.Key.(ed25519.PrivateKey)
+	derived, _ := hkdf.Key(sha256.New, private.Seed(), nil, purpose, sha256.Size) // only a longer key can fail
+	return derived
 }
 
 // Endorse returns the key's signed word that another takes over from it.

@@ -19,9 +19,10 @@ import (
 
 // Add is `carded add`.
 type Add struct {
-	Source string `arg:"" optional:"" help:"A domain, a card's URL or an MCP endpoint; adding it again crawls it again. For a stdio server a package URL, or -- and its command, or both."`
-	Name   string `group:"For a stdio server" help:"Adding the same name again makes a new version (default: the command or package)."`
-	Probe  bool   `group:"For a stdio server" help:"Run the command on this machine, and record the tools that it shows. Otherwise nothing is run."`
+	Source          string `arg:"" optional:"" help:"A domain, a card's URL or an MCP endpoint; adding it again crawls it again. For a stdio server a package URL, or -- and its command, or both."`
+	Name            string `group:"For a stdio server" help:"Adding the same name again makes a new version (default: the command or package)."`
+	Probe           bool   `group:"For a stdio server" help:"Run the command on this machine, and record the tools that it shows. Otherwise nothing is run."`
+	CredentialFlags `group:"For a server behind sign-in"`
 	remote.Flags
 }
 
@@ -31,6 +32,8 @@ func (c *Add) Run(ctx context.Context, out *terminal.Printer, command cli.Launch
 	switch {
 	case c.Probe && len(command) == 0:
 		return errors.New("--probe needs -- and the command to run")
+	case c.given() && (isPackage || c.Source == ""):
+		return errors.New("a credential is for a remote server; give its URL")
 	case isPackage, c.Source == "" && len(command) > 0:
 		return c.addLocal(ctx, out, command)
 	case c.Source == "" || len(command) > 0:
@@ -42,7 +45,7 @@ func (c *Add) Run(ctx context.Context, out *terminal.Printer, command cli.Launch
 }
 
 func (c *Add) addOrigin(ctx context.Context, out *terminal.Printer) error {
-	origin, err := c.Client().AddOrigin(ctx, v1.OriginRequest{URL: c.Source, Org: c.Org})
+	origin, err := c.register(ctx, out)
 	if err != nil {
 		return err
 	}
@@ -54,11 +57,41 @@ func (c *Add) addOrigin(ctx context.Context, out *terminal.Printer) error {
 		ID string `json:"id"`
 		v1.CrawlReport
 	}{origin.ID, report}
-	return out.Result(c.JSONFlag, added, func() {
+	err = out.Result(c.JSONFlag, added, func() {
 		out.Linef("Watching %s as %s", origin.URL, origin.ID)
+		if origin.Credential != nil {
+			out.Wrapf("", "It is crawled with %s, and only %s sees what that shows.", origin.Credential.Describe(), origin.Owner)
+		}
 		out.Linef("")
 		present.Report(out, report)
+		if origin.Credential == nil {
+			suggestSignIn(out, report.Servers)
+		}
 	})
+	if err == nil && c.given() && report.CredentialFailed {
+		return errors.New("the credential is stored, but it fails; add the server again to replace it")
+	}
+	return err
+}
+
+func (c *Add) register(ctx context.Context, out *terminal.Printer) (v1.Origin, error) {
+	if c.given() {
+		return c.add(ctx, out, c.Client(), c.Source)
+	}
+	return c.Client().AddOrigin(ctx, v1.OriginRequest{URL: c.Source, Org: c.Org})
+}
+
+// suggestSignIn says how to see the tools of the first server that hides them.
+func suggestSignIn(out *terminal.Printer, servers []v1.Server) {
+	for _, server := range servers {
+		if endpoint := server.EndpointBehindSignIn(); endpoint != "" {
+			out.Linef("")
+			out.Linef("%s asks for sign-in. To see its tools, run one of:", server.Name)
+			out.Linef("  %s", launch.Command{"carded", "add", endpoint, "--sign-in"})
+			out.Linef("  %s", launch.Command{"carded", "add", endpoint, "--header-env", "Authorization=VARIABLE"})
+			return
+		}
+	}
 }
 
 func (c *Add) addLocal(ctx context.Context, out *terminal.Printer, command cli.LaunchCommand) error {

@@ -32,12 +32,31 @@ func (c *Origins) Run(ctx context.Context, out *terminal.Printer) error {
 		return err
 	}
 	return out.Result(c.JSONFlag, v1.OriginList{Origins: origins}, func() {
-		rows := [][]string{{"ID", "URL", "CRAWLED", "FAILURES", "VISIBLE TO"}}
+		rows := [][]string{{"ID", "URL", "CRAWLED", "FAILURES", "VISIBLE TO", "CREDENTIAL"}}
 		for _, o := range origins {
-			rows = append(rows, []string{o.ID, o.URL, terminal.Timestamp(o.CrawledAt), strconv.Itoa(o.Failures), cmp.Or(o.Owner, "all")})
+			rows = append(rows, []string{o.ID, o.URL, terminal.Timestamp(o.CrawledAt), strconv.Itoa(o.Failures), cmp.Or(o.Owner, "all"), credentialInBrief(o.Credential)})
 		}
 		out.Table(rows)
 	})
+}
+
+func credentialInBrief(credential *v1.Credential) string {
+	switch {
+	case credential == nil:
+		return "none"
+	case credential.Problem != "":
+		return string(credential.Kind) + ", failing"
+	}
+	return string(credential.Kind)
+}
+
+func printCredential(out *terminal.Printer, credential v1.Credential) {
+	present.Row(out, "Signed in", "with "+credential.Describe())
+	present.Row(out, "Endpoint", credential.Endpoint)
+	present.Row(out, "Added", fmt.Sprintf("by %s at %s", credential.AddedBy, terminal.Timestamp(credential.AddedAt)))
+	if credential.Problem != "" {
+		present.Row(out, "Failing", fmt.Sprintf("since %s: %s", terminal.Timestamp(credential.FailingSince), credential.Problem))
+	}
 }
 
 func (c *Origins) history(ctx context.Context, out *terminal.Printer) error {
@@ -47,6 +66,9 @@ func (c *Origins) history(ctx context.Context, out *terminal.Printer) error {
 	}
 	return out.Result(c.JSONFlag, history, func() {
 		out.Linef("%s, next crawled at %s", history.URL, terminal.Timestamp(history.NextCrawlAt))
+		if history.Credential != nil {
+			printCredential(out, *history.Credential)
+		}
 		for _, crawl := range history.Crawls {
 			out.Linef("")
 			out.Linef("%s: %s in %d ms", terminal.Timestamp(crawl.StartedAt), plural.Count(crawl.Servers, "server"), crawl.DurationMS)
@@ -96,6 +118,24 @@ func (c *Withdraw) Run(ctx context.Context, out *terminal.Printer) error {
 	}
 	return out.Result(c.JSONFlag, origin, func() {
 		out.Linef("Withdrew %s. It is no longer crawled, and its servers are no longer allowed.", origin.URL)
+	})
+}
+
+// RemoveCredential is `carded remove-credential`.
+type RemoveCredential struct {
+	OriginID string `arg:"" name:"origin" help:"The origin's id."`
+	remote.Flags
+}
+
+// Run carries out the command.
+func (c *RemoveCredential) Run(ctx context.Context, out *terminal.Printer) error {
+	origin, err := c.Client().RemoveCredential(ctx, c.OriginID)
+	if err != nil {
+		return err
+	}
+	return out.Result(c.JSONFlag, origin, func() {
+		out.Linef("Removed the credential for %s, which is crawled anonymously from now on.", origin.URL)
+		out.Linef("It is not revoked where it was issued.")
 	})
 }
 

@@ -14,7 +14,7 @@ import (
 
 // Backup is `carded backup`.
 type Backup struct {
-	File string `arg:"" type:"path" help:"The archive to write. It holds the private signing keys."`
+	File string `arg:"" type:"path" help:"The archive to write. It holds the private signing keys, which also open the stored credentials."`
 	databaseFlags
 }
 
@@ -25,6 +25,7 @@ func (c *Backup) Run(ctx context.Context, out *terminal.Printer) error {
 	})
 	if err == nil {
 		out.Linef("Wrote %s. It holds the private signing keys: keep it secret.", c.File)
+		out.Linef("Those keys also open every credential in it that servers are crawled with.")
 	}
 	return err
 }

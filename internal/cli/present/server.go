@@ -59,6 +59,9 @@ func Details(p *terminal.Printer, s v1.Server) {
 	Row(p, "Packages", s.Packages...)
 	Row(p, "Commands", s.Commands...)
 	Row(p, "Sign-in", strings.Join(s.Auth, " or "))
+	if s.SignedIn != "" {
+		Row(p, "", "crawled with this organisation's credential")
+	}
 	filledRow(p, "Scopes", strings.Join(s.Scopes, ", "))
 	tools(p, s.Summary)
 	Row(p, "Signature", describeSignature(s.Signature))

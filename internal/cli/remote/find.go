@@ -17,6 +17,7 @@ var ErrNoServer = errors.New("no server has that id, name or endpoint; `carded l
 
 // ServerID finds a server by its id, one of its endpoints, or its exact name. It refuses
 // a reference that fits several: any site can take another's name, or list its endpoint.
+// A signed-in listing takes the place of the anonymous ones at its endpoint.
 func (f *Flags) ServerID(ctx context.Context, reference string) (string, error) {
 	if strings.HasPrefix(reference, "srv_") {
 		return reference, nil
@@ -32,6 +33,10 @@ func (f *Flags) ServerID(ctx context.Context, reference string) (string, error) 
 		return "", err
 	}
 	servers = slices.DeleteFunc(servers, func(s v1.Server) bool { return !matches(s) })
+	found := slices.Clone(servers)
+	servers = slices.DeleteFunc(servers, func(s v1.Server) bool {
+		return slices.ContainsFunc(found, func(other v1.Server) bool { return other.Supersedes(s) })
+	})
 	switch len(servers) {
 	case 0:
 		return "", ErrNoServer
