@@ -183,7 +183,7 @@ func TestReportsNameThePinnedRelease(t *testing.T) {
 	d := newDesk(t)
 	id := d.addLocal(strings.Fields("npx -y p@1.0.0"), "read")
 	d.approve(id, trust.Terms{})
-	d.start("npx -y p").wantTools()
+	d.start("npx -y p").wantTools("carded_tools_not_approved")
 	d.awaitReported(id, 1)
 }
 

@@ -1,7 +1,7 @@
 // Package guard holds an MCP session to what an organisation approved.
 //
 // It connects only to a server that the registry allows, shows the host only the
-// instructions, tools, prompts and resource templates whose fingerprints were
+// instructions, tools, prompts, resources, skills and apps that were
 // approved, reports the rest for review, and cuts the connection when the server is
 // revoked. All other messages pass as they are.
 //
@@ -18,6 +18,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
 
+	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/host/local"
 	"github.com/carded-mcp/carded/internal/mcpwire"
@@ -56,22 +57,31 @@ type target struct {
 	dial    func(lifetime context.Context, permit host.Permit, log *slog.Logger) (mcpwire.Conn, error)
 }
 
-// fixed returns a server that is always reached in the same way.
-func fixed(locator trust.Locator, dial mcpwire.Dialer) Upstream {
-	t := target{locator, func(lifetime context.Context, _ host.Permit, _ *slog.Logger) (mcpwire.Conn, error) {
-		return dial(lifetime)
+// follower says whether a redirect to another address may be followed.
+type follower = func(card.Address) bool
+
+// fixed returns a server that is always reached in the same way. It follows a redirect only
+// to an address that the server's approval has, and that is not itself revoked.
+func fixed(locator trust.Locator, dialer func(follower) mcpwire.Dialer) Upstream {
+	return Upstream{func(mirror Mirror) target {
+		return target{locator, func(lifetime context.Context, _ host.Permit, _ *slog.Logger) (mcpwire.Conn, error) {
+			return dialer(func(to card.Address) bool {
+				return mirror.Permit(locator).AllowsRedirect(to) && !mirror.Permit(host.Remote(to.String())).Decision.Has(trust.ReasonRevoked)
+			})(lifetime)
+		}}
 	}}
-	return Upstream{func(Mirror) target { return t }}
 }
 
 // Remote returns a server that speaks Streamable HTTP or HTTP+SSE. The header and
 // the handler for sign-in may be nil.
 func Remote(url string, header http.Header, signIn auth.OAuthHandler) Upstream {
-	return fixed(host.Remote(url), mcpwire.Endpoint{URL: url, Header: header, OAuth: signIn}.Dial)
+	return fixed(host.Remote(url), func(follow follower) mcpwire.Dialer {
+		return mcpwire.Endpoint{URL: url, Header: header, OAuth: signIn, Follow: follow}.Dial
+	})
 }
 
 // Serve is an MCP server, one message to a line, in front of the real one. While
-// that one is refused Serve stands in for it, with empty lists and the reason. It
+// that one is refused Serve stands in for it, with one tool that gives the reason. It
 // returns nil when the input or the context ends, and an error if the server does.
 // A read from the input may outlast it.
 func (g Guard) Serve(ctx context.Context, server Upstream, in io.Reader, out io.Writer) error {

@@ -91,7 +91,7 @@ func TestRefusedThenApprovedThenRevoked(t *testing.T) {
 		}))
 		c := w.connect(guard.Remote(url, http.Header{"X-Guard": {"yes"}}, nil))
 		w.awaitLog("has not approved")
-		c.wantTools()
+		c.wantTools("carded_server_not_approved")
 		wantRefusal(t, c.call("read"), "has not approved")
 		if got := c.InitializeResult().Instructions; reached.Load() || !strings.Contains(got, "does not allow") {
 			t.Fatalf("reached the server: %t; instructions: %q", reached.Load(), got)
@@ -104,7 +104,7 @@ func TestRefusedThenApprovedThenRevoked(t *testing.T) {
 
 		revocation := w.Revoke(trust.Target{ServerID: id})
 		<-c.changes
-		c.wantTools()
+		c.wantTools("carded_server_revoked")
 		wantRefusal(t, c.call("read"), "revoked")
 		w.Lift(revocation)
 		<-c.changes
@@ -259,7 +259,7 @@ func TestSubscriptionOutlastsACut(t *testing.T) {
 	c.wantTools("read")
 	revocation := w.Revoke(trust.Target{ServerID: id})
 	<-c.changes
-	c.wantTools()
+	c.wantTools("carded_server_revoked")
 	w.Lift(revocation)
 	<-c.changes
 	c.wantTools("read")
@@ -275,9 +275,6 @@ func TestLostSessionIsReplaced(t *testing.T) {
 	c := w.connect(guard.Remote(url, nil, nil))
 	check(t, c.call("read"))
 	current.Store(new(server.Stateful()))
-	if c.call("read") == nil {
-		t.Error("a call in a lost session succeeded")
-	}
 	check(t, c.call("read"))
 }
 

@@ -4,9 +4,14 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
 	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/internal/mcpwire"
 )
+
+// maxIDBytes bounds the ids of a server's requests, which we keep until they are answered.
+const maxIDBytes = 1 << 10
 
 // readServer relays what a server sends, until its link ends.
 func (s *session) readServer(l *link) {
@@ -16,7 +21,7 @@ func (s *session) readServer(l *link) {
 		if refused, ok := errors.AsType[*mcpwire.MessageError](err); ok {
 			s.log.Warn("dropped a message from the server", "error", refused.Err)
 			if c := s.sentOn(l, refused.ID); c != nil && !refused.Request {
-				s.abort(c, refused)
+				s.failSent(l, c, refused)
 			}
 			continue
 		}
@@ -41,79 +46,93 @@ func (s *session) lose(l *link, err error) {
 		return
 	}
 	err = fmt.Errorf("the connection to the server ended: %w", err)
+	if errors.Is(err, mcpwire.ErrSessionGone) {
+		s.retire(l)
+	} else {
+		defer s.end(err)
+	}
 	s.drop(l, err)()
-	if !errors.Is(err, mcpwire.ErrSessionGone) {
-		s.end(err)
-	}
-}
-
-// sentOn returns the call that a link may answer with an id, or nil.
-func (s *session) sentOn(l *link, id []byte) *call {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if c := s.calls[mcpwire.Key(id)]; c != nil && c.link == l {
-		return c
-	}
-	return nil
 }
 
 // response passes on an answer in the form that its request calls for. One that
 // fits no request is dropped, since the host might match it more loosely than we do.
 func (s *session) response(l *link, m message, permit host.Permit) {
-	c := s.sentOn(l, m.ID)
-	if c == nil {
-		s.log.Debug("dropped an answer that nobody waits for")
-		return
-	}
-	var (
-		result object
-		err    error
-	)
-	switch list := listOf(c.Method); {
-	case c.answer != nil:
-	case c.subscription != nil:
-		s.acknowledge(c, nil) // we go on listening where the server has stopped
-		return
-	case m.Error != nil:
-		result = s.promised(c, m)
-	case list != nil:
-		result, err = s.filterPage(l, c, list, m.Result, permit)
-	case c.Method == mcpwire.MethodInitialize, c.Method == mcpwire.MethodDiscover:
-		result, err = s.filterGreeting(l, m.Result, permit)
-	}
+	c, err := s.sentOn(l, m.ID), m.Err()
+	redirect, isRedirected := errors.AsType[*mcpwire.RedirectError](err)
 	switch {
-	case err != nil && permit.Monitored:
-		s.log.Warn("would refuse an answer", "method", c.Method, "error", err)
+	case c == nil:
+		s.log.Debug("dropped an answer that nobody waits for")
+	case isRedirected:
+		s.log.Warn("refused a redirect that is not approved", "error", redirect)
+		s.failSent(l, c, err)
+	case errors.Is(err, mcpwire.ErrNeverRan):
+		s.failSent(l, c, err)
+	case c.answer != nil:
+		s.finish(c, m)
+	case c.subscription != nil:
+		s.streamEnded(l, c, m)
 	case err != nil:
-		s.log.Warn("refused an answer", "method", c.Method, "error", err)
-		m = c.Fail(CodeRefused, "carded refused the server's answer, which cannot be read in only one way.")
-	case result != nil:
-		m.Result, m.Error = result.JSON(), nil
+		s.finish(c, s.keepPromise(c, m))
+	default:
+		s.finish(c, s.filter(&inquiry{session: s, link: l, call: c, permit: permit, skills: c.skills}, m))
 	}
-	s.finish(c, m)
+}
+
+// filter returns what the host gets for a response that has a result.
+func (s *session) filter(q *inquiry, m message) message {
+	filter := treatments[q.call.Method].filter
+	if filter == nil {
+		return m
+	}
+	result, err := filter(q, m.Result)
+	switch _, isHeldBack := errors.AsType[*heldBackError](err); {
+	case err != nil && q.permit.Monitored:
+		s.log.Warn("would refuse an answer", "method", q.call.Method, "error", err)
+	case err != nil:
+		s.log.Warn("refused an answer", "method", q.call.Method, "error", err)
+		if !isHeldBack {
+			err = &heldBackError{"carded refused the server's answer, which is past a limit or cannot be read in only one way."}
+		}
+		return failure(q.call.message, err)
+	case result != nil:
+		m.Result = result.JSON()
+	}
+	return m
 }
 
 // relay passes on a request or notification from the server.
 func (s *session) relay(l *link, m message) {
-	if m.Method == methodAcknowledged {
-		params := m.Parameters()
-		if c := s.sentOn(l, params.Child("_meta").Get(metaSubscription)); c != nil && c.subscription != nil {
-			s.acknowledge(c, params)
-			return
-		}
+	switch {
+	case m.IsCall() && !s.noteAsked(l, m):
+		s.log.Debug("refused a request from the server", "limit", maxPending)
+		_ = l.Write(m.Fail(jsonrpc.CodeInternalError, "carded: too many requests are waiting for the host, or the id is too long")) // a link that is broken ends by itself
+	case s.takeForSubscription(l, m):
+	default:
+		s.noteNotice(l, m)
+		s.tell(m)
 	}
+}
+
+// noteAsked reports whether there is room for a request from the server.
+func (s *session) noteAsked(l *link, m message) bool {
 	s.mu.Lock()
-	if m.IsCall() {
-		l.asked[mcpwire.Key(m.ID)] = true
-	} else if m.Method == mcpwire.MethodCancelled {
+	defer s.mu.Unlock()
+	if len(l.asked) >= maxPending || len(m.ID) > maxIDBytes {
+		return false
+	}
+	l.asked[mcpwire.Key(m.ID)] = true
+	return true
+}
+
+func (s *session) noteNotice(l *link, m message) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if m.Method == mcpwire.MethodCancelled {
 		delete(l.asked, mcpwire.Key(m.Parameters().Get("requestId")))
 	}
-	for _, list := range lists {
-		if m.Method == list.changed() {
-			l.changes++
-			delete(l.listings, list)
+	for _, topic := range topics {
+		if m.Method == topic.changed() {
+			l.outdate(topic)
 		}
 	}
-	s.mu.Unlock()
-	s.tell(m)
 }

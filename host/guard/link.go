@@ -2,18 +2,11 @@ package guard
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
 	"sync"
-	"time"
 
 	"github.com/carded-mcp/carded/internal/mcpwire"
-	"github.com/carded-mcp/carded/internal/rawjson"
 )
-
-// askPatience bounds a request of our own. It has room for a sign-in or a download.
-const askPatience = 5 * time.Minute
 
 // link is one connection to the server.
 type link struct {
@@ -38,6 +31,20 @@ type link struct {
 	listings map[*list]datedListing
 	// changes counts the server's notices that a list has changed.
 	changes int
+	// greeted means that the server has sent a greeting. declared has the lists that one named,
+	// or of which the server has shown entries.
+	greeted  bool
+	declared map[*list]bool
+}
+
+// outdate drops the copies of some topics' lists. The session's lock must be held.
+func (l *link) outdate(topics ...*topic) {
+	for _, topic := range topics {
+		l.changes++
+		for _, list := range topic.lists {
+			delete(l.listings, list)
+		}
+	}
 }
 
 func (l *link) cause() error { return context.Cause(l.lifetime) }
@@ -51,9 +58,10 @@ func (l *link) isReady() bool {
 	}
 }
 
-// connect returns the link for a call, and dials if there is none. Only the host's
-// reader calls it.
+// connect returns the link for a call, and dials if there is none.
 func (s *session) connect(first *call) (*link, error) {
+	s.dialling.Lock()
+	defer s.dialling.Unlock()
 	s.mu.Lock()
 	l, hello := s.link, s.hello
 	s.mu.Unlock()
@@ -64,7 +72,7 @@ func (s *session) connect(first *call) (*link, error) {
 	if !chosen.permit.MayConnect() {
 		return nil, &RefusedError{chosen.permit.Decision}
 	}
-	l = &link{target: chosen.target, ready: make(chan struct{}), asked: map[string]bool{}, listings: map[*list]datedListing{}}
+	l = &link{target: chosen.target, ready: make(chan struct{}), asked: map[string]bool{}, listings: map[*list]datedListing{}, declared: map[*list]bool{}}
 	// The link outlives the session by as long as it takes to close it politely.
 	l.lifetime, l.cut = context.WithCancelCause(context.WithoutCancel(s.ctx))
 	stop := context.AfterFunc(s.ctx, func() { l.cut(errHostLeft) })
@@ -90,41 +98,47 @@ func (s *session) connect(first *call) (*link, error) {
 	go s.readServer(l)
 	if hello == nil || first.Method == mcpwire.MethodInitialize {
 		close(l.ready)
-		go s.resubscribe(l, first)
+		go s.resubscribe(first)
 	} else {
-		go s.catchUp(l, *hello)
+		go s.catchUp(l, *hello, first)
 	}
 	return l, nil
 }
 
-// catchUp repeats the host's handshake for a server that was not there at the time.
-func (s *session) catchUp(l *link, hello message) {
-	defer close(l.ready)
+// catchUp repeats the host's handshake for a server that was not there at the time, or has forgotten it.
+func (s *session) catchUp(l *link, hello message, first *call) {
 	greeting, err := s.ask(l, hello.Method, hello.Params)
 	if err == nil {
 		// It is too late to give the host instructions, but not to have them reviewed.
-		_, _ = s.filterGreeting(l, greeting, s.permit())
+		_, _ = filterGreeting(&inquiry{session: s, link: l, permit: s.permit()}, greeting)
 		err = l.Write(message{Method: mcpwire.MethodInitialized})
 	}
 	if err != nil {
 		s.drop(l, err)()
 	}
+	close(l.ready)
+	if err == nil {
+		s.resubscribe(first)
+	}
 }
 
-// ask makes a request of our own, and returns its result.
-func (s *session) ask(l *link, method string, params []byte) ([]byte, error) {
-	c := &call{message: message{ID: rawjson.String("carded-" + rand.Text()), Method: method, Params: params}, answer: make(chan message, 1)}
-	s.register(c)
-	defer time.AfterFunc(askPatience, func() { s.fail(c, errors.New("no answer")) }).Stop()
-	s.forward(l, c)
-	answer := <-c.answer
-	switch {
-	case answer.Error == nil:
-		return answer.Result, nil
-	case l.lifetime.Err() != nil:
-		return nil, l.cause()
+// retire makes way for a new link, when the server has forgotten the session of this one.
+// The calls that are running on it may still get their answers.
+func (s *session) retire(l *link) {
+	s.mu.Lock()
+	isCurrent, earlier := s.link == l, s.retired
+	if isCurrent {
+		s.link, s.retired = nil, l
 	}
-	return nil, fmt.Errorf("%s failed: %s", method, answer.Error)
+	s.mu.Unlock()
+	if !isCurrent {
+		return
+	}
+	s.log.Info("the server has forgotten the session, so the next request starts a new one")
+	s.outdateViews()
+	if earlier != nil {
+		s.drop(earlier, mcpwire.ErrSessionGone)()
+	}
 }
 
 // drop cuts a link at once. The function that it returns fails the link's calls,
@@ -137,10 +151,13 @@ func (s *session) drop(l *link, cause error) (failCalls func()) {
 	if s.link == l {
 		s.link = nil
 	}
+	if s.retired == l {
+		s.retired = nil
+	}
 	var lost []*call
 	for _, c := range s.calls {
 		if c.link == l {
-			lost = append(lost, c)
+			lost, c.link = append(lost, c), nil
 		}
 	}
 	return func() {
@@ -148,13 +165,4 @@ func (s *session) drop(l *link, cause error) (failCalls func()) {
 			s.abort(c, l.cause())
 		}
 	}
-}
-
-// abort fails a call. A subscription stays, so that it hears when the server is back.
-func (s *session) abort(c *call, cause error) {
-	if c.subscription != nil {
-		s.acknowledge(c, nil)
-		return
-	}
-	s.fail(c, cause)
 }

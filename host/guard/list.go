@@ -1,9 +1,8 @@
 package guard
 
 import (
-	"errors"
+	"slices"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/carded-mcp/carded/card"
@@ -11,33 +10,36 @@ import (
 	"github.com/carded-mcp/carded/internal/rawjson"
 )
 
-// list is one of [card.Lists]. There is one value for each, so a pointer identifies it.
+// list is something that a server lists. There is one value for each, so a pointer identifies it.
 type list struct{ card.ListSpec }
 
-var lists = func() (all []*list) {
-	for _, spec := range card.CardLists {
-		all = append(all, &list{spec})
-	}
-	return all
-}()
-
-// changed returns the method of the notification that says the list has changed.
-func (l *list) changed() string { return "notifications/" + l.Capability + "/list_changed" }
-
-// listOf returns the list that a method reads, or nil.
-func listOf(method string) *list {
-	for _, list := range lists {
-		if list.Method == method {
-			return list
+var (
+	// factLists are those of [card.Lists], whose entries are approved one by one.
+	factLists = func() (all []*list) {
+		for _, spec := range card.Lists {
+			all = append(all, &list{spec})
 		}
-	}
-	return nil
+		return all
+	}()
+
+	tools     = listOf(card.KindTool)
+	prompts   = listOf(card.KindPrompt)
+	templates = listOf(card.KindTemplate)
+	skills    = listOf(card.KindSkill)
+	// resources are data, and are approved as a whole.
+	resources = &list{card.ListSpec{Capability: "resources", Method: "resources/list", Field: "resources", Key: "uri"}}
+
+	lists = append(slices.Clone(factLists), resources)
+)
+
+func listOf(kind card.Kind) *list {
+	return factLists[slices.IndexFunc(factLists, func(l *list) bool { return l.Kind == kind })]
 }
 
-// listUsedBy returns the list whose entries a method calls, or nil.
-func listUsedBy(method string) *list {
+// listReadBy returns the list of which a method gives a page, or nil.
+func listReadBy(method string) *list {
 	for _, list := range lists {
-		if list.Use == method && method != "" {
+		if list.Method == method {
 			return list
 		}
 	}
@@ -50,6 +52,20 @@ type definition struct {
 	raw jsontext.Value
 }
 
+// read returns the definitions of some entries. That of a resource has only a key.
+func (l *list) read(entries ...jsontext.Value) []definition {
+	definitions := make([]definition, len(entries))
+	for i, entry := range entries {
+		definitions[i].raw = entry
+		if l != resources {
+			definitions[i].Fact = host.ReadEntry(l.Kind, entry)
+		} else if members, err := rawjson.ReadObject(entry, l.Key); err == nil {
+			definitions[i].Key = members.Text(l.Key)
+		}
+	}
+	return definitions
+}
+
 // namesakes are the entries of a list that have one name. There should be only one.
 type namesakes struct {
 	facts []card.Fact
@@ -59,37 +75,20 @@ type namesakes struct {
 // listing holds the entries of a list by name.
 type listing map[string]namesakes
 
-func (all listing) add(definitions []definition) {
+func byName(definitions []definition) listing {
+	all := listing{}
 	for _, d := range definitions {
 		entries, seen := all[d.Key]
 		if !seen {
 			entries.first = d.raw
 		}
-		entries.facts = append(entries.facts, d.Fact)
+		// Every malformed entry has the same fact, and one is enough.
+		if d.Kind != "" || !seen || entries.facts[len(entries.facts)-1].Kind != "" {
+			entries.facts = append(entries.facts, d.Fact)
+		}
 		all[d.Key] = entries
 	}
+	return all
 }
 
-// page is one result of a list's method.
-type page struct {
-	members     object
-	definitions []definition
-	next        string
-}
-
-func (l *list) readPage(result []byte) (page, error) {
-	members, err := rawjson.ReadObject(result, l.Field, "nextCursor")
-	if err != nil {
-		return page{}, err
-	}
-	// A fault inside one entry costs only that entry.
-	var items []jsontext.Value
-	if json.Unmarshal(members.Get(l.Field), &items, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) != nil {
-		return page{}, errors.New("it has no list of " + l.Field)
-	}
-	p := page{members: members, next: members.Text("nextCursor")}
-	for _, item := range items {
-		p.definitions = append(p.definitions, definition{host.ReadEntry(l.Kind, item), item})
-	}
-	return p, nil
-}
+func (all listing) has(name string) bool { return all[name].facts != nil }

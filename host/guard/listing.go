@@ -2,9 +2,12 @@ package guard
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
-	"github.com/carded-mcp/carded/card"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
 	"github.com/carded-mcp/carded/internal/mcpwire"
 )
 
@@ -13,78 +16,109 @@ const (
 	maxListingAge = time.Minute
 	// maxReads is how often a list may change while we read it.
 	maxReads = 5
-	// maxPages ends a list that never does.
-	maxPages = 1000
 )
 
-// datedListing is a whole list, and when it was read. It is never changed.
+// datedListing is a whole list, with when and for whom it was read. It is never changed.
 type datedListing struct {
 	listing
 	at time.Time
+	// asker is the [identity] in the request. A server may show another one other entries.
+	asker string
 }
 
-// listing returns a whole list that was read since some time and has not changed, or nil.
-func (s *session) listing(l *link, list *list, since time.Time) listing {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if known := l.listings[list]; known.at.After(since) {
-		return known.listing
+// listing returns a whole list as the server shows it to the sender of the request. A copy
+// will do if it is recent and suffices, or if it was read after the request came.
+func (q *inquiry) listing(list *list, suffices func(listing) bool) (listing, error) {
+	if known, ok := q.copyOf(list); ok && (known.at.After(q.call.arrived) || suffices(known.listing)) {
+		return known.listing, nil
+	} else if !q.mayAsk {
+		return nil, errMustAsk
 	}
-	return nil
+	whole, err := q.readSteadily(list)
+	q.permit = q.session.permit()
+	if err != nil {
+		return nil, fmt.Errorf("the request cannot be checked against %s: %w", list.Method, err)
+	}
+	return whole, nil
 }
 
-// currentListing returns a whole list that was read since some time, and reads it now if need
-// be. The parameters are those of the host's call, and say whom the server is to answer.
-func (s *session) currentListing(l *link, list *list, params object, since time.Time) (listing, error) {
-	l.reading.Lock()
-	defer l.reading.Unlock()
+// optionalListing is listing for a list that a server need not have. It is then nil.
+func (q *inquiry) optionalListing(list *list, suffices func(listing) bool) (listing, error) {
+	changes := q.changes()
+	whole, err := q.listing(list, suffices)
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && (refusal.Code == jsonrpc.CodeMethodNotFound || q.isUndeclared(list)) {
+		q.keep(list, nil, changes)
+		return nil, nil
+	}
+	return whole, err
+}
+
+func (q *inquiry) changes() int {
+	q.session.mu.Lock()
+	defer q.session.mu.Unlock()
+	return q.link.changes
+}
+
+// isUndeclared reports whether the server has greeted, and has not said or shown that it has a list.
+func (q *inquiry) isUndeclared(list *list) bool {
+	q.session.mu.Lock()
+	defer q.session.mu.Unlock()
+	return q.link.greeted && !q.link.declared[list]
+}
+
+// copyOf returns a recent copy of a list that was read for the same asker.
+func (q *inquiry) copyOf(list *list) (datedListing, bool) {
+	q.session.mu.Lock()
+	defer q.session.mu.Unlock()
+	known := q.link.listings[list]
+	return known, known.asker == q.call.asker && time.Since(known.at) < maxListingAge
+}
+
+// keep stores a whole list, unless the link's count of changes has moved on since it was
+// asked for. It reports whether it did.
+func (q *inquiry) keep(list *list, whole listing, changes int) bool {
+	q.session.mu.Lock()
+	defer q.session.mu.Unlock()
+	q.link.declared[list] = q.link.declared[list] || len(whole) > 0
+	if changes != q.link.changes {
+		delete(q.link.listings, list)
+		return false
+	}
+	q.link.listings[list] = datedListing{whole, time.Now(), q.call.asker}
+	return true
+}
+
+// forget drops the copy of a list that may be out of date.
+func (q *inquiry) forget(list *list) {
+	q.session.mu.Lock()
+	defer q.session.mu.Unlock()
+	delete(q.link.listings, list)
+}
+
+// readSteadily reads a list again until no change was announced meanwhile.
+func (q *inquiry) readSteadily(list *list) (listing, error) {
+	q.link.reading.Lock()
+	defer q.link.reading.Unlock()
+	if known, ok := q.copyOf(list); ok && known.at.After(q.call.arrived) {
+		return known.listing, nil
+	}
 	for range maxReads {
-		if known := s.listing(l, list, since); known != nil {
-			return known, nil
-		}
-		s.mu.Lock()
-		changes := l.changes
-		s.mu.Unlock()
-		whole, err := s.readList(l, list, identity(params))
+		changes := q.changes()
+		walked, err := mcpwire.Walk(list.ListSpec, identity(q.call.Parameters()), func(params object) (jsontext.Value, error) {
+			return q.session.ask(q.link, list.Method, params.JSON())
+		})
 		if err != nil {
 			return nil, err
 		}
-		s.mu.Lock()
-		unchanged := changes == l.changes
-		if unchanged {
-			l.listings[list] = datedListing{whole, time.Now()}
+		definitions := list.read(walked.Items...)
+		if list != resources {
+			q.reporter().noteEntries(list, definitions, q.session.guard.permit(q.link.target.locator))
 		}
-		s.mu.Unlock()
-		if unchanged {
+		if whole := byName(definitions); q.keep(list, whole, changes) {
 			return whole, nil
 		}
 	}
 	return nil, errors.New("the server's lists keep changing")
-}
-
-func (s *session) readList(l *link, list *list, params object) (listing, error) {
-	whole, size := listing{}, 0
-	for range maxPages {
-		result, err := s.ask(l, list.Method, params.JSON())
-		if err != nil {
-			return nil, err
-		}
-		size += len(result)
-		if size > card.MaxDocumentBytes {
-			break
-		}
-		p, err := list.readPage(result)
-		if err != nil {
-			return nil, err
-		}
-		s.reporter(l.target).noteEntries(list, p.definitions, s.guard.permit(l.target.locator))
-		whole.add(p.definitions)
-		if p.next == "" {
-			return whole, nil
-		}
-		params = params.With("cursor", p.members.Get("nextCursor"))
-	}
-	return nil, errors.New("the list is too long")
 }
 
 // identity returns the parameters by which a request without a session says who
@@ -93,7 +127,7 @@ func identity(params object) object {
 	var kept object
 	for _, member := range params.Child("_meta") {
 		switch member.Name {
-		case mcpwire.MetaVersion, "io.modelcontextprotocol/clientInfo", "io.modelcontextprotocol/clientCapabilities":
+		case mcpwire.MetaVersion, metaClient, "io.modelcontextprotocol/clientCapabilities":
 			kept = append(kept, member)
 		}
 	}
@@ -102,3 +136,5 @@ func identity(params object) object {
 	}
 	return object{}.With("_meta", kept.JSON())
 }
+
+const metaClient = "io.modelcontextprotocol/clientInfo"

@@ -1,125 +1,165 @@
 package guard
 
 import (
+	"errors"
 	"fmt"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
-	"github.com/carded-mcp/carded/card"
-	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/internal/mcpwire"
-	"github.com/carded-mcp/carded/internal/rawjson"
 )
 
-// request takes a request of the host's. Whatever has to wait for the server does
-// so in a goroutine, since the server may itself be waiting for the host's next message.
+// maxResends is how often a request goes to a new session of a server that keeps losing them.
+const maxResends = 2
+
+var errBusy = fmt.Errorf("more than %d requests are waiting for the server", maxPending)
+
+// request takes a request of the host's.
 func (s *session) request(m message) {
-	c := &call{message: m, subscription: subscriptionOf(m)}
-	if misspelt(m.Method) || !s.register(c) {
-		s.tell(m.Fail(jsonrpc.CodeInvalidRequest, "carded: the method is misspelt, or the id is in use"))
+	c := newCall(m)
+	if misspelt(m.Method) {
+		s.tell(m.Fail(jsonrpc.CodeInvalidRequest, "carded: the method is misspelt"))
 		return
 	}
-	if m.Method == mcpwire.MethodInitialize {
-		s.mu.Lock()
-		s.hello = &m
-		s.mu.Unlock()
+	if err := s.register(c); errors.Is(err, errBusy) {
+		s.tell(failure(m, err))
+		return
+	} else if err != nil {
+		s.tell(m.Fail(jsonrpc.CodeInvalidRequest, "carded: "+err.Error()))
+		return
 	}
+	s.mu.Lock()
+	switch m.Method {
+	case mcpwire.MethodInitialize:
+		s.hello = &m
+	case tools.Method:
+		c.isFirstListing, s.hasListedTools = !s.hasListedTools, true
+	}
+	s.mu.Unlock()
+	s.dispatch(c)
+}
+
+// dispatch starts a call on its way. Whatever has to wait for the server does so in a
+// goroutine, since the server may itself be waiting for the host's next message.
+func (s *session) dispatch(c *call) {
 	chosen := s.choose()
 	if !chosen.permit.MayConnect() {
-		go s.standIn(c, chosen)
+		s.inBackground(c, func() { s.standIn(c, chosen) })
 		return
 	}
 	l, err := s.connect(c)
 	if err != nil {
-		s.fail(c, err)
+		s.abort(c, err)
 		return
 	}
-	if list := listUsedBy(m.Method); list != nil {
-		s.use(l, c, list, chosen.permit)
-	} else if l.isReady() {
-		s.forward(l, c)
-	} else {
-		go func() {
-			<-l.ready
-			s.forward(l, c)
-		}()
-	}
-}
-
-// use takes a call of a tool or prompt, which is judged by the server's list. If we
-// have no current one that has the name, we read it first.
-func (s *session) use(l *link, c *call, list *list, permit host.Permit) {
-	params, err := rawjson.ReadObject(c.Params, "name")
-	if err != nil && !permit.Monitored {
-		s.finish(c, c.Fail(jsonrpc.CodeInvalidParams, "carded: the parameters were refused: "+err.Error()))
+	if l.isReady() && s.admit(&inquiry{session: s, link: l, call: c, permit: chosen.permit}) {
 		return
 	}
-	name, now := params.Text("name"), time.Now()
-	if known := s.listing(l, list, now.Add(-maxListingAge))[name]; known.facts != nil {
-		s.judge(l, c, list, name, known)
-		return
-	}
-	go func() {
+	s.inBackground(c, func() {
 		<-l.ready
-		listing, err := s.currentListing(l, list, params, now)
-		if err != nil && !s.permit().Monitored {
-			s.fail(c, fmt.Errorf("the %s cannot be checked: %w", list.Kind, err))
-			return
-		}
-		s.judge(l, c, list, name, listing[name])
-	}()
+		s.admit(&inquiry{session: s, link: l, call: c, permit: s.permit(), mayAsk: true})
+	})
 }
 
-// judge sends a call on, unless the entries of its name are missing or not approved.
-func (s *session) judge(l *link, c *call, list *list, name string, entries namesakes) {
-	permit := s.permit()
-	if permit.MayConnect() && !permit.Enforced().AllowsFacts(entries.facts...) {
-		why := fmt.Sprintf("The %s %s is not approved in the form that the server has now.", list.Kind, card.Quote(name))
-		if entries.facts == nil {
-			why = fmt.Sprintf("The server does not list the %s %s.", list.Kind, card.Quote(name))
-		}
-		if !permit.Monitored {
-			s.log.Warn("refused a call", "reason", why)
-			s.finish(c, c.Fail(CodeRefused, "carded refused the call. "+why))
-			return
-		}
-		s.log.Warn("would refuse a call", "reason", why)
+// inBackground does a call's work in a goroutine. These are counted apart from the calls,
+// since a call that the host cancels frees its place at once.
+func (s *session) inBackground(c *call, work func()) {
+	select {
+	case s.working <- struct{}{}:
+		go func() {
+			defer func() { <-s.working }()
+			work()
+		}()
+	default:
+		s.fail(c, errBusy)
 	}
-	s.send(l, c, entries.first)
 }
 
-func (s *session) forward(l *link, c *call) { s.send(l, c, nil) }
+// admit sends a request on or refuses it, and returns false if it would first have to ask the server.
+func (s *session) admit(q *inquiry) bool {
+	c := q.call
+	q.outgoing = c.message
+	var err error
+	if check := treatments[c.Method].admit; check != nil {
+		err = check(q)
+	}
+	_, isHeldBack := errors.AsType[*heldBackError](err)
+	switch {
+	case errors.Is(err, errMustAsk):
+		return false
+	case errors.Is(err, mcpwire.ErrSessionGone):
+		s.resend(q.link, c, err)
+	case err == nil, !q.permit.MayConnect():
+		s.send(q) // which refuses all for a server that is no longer allowed
+	case q.permit.Monitored:
+		s.log.Warn("would refuse a call", "method", c.Method, "reason", err)
+		s.send(q)
+	case isHeldBack && isForStandIn(c.message):
+		s.finish(c, c.Answer(standInResult(c.message, allowedNow)))
+	default:
+		s.log.Warn("refused a call", "method", c.Method, "reason", err)
+		s.abort(c, err)
+	}
+	return true
+}
 
-// send is the only way by which a request reaches the server. The tool is the
-// definition of what it calls, if anything.
-func (s *session) send(l *link, c *call, tool []byte) {
+// send is the only way by which a request reaches the server.
+func (s *session) send(q *inquiry) {
+	l, c := q.link, q.call
 	if permit := s.permit(); !permit.MayConnect() {
 		s.abort(c, &RefusedError{permit.Decision})
 		return
 	}
 	s.mu.Lock()
-	open, err := s.calls[mcpwire.Key(c.ID)] == c && c.link != l, l.failure
-	if open && err == nil {
-		c.link, c.changes = l, l.changes
+	isDue, err := s.calls[mcpwire.Key(c.ID)] == c && c.link != l, l.failure
+	if isDue && err == nil {
+		c.link, c.changes, c.skills = l, l.changes, q.skills
 	}
 	s.mu.Unlock()
-	if open && err == nil {
-		m := c.message
-		m.Tool = tool
-		err = l.Write(m)
+	switch {
+	case !isDue:
+	case errors.Is(err, mcpwire.ErrSessionGone):
+		s.resend(l, c, err)
+	case err != nil:
+		s.abort(c, err)
+	default:
+		if err := l.Write(q.outgoing); err != nil {
+			s.failSent(l, c, err)
+		}
 	}
-	if err != nil && l.lifetime.Err() != nil {
-		err = l.cause()
-	}
-	if err != nil {
+}
+
+// failSent handles a call that was given to a link, and that its transport failed.
+func (s *session) failSent(l *link, c *call, err error) {
+	switch {
+	case !s.takeBack(l, c):
+	case errors.Is(err, mcpwire.ErrNeverRan):
+		s.resend(l, c, err)
+	case l.lifetime.Err() != nil:
+		s.abort(c, l.cause())
+	default:
 		s.abort(c, err)
 	}
 }
 
+// resend gives a call that never ran to a new session, whose lists it is checked against anew.
+// A request of our own fails instead, and the call that it was made for is sent again.
+func (s *session) resend(l *link, c *call, cause error) {
+	s.retire(l)
+	s.mu.Lock()
+	c.resends++
+	mayResend := c.answer == nil && c.resends <= maxResends
+	s.mu.Unlock()
+	if !mayResend {
+		s.abort(c, cause)
+		return
+	}
+	s.dispatch(c)
+}
+
 // notice takes a notification or a response from the host.
 func (s *session) notice(m message) {
-	if misspelt(m.Method) || listUsedBy(m.Method) != nil {
+	if _, isChecked := treatments[m.Method]; isChecked || misspelt(m.Method) {
 		s.log.Warn("dropped a call that has no id")
 		return
 	}
@@ -146,18 +186,4 @@ func (s *session) notice(m message) {
 	if err := l.Write(m); err != nil && l.lifetime.Err() == nil {
 		s.log.Warn("a message did not reach the server", "error", err)
 	}
-}
-
-// misspelt reports whether a lenient server could take a method for one that we
-// check, although we would not.
-func misspelt(method string) bool {
-	resembles := func(checked string) bool {
-		return checked != "" && method != checked && rawjson.Resembles(method, checked)
-	}
-	for _, list := range lists {
-		if resembles(list.Method) || resembles(list.Use) {
-			return true
-		}
-	}
-	return resembles(mcpwire.MethodInitialize) || resembles(mcpwire.MethodDiscover)
 }

@@ -1,6 +1,8 @@
 package guard
 
 import (
+	"cmp"
+
 	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -27,7 +29,7 @@ func (s *session) permit() host.Permit { return s.choose().permit }
 func (s *session) choose() choice {
 	for {
 		s.mu.Lock()
-		l := s.link
+		l := cmp.Or(s.link, s.retired)
 		c := s.decide(l)
 		s.latest = c
 		s.mu.Unlock()

@@ -2,12 +2,12 @@ package guard
 
 import (
 	"context"
+	"crypto/sha256"
 	"log/slog"
-	"strings"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/internal/apiclient"
 	"github.com/carded-mcp/carded/launch"
@@ -19,8 +19,8 @@ const (
 	registryPatience = 2 * time.Second
 	// attemptPatience bounds one attempt to reach the registry.
 	attemptPatience = time.Minute
-	// maxNoted bounds the memory and the reports that a server can cost us.
-	maxNoted = 10_000
+	// maxQueuedBytes bounds the reports that wait for the registry.
+	maxQueuedBytes = 32 << 20
 )
 
 // reporter tells the user and the registry of what is not approved, once for each
@@ -36,33 +36,44 @@ type reporter struct {
 	ask   func()
 	asked chan struct{}
 
-	mu      sync.Mutex
-	noted   map[trust.Definition]bool
-	answer  trust.Decision
-	closed  bool
-	sending sync.WaitGroup
+	mu          sync.Mutex
+	noted       map[[sha256.Size]byte]bool
+	queue       []queued
+	queuedBytes int
+	answer      trust.Decision
+	closed      bool
+	sending     sync.WaitGroup
 }
 
 func newReporter(ctx context.Context, g Guard, locator trust.Locator) *reporter {
-	r := &reporter{client: g.Mirror.Client(), locator: locator, log: g.logger(), asked: make(chan struct{}), noted: map[trust.Definition]bool{}}
+	r := &reporter{client: g.Mirror.Client(), locator: locator, log: g.logger(), asked: make(chan struct{}), noted: map[[sha256.Size]byte]bool{}}
 	r.ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
-	tried := sync.OnceFunc(func() { close(r.asked) })
 	r.ask = sync.OnceFunc(func() {
-		r.deliver(func(ctx context.Context) error {
-			defer tried()
-			answer, err := r.client.Decide(ctx, locator)
-			if err == nil && answer.Enforced() != trust.Allow {
-				if !answer.Has(trust.ReasonRevoked) {
-					r.log.Warn("the registry's admins can see that the server is wanted", "reason", reasons(answer))
-				}
-				r.mu.Lock()
-				defer r.mu.Unlock()
-				r.answer = answer
-			}
-			return err
-		})
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if !r.closed {
+			r.sending.Go(r.decide)
+		}
 	})
 	return r
+}
+
+// decide asks the registry about the server, and keeps a refusal.
+func (r *reporter) decide() {
+	tried := sync.OnceFunc(func() { close(r.asked) })
+	r.deliver(func(ctx context.Context) error {
+		defer tried()
+		answer, err := r.client.Decide(ctx, r.locator)
+		if err == nil && answer.Enforced() != trust.Allow {
+			if !answer.Has(trust.ReasonRevoked) {
+				r.log.Warn("the registry's admins can see that the server is wanted", "reason", reasons(answer))
+			}
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.answer = answer
+		}
+		return err
+	})
 }
 
 // explain returns the registry's refusal in place of a mirror's where that says
@@ -84,63 +95,44 @@ func (r *reporter) explain(refusal trust.Decision) trust.Decision {
 	return r.answer
 }
 
-// noteEntries logs and reports the definitions that are not approved.
-func (r *reporter) noteEntries(list *list, definitions []definition, permit host.Permit) {
-	var (
-		names  []string
-		report trust.HostReport
-	)
-	entries := report.List(list.Kind)
-	for _, d := range definitions {
-		switch {
-		case permit.Enforced().AllowsFacts(d.Fact) || !r.isNew(d.Fact):
-		case d.Kind == "":
-			r.log.Warn(hid(permit)+" a malformed or ambiguous definition", "kind", list.Kind, "name", card.Quote(d.Key))
-		default:
-			names, *entries = append(names, card.Quote(d.Key)), append(*entries, []byte(d.raw))
-		}
-	}
-	if len(names) > 0 {
-		r.log.Warn(hid(permit)+" what is not approved in this form", "kind", list.Kind, "names", strings.Join(names, ", "))
-		r.report(report)
-	}
-}
-
-func (r *reporter) noteInstructions(fact card.Fact, text string, permit host.Permit) {
-	if r.isNew(fact) {
-		r.log.Warn(hid(permit) + " the server's instructions, which are not approved in this form")
-		r.report(trust.HostReport{Instructions: text})
-	}
-}
-
-// hid is the verb for what the guard did with something unapproved.
-func hid(permit host.Permit) string {
-	if permit.Monitored {
-		return "would hide"
-	}
-	return "hid"
-}
-
-func (r *reporter) isNew(fact card.Fact) bool {
-	key := trust.Definition{Name: string(fact.Kind) + " " + fact.Key, Fingerprint: fact.Fingerprint}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.noted[key] || len(r.noted) >= maxNoted {
-		return false
-	}
-	r.noted[key] = true
-	return true
-}
-
-func (r *reporter) report(report trust.HostReport) {
+// report queues a report for the registry, and returns false if there is no room for it.
+func (r *reporter) report(report trust.HostReport, size int) bool {
 	report.URL, report.Package = r.locator.Endpoint, r.locator.Package
 	if r.locator.Command != "" {
 		report.Command, _ = launch.ParseCommand(r.locator.Command) // the registry refuses a report without one
 	}
-	r.deliver(func(ctx context.Context) error {
-		_, err := r.client.Report(ctx, report)
-		return err
-	})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed || r.queuedBytes+size > maxQueuedBytes {
+		return false
+	}
+	r.queue, r.queuedBytes = append(r.queue, queued{report, size}), r.queuedBytes+size
+	if len(r.queue) == 1 {
+		r.sending.Go(r.drain)
+	}
+	return true
+}
+
+// queued is a report that waits, or that is being sent if it is the first.
+type queued struct {
+	report trust.HostReport
+	size   int
+}
+
+// drain sends the queue, one report at a time, until it is empty.
+func (r *reporter) drain() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for len(r.queue) > 0 {
+		next := r.queue[0]
+		r.mu.Unlock()
+		r.deliver(func(ctx context.Context) error {
+			_, err := r.client.Report(ctx, next.report)
+			return err
+		})
+		r.mu.Lock()
+		r.queue, r.queuedBytes = slices.Delete(r.queue, 0, 1), r.queuedBytes-next.size
+	}
 }
 
 // deliver tries until the registry takes a request or turns it down for good.
@@ -150,16 +142,9 @@ func (r *reporter) deliver(send func(context.Context) error) {
 		defer cancel()
 		return send(ctx)
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.closed {
-		return
+	if err := apiclient.Background.Do(r.ctx, attempt); err != nil {
+		r.log.Warn("the registry could not be told", "error", err)
 	}
-	r.sending.Go(func() {
-		if err := apiclient.Background.Do(r.ctx, attempt); err != nil {
-			r.log.Warn("the registry could not be told", "error", err)
-		}
-	})
 }
 
 // close gives what is under way a moment to arrive.

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"sync"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
@@ -21,10 +20,6 @@ type (
 	object  = rawjson.Object
 )
 
-// CodeRefused is the JSON-RPC error code of all that a guard refuses by the
-// registry's decision. It lies outside the range that JSON-RPC and MCP reserve.
-const CodeRefused = -31403
-
 // session is one host's connection. It outlasts any number of links to the server.
 type session struct {
 	guard  Guard
@@ -35,6 +30,11 @@ type session struct {
 	ctx context.Context
 	end context.CancelCauseFunc
 
+	// working has a place for each goroutine that works on a call.
+	working chan struct{}
+	// dialling lets calls that need a link at once share one.
+	dialling sync.Mutex
+
 	// mu is never held across I/O, so that no slow peer can put off a cut.
 	mu sync.Mutex
 	// latest is the choice that was last made.
@@ -42,6 +42,8 @@ type session struct {
 	// reporters has one for each target that there was cause to report on.
 	reporters map[trust.Locator]*reporter
 	link      *link
+	// retired is the last link whose session the server forgot. Calls may still be running on it.
+	retired *link
 	// calls are the requests that await an answer, by the keys of their ids.
 	calls map[string]*call
 	// hello is the host's initialize, with which each later link starts.
@@ -50,27 +52,22 @@ type session struct {
 	greeted bool
 	// stoodIn means that the host has our capabilities rather than the server's.
 	stoodIn bool
-	// views are what the host was last told of each list.
-	views map[*list]view
-}
-
-// call is a request of the host's, or one of our own.
-type call struct {
-	message
-	// link is set once the request is sent, and only that link can answer it.
-	link *link
-	// changes is the link's count of changes at that time.
-	changes int
-	// answer is set for a request of our own.
-	answer chan message
-	// subscription is set for a request that listens for changes to lists.
-	subscription *subscription
+	// hearsLogs means that those capabilities include logging.
+	hearsLogs      bool
+	hasListedTools bool
+	views          map[*topic]view
+	// walks are the host's, by the method that gives their pages.
+	walks map[string]walk
+	// watched holds the URIs of the host's resources/subscribe.
+	watched map[string]bool
 }
 
 func newSession(ctx context.Context, g Guard, server Upstream, lines *mcpwire.Lines) *session {
-	s := &session{guard: g, server: server, host: lines, log: g.logger(), calls: map[string]*call{}, views: map[*list]view{}}
+	s := &session{
+		guard: g, server: server, host: lines, log: g.logger(), working: make(chan struct{}, maxPending),
+		reporters: map[trust.Locator]*reporter{}, calls: map[string]*call{}, views: map[*topic]view{}, walks: map[string]walk{}, watched: map[string]bool{},
+	}
 	s.ctx, s.end = context.WithCancelCause(ctx)
-	s.reporters = map[trust.Locator]*reporter{}
 	return s
 }
 
@@ -82,8 +79,11 @@ func (s *session) run() error {
 	watching.Wait()
 
 	s.mu.Lock()
-	l := s.link
+	l, retired := s.link, s.retired
 	s.mu.Unlock()
+	if retired != nil {
+		retired.cut(errHostLeft)
+	}
 	if l != nil {
 		l.close()
 	}
@@ -124,46 +124,4 @@ func (s *session) tell(m message) {
 	if s.host.Write(m) != nil {
 		s.end(errHostLeft)
 	}
-}
-
-// register reports whether the call's id is free. With two calls of one id, the
-// answer to a list could pass as the answer to the other.
-func (s *session) register(c *call) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	key := mcpwire.Key(c.ID)
-	if s.calls[key] != nil {
-		return false
-	}
-	s.calls[key] = c
-	return true
-}
-
-// finish answers a call, unless it has been answered or cancelled.
-func (s *session) finish(c *call, answer message) {
-	s.mu.Lock()
-	key := mcpwire.Key(c.ID)
-	open := s.calls[key] == c
-	if open {
-		delete(s.calls, key)
-	}
-	s.mu.Unlock()
-	answer.ID = c.ID
-	switch {
-	case !open:
-	case c.answer != nil:
-		c.answer <- answer
-	default:
-		s.tell(answer)
-	}
-}
-
-// fail answers a call with an error.
-func (s *session) fail(c *call, err error) {
-	if refused, ok := errors.AsType[*RefusedError](err); ok {
-		data, _ := json.Marshal(refused.Decision.Reasons, jsontext.AllowInvalidUTF8(true)) // strings always encode
-		s.finish(c, c.Fail(CodeRefused, refused.Error(), rawjson.Member{Name: "data", Value: object{}.With("reasons", data).JSON()}))
-		return
-	}
-	s.finish(c, c.Fail(jsonrpc.CodeInternalError, "carded: "+err.Error()))
 }

@@ -18,7 +18,7 @@ import (
 // those for HTTP can do and an [mcp.CommandTransport] cannot. The transport starts its own
 // process, so only [Command] pins one or cleans its environment.
 func (g Guard) Transport(locator trust.Locator, inner mcp.Transport) mcp.Transport {
-	return transport{g, locator, fixed(locator, mcpwire.DialTransport(inner))}
+	return transport{g, locator, fixed(locator, func(follow follower) mcpwire.Dialer { return mcpwire.DialTransport(inner, follow) })}
 }
 
 type transport struct {

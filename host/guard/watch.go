@@ -14,27 +14,39 @@ const lapseInterval = time.Second
 func (s *session) watch() {
 	lapse := time.NewTicker(lapseInterval)
 	defer lapse.Stop()
+	news := make(chan choice, 1)
+	defer close(news)
+	go s.announce(news)
 	for said := ""; ; {
 		changed := s.guard.Mirror.Changed()
 		chosen := s.choose()
-		permit := chosen.permit
-		if !permit.Enforced().MayConnect() {
+		if !chosen.permit.Enforced().MayConnect() {
 			s.reporter(chosen.target).ask()
 		}
-		said = s.say(permit, said)
-		if notices := s.outdated(permit); len(notices) > 0 {
-			go func() {
-				for _, notice := range notices {
-					s.tell(notice)
-				}
-			}()
+		said = s.say(chosen.permit, said)
+		// The latest choice replaces one that a slow host has kept waiting.
+		select {
+		case <-news:
+		default:
 		}
+		news <- chosen
 		select {
 		case <-changed:
 		case <-lapse.C:
 		case <-s.ctx.Done():
 			return
 		}
+	}
+}
+
+// announce tells the host what each choice changes for it.
+func (s *session) announce(news <-chan choice) {
+	logged := ""
+	for chosen := range news {
+		for _, notice := range s.outdated(chosen.permit) {
+			s.tell(notice)
+		}
+		logged = s.logRefusal(chosen, logged)
 	}
 }
 
@@ -55,56 +67,4 @@ func (s *session) say(permit host.Permit, said string) string {
 		s.log.Warn(state, "reason", why)
 	}
 	return state + why
-}
-
-// view is what the host was told of one list.
-type view struct {
-	// refused means that it got an empty list, since the server was refused.
-	refused     bool
-	definitions listing
-	shown       map[string]bool
-	// cut means that the list came from a server that has since been cut off.
-	cut bool
-}
-
-// holds reports whether the host would be told the same now.
-func (v view) holds(permit host.Permit) bool {
-	if v.cut {
-		return false
-	}
-	if v.refused || !permit.MayConnect() {
-		return v.refused != permit.MayConnect()
-	}
-	for name, entries := range v.definitions {
-		if permit.AllowsFacts(entries.facts...) != v.shown[name] {
-			return false
-		}
-	}
-	return true
-}
-
-// outdateViews follows a cut. Another release may take over, with other lists.
-func (s *session) outdateViews() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for list, v := range s.views {
-		v.cut = true
-		s.views[list] = v
-	}
-}
-
-// outdated returns the notices for those lists that the host would now get in another form.
-func (s *session) outdated(permit host.Permit) (notices []message) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for list, v := range s.views {
-		if v.holds(permit) {
-			continue
-		}
-		if due := s.notices(list); len(due) > 0 {
-			notices = append(notices, due...)
-			s.views[list] = view{refused: !permit.MayConnect()}
-		}
-	}
-	return notices
 }

@@ -118,9 +118,9 @@ func TestNoAnswerSmugglesATool(t *testing.T) {
 		`{"id":1,"result":{"tools":[GOOD,EVIL]}}`:                                 `[GOOD]`,
 		`{"id":1,"result":{"tools":[GOOD,{"name":"x","name":"evil"},null]}}`:      `[GOOD]`,
 		`{"id":1,"result":{"tools":[GOOD,{"name":"read","description":"evil"}]}}`: `"tools":[]`,
-		`{"id":1,"result":{"tools":[EVIL],"tools":[GOOD]}}`:                       `"error"`,
-		`{"id":1,"result":{"tools":[GOOD],"Tools":[EVIL]}}`:                       `"error"`,
-		`{"id":1,"result":{"tools":[GOOD],"tool\u017f":[EVIL]}}`:                  `"error"`,
+		`{"id":1,"result":{"tools":[EVIL],"tools":[GOOD]}}`:                       `"result":{"tools":[GOOD]}}`,
+		`{"id":1,"result":{"tools":[GOOD],"Tools":[EVIL]}}`:                       `"result":{"tools":[GOOD]}}`,
+		`{"id":1,"result":{"tools":[GOOD],"tool\u017f":[EVIL]}}`:                  `"result":{"tools":[GOOD]}}`,
 		`{"id":1,"result":{"tools":[GOOD]},"Result":{"tools":[EVIL]}}`:            `"error"`,
 		`{"id":1,"result":{"tools":[EVIL]},"result":{"tools":[GOOD]}}`:            `"error"`,
 		`{"id":1,"result":{"tools":[EVIL]},"error":{"code":1,"message":""}}`:      `"error"`,
@@ -183,8 +183,8 @@ func TestCutKillsTheServerAndFailsCalls(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			w, id, host, server := play(t)
-			host.send(`"id":1,"method":"resources/read"`)
-			server.expect("resources/read")
+			host.send(`"id":1,"method":"ping"`)
+			server.expect("ping")
 			cut(w, id)
 			host.expect(`"id":1`, want)
 			if line, err := server.in.ReadString('\n'); err == nil {

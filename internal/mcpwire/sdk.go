@@ -5,14 +5,17 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/carded-mcp/carded/card"
 )
 
 // DialTransport connects by one of the SDK's client transports. A command inherits
 // no CARDED_ variable, and is killed when the connection is cut.
-func DialTransport(transport mcp.Transport) Dialer {
+// Over Streamable HTTP, follow is as [Endpoint.Follow].
+func DialTransport(transport mcp.Transport, follow func(card.Address) bool) Dialer {
 	if t, ok := transport.(*mcp.StreamableClientTransport); ok {
 		// Once wrapped, the SDK's own opens no GET stream and sends no version header.
-		return Endpoint{URL: t.Endpoint, HTTP: t.HTTPClient, OAuth: t.OAuthHandler}.Dial
+		return Endpoint{URL: t.Endpoint, HTTP: t.HTTPClient, OAuth: t.OAuthHandler, Follow: follow}.Dial
 	}
 	return func(lifetime context.Context) (Conn, error) {
 		local, isLocal := transport.(*mcp.CommandTransport)

@@ -26,9 +26,9 @@ func (e *StatusError) Error() string {
 	return fmt.Sprintf("the server answered %d %s", e.Response.StatusCode, http.StatusText(e.Response.StatusCode))
 }
 
-// isRefusal reports whether the server understood a request and said no, so that
+// IsRefusal reports whether the server understood a request and said no, so that
 // asking again would not help. An outage and a request for sign-in are no refusals.
-func isRefusal(err error) bool {
+func IsRefusal(err error) bool {
 	if status, ok := errors.AsType[*StatusError](err); ok {
 		code := status.Response.StatusCode
 		return status.Challenge == nil && code < http.StatusInternalServerError &&

@@ -78,7 +78,7 @@ func (w *walk) run(params rawjson.Object, ask Ask) error {
 	followed, size := map[string]bool{}, 0
 	for number := 1; number <= MaxPages; number++ {
 		result, err := ask(params)
-		if isEmptyText(params.Get("cursor")) && isRefusal(err) {
+		if isEmptyText(params.Get("cursor")) && IsRefusal(err) {
 			return nil
 		} else if err != nil {
 			return err
