@@ -78,7 +78,7 @@ func (c *crawl) converseSignedIn(ctx context.Context, doc *document, last answer
 	var before card.Observation
 	_ = before.UnmarshalJSON(last.body) // there is none at first
 	o, err := c.trySignedIn(ctx, doc, before)
-	if err == nil && c.showsOnlyAnonymous(doc, o, last) {
+	if !lostList(o, before) && c.showsOnlyAnonymous(doc, o, last) {
 		err = credentialError{errors.New("the server shows no more than it shows to anyone, and used to; if that is right, remove the credential")}
 	}
 	o.Anonymous, o.Challenge = false, nil // both are for the anonymous record to say
@@ -86,7 +86,7 @@ func (c *crawl) converseSignedIn(ctx context.Context, doc *document, last answer
 		c.credential.Problem = failed.Error()
 		return card.Observation{Endpoint: o.Endpoint, Transport: o.Transport, Redirects: o.Redirects}, err
 	}
-	c.credential.Worked = o.Tools().Whole || len(o.Tools().Items) > 0
+	c.credential.Worked = answeredTools(o)
 	return o, err
 }
 
@@ -124,15 +124,20 @@ func (c *crawl) blame(doc *document, o card.Observation, failure error, refusal 
 		return credentialError{fmt.Errorf("the server refused the credential with %d %s", refusal, http.StatusText(refusal))}
 	case o.Challenge != nil:
 		return credentialError{errors.New("the endpoint redirects to an address that asks for sign-in, and the credential is not sent there")}
-	case failure == nil, o.Greeting != nil, isUnasked(failure), !c.answersAnonymously(doc):
+	case failure == nil, isUnasked(failure), answeredTools(o), o.Greeting == nil && !c.answersAnonymously(doc):
 		return failure
 	}
-	// Many servers answer a bad token with 400, 500 or a page to sign in on.
+	// Many servers answer a bad token with 400, 500, a JSON-RPC error or a page to sign in on.
 	status, ok := errors.AsType[*mcpwire.StatusError](failure)
 	if isOutage(failure) && (!ok || status.Response.StatusCode != http.StatusInternalServerError) {
 		return failure
 	}
 	return credentialError{errors.New("the server is up, but fails when it is sent the credential: " + probeProblem(doc.endpoint.url, failure).Message)}
+}
+
+// answeredTools reports whether the server gave its tools, whatever we could make of them.
+func answeredTools(o card.Observation) bool {
+	return o.Tools().Whole || o.Tools().Unreadable || len(o.Tools().Items) > 0
 }
 
 func (c *crawl) answersAnonymously(signedIn *document) bool {

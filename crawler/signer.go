@@ -20,7 +20,7 @@ type signer struct {
 	// streaming means that the endpoint opened an HTTP+SSE stream, whose messages are
 	// posted to another URL of its site.
 	streaming bool
-	// targets holds the locations to which any answer redirected.
+	// targets holds the locations to which any answer redirected. A trailing slash is no redirect.
 	targets map[string]bool
 	refused int
 }
@@ -40,7 +40,7 @@ func (s *signer) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	resp.Request = req // a redirect that copies its headers gets no credential
 	s.access.Mask.Response(resp)
-	s.note(resp, signed)
+	s.note(resp, address, signed)
 	return resp, nil
 }
 
@@ -51,12 +51,14 @@ func (s *signer) isEndpoint(method string, address card.Address) bool {
 		s.streaming && method == http.MethodPost && address.Site() == s.endpoint.Site() && !s.targets[address.Location()]
 }
 
-func (s *signer) note(resp *http.Response, signed bool) {
+func (s *signer) note(resp *http.Response, asked card.Address, signed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if location, err := resp.Location(); err == nil {
 		target, _ := card.ParseAddress(location.String()) // a bad one is never signed
-		s.targets[target.Location()] = true
+		if target != asked {
+			s.targets[target.Location()] = true
+		}
 	}
 	switch method, status := resp.Request.Method, resp.StatusCode; {
 	case !signed, method == http.MethodDelete: // ending a session may fail as it likes

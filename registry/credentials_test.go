@@ -244,6 +244,30 @@ func TestWhenACredentialFailsItsFactsAgeAndOneAlertSaysSo(t *testing.T) {
 	}
 }
 
+func TestAnErrorInPlaceOfTheToolsCountsAsTheCredentialsFailure(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t)
+	g := behindKey(r)
+	origin := r.SetKey(g.Endpoint, serverKey)
+	before := wantCrawl(t, r.Client, origin, "")
+	g.live.SetFault(mcptest.Fault{Method: "tools/list"})
+	if after := wantCrawl(t, r.Client, origin, "tools/list"); after.Digest != before.Digest || !after.SeenAt.Equal(before.SeenAt) {
+		t.Errorf("got %+v after %+v", after, before)
+	}
+}
+
+func TestASignedInServerIsCrawledOnSchedule(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t, func(c *registrytest.Config) {
+		c.Registry.CrawlWorkers, c.Registry.CrawlInterval = 1, 200*time.Millisecond
+	})
+	g := behindIssuer(t, r)
+	r.Approve(wantCrawl(t, r.Client, r.SignIn(g.Endpoint), ""))
+	g.issuer.ExpireAccessTokens()
+	g.live.SetTools(mcptest.Tool(hiddenTool, "Reworded."))
+	registrytest.Eventually(t, "the change is seen", func() bool { return r.Decide(g.Endpoint).Has(trust.ReasonExpanded) })
+}
+
 func TestASignedInCrawlSeesThatSignInIsGone(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)

@@ -1,10 +1,14 @@
 package released
 
 import (
+	"bytes"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	v1 "github.com/carded-mcp/carded/api/v1"
 )
 
 // An exchange is a line of routes.jsonl.
@@ -31,7 +35,7 @@ func TestRoutesGiveTheReleasedAnswers(t *testing.T) {
 		case released.Post != nil:
 			wantSame(t, what, released.Answer, answer, "seen_at")
 		case released.Answer != nil:
-			wantSame(t, what, released.Answer, answer)
+			wantSame(t, what, withTodaysEvents(released.Answer), answer)
 		}
 	}
 	for _, table := range []string{"servers", "versions", "reported_facts"} {
@@ -39,6 +43,15 @@ func TestRoutesGiveTheReleasedAnswers(t *testing.T) {
 			t.Errorf("after the repeated writes %s has %d rows, want %d", table, got, manifest.Rows[table])
 		}
 	}
+}
+
+// withTodaysEvents has a webhook that took every event of the release take every one of
+// today's. The audit trail goes on saying what it was added with.
+func withTodaysEvents(answer jsontext.Value) jsontext.Value {
+	if !bytes.HasPrefix(answer, []byte(`{"webhooks":`)) {
+		return answer
+	}
+	return bytes.ReplaceAll(answer, []byte(`["server.grew","signature.invalid","revocation.added"]`), []byte(`["`+strings.Join(v1.Events, `","`)+`"]`))
 }
 
 func TestAnUnusedSignInLinkWorksOnce(t *testing.T) {
