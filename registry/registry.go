@@ -150,7 +150,7 @@ func (r *Registry) start(ctx, background context.Context, config Config) error {
 	r.Publishers = publish.New(v, gate, r.Accounts, r.Origins, publish.Config{Site: config.Issuer, Crawler: config.Crawler, DNS: config.DNS})
 	r.Trail = trail.New(db, gate)
 	r.Servers = browse.New(db, v, gate)
-	r.Decisions = decide.New(db, v, gate, counter, metrics)
+	r.Decisions = decide.New(db, v, gate, counter, watcher, metrics)
 	r.Reviews = review.NewReviewer(db, v, gate, counter, log)
 	r.Wanted = wanted.New(v, gate, r.Origins, r.Reviews)
 	r.Policies = policies.New(background, db, v, gate, watcher, log)

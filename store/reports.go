@@ -84,7 +84,15 @@ func (q Queries) ReportBacklog(ctx context.Context, org, serverID, tokenID strin
 	return one, all, err
 }
 
-// AddReportedFact stores a fact as pending.
+// PendingReports counts those of one token's reports about a server of which facts wait.
+func (q Queries) PendingReports(ctx context.Context, org, serverID, tokenID string) (count int, err error) {
+	err = q.db.QueryRow(ctx, `
+		SELECT count(DISTINCT reported_at) FROM reported_facts
+		WHERE org = $1 AND server_id = $2 AND reported_by = $3 AND status = 'pending'`, org, serverID, tokenID).Scan(&count)
+	return count, err
+}
+
+// AddReportedFact stores a fact as pending. The facts of one report share their time.
 func (t *Tx) AddReportedFact(org, serverID string, fact card.Fact, tokenID string, at time.Time) {
 	id := fact.ID()
 	t.batch.Queue("INSERT INTO reported_facts VALUES ($1, $2, $3, $4, 'pending', $5, $6) ON CONFLICT DO NOTHING", org, serverID, id[:], jsonOf(&fact), tokenID, at)

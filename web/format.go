@@ -90,10 +90,10 @@ func addressOf(s v1.Server) string {
 }
 
 func toolCount(s v1.Server) string {
-	if !s.ToolsKnown && len(s.Tools) == 0 {
+	if !s.ShowsTools() && len(s.Tools) == 0 {
 		return "tools unknown"
 	}
-	return plural.Count(len(s.Tools), "tool")
+	return plural.Count(len(s.AllTools()), "tool")
 }
 
 // tone is the colour in which a state is shown. The words always say it too.

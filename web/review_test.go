@@ -86,6 +86,16 @@ func TestToolReportedWhileThePageWasOpenIsNotApproved(t *testing.T) {
 	c.wantTools(site, trust.Allow, "search", "delete", "seen")
 }
 
+func TestApprovedReportedToolsAreOnTheServersPage(t *testing.T) {
+	t.Parallel()
+	c, admin, site, server := toReview(t)
+	c.ReportTools(site.Endpoint, mcptest.Tool("export", "Exports everything."))
+	admin.open(serverPath(server)).lacks("Exports everything.")
+	admin.open(reviewPath(server)).press("Approve")
+	admin.open(serverPath(server)).says("reported", "Exports everything.").follow("export").says("Exports everything.", "reported")
+	admin.open(home + "/servers?q=export").says(server.Name)
+}
+
 func TestFormThatNamesNoActionApprovesNothing(t *testing.T) {
 	t.Parallel()
 	c, admin, site, server := toReview(t)

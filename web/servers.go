@@ -37,6 +37,19 @@ func (r *request) factsOf(server v1.Server) (card.Facts, error) {
 	return version.Facts, err
 }
 
+// factsWithReported returns a version's facts, and the reported tools that are approved.
+func (r *request) factsWithReported(serverID, which string) (card.Facts, error) {
+	version, err := r.Registry.Servers.Version(r.ctx, r.actor, serverID, which)
+	if err != nil {
+		return nil, err
+	}
+	reported, err := r.Registry.Servers.ReportedTools(r.ctx, r.actor, r.org, serverID)
+	if len(reported) == 0 {
+		return version.Facts, err
+	}
+	return card.Union(version.Facts, reported), err
+}
+
 type serverData struct {
 	serverFacts
 	Versions v1.VersionList
@@ -50,8 +63,11 @@ func serverDetail(r *request) error {
 		return err
 	}
 	data := serverData{serverFacts: serverFacts{Server: server}}
-	if data.Facts, err = r.factsOf(server); err != nil {
+	if data.Facts, err = r.factsWithReported(server.ID, server.Digest.String()); err != nil {
 		return err
+	}
+	if len(data.ReportedTools) > 0 {
+		data.Tools = data.Facts.Tools() // from the facts, since a ruling may have come between the two reads
 	}
 	if data.Versions, err = r.Registry.Servers.Versions(r.ctx, r.actor, server.ID, r.page()); err != nil {
 		return err
@@ -109,17 +125,17 @@ func factDetail(r *request) error {
 	if err != nil {
 		return err
 	}
-	version, err := r.Registry.Servers.Version(r.ctx, r.actor, server.ID, r.query("version"))
+	facts, err := r.factsWithReported(server.ID, r.query("version"))
 	if err != nil {
 		return err
 	}
 	var wanted card.Fingerprint
 	_ = wanted.UnmarshalText([]byte(r.query("fact"))) // one that cannot be read matches nothing
-	i := slices.IndexFunc(version.Facts, func(f card.Fact) bool { return f.Fingerprint == wanted })
+	i := slices.IndexFunc(facts, func(f card.Fact) bool { return f.Fingerprint == wanted })
 	if i < 0 {
 		return &failure.Error{Kind: failure.NotFound, Message: "that version has no such fact"}
 	}
-	return r.show(factPage(r, server, version.Facts.About(version.Facts[i].Kind, version.Facts[i].Key)))
+	return r.show(factPage(r, server, facts.About(facts[i].Kind, facts[i].Key)))
 }
 
 // toolsThat returns the tools that say they only read, or all the others.

@@ -785,7 +785,7 @@ func permissions(r *request, s serverFacts) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if !s.ToolsKnown {
+		if !s.ShowsTools() {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 50, "<dt>What it can do</dt><dd>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -811,7 +811,7 @@ func permissions(r *request, s serverFacts) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		} else if len(s.Tools) == 0 {
+		} else if len(s.AllTools()) == 0 {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 53, "<dt>What it can do</dt><dd>It has no tools.</dd>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -22,6 +22,7 @@ type Server struct {
 	SeenAt    time.Time `json:"seen_at" doc:"When the oldest of the server's sources last answered."`
 	Delisted  bool      `json:"delisted,omitzero"`
 	trust.ListingStatus
+	ReportedTools []card.ToolSummary `json:"reported_tools,omitempty" doc:"The tools that the organisation's hosts reported, and that its approval allows."`
 	// Decision, Reasons and Changes are about the server as a whole.
 	Decision trust.Verdict  `json:"decision,omitempty"`
 	Reasons  []trust.Reason `json:"reasons,omitempty"`
@@ -49,6 +50,17 @@ func (s Server) EndpointBehindSignIn() string {
 	}
 	return ""
 }
+
+// AllTools returns the server's tools with the reported ones, each name once.
+func (s Server) AllTools() []card.ToolSummary {
+	if len(s.ReportedTools) == 0 {
+		return s.Tools
+	}
+	return card.JoinTools(s.Tools, s.ReportedTools)
+}
+
+// ShowsTools reports whether a crawl or a host has shown the server's list of tools.
+func (s Server) ShowsTools() bool { return s.ToolsKnown || len(s.ReportedTools) > 0 }
 
 // ReleaseState is where a release stands with an organisation.
 type ReleaseState string

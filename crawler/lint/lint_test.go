@@ -184,3 +184,18 @@ func TestManualHasEveryCode(t *testing.T) {
 		}
 	}
 }
+
+func TestALinkedCatalogIsLinted(t *testing.T) {
+	t.Parallel()
+	for identity, want := range map[string]string{"did:web:acme.example": "", "did:web:other.example": "bad_catalog"} {
+		findings := checkFiles(t, crawler.Files{Root: fstest.MapFS{
+			"index.html": {Data: []byte(`<link rel="ai-catalog" href="catalog.json">`)},
+			"catalog.json": {Data: fmt.Appendf(nil, `{"specVersion":"1.0","entries":[{"identifier":"urn:air:acme.example:issues",
+				"type":%q,"url":"/card.json","trustManifest":{"identity":%q}}]}`, author.CardMediaType, identity)},
+			"card.json": {Data: []byte(cardAt("https://acme.example/mcp", ""))},
+		}})
+		if got := codes(findings); got != want {
+			t.Errorf("%s: got %q, want %q", identity, got, want)
+		}
+	}
+}

@@ -69,7 +69,7 @@ var rules = map[string]rule{
 	card.ProblemHTML:          {Error, "Serve the file itself at this URL, not the site's fallback page."},
 	card.ProblemNotAServer:    {Error, fixWithInit},
 	card.ProblemBadEndpoint:   {Error, "Write the whole URL, starting with https://."},
-	card.ProblemBadCatalog:    {Error, "Mend the entry or the pointer."},
+	card.ProblemBadCatalog:    {Error, "Mend the entry or the pointer. The identity of a trust manifest is did:web: and the domain in the entry's identifier."},
 	card.ProblemInvisibleText: {Error, "Remove the character from the server's text, and run `carded init` again."},
 	card.ProblemCardDisagrees: {Error, fixWithInit},
 

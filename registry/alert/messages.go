@@ -19,7 +19,15 @@ const (
 
 // Growth draws the changes of a review, which come gravest first.
 func Growth(server *trust.Server, changes []v1.ReviewChange) v1.Alert {
-	alert := about(server, fmt.Sprintf("%s has grown since it was approved, and waits for review.", card.Quote(server.Name)))
+	return withChanges(about(server, fmt.Sprintf("%s has grown since it was approved, and waits for review.", card.Quote(server.Name))), changes)
+}
+
+// ReportedGrowth is [Growth] for what a host saw, and no crawl.
+func ReportedGrowth(server *trust.Server, changes []v1.ReviewChange) v1.Alert {
+	return withChanges(about(server, fmt.Sprintf("A host reported more of %s than was approved, which waits for review.", card.Quote(server.Name))), changes)
+}
+
+func withChanges(alert v1.Alert, changes []v1.ReviewChange) v1.Alert {
 	alert.Changes, alert.MoreChanges = paging.Map(changes[:min(len(changes), maxChanges)], shortened), max(len(changes)-maxChanges, 0)
 	return alert
 }

@@ -39,6 +39,7 @@ func Describe(s *view.State, server *trust.Server, org string, now time.Time) v1
 		if baseline := server.Baseline(org); baseline != nil {
 			described.Approval = &baseline.Ruling
 		}
+		described.ReportedTools = reportedTools(server, org, now)
 		described.Releases = releasesOf(s, server, org, now)
 	}
 	return described
@@ -72,8 +73,12 @@ func (b *Servers) List(ctx context.Context, actor access.Actor, filter v1.Server
 		return list, err
 	}
 	err = b.view.Scan(ctx, now, after, func(s *view.State, server *trust.Server) bool {
-		if actor.Sees(server.Owner) && (org == view.Everyone || server.VisibleTo(org)) && selects(filter, server) {
-			described := Describe(s, server, cmp.Or(org, actor.Home(server)), now)
+		if !actor.Sees(server.Owner) || org != view.Everyone && !server.VisibleTo(org) || !selects(filter, server) {
+			return true
+		}
+		home := cmp.Or(org, actor.Home(server))
+		if filter.Query == "" || mentions(server, reportedTools(server, home, now), filter.Query) {
+			described := Describe(s, server, home, now)
 			described.Changes = nil
 			if filter.Decision == "" || described.Decision == filter.Decision {
 				list.Servers = append(list.Servers, described)
@@ -88,15 +93,15 @@ func (b *Servers) List(ctx context.Context, actor access.Actor, filter v1.Server
 // selects applies all of the filter that is the same for every organisation.
 func selects(f v1.ServerFilter, s *trust.Server) bool {
 	return (f.Delisted || !s.Delisted) && (f.OriginID == "" || s.OriginID == f.OriginID) &&
-		(f.Signature == "" || s.Signature.Status == f.Signature) && (f.Transport == "" || s.Offers(f.Transport)) &&
-		(f.Query == "" || mentions(s, f.Query))
+		(f.Signature == "" || s.Signature.Status == f.Signature) && (f.Transport == "" || s.Offers(f.Transport))
 }
 
 // mentions reports whether a lower-case query occurs in what people know a server by.
-func mentions(s *trust.Server, query string) bool {
+func mentions(s *trust.Server, reported []card.ToolSummary, query string) bool {
 	has := func(text string) bool { return card.ContainsFold(text, query) }
+	names := func(t card.ToolSummary) bool { return has(t.Name) }
 	return has(s.Name) || has(s.Description) || has(s.Origin) || s.ID == query ||
 		slices.ContainsFunc(s.Endpoints, func(e card.Endpoint) bool { return has(e.URL) }) ||
-		slices.ContainsFunc(s.Tools, func(t card.ToolSummary) bool { return has(t.Name) }) ||
+		slices.ContainsFunc(s.Tools, names) || slices.ContainsFunc(reported, names) ||
 		slices.ContainsFunc(s.Scopes, has) || slices.ContainsFunc(s.Packages, has) || slices.ContainsFunc(s.Commands, has)
 }

@@ -2,9 +2,12 @@
 package decide
 
 import (
+	"context"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/asked"
 	"github.com/carded-mcp/carded/registry/failure"
@@ -14,20 +17,26 @@ import (
 	"github.com/carded-mcp/carded/trust"
 )
 
+// Announcer alerts an organisation to newly reported facts, in the transaction that stores them.
+type Announcer interface {
+	AnnounceReport(ctx context.Context, tx *store.Tx, org string, server *trust.Server, facts card.Facts) error
+}
+
 // Decider answers hosts' questions and reports.
 type Decider struct {
-	store *store.Store
-	view  *view.View
-	gate  *access.Gate
-	asked *asked.Counter
+	store     *store.Store
+	view      *view.View
+	gate      *access.Gate
+	asked     *asked.Counter
+	announcer Announcer
 
 	decisions, monitored map[trust.Verdict]prometheus.Counter
 }
 
 // New returns a decider that tells the counter what hosts ask for in vain.
-func New(db *store.Store, v *view.View, gate *access.Gate, counter *asked.Counter, metrics promauto.Factory) *Decider {
+func New(db *store.Store, v *view.View, gate *access.Gate, counter *asked.Counter, announcer Announcer, metrics promauto.Factory) *Decider {
 	return &Decider{
-		store: db, view: v, gate: gate, asked: counter,
+		store: db, view: v, gate: gate, asked: counter, announcer: announcer,
 		decisions: meter.Counters(metrics, "carded_decisions_total", "Decisions given, by verdict.", "decision", trust.Allow, trust.Review, trust.Deny),
 		monitored: meter.Counters(metrics, "carded_monitored_decisions_total", "Allows that only monitor mode gave, by what they would be.", "would_be", trust.Review, trust.Deny),
 	}

@@ -20,6 +20,10 @@ var (
 	roomInAll     = store.Backlog{Facts: 20_000, Bytes: 32 << 20}
 )
 
+// maxAlerts is how many of one token's reports about one server raise an alert while
+// they wait for review. A text with a nonce in it is new in every report.
+const maxAlerts = 10
+
 // Report answers a host that says what a server showed it. What is new in that
 // joins the organisation's queue, and changes no other answer until an admin
 // approves it.
@@ -64,7 +68,7 @@ type newFacts struct {
 	facts        card.Facts
 }
 
-// keep stores the facts that are new, and reports whether some found no room.
+// keep stores and announces the facts that are new, and reports whether some found no room.
 func (d *Decider) keep(ctx context.Context, n newFacts) (overflow bool, err error) {
 	if len(n.facts) == 0 {
 		return false, nil
@@ -84,17 +88,28 @@ func (d *Decider) keep(ctx context.Context, n newFacts) (overflow bool, err erro
 		return true, err
 	}
 	err = d.store.Write(ctx, func(tx *store.Tx) (err error) {
-		if _, err := tx.LockServers(ctx, n.server.ID); err != nil {
+		locked, err := tx.LockServers(ctx, n.server.ID)
+		if err != nil || len(locked) == 0 {
 			return err
 		}
 		if n.facts, err = tx.UnreportedFacts(ctx, n.org, n.server.ID, n.facts); err != nil {
 			return err
 		}
-		kept, err = n.fitting(ctx, tx.Queries)
-		for _, fact := range kept {
-			tx.AddReportedFact(n.org, n.server.ID, fact, n.tokenID, d.view.Now())
+		if kept, err = n.fitting(ctx, tx.Queries); err != nil || len(kept) == 0 {
+			return err
 		}
-		return err
+		earlier, err := tx.PendingReports(ctx, n.org, n.server.ID, n.tokenID)
+		if err != nil {
+			return err
+		}
+		now := d.view.Now()
+		for _, fact := range kept {
+			tx.AddReportedFact(n.org, n.server.ID, fact, n.tokenID, now)
+		}
+		if earlier >= maxAlerts {
+			return nil
+		}
+		return d.announcer.AnnounceReport(ctx, tx, n.org, locked[0], kept)
 	})
 	return len(kept) < len(n.facts), err
 }

@@ -39,3 +39,18 @@ func (w *Watcher) announceGrowth(ctx context.Context, tx *store.Tx, server *trus
 	}
 	return w.alerts.Announce(ctx, tx, baseline.Org, v1.EventServerGrew, alert.Growth(server, explained(growth, facts)))
 }
+
+// AnnounceReport alerts an organisation to facts that one of its hosts is the first to
+// report, in the transaction that stores them. A server without an approval raises none:
+// it is not allowed, and waits in the queue as it is.
+func (w *Watcher) AnnounceReport(ctx context.Context, tx *store.Tx, org string, server *trust.Server, facts card.Facts) error {
+	m, err := loadOne(ctx, tx.Queries, org, server)
+	if err != nil || m.baseline() == nil {
+		return err
+	}
+	growth := slices.DeleteFunc(m.explainReported(facts), func(c v1.ReviewChange) bool { return c.Effect != card.Expands })
+	if len(growth) == 0 {
+		return nil
+	}
+	return w.alerts.Announce(ctx, tx, org, v1.EventServerGrew, alert.ReportedGrowth(server, growth))
+}

@@ -85,13 +85,18 @@ func (d *draft) changes(policy *trust.Policy) []v1.ReviewChange {
 	if len(d.unseenTools().AllowedTools) > 0 { // they are not hidden: nobody has looked, which the remarks say
 		own = slices.DeleteFunc(own, func(c card.Change) bool { return c.Kind == card.KindToolList })
 	}
-	reported := explained(d.reportedChanges(d.named), d.named)
-	for i := range reported {
-		reported[i].Reported = true
-	}
-	all := slices.Concat(explained(own, d.surface.Facts), reported)
+	all := slices.Concat(explained(own, d.surface.Facts), d.explainReported(d.named))
 	slices.SortStableFunc(all, func(a, b v1.ReviewChange) int { return cmp.Compare(b.Gravity, a.Gravity) })
 	return all
+}
+
+// explainReported words what some reported facts change, gravest first.
+func (m *material) explainReported(facts card.Facts) []v1.ReviewChange {
+	changes := explained(m.reportedChanges(facts), facts)
+	for i := range changes {
+		changes[i].Reported = true
+	}
+	return changes
 }
 
 func wasWithheld(baseline *trust.Baseline, f card.Fact) bool {

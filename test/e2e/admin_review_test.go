@@ -112,6 +112,8 @@ func TestAdminDigestCoversOnlyNamedReports(t *testing.T) {
 	in.run(t, exitOK, "approve", server.ID, "--digest", server.Digest.Short(), "--reported", id, "--tool", "write")
 	in.run(t, exitOK, "approve", server.ID, "--yes")
 	in.wantAllowedTools(t, pub.endpoint, "write")
+	host.run(t, exitOK, "show", server.ID).wantText(t, "reported by hosts, and approved: write")
+	host.run(t, exitOK, "list", "write").wantText(t, server.ID)
 }
 
 func TestAdminSubsetNeverWidensByItself(t *testing.T) {

@@ -29,14 +29,17 @@ func (c *List) Run(ctx context.Context, out *terminal.Printer) error {
 	return out.Result(c.JSONFlag, v1.ServerList{Servers: servers}, func() {
 		rows := [][]string{{"ID", "DECISION", "NAME", "VERSION", "TOOLS", "SIGNATURE", "ADDRESS"}}
 		for _, s := range servers {
-			tools := "?"
-			if s.ToolsKnown {
-				tools = strconv.Itoa(len(s.Tools))
-			}
-			rows = append(rows, []string{s.ID, string(s.Decision), s.Name, s.Version, tools, string(s.Signature.Status), firstAddress(s)})
+			rows = append(rows, []string{s.ID, string(s.Decision), s.Name, s.Version, toolCount(s), string(s.Signature.Status), firstAddress(s)})
 		}
 		out.Table(rows)
 	})
+}
+
+func toolCount(s v1.Server) string {
+	if !s.ShowsTools() {
+		return "?"
+	}
+	return strconv.Itoa(len(s.AllTools()))
 }
 
 func firstAddress(s v1.Server) string {

@@ -63,7 +63,7 @@ func Details(p *terminal.Printer, s v1.Server) {
 		Row(p, "", "crawled with this organisation's credential")
 	}
 	filledRow(p, "Scopes", strings.Join(s.Scopes, ", "))
-	tools(p, s.Summary)
+	tools(p, s)
 	Row(p, "Signature", describeSignature(s.Signature))
 	p.Linef("%s%s", labelled("Digest"), s.Digest) // never broken, since people copy it
 	Row(p, "Decision", string(s.Decision))
@@ -120,15 +120,18 @@ func describeEndpoints(s v1.Server) (lines []string) {
 	return lines
 }
 
-func tools(p *terminal.Printer, s card.Summary) {
+func tools(p *terminal.Printer, s v1.Server) {
 	label := "Tools"
 	if len(s.Tools) > 0 {
 		filledRow(p, label, ToolNames(s.Tools))
 		label = ""
 	}
-	if !s.ToolsKnown {
+	switch {
+	case len(s.ReportedTools) > 0:
+		filledRow(p, label, "reported by hosts, and approved: "+ToolNames(s.ReportedTools))
+	case !s.ToolsKnown:
 		Row(p, label, "unknown: no source shows the whole list")
-	} else if len(s.Tools) == 0 {
+	case len(s.Tools) == 0:
 		Row(p, label, "none")
 	}
 }
