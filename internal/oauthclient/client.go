@@ -124,7 +124,7 @@ func withoutURL(err error) error {
 }
 
 // checkAddress requires HTTPS of an address that the server at from has led us to. Only
-// a server on loopback may lead to loopback, and there plain HTTP will do.
+// a server on loopback may lead to loopback, where plain HTTP will do, and no public one to a private IP address.
 func checkAddress(raw string, from card.Address) error {
 	address, err := card.ParseAddress(raw)
 	switch {
@@ -132,6 +132,8 @@ func checkAddress(raw string, from card.Address) error {
 		return err
 	case IsLoopback(address) && !IsLoopback(from):
 		return fmt.Errorf("%s is on this machine, and the server is not", address.Site())
+	case isPrivateIP(address) && !isPrivateIP(from) && !IsLoopback(from):
+		return fmt.Errorf("%s is a private address, and the server's is not", address.Site())
 	case address.Scheme == "https" || address.Scheme == "http" && IsLoopback(address):
 		return nil
 	}
@@ -142,4 +144,9 @@ func checkAddress(raw string, from card.Address) error {
 func IsLoopback(address card.Address) bool {
 	ip, err := netip.ParseAddr(strings.Trim(address.Host, "[]"))
 	return err == nil && (ip.IsLoopback() || ip.IsUnspecified()) || strings.HasSuffix("."+address.Host, ".localhost")
+}
+
+func isPrivateIP(address card.Address) bool {
+	ip, err := netip.ParseAddr(strings.Trim(address.Host, "[]"))
+	return err == nil && (ip.IsPrivate() || ip.IsLinkLocalUnicast())
 }
