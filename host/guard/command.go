@@ -8,6 +8,7 @@ import (
 
 	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/host/local"
+	"github.com/carded-mcp/carded/host/oauth"
 	"github.com/carded-mcp/carded/internal/mcpwire"
 	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/trust"
@@ -36,7 +37,7 @@ type child struct {
 	stderr  io.Writer
 }
 
-func (c child) start(lifetime context.Context, permit host.Permit, log *slog.Logger) (mcpwire.Conn, error) {
+func (c child) start(lifetime context.Context, permit host.Permit, _ oauth.Approval, log *slog.Logger) (mcpwire.Conn, error) {
 	p, err := c.prepare(permit, log)
 	if err != nil {
 		return nil, err

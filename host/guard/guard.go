@@ -21,6 +21,7 @@ import (
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/host/local"
+	"github.com/carded-mcp/carded/host/oauth"
 	"github.com/carded-mcp/carded/internal/mcpwire"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -54,7 +55,7 @@ type Upstream struct {
 // target is a server in the form in which it is decided on, reported and reached.
 type target struct {
 	locator trust.Locator
-	dial    func(lifetime context.Context, permit host.Permit, log *slog.Logger) (mcpwire.Conn, error)
+	dial    func(lifetime context.Context, permit host.Permit, signIn oauth.Approval, log *slog.Logger) (mcpwire.Conn, error)
 }
 
 // follower says whether a redirect to another address may be followed.
@@ -62,21 +63,21 @@ type follower = func(card.Address) bool
 
 // fixed returns a server that is always reached in the same way. It follows a redirect only
 // to an address that the server's approval has, and that is not itself revoked.
-func fixed(locator trust.Locator, dialer func(follower) mcpwire.Dialer) Upstream {
+func fixed(locator trust.Locator, dialer func(follower, oauth.Approval) mcpwire.Dialer) Upstream {
 	return Upstream{func(mirror Mirror) target {
-		return target{locator, func(lifetime context.Context, _ host.Permit, _ *slog.Logger) (mcpwire.Conn, error) {
+		return target{locator, func(lifetime context.Context, _ host.Permit, signIn oauth.Approval, _ *slog.Logger) (mcpwire.Conn, error) {
 			return dialer(func(to card.Address) bool {
 				return mirror.Permit(locator).AllowsRedirect(to) && !mirror.Permit(host.Remote(to.String())).Decision.Has(trust.ReasonRevoked)
-			})(lifetime)
+			}, signIn)(lifetime)
 		}}
 	}}
 }
 
 // Remote returns a server that speaks Streamable HTTP or HTTP+SSE. The header and
-// the handler for sign-in may be nil.
+// the handler for sign-in may be nil. The handler is held to the approval, as by [oauth.Hold].
 func Remote(url string, header http.Header, signIn auth.OAuthHandler) Upstream {
-	return fixed(host.Remote(url), func(follow follower) mcpwire.Dialer {
-		return mcpwire.Endpoint{URL: url, Header: header, OAuth: signIn, Follow: follow}.Dial
+	return fixed(host.Remote(url), func(follow follower, approval oauth.Approval) mcpwire.Dialer {
+		return mcpwire.Endpoint{URL: url, Header: header, OAuth: oauth.Hold(signIn, approval), Follow: follow}.Dial
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/carded-mcp/carded/host"
+	"github.com/carded-mcp/carded/host/oauth"
 	"github.com/carded-mcp/carded/internal/mcpwire"
 )
 
@@ -59,9 +60,12 @@ func (s *session) lose(l *link, err error) {
 func (s *session) response(l *link, m message, permit host.Permit) {
 	c, err := s.sentOn(l, m.ID), m.Err()
 	redirect, isRedirected := errors.AsType[*mcpwire.RedirectError](err)
+	held, isHeld := errors.AsType[*oauth.HeldError](err)
 	switch {
 	case c == nil:
 		s.log.Debug("dropped an answer that nobody waits for")
+	case isHeld:
+		s.holdSignIn(l, c, held)
 	case isRedirected:
 		s.log.Warn("refused a redirect that is not approved", "error", redirect)
 		s.failSent(l, c, err)

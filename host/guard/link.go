@@ -76,7 +76,7 @@ func (s *session) connect(first *call) (*link, error) {
 	// The link outlives the session by as long as it takes to close it politely.
 	l.lifetime, l.cut = context.WithCancelCause(context.WithoutCancel(s.ctx))
 	stop := context.AfterFunc(s.ctx, func() { l.cut(errHostLeft) })
-	conn, err := chosen.dial(l.lifetime, chosen.permit, s.log)
+	conn, err := chosen.dial(l.lifetime, chosen.permit, s.signInApproval(chosen.target), s.log)
 	stop()
 	if err != nil {
 		l.cut(err)

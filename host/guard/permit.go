@@ -51,7 +51,7 @@ func (s *session) decide(l *link) choice {
 	} else {
 		c.target = s.server.choose(s.guard.Mirror)
 	}
-	c.permit = s.guard.permit(c.locator)
+	c.permit = s.heldSignIn.applyTo(s.guard.permit(c.locator))
 	// When the lists expire, a revocation and a pin stay in force. Monitor mode would
 	// otherwise start what is revoked.
 	if c.permit.Decision.Has(host.ReasonUnavailable) {

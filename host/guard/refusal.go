@@ -12,6 +12,7 @@ import (
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/host"
+	"github.com/carded-mcp/carded/host/oauth"
 	"github.com/carded-mcp/carded/internal/mcpwire"
 	"github.com/carded-mcp/carded/internal/rawjson"
 	"github.com/carded-mcp/carded/trust"
@@ -34,6 +35,7 @@ var ownWords = map[string]string{
 	trust.ReasonReported:     "It has shown more than was approved, and waits for review.",
 	trust.ReasonDelisted:     "It is no longer listed where the registry found it.",
 	trust.ReasonRule:         "A rule of the organisation's policy holds it back; `carded check` says which.",
+	reasonSignIn:             "Its sign-in needs an OAuth issuer or scope that is not approved, and waits for review.",
 	trust.ReasonToolsUnknown: "",
 	trust.ReasonSomeTools:    "",
 }
@@ -80,9 +82,14 @@ var errParameters = errors.New("the parameters were refused")
 // failure returns the response that tells the host of an error.
 func failure(request message, err error) message {
 	data := func(value jsontext.Value) rawjson.Member { return rawjson.Member{Name: "data", Value: value} }
+	reasonsOf := func(decision trust.Decision) rawjson.Member {
+		all, _ := json.Marshal(decision.Reasons, jsontext.AllowInvalidUTF8(true)) // strings always encode
+		return data(object{}.With("reasons", all).JSON())
+	}
 	if refused, ok := errors.AsType[*RefusedError](err); ok {
-		all, _ := json.Marshal(refused.Decision.Reasons, jsontext.AllowInvalidUTF8(true)) // strings always encode
-		return request.Fail(CodeRefused, refused.Error(), data(object{}.With("reasons", all).JSON()))
+		return request.Fail(CodeRefused, refused.Error(), reasonsOf(refused.Decision))
+	} else if held, ok := errors.AsType[*oauth.HeldError](err); ok {
+		return request.Fail(CodeRefused, "carded refused the request, because "+held.Error()+". It works once an admin approves that.", reasonsOf(signInRefusal(held)))
 	} else if held, ok := errors.AsType[*heldBackError](err); ok {
 		return request.Fail(CodeRefused, held.why)
 	} else if _, ok := errors.AsType[*mcpwire.RedirectError](err); ok {

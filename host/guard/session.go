@@ -38,7 +38,8 @@ type session struct {
 	// mu is never held across I/O, so that no slow peer can put off a cut.
 	mu sync.Mutex
 	// latest is the choice that was last made.
-	latest choice
+	latest     choice
+	heldSignIn heldSignIn
 	// reporters has one for each target that there was cause to report on.
 	reporters map[trust.Locator]*reporter
 	link      *link

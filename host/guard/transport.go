@@ -6,6 +6,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/carded-mcp/carded/host/oauth"
 	"github.com/carded-mcp/carded/internal/mcpwire"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -16,9 +17,12 @@ import (
 //
 // After a cut the transport is connected again once the server is allowed, which
 // those for HTTP can do and an [mcp.CommandTransport] cannot. The transport starts its own
-// process, so only [Command] pins one or cleans its environment.
+// process, so only [Command] pins one or cleans its environment. The OAuthHandler of an
+// [mcp.StreamableClientTransport] is held to the approval, as by [oauth.Hold].
 func (g Guard) Transport(locator trust.Locator, inner mcp.Transport) mcp.Transport {
-	return transport{g, locator, fixed(locator, func(follow follower) mcpwire.Dialer { return mcpwire.DialTransport(inner, follow) })}
+	return transport{g, locator, fixed(locator, func(follow follower, approval oauth.Approval) mcpwire.Dialer {
+		return mcpwire.DialTransport(withHeldSignIn(inner, approval), follow)
+	})}
 }
 
 type transport struct {
