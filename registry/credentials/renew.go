@@ -3,10 +3,10 @@ package credentials
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/carded-mcp/carded/internal/oauthclient"
+	"github.com/carded-mcp/carded/internal/secret"
 	"github.com/carded-mcp/carded/internal/wait"
 	"github.com/carded-mcp/carded/registry/failure"
 	"github.com/carded-mcp/carded/store"
@@ -83,14 +83,16 @@ func (k *Keeper) askIssuer(ctx context.Context, current value) (value, error) {
 	ctx, cancel := context.WithTimeout(ctx, oauthclient.Patience)
 	defer cancel()
 	grant, err := k.oauth(current.secrets()...).Refresh(ctx, current.Grant)
-	switch {
-	case err == nil:
+	if err == nil {
 		current.Grant = grant
-	case errors.Is(err, oauthclient.ErrRefused) && !current.Grant.ByClientCredentials:
-		err = fmt.Errorf("%w; sign in again", err)
-		current.Refusal = err.Error()
+		return current, nil
 	}
-	return current, err
+	cause := secret.NewMask(current.secrets()...).Text(err.Error()) // some issuers refuse with 200
+	if errors.Is(err, oauthclient.ErrRefused) && !current.Grant.ByClientCredentials {
+		cause += "; sign in again"
+		current.Refusal = cause
+	}
+	return current, errors.New(cause)
 }
 
 // unstored words a failure of the database for those who read an origin's history.

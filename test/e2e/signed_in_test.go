@@ -180,3 +180,24 @@ func TestCredentialsSurviveARestoreAndASpentOneEndsAsAnAlert(t *testing.T) {
 		in.run(t, exitError, append([]string{"add", keyedURL}, flags...)...).wantText(t, want)
 	}
 }
+
+func TestANameMeansTheOrganisationsOwnSignedInListing(t *testing.T) {
+	t.Parallel()
+	site := httptest.NewServer(mcptest.SignIn(mcptest.New("notes", "1", mcptest.Tools("search")...).Stateless(), "the-servers-key", "Bearer"))
+	t.Cleanup(site.Close)
+	in, endpoint := serve(t), site.URL+"/mcp"
+	in.run(t, exitOK, "orgs", "create", "globex")
+	addKeyed := func(flags ...string) v1.Server {
+		flags = append(flags, endpoint, "--header-env", "Authorization=KEY")
+		return runJSON[v1.CrawlReport](t, in.with("KEY=Bearer the-servers-key"), exitOK, "add", flags...).Servers[0]
+	}
+	wantMeant := func(server v1.Server, flags ...string) {
+		t.Helper()
+		in.run(t, exitOK, append([]string{"show", endpoint}, flags...)...).wantText(t, server.ID)
+	}
+	anonymous, theirs := in.addServer(t, endpoint), addKeyed("--org", "globex")
+	wantMeant(anonymous)
+	ours := addKeyed()
+	wantMeant(ours)
+	wantMeant(theirs, "--org", "globex")
+}

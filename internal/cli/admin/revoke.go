@@ -39,7 +39,7 @@ func (*Revoke) Help() string {
 
 // Run carries out the command.
 func (c *Revoke) Run(ctx context.Context, out *terminal.Printer) error {
-	target, err := c.target(ctx)
+	target, err := c.target(ctx, c.serverID)
 	if err != nil {
 		return err
 	}
@@ -50,12 +50,24 @@ func (c *Revoke) Run(ctx context.Context, out *terminal.Printer) error {
 	return out.Result(c.JSONFlag, revocation, func() { present.Revocation(out, "Revoked", revocation) })
 }
 
+// serverID keeps an organisation's private listing out of a revocation for all.
+func (c *Revoke) serverID(ctx context.Context, reference string) (string, error) {
+	org, err := c.Client().OwnOrg(ctx)
+	switch {
+	case err != nil:
+		return "", err
+	case org == "":
+		return c.PublicServerID(ctx, reference)
+	}
+	return c.ServerID(ctx, reference)
+}
+
 // Block is `carded block`.
 type Block struct{ revocationFlags }
 
 // Run carries out the command.
 func (c *Block) Run(ctx context.Context, out *terminal.Printer) error {
-	target, err := c.target(ctx)
+	target, err := c.target(ctx, c.ServerID)
 	if err != nil {
 		return err
 	}
@@ -66,7 +78,7 @@ func (c *Block) Run(ctx context.Context, out *terminal.Printer) error {
 	return out.Result(c.JSONFlag, block, func() { present.Revocation(out, "Blocked", block) })
 }
 
-func (c *revocationFlags) target(ctx context.Context) (trust.Target, error) {
+func (c *revocationFlags) target(ctx context.Context, serverID func(context.Context, string) (string, error)) (trust.Target, error) {
 	target := trust.Target{Since: c.Since}
 	signer := trust.SignerPattern{Issuer: c.SignerIssuer, Repository: c.SignerRepository, Subject: c.SignerSubject, Key: c.SignerKey}
 	if signer != (trust.SignerPattern{}) {
@@ -86,7 +98,7 @@ func (c *revocationFlags) target(ctx context.Context) (trust.Target, error) {
 		err := target.Digest.UnmarshalText([]byte(c.Target))
 		return target, err
 	default:
-		id, err := c.ServerID(ctx, c.Target)
+		id, err := serverID(ctx, c.Target)
 		target.ServerID = id
 		return target, err
 	}
