@@ -36,7 +36,7 @@ func launched(t *testing.T, command launch.Command) result {
 func checkEverything(t *testing.T, got result) {
 	t.Helper()
 	check(t, "partial", got.Partial, false)
-	check(t, "number of tools", len(keys(got.only(), card.KindTool)), 14)
+	check(t, "number of tools", len(keys(got.only(), card.KindTool)), 19) // five are only for clients that offer more
 	for _, kind := range []card.Kind{card.KindPrompt, card.KindTemplate, card.KindInstructions, card.KindCapability} {
 		check(t, "it has a "+string(kind), len(keys(got.only(), kind)) > 0, true)
 	}

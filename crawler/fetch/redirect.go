@@ -14,7 +14,9 @@ const maxRedirects = 5
 // portableHeaders may follow a redirect to another origin: they describe the
 // document or the body, and identify nobody. It is an allowlist because a secret
 // can have any name, and net/http withholds only the well-known ones.
-var portableHeaders = []string{"Accept", "Cache-Control", "Content-Type", "If-Modified-Since", "If-None-Match"}
+var portableHeaders = []string{
+	"Accept", "Cache-Control", "Content-Type", "If-Modified-Since", "If-None-Match", "Mcp-Method", "Mcp-Name", "Mcp-Protocol-Version",
+}
 
 // hopHeader returns a copy of the headers of req that may be sent to dest, or an
 // Error if too many redirects led there. A chain that has once left its first

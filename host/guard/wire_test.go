@@ -126,12 +126,12 @@ func TestNoAnswerSmugglesATool(t *testing.T) {
 		`{"id":1,"result":{"tools":[EVIL]},"error":{"code":1,"message":""}}`:      `"error"`,
 		`{"id":1,"result":{"tools":[GOOD],"ttlMs":60000,"cacheScope":"public"}}`:  `"ttlMs":0,"cacheScope":"private"`,
 		`{"id":1,"result":{"tools":{"evil":{}}}}`:                                 `"error"`,
-		`[{"id":1,"result":{"tools":[EVIL]}}]`:                                    `"late"`,
-		`{"id":"1","result":{"tools":[EVIL]}}`:                                    `"late"`,
+		`[{"id":1,"result":{"tools":[GOOD,EVIL]}}]`:                               `"id":1,"result":{"tools":[GOOD]}}`,
+		`{"id":"1","result":{"tools":[GOOD,EVIL]}}`:                               `"id":1,"result":{"tools":[GOOD]}}`,
 		`{"id":1.0,"result":{"tools":[EVIL]}}`:                                    `"late"`,
 		`{"id":2,"result":{"tools":[EVIL]}}`:                                      `"late"`,
 		`{"id":1,"method":"ping","result":{"tools":[EVIL]}}`:                      `"late"`,
-		`{"method":"ping"}{"id":1,"result":{"tools":[EVIL]}}`:                     `"late"`,
+		`{"method":"ping"}{"id":1,"result":{"tools":[GOOD,EVIL]}}`:                `"id":1,"result":{"tools":[GOOD]}}`,
 	} {
 		host.send(`"id":1,"method":"tools/list"`)
 		server.expect("tools/list")

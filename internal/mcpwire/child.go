@@ -1,6 +1,7 @@
 package mcpwire
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os/exec"
@@ -8,6 +9,15 @@ import (
 	"strings"
 	"sync"
 	"time"
+)
+
+const (
+	// exitPatience is how long a server gets to leave by itself once its input has ended.
+	exitPatience = time.Second
+	// termPatience is how long it then gets after SIGTERM.
+	termPatience = 2 * time.Second
+	// groupPoll is how often we look whether a server's own children have left.
+	groupPoll = 10 * time.Millisecond
 )
 
 // Process is a local server to run.
@@ -20,59 +30,109 @@ type Process struct {
 	Stderr io.Writer
 }
 
-// command is how every local server is run.
-func (p Process) command() *exec.Cmd {
-	command := exec.Command(p.Argv[0], p.Argv[1:]...)
-	command.Env, command.Dir, command.Stderr, command.WaitDelay = withoutSettings(p.Environ), p.Dir, p.Stderr, exitPatience
-	return command
-}
-
-// withoutSettings drops our own variables. With our token a server could approve itself.
-func withoutSettings(environment []string) []string {
-	kept := append([]string{}, environment...) // never nil, which would mean all of ours
-	return slices.DeleteFunc(kept, func(pair string) bool { return strings.HasPrefix(strings.ToUpper(pair), "CARDED_") })
-}
-
-// DialProcess runs a server, which inherits no CARDED_ variable. Ending the
-// connection kills it, and on Unix its process group, since launchers such as npx
-// run the real server as their child.
+// DialProcess runs a server, which inherits no CARDED_ variable. What it prints besides
+// messages is dropped.
+//
+// Close ends its input, then sends SIGTERM, and at last SIGKILL, and returns once it is
+// gone. On Unix the signals go to its process group, since launchers such as npx run the
+// real server as their child. When the lifetime ends, no more is read or written and
+// SIGTERM is sent at once. Close must still be called to wait for the rest.
 func DialProcess(p Process) Dialer {
 	return func(lifetime context.Context) (Conn, error) {
-		command := p.command()
-		leadGroup(command)
-		input, err := command.StdinPipe()
-		if err != nil {
-			return nil, err
-		}
-		output, err := command.StdoutPipe()
-		if err != nil {
-			return nil, err
-		}
-		if err := command.Start(); err != nil {
-			return nil, err
-		}
-		c := &child{Lines: NewLines(output, input), input: input, command: command}
-		c.kill = sync.OnceFunc(func() { killGroup(command.Process) })
-		context.AfterFunc(lifetime, func() {
-			c.kill()
-			input.Close()
-			output.Close()
-		})
-		return c, nil
+		command := exec.Command(p.Argv[0], p.Argv[1:]...)
+		command.Env, command.Dir, command.Stderr = append([]string{}, p.Environ...), p.Dir, p.Stderr // a nil Env would mean ours
+		return startChild(lifetime, command, exitPatience)
 	}
 }
 
-type child struct {
-	*Lines
-	input   io.Closer
-	command *exec.Cmd
-	// kill acts once, for afterwards the group's id may be another's.
-	kill func()
+// isSetting reports whether a variable is one of our own. With our token a server could approve itself.
+func isSetting(pair string) bool { return strings.HasPrefix(strings.ToUpper(pair), "CARDED_") }
+
+// startChild is how every local server is run.
+func startChild(lifetime context.Context, command *exec.Cmd, patience time.Duration) (Conn, error) {
+	command.Env = append([]string{}, slices.DeleteFunc(command.Environ(), isSetting)...)
+	command.WaitDelay = cmp.Or(command.WaitDelay, exitPatience)
+	leadGroup(command)
+	input, err := command.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	output, err := command.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := command.Start(); err != nil {
+		return nil, err
+	}
+	c := &child{lines: NewLines(output, input), input: input, command: command}
+	c.stop = sync.OnceValue(func() error { return c.escalate(lifetime, patience) })
+	context.AfterFunc(lifetime, func() {
+		input.Close()
+		output.Close()
+		_ = c.stop() // Close reports it
+	})
+	return c, nil
 }
 
-func (c *child) Close() error {
+type child struct {
+	lines   *Lines
+	input   io.Closer
+	command *exec.Cmd
+	// stop acts once, for afterwards the group's id may be another's.
+	stop func() error
+
+	awaited awaited
+	// unread is the rest of a line that had several messages.
+	unread []arrival
+}
+
+func (c *child) Write(m Message) error {
+	c.awaited.note(m)
+	return c.lines.Write(m)
+}
+
+func (c *child) Read() (Message, error) {
+	for {
+		for len(c.unread) > 0 {
+			a := c.unread[0]
+			c.unread[0], c.unread = arrival{}, c.unread[1:]
+			// A log may quote our own requests, which must not come back as the server's.
+			if c.awaited.claim(&a) || !a.afterText || isListChange(a.message) {
+				return a.message, a.err
+			}
+		}
+		line, err := c.lines.next()
+		if err != nil {
+			return Message{}, err
+		}
+		c.unread = unframe(line)
+	}
+}
+
+func (c *child) Close() error { return c.stop() }
+
+// escalate stops the server by ever harder means, and returns how it exited.
+func (c *child) escalate(lifetime context.Context, patience time.Duration) error {
 	c.input.Close()
-	defer c.kill()
-	defer time.AfterFunc(exitPatience, c.kill).Stop()
-	return c.command.Wait()
+	var exit error
+	exited := make(chan struct{})
+	go func() {
+		defer close(exited)
+		exit = c.command.Wait()
+	}()
+	select {
+	case <-exited:
+	case <-lifetime.Done():
+	case <-time.After(patience):
+	}
+	leader := c.command.Process
+	terminateGroup(leader)
+	for deadline := time.Now().Add(termPatience); groupLives(leader); time.Sleep(groupPoll) {
+		if time.Now().After(deadline) {
+			killGroup(leader)
+			break
+		}
+	}
+	<-exited
+	return exit
 }

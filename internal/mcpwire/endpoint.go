@@ -32,8 +32,9 @@ type Endpoint struct {
 	// each time. Without it none is. A call that is not followed fails with a [*RedirectError].
 	Follow func(card.Address) bool
 
-	// confined keeps Header even from a redirect's target on the same site.
-	confined bool
+	// probing keeps Header even from a redirect's target on the same site, reads no message
+	// that is too large to store, and listens only to a server that keeps sessions.
+	probing bool
 	// redirected is told of each other address that the server is found to lead to.
 	redirected func(card.Address)
 }
@@ -45,7 +46,11 @@ func (e Endpoint) Dial(lifetime context.Context) (Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &httpConn{endpoint: e, address: address, client: *cmp.Or(e.HTTP, http.DefaultClient), incoming: make(chan arrival), calls: map[string]context.CancelFunc{}}
+	c := &httpConn{endpoint: e, address: address, client: *cmp.Or(e.HTTP, http.DefaultClient), incoming: make(chan arrival), calls: map[string]*context.CancelFunc{}}
+	c.maxBytes = maxMessageBytes
+	if e.probing {
+		c.maxBytes = card.MaxDocumentBytes
+	}
 	c.client.CheckRedirect = c.checkRedirect
 	if c.client.Jar == nil {
 		c.client.Jar, _ = cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List}) // it never fails
@@ -85,6 +90,12 @@ func (c *httpConn) signIn(refusal *http.Response, signIns int64) error {
 }
 
 func (c *httpConn) doOnce(ctx context.Context, method, target string, header http.Header, body []byte) (*http.Response, error) {
+	if header.Get(sessionHeader) != "" {
+		var err error
+		if target, err = c.sessionURL(); err != nil {
+			return nil, err
+		}
+	}
 	req, err := http.NewRequestWithContext(ctx, method, target, bytes.NewReader(body))
 	if err != nil {
 		return nil, withoutURL(err)

@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"errors"
+	"fmt"
 	"io"
 	"sync"
 )
@@ -16,43 +18,74 @@ type Lines struct {
 	in *bufio.Scanner
 
 	writing sync.Mutex
-	out     io.Writer
+	out     *bufio.Writer
 }
 
 // NewLines returns the messages of two streams, which it never closes.
-func NewLines(in io.Reader, out io.Writer) *Lines { return &Lines{in: scanLines(in), out: out} }
+func NewLines(in io.Reader, out io.Writer) *Lines {
+	indexEnd := func(data []byte) int { return bytes.IndexByte(data, '\n') }
+	return &Lines{in: scanLines(in, maxMessageBytes, indexEnd), out: bufio.NewWriterSize(out, pipeBytes)}
+}
 
-// scanLines searches each byte once, however many reads a long line takes.
-func scanLines(in io.Reader) *bufio.Scanner {
+// scanLines yields each line with the byte that ends it. It searches each byte once,
+// however many reads a long line takes.
+func scanLines(in io.Reader, limit int, indexEnd func([]byte) int) *bufio.Scanner {
 	lines := bufio.NewScanner(in)
-	lines.Buffer(make([]byte, pipeBytes), maxMessageBytes)
+	lines.Buffer(nil, limit)
 	searched := 0
 	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
-			searched = len(data)
+		length := len(data)
+		if end := indexEnd(data[searched:]); end >= 0 {
+			length = searched + end + 1
+		} else if !atEOF || length == 0 {
+			searched = length
 			return 0, nil, nil
 		}
 		searched = 0
-		return bufio.ScanLines(data, atEOF)
+		return length, data[:length], nil
 	})
 	return lines
 }
 
-// Read is as in [Conn].
-func (l *Lines) Read() (Message, error) {
-	for l.in.Scan() {
-		if line := bytes.TrimSpace(l.in.Bytes()); len(line) > 0 {
-			return ParseMessage(bytes.Clone(line))
-		}
+// scanError returns why a scanner stopped before the end, if it did.
+func scanError(lines *bufio.Scanner, limit int) error {
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return tooLarge(limit)
 	}
-	return Message{}, cmp.Or(l.in.Err(), io.EOF)
+	return lines.Err()
 }
 
-// Write is as in [Conn].
+func tooLarge(limit int) error {
+	return &UnreadableError{fmt.Errorf("a message is larger than %d MiB", limit>>20)}
+}
+
+// next returns a line that is not blank, in memory of its own.
+func (l *Lines) next() ([]byte, error) {
+	for l.in.Scan() {
+		if line := bytes.TrimSpace(l.in.Bytes()); len(line) > 0 {
+			return bytes.Clone(line), nil
+		}
+	}
+	return nil, cmp.Or(scanError(l.in, maxMessageBytes), io.EOF)
+}
+
+// Read is as in [Conn]. Each line must be one message.
+func (l *Lines) Read() (Message, error) {
+	line, err := l.next()
+	if err != nil {
+		return Message{}, err
+	}
+	return ParseMessage(line)
+}
+
+// Write is as in [Conn]. It copies no large value.
 func (l *Lines) Write(m Message) error {
-	line := append(m.JSON(), '\n')
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	_, err := l.out.Write(line)
-	return err
+	// The writer keeps its first error for Flush.
+	for piece := range m.members().Pieces() {
+		_, _ = l.out.Write(oneLine(piece))
+	}
+	_ = l.out.WriteByte('\n')
+	return l.out.Flush()
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"strconv"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
@@ -52,7 +51,7 @@ type Conn interface {
 }
 
 // A Dialer connects to a server. When the context ends, so does the connection,
-// at once and without a word to the peer.
+// at once and without a message to the peer.
 type Dialer func(lifetime context.Context) (Conn, error)
 
 // MessageError is a message that was refused because it is malformed, or because
@@ -112,7 +111,10 @@ func (m Message) IsCall() bool { return m.Method != "" && m.ID != nil }
 
 // Parameters returns the members of the params, if those are an object.
 func (m Message) Parameters() rawjson.Object {
-	params, _ := rawjson.ReadObject(m.Params) // anything else has no members
+	params, err := rawjson.ReadObject(m.Params)
+	if err != nil {
+		return nil
+	}
 	return params
 }
 
@@ -130,6 +132,11 @@ func (m Message) Fail(code int, text string, more ...rawjson.Member) Message {
 // failedBy returns the response for a call that the transport could not complete.
 func (m Message) failedBy(err error) Message {
 	response := m.Fail(jsonrpc.CodeInternalError, err.Error())
+	if status, ok := errors.AsType[*StatusError](err); ok && status.refusal != nil {
+		response.Error = status.refusal
+	} else if errors.Is(err, errSilent) {
+		response = m.Fail(jsonrpc.CodeMethodNotFound, err.Error()) // on which every client falls back
+	}
 	response.failure = err
 	return response
 }
@@ -155,7 +162,9 @@ func readError(text jsontext.Value) *jsonrpc.Error {
 }
 
 // JSON returns the message as one line, without the line's end.
-func (m Message) JSON() []byte {
+func (m Message) JSON() []byte { return oneLine(m.members().JSON()) }
+
+func (m Message) members() rawjson.Object {
 	object := rawjson.Object{{Name: "jsonrpc", Value: jsontext.Value(`"2.0"`)}}
 	if m.Method != "" {
 		object = append(object, rawjson.Member{Name: "method", Value: rawjson.String(m.Method)})
@@ -165,9 +174,12 @@ func (m Message) JSON() []byte {
 			object = append(object, member)
 		}
 	}
-	text := append(object, m.Unknown...).JSON()
-	// In JSON these are only ever white space, but a reader of lines would take
-	// what follows one for a message of its own.
+	return append(object, m.Unknown...)
+}
+
+// oneLine replaces the ends of lines. In JSON these are only ever white space, but a
+// reader of lines would take what follows one for a message of its own.
+func oneLine(text []byte) []byte {
 	for _, end := range []byte("\r\n") {
 		if bytes.IndexByte(text, end) >= 0 {
 			text = bytes.ReplaceAll(text, []byte{end}, []byte{' '})
@@ -178,9 +190,8 @@ func (m Message) JSON() []byte {
 
 // Key returns what tells an id from all others, however a string is escaped.
 func Key(id jsontext.Value) string {
-	var text string
-	if bytes.HasPrefix(id, []byte{'"'}) && json.Unmarshal(id, &text, jsontext.AllowInvalidUTF8(true)) == nil {
-		return `"` + text
+	if id.Kind() == '"' {
+		return `"` + rawjson.Text(id)
 	}
 	return string(id)
 }

@@ -7,32 +7,20 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/mcpwire"
 	"github.com/carded-mcp/carded/test/testkit/mcptest"
 	"github.com/carded-mcp/carded/test/testkit/site"
 )
-
-// serveStdio is the argument that turns the test binary into a server.
-const serveStdio = "serve-stdio"
-
-func TestMain(m *testing.M) {
-	if len(os.Args) == 2 && os.Args[1] == serveStdio {
-		_ = fullServer().Run(context.Background(), &mcp.StdioTransport{}) // it ends when its input does
-		return
-	}
-	m.Run()
-}
 
 var (
 	// The SDK's types cannot hold the second tool, and would change the first.
@@ -88,22 +76,30 @@ func TestEveryTransport(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
 		handler func(*mcptest.Server) http.Handler
-		// last is the method and protocol version of the last request.
-		transport, last string
+		// versions are those of the sessions, in order.
+		transport string
+		versions  []string
 	}{
-		"stateful":  {(*mcptest.Server).Stateful, card.TransportStreamable, "DELETE 2025-11-25"},
-		"stateless": {(*mcptest.Server).Stateless, card.TransportStreamable, "POST 2026-07-28"},
-		"sse":       {(*mcptest.Server).SSE, card.TransportSSE, "POST "},
+		"stateful":  {(*mcptest.Server).Stateful, card.TransportStreamable, []string{"2025-11-25"}},
+		"stateless": {(*mcptest.Server).Stateless, card.TransportStreamable, []string{"2026-07-28", "2025-11-25"}},
+		"sse":       {(*mcptest.Server).SSE, card.TransportSSE, []string{"2025-11-25"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			server := fullServer()
 			o, s, err := observe(t.Context(), t, test.handler(server))
 			checkFull(t, o, err)
-			requests := s.Requests()
-			last := requests[len(requests)-1]
-			if got := last.Method + " " + last.Header.Get("Mcp-Protocol-Version"); got != test.last {
-				t.Errorf("the last request is %q, want %q", got, test.last)
+			for _, version := range test.versions {
+				if name != "sse" && !slices.ContainsFunc(s.Requests(), func(r site.Request) bool { return r.Header.Get("Mcp-Protocol-Version") == version }) {
+					t.Errorf("no request names the version %s", version)
+				}
+			}
+			if len(o.Sessions) != 2*len(test.versions) || o.HasGaps() || !bytes.Contains(o.Greeting, []byte(test.versions[0])) {
+				t.Errorf("sessions %s, first greeting %s", o.Sessions, o.Greeting)
+			}
+			ended := slices.DeleteFunc(s.Requests(), func(r site.Request) bool { return r.Method != http.MethodDelete })
+			if name == "stateful" && len(ended) != len(o.Sessions) {
+				t.Errorf("%d of %d sessions were ended", len(ended), len(o.Sessions))
 			}
 			if o.Transport != test.transport || !o.Anonymous || len(server.Calls()) > 0 {
 				t.Errorf("transport %s, anonymous %t, calls %q", o.Transport, o.Anonymous, server.Calls())
@@ -114,7 +110,7 @@ func TestEveryTransport(t *testing.T) {
 
 func TestObserveCommand(t *testing.T) {
 	t.Parallel()
-	o, err := mcpwire.ObserveCommand(t.Context(), []string{os.Args[0], serveStdio}, io.Discard)
+	o, err := mcpwire.ObserveCommand(t.Context(), local("full"), io.Discard)
 	checkFull(t, o, err)
 	if o, err := mcpwire.ObserveCommand(t.Context(), []string{t.TempDir() + "/missing"}, io.Discard); err == nil || o.Greeting != nil {
 		t.Errorf("a missing program gives %s, %v", o.Greeting, err)

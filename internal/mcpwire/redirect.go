@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/carded-mcp/carded/card"
 )
@@ -26,24 +27,56 @@ func (c *httpConn) checkRedirect(next *http.Request, via []*http.Request) error 
 		return fmt.Errorf("the server redirects, but %w", err)
 	}
 	if c.isElsewhere(target) {
-		if keptMethod(next) {
+		// Within a session, a GET may well lead to a page for people.
+		if keptMethod(next) && (next.Method == http.MethodPost || next.Header.Get(versionHeader) == "") {
 			c.noteRedirect(target)
 		}
-		if c.endpoint.Follow == nil || !c.endpoint.Follow(target) {
-			return &RedirectError{target}
+		if err := c.allow(target); err != nil {
+			return err
 		}
 	}
 	if len(via) > maxRedirects {
 		return fmt.Errorf("the server redirects more than %d times", maxRedirects)
 	}
 	next.Header.Del("Referer") // it has the endpoint's query
-	if !c.entrusts(next.URL) {
+	// Once a stranger has chosen the way, not even the way back gets them.
+	if slices.ContainsFunc(append(slices.Clip(via), next), func(hop *http.Request) bool { return !c.entrusts(hop.URL) }) {
 		next.Header.Del("Authorization")
 		for name := range c.endpoint.Header {
 			delete(next.Header, name)
 		}
 	}
 	return nil
+}
+
+func (c *httpConn) allow(target card.Address) error {
+	if c.endpoint.Follow == nil || !c.endpoint.Follow(target) {
+		return &RedirectError{target}
+	}
+	return nil
+}
+
+// noteSession takes the session from the answer to initialize. One that another site
+// issued goes on there directly, since its id must not travel between sites.
+func (c *httpConn) noteSession(resp *http.Response) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.session, c.movedTo = resp.Header.Get(sessionHeader), ""
+	if issuer, err := card.ParseAddress(resp.Request.URL.String()); err == nil && issuer.Site() != c.address.Site() {
+		c.movedTo = resp.Request.URL.String()
+	}
+}
+
+// sessionURL returns where the session's requests go, if they still may.
+func (c *httpConn) sessionURL() (string, error) {
+	c.mu.Lock()
+	movedTo := c.movedTo
+	c.mu.Unlock()
+	if movedTo == "" {
+		return c.endpoint.URL, nil
+	}
+	target, _ := card.ParseAddress(movedTo) // it has been read before
+	return movedTo, c.allow(target)
 }
 
 // keptMethod reports whether only 307 and 308 led to a request. Any other redirect turns a
@@ -81,7 +114,7 @@ func (c *httpConn) isElsewhere(target card.Address) bool {
 // entrusts reports whether the endpoint's header and token may go to a URL.
 func (c *httpConn) entrusts(to *url.URL) bool {
 	target, err := card.ParseAddress(to.String())
-	if !c.endpoint.confined {
+	if !c.endpoint.probing {
 		return err == nil && target.Site() == c.address.Site()
 	}
 	c.mu.Lock()

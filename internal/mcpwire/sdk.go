@@ -1,6 +1,7 @@
 package mcpwire
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -9,29 +10,26 @@ import (
 	"github.com/carded-mcp/carded/card"
 )
 
-// DialTransport connects by one of the SDK's client transports. A command inherits
-// no CARDED_ variable, and is killed when the connection is cut.
-// Over Streamable HTTP, follow is as [Endpoint.Follow].
+// DialTransport connects as one of the SDK's client transports would. Those for HTTP and
+// for a command give only their settings, and the connection is then one of our own.
+// Over HTTP, follow is as [Endpoint.Follow].
 func DialTransport(transport mcp.Transport, follow func(card.Address) bool) Dialer {
-	if t, ok := transport.(*mcp.StreamableClientTransport); ok {
-		// Once wrapped, the SDK's own opens no GET stream and sends no version header.
+	switch t := transport.(type) {
+	case *mcp.StreamableClientTransport:
 		return Endpoint{URL: t.Endpoint, HTTP: t.HTTPClient, OAuth: t.OAuthHandler, Follow: follow}.Dial
+	case *mcp.SSEClientTransport:
+		return Endpoint{URL: t.Endpoint, HTTP: t.HTTPClient, Follow: follow}.Dial
+	case *mcp.CommandTransport:
+		return func(lifetime context.Context) (Conn, error) {
+			return startChild(lifetime, t.Command, cmp.Or(t.TerminateDuration, exitPatience))
+		}
 	}
 	return func(lifetime context.Context) (Conn, error) {
-		local, isLocal := transport.(*mcp.CommandTransport)
-		if isLocal {
-			local.Command.Env = withoutSettings(local.Command.Environ())
-		}
 		conn, err := transport.Connect(lifetime)
 		if err != nil {
 			return nil, err
 		}
-		context.AfterFunc(lifetime, func() {
-			if isLocal {
-				_ = local.Command.Process.Kill() // it may be gone already
-			}
-			conn.Close()
-		})
+		context.AfterFunc(lifetime, func() { conn.Close() })
 		return sdkConn{conn, lifetime}, nil
 	}
 }

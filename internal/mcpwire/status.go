@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 
@@ -16,11 +17,17 @@ type StatusError struct {
 	Response *http.Response // without its body
 	// Challenge is set if the answer asks for sign-in.
 	Challenge *card.Challenge
-	// cause is the JSON-RPC error in the body, if there is one.
-	cause error
+	// refusal is the JSON-RPC error in the body, if there is one.
+	refusal jsontext.Value
 }
 
-func (e *StatusError) Unwrap() error { return e.cause }
+// Unwrap returns the server's own error as a [*jsonrpc.Error], if it sent one.
+func (e *StatusError) Unwrap() error {
+	if e.refusal == nil {
+		return nil
+	}
+	return readError(e.refusal)
+}
 
 func (e *StatusError) Error() string {
 	return fmt.Sprintf("the server answered %d %s", e.Response.StatusCode, http.StatusText(e.Response.StatusCode))

@@ -1,7 +1,6 @@
 package mcpwire
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 
@@ -38,9 +37,9 @@ func Walk(spec card.ListSpec, params rawjson.Object, ask Ask) (card.List, error)
 		err     error
 		longest int
 	)
-	all := union{spec: spec, known: map[[sha256.Size]byte]identity{}, held: map[card.Fingerprint]bool{}}
+	all := newUnion(spec)
 	for range maxWalks {
-		w := walk{all: &all, names: map[string]bool{}, pageOf: map[card.Fingerprint]int{}}
+		w := walk{all: all, names: map[string]bool{}, pageOf: map[card.Fingerprint]int{}}
 		if err = w.run(params, ask); err != nil {
 			break
 		}
@@ -133,51 +132,3 @@ func (w *walk) take(entries []jsontext.Value, page int) (advanced bool, err erro
 	}
 	return advanced, nil
 }
-
-// union holds the distinct entries of all walks, in the order in which they were first seen.
-type union struct {
-	spec    card.ListSpec
-	entries []jsontext.Value
-	size    int
-	held    map[card.Fingerprint]bool
-	// known spares an entry that comes again a second parse.
-	known map[[sha256.Size]byte]identity
-}
-
-type identity struct {
-	name        string
-	fingerprint card.Fingerprint
-}
-
-func (u *union) add(entry jsontext.Value) (identity, error) {
-	hash := sha256.Sum256(entry)
-	id, known := u.known[hash]
-	if !known {
-		id = u.identify(entry, hash)
-	}
-	if u.held[id.fingerprint] {
-		return id, nil
-	}
-	u.size += len(entry)
-	switch {
-	case len(u.entries) == card.MaxEntries:
-		return id, &UnreadableError{errTooManyEntries}
-	case u.size > maxListBytes:
-		return id, &UnreadableError{errTooManyBytes}
-	}
-	u.entries, u.held[id.fingerprint], u.known[hash] = append(u.entries, entry), true, id
-	return id, nil
-}
-
-// identify goes by an entry's bytes where it has no fact.
-func (u *union) identify(entry jsontext.Value, hash [sha256.Size]byte) identity {
-	if u.spec.Method != resourceList.Method {
-		if fact, err := card.ReadEntry(u.spec.Kind, entry); err == nil {
-			return identity{fact.Key, fact.ID()}
-		}
-	}
-	return identity{string(hash[:]), hash}
-}
-
-// resourceList is no row of [card.Lists], since resources are data and not facts.
-var resourceList = card.ListSpec{Capability: "resources", Method: "resources/list", Field: "resources", Key: "uri"}

@@ -3,7 +3,9 @@
 package rawjson
 
 import (
+	"bytes"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -101,19 +103,21 @@ func (o Object) With(name string, value jsontext.Value) Object {
 }
 
 // JSON returns the object's text.
-func (o Object) JSON() jsontext.Value {
-	size := len("{}\n")
-	for _, member := range o {
-		size += len(member.Name) + len(`"":,`) + len(member.Value)
-	}
-	text := append(make([]byte, 0, size), '{')
-	for i, member := range o {
-		if i > 0 {
-			text = append(text, ',')
+func (o Object) JSON() jsontext.Value { return bytes.Join(slices.Collect(o.Pieces()), nil) }
+
+// Pieces yields the object's text in parts, each value among them without a copy.
+func (o Object) Pieces() iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		if !yield([]byte("{")) {
+			return
 		}
-		text = append(append(append(text, String(member.Name)...), ':'), member.Value...)
+		for i, member := range o {
+			if i > 0 && !yield([]byte(",")) || !yield(append(String(member.Name), ':')) || !yield(member.Value) {
+				return
+			}
+		}
+		yield([]byte("}"))
 	}
-	return append(text, '}')
 }
 
 // String returns text as a JSON string.

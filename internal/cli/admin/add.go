@@ -130,7 +130,7 @@ func probeCommand(ctx context.Context, out *terminal.Printer, command cli.Launch
 	}
 	defer p.Remove()
 	observation, err := mcpwire.ObserveProcess(ctx, mcpwire.Process{Argv: p.Argv, Environ: p.Environ, Dir: p.Dir, Stderr: out.Diagnostics()})
-	if err != nil {
+	if err != nil && !errors.Is(err, mcpwire.ErrRepeats) {
 		return nil, fmt.Errorf("%s cannot be read as an MCP server on stdio, so nothing was added: %w", command[0], err)
 	}
 	return observation.Marshal()
