@@ -66,8 +66,8 @@ func (p *Priority) Read(documentURL, location string, body []byte) (Reading, err
 	for i := range first.Listings {
 		first.Listings[i].sole = false
 	}
-	first.Cut = true
-	first.Problems = append(all.Problems, Problem{Code: ProblemTooLarge, URL: documentURL, Message: all.overflow.Message + ", so only a part of it is read"})
+	first.Cut, first.Problems = true, all.Problems
+	first.Problems = append(first.Problems, Problem{Code: ProblemTooLarge, URL: documentURL, Message: all.overflow.Message + ", so only a part of it is read"})
 	return first.result()
 }
 

@@ -33,8 +33,12 @@ func (c *crawl) probeEndpoints(ctx context.Context) {
 			round = append(round, doc)
 		}
 	}
-	c.round(ctx, round, func(ctx context.Context, doc *document) { _ = c.probe(ctx, doc, false) })
+	c.round(ctx, round, c.probeListed)
 	c.probeSignedIn(ctx)
+}
+
+func (c *crawl) probeListed(ctx context.Context, doc *document) {
+	_ = c.probe(ctx, doc, false) // only an unproven probe returns its failure
 }
 
 // probe fills a document with what an endpoint answers now or, failing that,

@@ -63,7 +63,7 @@ func (c *crawl) probeSignedIn(ctx context.Context) {
 	}
 	if c.claim(doc) {
 		c.signedIn = doc
-		_ = c.probe(ctx, doc, false) // only an unproven probe returns its failure
+		c.round(ctx, []*document{doc}, c.probeListed)
 	}
 }
 
