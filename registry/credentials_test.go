@@ -181,6 +181,7 @@ func TestACredentialGoesOnlyToItsEndpointAndIsNeverShown(t *testing.T) {
 		http.Redirect(w, req, "/moved", http.StatusTemporaryRedirect)
 	})
 	registrytest.Post[v1.CrawlReport](r.Client, "/v1/origins/"+origin.ID+"/crawl", nil)
+	wantChange(t, r.Expect(g.Endpoint, trust.Review, trust.ReasonExpanded), "redirect.added")
 	alerts.last()
 
 	refusal := r.Call(t.Context(), apiclient.Request{Method: http.MethodPost, Path: r.OrgPath("/credentials"), Body: map[string]string{"key": serverKey}}, new(v1.Origin))
