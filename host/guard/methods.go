@@ -43,7 +43,7 @@ func init() {
 		resources.Method:    {admitResourceList, filterResourceList},
 		methodReadDirectory: {admitDirectory, filterResourceList},
 		methodRead:          {admitResource, filterContents},
-		methodSubscribe:     {admitResource, noteWatched},
+		methodSubscribe:     {admitWatch, noteWatched},
 		methodUnsubscribe:   {admit: forgetWatched},
 	}
 	for _, list := range factLists {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/rawjson"
@@ -30,6 +31,16 @@ func admitResource(q *inquiry) error {
 		return err
 	}
 	return q.admitURI(uri)
+}
+
+// admitWatch is admitResource for resources/subscribe. Since 2026-07-28 has no such method, that
+// is what is wrong with a request of its era, whatever the parameters are.
+func admitWatch(q *inquiry) error {
+	err := admitResource(q)
+	if errors.Is(err, errParameters) && isSessionless(q.call.message) {
+		return &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "resources/subscribe needs a session"}
+	}
+	return err
 }
 
 // admitURI holds a skill's file to its skill, and any other resource to the templates.
