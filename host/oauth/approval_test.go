@@ -10,19 +10,17 @@ import (
 	"github.com/carded-mcp/carded/test/testkit/oauthtest"
 )
 
-func wantHeld(t *testing.T, err error) *oauth.HeldError {
+func wantHeld(t *testing.T, err error) {
 	t.Helper()
-	held, ok := errors.AsType[*oauth.HeldError](err)
-	if !ok {
+	if _, ok := errors.AsType[*oauth.HeldError](err); !ok {
 		t.Fatalf("got %v, want the sign-in held back", err)
 	}
-	return held
 }
 
 func TestOnlyAnApprovedIssuerIsContacted(t *testing.T) {
 	w, other := newWorld(t), oauthtest.New(t)
 	w.name(other)
-	held := wantHeld(t, w.start())
+	held, isHeld := errors.AsType[*oauth.HeldError](w.start())
 	w.name(other, w.issuer)
 	must(t, w.start())
 	wantUntouched(t, other)
@@ -30,7 +28,7 @@ func TestOnlyAnApprovedIssuerIsContacted(t *testing.T) {
 
 	before := w.permit
 	w.approve([]string{"read"}, other)
-	if held.LiftedBy(before) || !held.LiftedBy(w.permit) {
+	if !isHeld || held.LiftedBy(before) || !held.LiftedBy(w.permit) {
 		t.Error("the hold does not follow the approval")
 	}
 }
