@@ -28,8 +28,8 @@ type Config struct {
 	// default a secret is bound to the approved issuer if there is just one, and else
 	// to the first with which it is used. That is remembered in the CacheDir.
 	ClientIssuer string
-	// ClientMetadataURL is where a Client ID Metadata Document is hosted. It stands in
-	// for a ClientID at the issuers that take one.
+	// ClientMetadataURL is where a Client ID Metadata Document is hosted. Where there
+	// is no ClientID, it is used at the issuers that take one.
 	ClientMetadataURL string
 	// CallbackPort is the port in the redirect URI, http://127.0.0.1:PORT/callback.
 	// By default it is a free one.
@@ -49,10 +49,9 @@ func (c Config) check() error {
 		return errors.New("oauth: Config.Browse is not set")
 	case c.ClientID == "" && c.ClientIssuer != "":
 		return errors.New("a client's issuer needs the client's id")
-	case c.ClientID != "" && c.ClientMetadataURL != "":
-		return errors.New("give a client's id or its metadata URL, not both")
-	case c.ClientMetadataURL != "":
-		return oauthclient.CheckMetadataURL(c.ClientMetadataURL)
+	}
+	if err := oauthclient.CheckMetadataURL(c.ClientMetadataURL); err != nil && c.ClientMetadataURL != "" {
+		return err
 	}
 	if _, err := card.ParseAddress(c.ClientIssuer); err != nil && c.ClientIssuer != "" {
 		return fmt.Errorf("the client's issuer: %w", err)
