@@ -8,8 +8,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/carded-mcp/carded/internal/rawjson"
 )
 
 var byteOrderMark = []byte("\ufeff")
@@ -54,7 +55,7 @@ func events(stream io.Reader, limit int) iter.Seq2[event, error] {
 		}
 		if err := scanError(lines, limit); err != nil {
 			yield(event{}, err)
-		} else if jsontext.Value(e.data).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
+		} else if rawjson.First(e.data) != nil {
 			yield(e, nil) // some servers leave out the last blank line
 		}
 	}

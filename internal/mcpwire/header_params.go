@@ -36,7 +36,8 @@ func headerParams(tool []byte) ([]headerParam, error) {
 	if !bytes.Contains(tool, []byte("x-mcp-header")) && !bytes.Contains(tool, []byte(`\u00`)) {
 		return nil, nil
 	}
-	s := schemaScan{Decoder: rawjson.NewDecoder(rawjson.Find(tool, "inputSchema"))}
+	schema := bytes.NewBuffer(rawjson.Find(tool, "inputSchema"))
+	s := schemaScan{Decoder: jsontext.NewDecoder(schema, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))}
 	s.schema(true)
 	return s.params, s.fault
 }

@@ -42,8 +42,8 @@ func unframe(text []byte) []arrival {
 			break
 		}
 		afterText = afterText || !padding.Match(rest[:start])
-		object, err := rawjson.NewDecoder(rest[start:]).ReadValue()
-		if err != nil {
+		object := rawjson.First(rest[start:])
+		if object == nil {
 			if isMessage && start == 0 && objects == 0 {
 				break // a broken message, whose insides are no messages of their own
 			}
@@ -51,12 +51,11 @@ func unframe(text []byte) []arrival {
 			rest, afterText = rest[start+1:], true
 			continue
 		}
-		end := start + len(object)
-		if a, ok := readObject(rest[start:end:end]); ok {
+		if a, ok := readObject(object); ok {
 			a.afterText = afterText
 			found = append(found, a)
 		}
-		rest = rest[end:]
+		rest = rest[start+len(object):]
 	}
 	if found == nil && isMessage {
 		return []arrival{whole}

@@ -3,7 +3,6 @@ package rawjson
 import (
 	"bytes"
 	"errors"
-	"io"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -14,7 +13,8 @@ var (
 )
 
 // EachMember visits an object's members, which share memory with it, until visit fails.
-// It keeps nothing, so an object of any size costs no memory.
+// It keeps nothing, so an object of any size costs no memory. It checks only syntax:
+// repeated names and broken Unicode are for the reader of each value to judge.
 func EachMember(text []byte, visit func(Member) error) error {
 	return split(text, '{', errNoObject, visit)
 }
@@ -24,42 +24,29 @@ func EachElement(text []byte, visit func(jsontext.Value) error) error {
 	return split(text, '[', errNoArray, func(element Member) error { return visit(element.Value) })
 }
 
-// NewDecoder returns a decoder that reads text in place, and checks only its syntax.
-// Repeated names and broken Unicode are for the reader of each value to judge.
-func NewDecoder(text []byte) *jsontext.Decoder {
-	return jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+func split(text []byte, opener byte, wrongKind error, visit func(Member) error) error {
+	start := skipSpace(text, 0)
+	if at(text, start) != opener {
+		return wrongKind
+	}
+	var err error
+	end := skipChildren(text, start, 1, func(name, value []byte) bool {
+		err = visit(Member{Text(name), value})
+		return err == nil
+	})
+	if err == nil && skipSpace(text, end) != len(text) {
+		return wrongKind
+	}
+	return err
 }
 
-func split(text []byte, kind jsontext.Kind, malformed error, visit func(Member) error) error {
-	decoder := NewDecoder(text)
-	if start, err := decoder.ReadToken(); err != nil || start.Kind() != kind {
-		return malformed
+// First returns the value with which text starts, whatever follows it, or nil.
+func First(text []byte) jsontext.Value {
+	end := skipValue(text, 0, 0)
+	if end == malformed {
+		return nil
 	}
-	for decoder.PeekKind() != '}' && decoder.PeekKind() != ']' {
-		var name string
-		if kind == '{' {
-			token, err := decoder.ReadToken()
-			if err != nil {
-				return malformed
-			}
-			name = token.String()
-		}
-		value, err := decoder.ReadValue()
-		if err != nil {
-			return malformed
-		}
-		end := int(decoder.InputOffset())
-		if err := visit(Member{name, text[end-len(value) : end : end]}); err != nil {
-			return err
-		}
-	}
-	if _, err := decoder.ReadToken(); err != nil {
-		return malformed
-	}
-	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
-		return malformed
-	}
-	return nil
+	return text[:end:end]
 }
 
 // Find returns the value at a path of names, or nil. Of a repeated name it takes the
