@@ -35,6 +35,29 @@ func (all Changes) Brief() Changes {
 	return brief
 }
 
+// MaxListedChanges is how many changes a decision or a list gives before it only counts.
+const MaxListedChanges = 100
+
+// Gravest returns the first [MaxListedChanges] of sorted changes, and counts the rest. It
+// also keeps the first of each rule and kind, so that what follows from the changes that
+// it returns, under any policy, is what follows from all.
+func (all Changes) Gravest() (kept Changes, more int) {
+	if len(all) <= MaxListedChanges {
+		return all, 0
+	}
+	type sort struct {
+		rule Rule
+		kind Kind
+	}
+	seen := map[sort]bool{}
+	for i, change := range all {
+		if s := (sort{change.Rule, change.Kind}); i < MaxListedChanges || !seen[s] {
+			kept, seen[s] = append(kept, change), true
+		}
+	}
+	return kept, len(all) - len(kept)
+}
+
 func (c Change) concernsWholeFact() bool {
 	return c.Rule == c.Kind.rule(eventAdded) || c.Rule == c.Kind.rule(eventRemoved) || c.Rule == "input.secret_added"
 }

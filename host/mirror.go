@@ -23,6 +23,8 @@ type Mirror struct {
 
 	current    atomic.Pointer[snapshot]
 	refreshing sync.Mutex
+	// revoking is held while the revocation list is fetched, and taking while either list is put in force.
+	revoking, taking sync.Mutex
 	// failure points to the error of the latest refresh, which may be nil.
 	failure atomic.Pointer[error]
 	// due holds a request for a refresh.

@@ -36,7 +36,7 @@ func (m *Mirror) refresh(ctx context.Context) error {
 
 	// The revocations come first and take effect alone, so that an allowlist which
 	// is slow to arrive, or is refused, cannot delay one.
-	revocationsErr := m.update(ctx, org, source{"revocation list", before.Revocations, api.SignedRevocations, (*lists).takeRevocations})
+	revocationsErr := m.updateRevocations(ctx, org)
 	if revocationsErr != nil && !isListRefusal(revocationsErr) {
 		return revocationsErr
 	}
@@ -47,6 +47,26 @@ func (m *Mirror) refresh(ctx context.Context) error {
 		}
 	}
 	return errors.Join(revocationsErr, allowlistErr)
+}
+
+func (m *Mirror) updateRevocations(ctx context.Context, org string) error {
+	m.revoking.Lock()
+	defer m.revoking.Unlock()
+	return m.update(ctx, org, source{"revocation list", m.current.Load().Revocations, m.client.api.SignedRevocations, (*lists).takeRevocations})
+}
+
+// overtake fetches the revocation list beside a refresh that is under way, which may be
+// waiting for a large allowlist. The refresh that is then due reports any failure.
+func (m *Mirror) overtake(ctx context.Context) {
+	if m.refreshing.TryLock() {
+		m.refreshing.Unlock()
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	if org, err := m.client.api.Org(ctx); err == nil {
+		_ = m.updateRevocations(ctx, org)
+	}
 }
 
 // source is one of the two signed lists: the copy in hand, and how to get and verify a newer one.
@@ -63,6 +83,8 @@ func (m *Mirror) update(ctx context.Context, org string, list source) error {
 	if err != nil || served == list.held && served != "" {
 		return err
 	}
+	m.taking.Lock()
+	defer m.taking.Unlock()
 	next := m.current.Load().lists
 	next.Org = org
 	if err = list.take(&next, served, m.now()); errors.Is(err, signed.ErrForged) {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"time"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
 )
 
@@ -20,7 +21,7 @@ const (
 )
 
 // keepListening follows the event stream until the context ends. Events are not
-// signed, so all that one does is make a refresh due. A stream starts with an
+// signed, so all that one does is have the lists fetched. A stream starts with an
 // event, which covers whatever happened while we were away.
 func (m *Mirror) keepListening(ctx context.Context) {
 	_ = apiclient.Forever.Do(ctx, func() error { // it ends only with the context
@@ -51,7 +52,9 @@ func (m *Mirror) listen(ctx context.Context) error {
 	lines.Buffer(nil, maxEventBytes)
 	for lines.Scan() {
 		silence.Reset(maxSilence)
-		if bytes.HasPrefix(lines.Bytes(), []byte("data:")) {
+		if string(lines.Bytes()) == "event: "+v1.StreamRevocation {
+			m.overtake(ctx)
+		} else if bytes.HasPrefix(lines.Bytes(), []byte("data:")) {
 			m.refreshSoon()
 		}
 	}

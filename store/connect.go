@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -15,7 +16,8 @@ const (
 	// limit of 100. A URL can set pool_max_conns instead.
 	defaultConnections = 16
 	// feedConnections has spares only because a dead connection is slow to close.
-	feedConnections = 4
+	feedConnections   = 4
+	urgentConnections = 2
 
 	// answerTimeout bounds the wait for a connection and its first answer. A
 	// network that drops packets reports nothing for many minutes.
@@ -36,12 +38,14 @@ const sessionSettings = `
 	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
 	SELECT set_config('idle_in_transaction_session_timeout', '%d', false) WHERE current_setting('idle_in_transaction_session_timeout') = '0'`
 
-// newPools returns the pool for all work, and another for [Store.Changes], so that
-// no crowd of waiting writes can keep a replica from learning of a revocation.
-func newPools(ctx context.Context, url string) (work, feed *pgxpool.Pool, err error) {
+// pools keep urgent writes and the feeds apart from all other work, so that no crowd of
+// crawls or waiting writes can hold up a revocation.
+type pools struct{ pool, urgent, feed *pgxpool.Pool }
+
+func newPools(ctx context.Context, url string) (p pools, err error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
-		return nil, nil, fmt.Errorf("read the database URL: %w", err)
+		return p, fmt.Errorf("read the database URL: %w", err)
 	}
 	if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = defaultConnections
@@ -52,17 +56,27 @@ func newPools(ctx context.Context, url string) (work, feed *pgxpool.Pool, err er
 	if config.PingTimeout == 0 {
 		config.PingTimeout = pingTimeout
 	}
-	feedConfig := config.Copy()
-	feedConfig.MaxConns, feedConfig.MinConns, feedConfig.MinIdleConns = feedConnections, 0, 0
+	small := func(connections int32) *pgxpool.Config {
+		c := config.Copy()
+		c.MaxConns, c.MinConns, c.MinIdleConns = connections, 0, 0
+		return c
+	}
+	var errs [3]error
+	p.feed, errs[0] = newPool(ctx, small(feedConnections), readerSilence)
+	p.urgent, errs[1] = newPool(ctx, small(urgentConnections), writerSilence)
+	p.pool, errs[2] = newPool(ctx, config, writerSilence)
+	if err = errors.Join(errs[:]...); err != nil {
+		p.close()
+	}
+	return p, err
+}
 
-	if work, err = newPool(ctx, config, writerSilence); err != nil {
-		return nil, nil, err
+func (p pools) close() {
+	for _, pool := range []*pgxpool.Pool{p.pool, p.urgent, p.feed} {
+		if pool != nil {
+			pool.Close()
+		}
 	}
-	if feed, err = newPool(ctx, feedConfig, readerSilence); err != nil {
-		work.Close()
-		return nil, nil, err
-	}
-	return work, feed, nil
 }
 
 func newPool(ctx context.Context, config *pgxpool.Config, silence time.Duration) (*pgxpool.Pool, error) {

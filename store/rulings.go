@@ -13,16 +13,11 @@ import (
 // AddRuling stores a ruling on a server that the transaction has locked.
 func (t *Tx) AddRuling(a trust.Ruling, coverage trust.Coverage) {
 	t.change(`
-		INSERT INTO approvals (id, org, server_id, number, digest, outcome, terms, granted, approved_by, approved_at, note, release)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
+		INSERT INTO approvals (id, org, server_id, number, digest, outcome, terms, granted, approved_by, approved_at, note, release, sequence)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, next_sequence(greatest(
+			(SELECT sequence FROM servers WHERE id = $3), (SELECT max(sequence) FROM approvals WHERE server_id = $3 AND org = $2))))`,
 		a.ID, a.Org, a.ServerID, a.Number, a.Digest[:], a.Outcome, jsonOf(&a.Terms), jsonOf(&coverage), a.By, a.At, a.Note, a.Release)
 	t.forgetAsked(a.Org, a.ServerID)
-	t.touchServer(a.ServerID)
-}
-
-// touchServer makes replicas load a server again, with all that hangs on it.
-func (t *Tx) touchServer(id string) {
-	t.change("UPDATE servers SET sequence = next_sequence(sequence) WHERE id = $1", id)
 }
 
 const rulingColumns = "a.id, a.org, a.server_id, a.number, a.digest, a.outcome, a.terms, a.approved_by, a.approved_at, a.note, a.release"
@@ -76,46 +71,60 @@ func (q Queries) LatestRulings(ctx context.Context, org string, serverIDs []stri
 	return byServer, err
 }
 
-// attachRulings gives servers their baselines, not yet compared, and rejections.
-// The condition selects the same servers, as s.
-func (q Queries) attachRulings(ctx context.Context, servers []*trust.Server, condition string, args ...any) error {
-	if len(servers) == 0 {
-		return nil
-	}
-	// For each server and organisation: the last rejection, the last retirement of each
-	// release, and the last other ruling.
+// countingRulings returns, by server and oldest first, the rulings that still count for the
+// servers and organisations that a query selects: the last rejection, the last retirement
+// of each release, and the last other ruling. The baselines are not yet compared.
+func (q Queries) countingRulings(ctx context.Context, pairs string, args ...any) (map[string][]trust.Baseline, error) {
 	rows, err := q.db.Query(ctx, `
-		SELECT `+rulingColumns+`, a.granted, (SELECT min(seen_at) FROM growths WHERE approval_id = a.id)
+		SELECT `+rulingColumns+`, a.sequence, a.granted, (SELECT min(seen_at) FROM growths WHERE approval_id = a.id)
 		FROM (
 			SELECT DISTINCT ON (a.server_id, a.org, a.outcome = 'rejected', a.release) a.*
-			FROM servers s JOIN approvals a ON a.server_id = s.id WHERE `+condition+`
+			FROM approvals a WHERE (a.server_id, a.org) IN (`+pairs+`)
 			ORDER BY a.server_id, a.org, a.outcome = 'rejected', a.release, a.position DESC
-		) a ORDER BY a.position`, args...)
+		) a ORDER BY a.server_id, a.position`, args...)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	byID := make(map[string]*trust.Server, len(servers))
-	for _, server := range servers {
-		server.Baselines, server.Rejections = nil, nil
-		byID[server.ID] = server
-	}
+	byServer := map[string][]trust.Baseline{}
 	var record trust.Baseline
-	_, err = pgx.ForEachRow(rows, append(rulingTargets(&record.Ruling), jsonOf(&record.Coverage), nullableTime{&record.GrownAt}), func() error {
-		byID[record.ServerID].AddRuling(record)
+	var granted []byte
+	// Organisations mostly approve a server alike, and then share what they cover.
+	decoded := map[string]trust.Coverage{}
+	_, err = pgx.ForEachRow(rows, append(rulingTargets(&record.Ruling), &record.Sequence, &granted, nullableTime{&record.GrownAt}), func() (err error) {
+		if byServer[record.ServerID] == nil {
+			clear(decoded)
+		}
+		coverage, known := decoded[string(granted)]
+		if !known {
+			err = jsonOf(&coverage).ScanBytes(granted)
+			decoded[string(granted)] = coverage
+		}
+		record.Coverage = coverage
+		byServer[record.ServerID] = append(byServer[record.ServerID], record)
 		record = trust.Baseline{} // or the next row would be decoded into this one's lists
-		return nil
+		return err
 	})
-	return err
+	return byServer, err
 }
 
 // AttachRulings gives servers that the transaction has locked their baselines,
 // not yet compared, and their rejections.
 func (t *Tx) AttachRulings(ctx context.Context, servers ...*trust.Server) error {
+	if len(servers) == 0 {
+		return nil
+	}
 	ids := make([]string, len(servers))
 	for i, server := range servers {
 		ids[i] = server.ID
 	}
-	return t.attachRulings(ctx, servers, "s.id = ANY($1)", ids)
+	rulings, err := t.countingRulings(ctx, "SELECT server_id, org FROM approvals WHERE server_id = ANY($1)", ids)
+	for _, server := range servers {
+		server.Baselines, server.Rejections = nil, nil
+		for _, ruling := range rulings[server.ID] {
+			server.AddRuling(ruling)
+		}
+	}
+	return err
 }
 
 // NoteGrowth records the expanding changes since an approval, by their hashes,
@@ -123,6 +132,12 @@ func (t *Tx) AttachRulings(ctx context.Context, servers ...*trust.Server) error 
 func (t *Tx) NoteGrowth(ctx context.Context, approvalID string, changes []card.Fingerprint, at time.Time) (bool, error) {
 	tag, err := t.db.Exec(ctx, "INSERT INTO growths SELECT $1, unnest($2::bytea[]), $3 ON CONFLICT DO NOTHING", approvalID, asBytes(changes), at)
 	return tag.RowsAffected() > 0, err
+}
+
+// KnowsGrowth reports whether all of some changes have been recorded.
+func (q Queries) KnowsGrowth(ctx context.Context, approvalID string, changes []card.Fingerprint) (known bool, err error) {
+	err = q.db.QueryRow(ctx, "SELECT $2::bytea[] <@ ARRAY(SELECT change FROM growths WHERE approval_id = $1 AND change = ANY($2))", approvalID, asBytes(changes)).Scan(&known)
+	return known, err
 }
 
 // NoteInvalidSignature records that a version's signature was invalid since an

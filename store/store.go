@@ -1,11 +1,9 @@
 // Package store keeps the registry in PostgreSQL. It holds all of the SQL.
 //
-// It checks no permission and makes no decision. Two things that decisions rest on are
-// worked out as rows are read: which addresses a revocation reaches, and, by package
-// trust, how a server differs from its baseline.
+// It checks no permission and makes no decision.
 //
 // Writes happen inside [Store.Write]. Replicas learn of them, their own
-// included, from [Store.Changes].
+// included, from [Store.UrgentChanges] and [Store.CatalogChanges].
 package store
 
 import (
@@ -26,7 +24,7 @@ var ErrNotFound = errors.New("not found")
 // Store is a connection pool to a migrated database.
 type Store struct {
 	Queries
-	pool, feed *pgxpool.Pool
+	pools
 }
 
 // Queries are the reads, which work both on their own and inside a transaction.
@@ -41,12 +39,12 @@ type Queries struct {
 // Open connects to a database and brings its schema up to date. Any number of
 // processes may do so at once.
 func Open(ctx context.Context, url string) (*Store, error) {
-	pool, feed, err := newPools(ctx, url)
+	pools, err := newPools(ctx, url)
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{Queries{pool}, pool, feed}
-	if err := migrateUp(ctx, pool); err != nil {
+	s := &Store{Queries{pools.pool}, pools}
+	if err := migrateUp(ctx, s.pool); err != nil {
 		s.Close()
 		return nil, err
 	}
@@ -54,10 +52,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 }
 
 // Close waits for the connections in use, and closes them all.
-func (s *Store) Close() {
-	s.pool.Close()
-	s.feed.Close()
-}
+func (s *Store) Close() { s.close() }
 
 // Pool returns the connections, for the job queue.
 func (s *Store) Pool() *pgxpool.Pool { return s.pool }
@@ -75,8 +70,19 @@ type Tx struct {
 }
 
 // Write runs do in a transaction, and commits unless it returns an error.
-func (s *Store) Write(ctx context.Context, do func(*Tx) error) error {
-	return pgx.BeginTxFunc(ctx, prompt{s.pool}, pgx.TxOptions{}, func(tx pgx.Tx) error {
+func (s *Store) Write(ctx context.Context, do func(*Tx) error) error { return write(ctx, s.pool, do) }
+
+// WriteUrgently is [Store.Write] on connections that no crawl can take. It is for short
+// transactions that take trust away.
+func (s *Store) WriteUrgently(ctx context.Context, do func(*Tx) error) error {
+	return write(ctx, s.urgent, do)
+}
+
+// Feed returns the reads on the feeds' own connections.
+func (s *Store) Feed() Queries { return Queries{s.feed} }
+
+func write(ctx context.Context, pool *pgxpool.Pool, do func(*Tx) error) error {
+	return pgx.BeginTxFunc(ctx, prompt{pool}, pgx.TxOptions{}, func(tx pgx.Tx) error {
 		t := &Tx{Queries: Queries{tx}, tx: tx}
 		if err := do(t); err != nil {
 			return err

@@ -50,7 +50,7 @@ func TestChangesMissNothingWhenCommitsCross(t *testing.T) {
 	var cursor store.Cursor
 	expect := func(want ...string) {
 		t.Helper()
-		changes, err := db.Changes(t.Context(), cursor)
+		changes, err := db.CatalogChanges(t.Context(), cursor)
 		check(t, err)
 		var names []string
 		for _, org := range changes.Organizations {
@@ -80,7 +80,7 @@ func TestChangesMissNothingWhenCommitsCross(t *testing.T) {
 	expect("default")
 
 	second("VACUUM FULL instance") // new storage, as after a restore
-	if _, err := db.Changes(t.Context(), cursor); !errors.Is(err, store.ErrNewHistory) {
+	if _, err := db.CatalogChanges(t.Context(), cursor); !errors.Is(err, store.ErrNewHistory) {
 		t.Errorf("got %v, want ErrNewHistory", err)
 	}
 }
@@ -133,7 +133,7 @@ func TestInterruptedMigrationIsRepeated(t *testing.T) {
 		t.Fatal("the step was not interrupted")
 	}
 	exec("DO $$ BEGIN ASSERT (SELECT dirty FROM schema_migrations); END $$; DROP TABLE approvals")
-	_, err := open(t, url).Changes(t.Context(), store.Cursor{})
+	_, err := open(t, url).CatalogChanges(t.Context(), store.Cursor{})
 	check(t, err)
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/internal/jsonout"
 )
 
 // Version is one step in a server's history. A server that goes back to an
@@ -45,7 +46,7 @@ type NewVersion struct {
 
 // AddVersions stores versions of servers that the transaction has put, with the
 // raw documents behind them.
-func (t *Tx) AddVersions(versions []NewVersion, documents map[string]card.Document) {
+func (t *Tx) AddVersions(versions []NewVersion, documents map[string]card.Document) error {
 	type hashes struct{ body, bundle []byte }
 	byURL, blobs := map[string]hashes{}, map[[sha256.Size]byte][]byte{}
 	keep := func(body []byte) []byte {
@@ -56,7 +57,13 @@ func (t *Tx) AddVersions(versions []NewVersion, documents map[string]card.Docume
 		blobs[hash] = body
 		return hash[:]
 	}
-	for _, v := range versions {
+	contents := make([][]byte, len(versions))
+	for i, v := range versions {
+		content, err := jsonout.Marshal(&v.Content)
+		if err != nil {
+			return err
+		}
+		contents[i] = keep(content)
 		for _, url := range v.Content.Documents {
 			if _, done := byURL[url]; !done {
 				byURL[url] = hashes{keep(documents[url].Body), keep(documents[url].Bundle)}
@@ -65,15 +72,49 @@ func (t *Tx) AddVersions(versions []NewVersion, documents map[string]card.Docume
 	}
 	// Crawls that share documents take them in the same order, so they cannot deadlock.
 	for _, hash := range slices.SortedFunc(maps.Keys(blobs), func(a, b [sha256.Size]byte) int { return bytes.Compare(a[:], b[:]) }) {
-		t.change("INSERT INTO blobs VALUES ($1, $2) ON CONFLICT DO NOTHING", hash[:], blobs[hash])
+		t.change("SELECT keep_blob($1, $2)", hash[:], blobs[hash])
 	}
-	for _, v := range versions {
-		t.change("INSERT INTO versions (server_id, number, digest, label, content) VALUES ($1, $2, $3, $4, $5)",
-			v.ServerID, v.Number, v.Digest[:], jsonOf(&v.Content.Version), jsonOf(&v.Content))
+	for i, v := range versions {
+		t.change("INSERT INTO versions (server_id, number, digest, label, content_hash, launches) VALUES ($1, $2, $3, $4, $5, $6)",
+			v.ServerID, v.Number, v.Digest[:], jsonOf(&v.Content.Version), contents[i], jsonOf(new(launchesOf(v.Content))))
 		for _, url := range v.Content.Documents {
 			t.change("INSERT INTO version_documents VALUES ($1, $2, $3, $4, $5)", v.ServerID, v.Number, url, byURL[url].body, byURL[url].bundle)
 		}
 	}
+	return nil
+}
+
+// ThinVersion drops a version's facts and documents, unless a ruling names it or it was the
+// server's first of its day. Revocations still know its digest and its launches.
+func (t *Tx) ThinVersion(serverID string, number int) {
+	t.batch.Queue("SELECT thin_version($1, $2)", serverID, number)
+}
+
+// These read a version's facts, and select the versions that still have them.
+const (
+	versionContent = "coalesce(content, (SELECT body FROM blobs WHERE hash = content_hash))"
+	notThinned     = " AND (content IS NOT NULL OR content_hash IS NOT NULL) "
+)
+
+// Launches are the keys of a version's packages and commands.
+type Launches struct {
+	Packages []string `json:"packages,omitempty"`
+	Commands []string `json:"commands,omitempty"`
+}
+
+func launchesOf(s card.Surface) Launches {
+	return Launches{s.Facts.Of(card.KindPackage).Keys(), s.Facts.Of(card.KindCommand).Keys()}
+}
+
+// EverLaunched returns the launches of each of a server's versions, oldest first.
+func (q Queries) EverLaunched(ctx context.Context, serverID string) ([]Launches, error) {
+	return collect(ctx, q, func(row pgx.Row) (launches Launches, err error) {
+		var inRow *card.Surface
+		if err = row.Scan(jsonOf(&launches), jsonOf(&inRow)); inRow != nil {
+			launches = launchesOf(*inRow)
+		}
+		return launches, err
+	}, "SELECT launches, content FROM versions WHERE server_id = $1 ORDER BY number", serverID)
 }
 
 // Versions returns a server's versions below a number, newest first.
@@ -81,30 +122,15 @@ func (q Queries) Versions(ctx context.Context, serverID string, below, limit int
 	return collect(ctx, q, func(row pgx.Row) (v Version, err error) {
 		err = row.Scan(v.columns()...)
 		return v, err
-	}, "SELECT number, digest, label, created_at FROM versions WHERE server_id = $1 AND number < $2 ORDER BY number DESC LIMIT $3",
+	}, "SELECT number, digest, label, created_at FROM versions WHERE server_id = $1 AND number < $2"+notThinned+"ORDER BY number DESC LIMIT $3",
 		serverID, below, limit)
 }
 
 // Version returns one version with its facts.
 func (q Queries) Version(ctx context.Context, serverID string, number int) (v Version, content card.Surface, err error) {
-	err = q.db.QueryRow(ctx, "SELECT number, digest, label, created_at, content FROM versions WHERE server_id = $1 AND number = $2",
+	err = q.db.QueryRow(ctx, "SELECT number, digest, label, created_at, "+versionContent+" FROM versions WHERE server_id = $1 AND number = $2"+notThinned,
 		serverID, number).Scan(append(v.columns(), jsonOf(&content))...)
 	return v, content, notFound(err)
-}
-
-// EachSurface calls visit with the facts of each of a server's versions, oldest first.
-func (q Queries) EachSurface(ctx context.Context, serverID string, visit func(card.Surface)) error {
-	rows, err := q.db.Query(ctx, "SELECT content FROM versions WHERE server_id = $1 ORDER BY number", serverID)
-	if err != nil {
-		return err
-	}
-	var surface card.Surface
-	_, err = pgx.ForEachRow(rows, []any{jsonOf(&surface)}, func() error {
-		visit(surface)
-		surface = card.Surface{}
-		return nil
-	})
-	return err
 }
 
 // VersionKey names one version of one server.
@@ -120,8 +146,8 @@ func (q Queries) Surfaces(ctx context.Context, keys []VersionKey) (map[VersionKe
 		ids[i], numbers[i] = key.ServerID, key.Number
 	}
 	rows, err := q.db.Query(ctx, `
-		SELECT server_id, number, content FROM unnest($1::text[], $2::integer[]) AS wanted (server_id, number)
-		JOIN versions USING (server_id, number)`, ids, numbers)
+		SELECT server_id, number, `+versionContent+` FROM unnest($1::text[], $2::integer[]) AS wanted (server_id, number)
+		JOIN versions USING (server_id, number) WHERE true`+notThinned, ids, numbers)
 	if err != nil {
 		return nil, err
 	}
@@ -140,7 +166,7 @@ func (q Queries) Surfaces(ctx context.Context, keys []VersionKey) (map[VersionKe
 
 // VersionNumber returns the number of a server's last version with a digest.
 func (q Queries) VersionNumber(ctx context.Context, serverID string, digest card.Fingerprint) (number int, err error) {
-	err = q.db.QueryRow(ctx, "SELECT number FROM versions WHERE server_id = $1 AND digest = $2 ORDER BY number DESC LIMIT 1",
+	err = q.db.QueryRow(ctx, "SELECT number FROM versions WHERE server_id = $1 AND digest = $2"+notThinned+"ORDER BY number DESC LIMIT 1",
 		serverID, digest[:]).Scan(&number)
 	return number, notFound(err)
 }

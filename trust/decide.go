@@ -75,7 +75,7 @@ func (c *Catalog) decideAmong(matches []match, org string, q Question, seen *car
 
 // revokedBy keeps the changes, which an approval would cover once r is lifted.
 func (d Decision) revokedBy(r *Revocation) Decision {
-	return Decision{Verdict: Deny, Reasons: []Reason{r.Explanation()}, ServerID: d.ServerID, Digest: d.Digest, Changes: d.Changes}
+	return Decision{Verdict: Deny, Reasons: []Reason{r.Explanation()}, ServerID: d.ServerID, Digest: d.Digest, Changes: d.Changes, MoreChanges: d.MoreChanges}
 }
 
 func (d Decision) strictness() int {

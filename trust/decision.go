@@ -28,6 +28,8 @@ type Decision struct {
 	Digest   card.Fingerprint `json:"digest,omitzero"`
 	// Changes are those since the approval.
 	Changes card.Changes `json:"changes"`
+	// MoreChanges counts those that Changes leaves out, which are the least grave.
+	MoreChanges int `json:"more_changes,omitzero"`
 	// Run is what a guard would start for a command. It is set on Allow, and on a refusal
 	// that pinning alone would end. It never repeats a placeholder's value.
 	Run []string `json:"run,omitempty"`

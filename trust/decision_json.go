@@ -1,6 +1,8 @@
 package trust
 
 import (
+	"strconv"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -35,6 +37,9 @@ func (d *Decision) AppendJSON(out []byte) (_ []byte, err error) {
 	}
 	if out, err = appendList(append(out, `,"changes":`...), d.Changes); err != nil {
 		return nil, err
+	}
+	if d.MoreChanges != 0 {
+		out = strconv.AppendInt(append(out, `,"more_changes":`...), int64(d.MoreChanges), 10)
 	}
 	out = appendWords(appendWords(out, `,"run":[`, d.Run), `,"allowed_env":[`, d.AllowedEnv)
 	for i := range card.Lists {

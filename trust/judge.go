@@ -21,7 +21,7 @@ func (c *Catalog) judge(org string, m match, now time.Time) Decision {
 	s, policy := m.server, c.Policy(org)
 	d := Decision{Verdict: Deny, ServerID: s.ID, Digest: s.Digest}
 	if m.baseline != nil {
-		d.Changes = policy.Changes(m.baseline, s)
+		d.Changes, d.MoreChanges = policy.Changes(m.baseline, s), m.baseline.MoreChanges
 	}
 	if r := c.revoked.ofServer(org, m); r != nil {
 		return d.revokedBy(r)
@@ -77,7 +77,8 @@ func (d *Decision) addReport(r *report) {
 		d.Verdict, d.Reasons = Review, nil
 	}
 	d.Reasons = append(d.Reasons, Reason{ReasonReported, "The server showed more than was approved. " + r.changes[0].Message})
-	d.Changes = slices.Concat(r.changes, d.Changes).Sorted()
+	changes, more := slices.Concat(r.changes, d.Changes).Sorted().Gravest()
+	d.Changes, d.MoreChanges = changes, d.MoreChanges+more
 }
 
 // objections returns why the policy denies a listing, and why it asks for a review.

@@ -86,27 +86,15 @@ func (s *Server) supersedes(approved card.Launch) bool {
 }
 
 // setAside makes a release of the approval's own launches that the server has superseded.
-func (b *Baseline) setAside(approved card.Surface, s *Server) {
-	if release, ok := b.asRelease(approved, s.supersedes); ok {
-		b.Coverage.Earlier = slices.Concat([]Release{release}, b.Coverage.Earlier)
-	}
-}
-
-// asRelease returns the approval as it holds for some of its own launches.
-func (b *Baseline) asRelease(approved card.Surface, keep func(card.Launch) bool) (Release, bool) {
-	release := Release{Ruling: b.Ruling, Coverage: b.Coverage}
+func (b *Baseline) setAside(approved State, s *Server) {
+	release := Release{Ruling: b.Ruling, Coverage: b.Coverage, State: approved}
 	coverage := &release.Coverage
-	coverage.Endpoints, coverage.Packages, coverage.Commands, coverage.Earlier, coverage.Retired = nil, nil, nil, nil, nil
-	if !release.keepOnly(keep) {
-		return release, false
-	}
-	coverage.Headers = nil // they are the endpoints'
+	coverage.Endpoints, coverage.Headers, coverage.Packages, coverage.Commands, coverage.Earlier, coverage.Retired = nil, nil, nil, nil, nil, nil
 	// A release travels to hosts inside later approvals, so it keeps nothing that is private.
 	release.By, release.Note = "", ""
-	approved.Signatures = coverage.Signatures
-	release.State = NewState(approved, approved.Summary(), nil)
-	release.State.Description = ""
-	return release, true
+	if release.keepOnly(s.supersedes) {
+		b.Coverage.Earlier = slices.Concat([]Release{release}, b.Coverage.Earlier)
+	}
 }
 
 // keepOnly drops some of the release's launches, and reports whether any is left.

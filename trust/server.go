@@ -33,8 +33,10 @@ type Server struct {
 	Rejections []Rejection `json:"rejections,omitempty"`
 
 	// Sequence is the time, in milliseconds, of the last change but for being seen
-	// again. It grows with each.
+	// again or ruled on. It grows with each.
 	Sequence int64 `json:"-"`
+	// Churn says which of its last crawls found a change.
+	Churn Churn `json:"-"`
 
 	// revision is set by the catalog, and differs for each server that it is given.
 	revision uint64
@@ -49,6 +51,8 @@ type Rejection struct {
 	Note   string           `json:"note"`
 	// Withdrawn means that the organisation had approved the server before.
 	Withdrawn bool `json:"withdrawn,omitzero"`
+	// Sequence is the time of the refusal, in milliseconds.
+	Sequence int64 `json:"-"`
 }
 
 func (r *Rejection) explanation() Reason {
@@ -107,10 +111,25 @@ func (s *Server) VisibleTo(org string) bool { return s.Owner == "" || s.Owner ==
 
 // Baseline returns an organisation's latest approval of the server, or nil.
 func (s *Server) Baseline(org string) *Baseline {
-	if i := slices.IndexFunc(s.Baselines, func(c Baseline) bool { return c.Org == org }); i >= 0 {
-		return &s.Baselines[i]
+	for i := range s.Baselines {
+		if s.Baselines[i].Org == org {
+			return &s.Baselines[i]
+		}
 	}
 	return nil
+}
+
+// SequenceFor is the time, in milliseconds, of the last change to the server or to an
+// organisation's rulings on it.
+func (s *Server) SequenceFor(org string) int64 {
+	sequence := s.Sequence
+	if baseline := s.Baseline(org); baseline != nil {
+		sequence = max(sequence, baseline.Sequence)
+	}
+	if i := slices.IndexFunc(s.Rejections, func(r Rejection) bool { return r.Org == org }); i >= 0 {
+		sequence = max(sequence, s.Rejections[i].Sequence)
+	}
+	return sequence
 }
 
 // Rejection returns an organisation's refusal of the current version, or nil.
@@ -127,36 +146,38 @@ func (s *Server) TurnedDown(org string) bool {
 	return slices.ContainsFunc(s.Rejections, func(r Rejection) bool { return r.Org == org })
 }
 
-// AddRuling applies a ruling that is later than those
-// applied before.
+// AddRuling applies a ruling that is later than those applied before.
 func (s *Server) AddRuling(ruling Baseline) {
-	if ruling.Outcome == Retired {
-		if baseline := s.Baseline(ruling.Org); baseline != nil {
-			baseline.Coverage.retire(ruling.Release, ruling.ExpiresAt)
-		}
+	baseline := s.Baseline(ruling.Org)
+	switch {
+	case baseline != nil && ruling.Outcome == Retired:
+		baseline.Coverage.retire(ruling.Release, ruling.ExpiresAt)
+		baseline.Sequence = ruling.Sequence
 		return
-	}
-	if baseline := s.Baseline(ruling.Org); ruling.Outcome == Rejected && baseline != nil && baseline.Digest == ruling.Digest {
+	case baseline != nil && ruling.Outcome == Rejected && baseline.Digest == ruling.Digest:
+		baseline.Sequence = ruling.Sequence
 		return // it was about reported facts alone
+	case ruling.Outcome == Retired:
+		return
 	}
 	withdrawn := ruling.Outcome == Withdrawn || slices.ContainsFunc(s.Rejections, func(r Rejection) bool { return r.Org == ruling.Org && r.Withdrawn })
 	s.Rejections = slices.DeleteFunc(s.Rejections, func(r Rejection) bool { return r.Org == ruling.Org })
-	if ruling.Outcome != Rejected {
+	if baseline != nil && ruling.Outcome != Rejected {
 		s.Baselines = slices.DeleteFunc(s.Baselines, func(c Baseline) bool { return c.Org == ruling.Org })
 	}
 	if ruling.Outcome == Approved {
 		s.Baselines = append(s.Baselines, ruling)
 	} else {
-		s.Rejections = append(s.Rejections, Rejection{ruling.Org, ruling.Digest, ruling.Note, withdrawn})
+		s.Rejections = append(s.Rejections, Rejection{Org: ruling.Org, Digest: ruling.Digest, Note: ruling.Note, Withdrawn: withdrawn, Sequence: ruling.Sequence})
 	}
 }
 
-// WithRulings returns a copy of the server on which an organisation has made the
-// given rulings, oldest first, and no others.
-func (s *Server) WithRulings(org string, rulings []Baseline) *Server {
+// WithRulings returns a copy of the server on which some organisations, in sorted order,
+// have made the given rulings, oldest first, and no others.
+func (s *Server) WithRulings(orgs []string, rulings []Baseline) *Server {
 	ruled := *s
-	ruled.Baselines = slices.DeleteFunc(slices.Clone(s.Baselines), func(b Baseline) bool { return b.Org == org })
-	ruled.Rejections = slices.DeleteFunc(slices.Clone(s.Rejections), func(r Rejection) bool { return r.Org == org })
+	ruled.Baselines = slices.DeleteFunc(slices.Clone(s.Baselines), func(b Baseline) bool { return contains(orgs, b.Org) })
+	ruled.Rejections = slices.DeleteFunc(slices.Clone(s.Rejections), func(r Rejection) bool { return contains(orgs, r.Org) })
 	ruled.revision = 0
 	for _, ruling := range rulings {
 		ruled.AddRuling(ruling)

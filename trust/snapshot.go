@@ -40,6 +40,8 @@ func (c *Catalog) Offer(snapshot *Snapshot, org string, s *Server) {
 	listed := *s
 	// Only the order of positions matters, and gaps would count others' servers.
 	listed.Position, listed.Description, listed.Baselines, listed.Rejections = int64(len(snapshot.Servers)+1), "", nil, nil
+	// Hosts judge tools by the approval. The server's own list could be of any length.
+	listed.Tools = nil
 	if m.baseline != nil {
 		baseline := *m.baseline
 		baseline.By, baseline.Note = "", ""

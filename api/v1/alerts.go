@@ -31,6 +31,8 @@ type Alert struct {
 	// Changes are the gravest of the expanding ones, and MoreChanges counts the rest.
 	Changes     []ReviewChange `json:"changes,omitempty"`
 	MoreChanges int            `json:"more_changes,omitzero"`
+	// Flapping means that the server changes so often that only a new kind of change is announced.
+	Flapping bool `json:"flapping,omitzero"`
 
 	Revocation *trust.Revocation `json:"revocation,omitempty"`
 

@@ -21,14 +21,24 @@ type Server struct {
 	SignedIn  string    `json:"signed_in,omitempty" doc:"The endpoint, in canonical form, that is crawled with the organisation's credential."`
 	SeenAt    time.Time `json:"seen_at" doc:"When the oldest of the server's sources last answered."`
 	Delisted  bool      `json:"delisted,omitzero"`
+	Flapping  bool      `json:"flapping,omitzero" doc:"It has changed in at least 3 of its last 6 crawls."`
 	trust.ListingStatus
 	ReportedTools []card.ToolSummary `json:"reported_tools,omitempty" doc:"The tools that the organisation's hosts reported, and that its approval allows."`
 	// Decision, Reasons and Changes are about the server as a whole.
-	Decision trust.Verdict  `json:"decision,omitempty"`
-	Reasons  []trust.Reason `json:"reasons,omitempty"`
-	Approval *trust.Ruling  `json:"approval,omitempty" doc:"The organisation's latest approval."`
-	Changes  card.Changes   `json:"changes,omitempty" doc:"What changed since the approval. Lists leave it out."`
-	Releases []Release      `json:"releases,omitempty" doc:"The releases of its packages: any candidates, then the approved ones, the newest first. Each has a decision of its own."`
+	Decision    trust.Verdict  `json:"decision,omitempty"`
+	Reasons     []trust.Reason `json:"reasons,omitempty"`
+	Approval    *trust.Ruling  `json:"approval,omitempty" doc:"The organisation's latest approval."`
+	Changes     card.Changes   `json:"changes,omitempty" doc:"What changed since the approval. Lists leave it out."`
+	MoreChanges int            `json:"more_changes,omitzero" doc:"How many less grave changes are left out. The review has them all."`
+	Releases    []Release      `json:"releases,omitempty" doc:"The releases of its packages: any candidates, then the approved ones, the newest first. Each has a decision of its own."`
+}
+
+// Notice says what else a person should know of the server, if anything.
+func (s Server) Notice() string {
+	if s.Flapping {
+		return trust.FlappingNotice // only a server that nobody crawls has a status
+	}
+	return s.ListingStatus.Notice()
 }
 
 // Supersedes reports whether the server is the signed-in listing of an endpoint that the

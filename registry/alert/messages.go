@@ -19,7 +19,12 @@ const (
 
 // Growth draws the changes of a review, which come gravest first.
 func Growth(server *trust.Server, changes []v1.ReviewChange) v1.Alert {
-	return withChanges(about(server, fmt.Sprintf("%s has grown since it was approved, and waits for review.", card.Quote(server.Name))), changes)
+	alert := about(server, fmt.Sprintf("%s has grown since it was approved, and waits for review.", card.Quote(server.Name)))
+	if server.Churn.Flapping() {
+		alert.Flapping = true
+		alert.Message += " " + trust.FlappingNotice + " While it does, only a new kind of change raises another alert."
+	}
+	return withChanges(alert, changes)
 }
 
 // ReportedGrowth is [Growth] for what a host saw, and no crawl.

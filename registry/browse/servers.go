@@ -32,10 +32,12 @@ func Describe(s *view.State, server *trust.Server, org string, now time.Time) v1
 	described := v1.Server{
 		ID: server.ID, OriginID: server.OriginID, Origin: server.Origin, Source: server.Source, Summary: server.Summary,
 		Confirmed: server.Confirmed, SignedIn: server.SignedIn, SeenAt: server.SeenAt, Delisted: server.Delisted, ListingStatus: server.ListingStatus,
+		Flapping: server.Churn.Flapping(),
 	}
 	if org != view.Everyone {
 		decision := s.Catalog.DecideServer(org, server, now)
 		described.Decision, described.Reasons, described.Changes = decision.Verdict, decision.Reasons, decision.Changes
+		described.MoreChanges = decision.MoreChanges
 		if baseline := server.Baseline(org); baseline != nil {
 			described.Approval = &baseline.Ruling
 		}
@@ -79,7 +81,7 @@ func (b *Servers) List(ctx context.Context, actor access.Actor, filter v1.Server
 		home := cmp.Or(org, actor.Home(server))
 		if filter.Query == "" || mentions(server, reportedTools(server, home, now), filter.Query) {
 			described := Describe(s, server, home, now)
-			described.Changes = nil
+			described.Changes, described.MoreChanges = nil, 0
 			if filter.Decision == "" || described.Decision == filter.Decision {
 				list.Servers = append(list.Servers, described)
 			}

@@ -113,7 +113,7 @@ func entriesOf(s *view.State, org, name string, server *trust.Server, now time.T
 	}
 	entries := directory.Entries(s.Catalog.Export(org, name, server, now), approvedAt)
 	// Each of these can give or take an address. A mirror loses nothing by hearing too much.
-	updatedAt := time.UnixMilli(max(server.Sequence, s.Organizations[org].Sequence, s.RevocationMark(org).Sequence))
+	updatedAt := time.UnixMilli(max(server.SequenceFor(org), s.Organizations[org].Sequence, s.RevocationMark(org).Sequence))
 	// An entry can lapse by age alone and leave another the latest, so that is always news.
 	if slices.ContainsFunc(entries, func(entry directory.Entry) bool { return !entry.Active() }) {
 		updatedAt = now

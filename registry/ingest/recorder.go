@@ -30,6 +30,9 @@ func (r *recorder) record(old *trust.Server, found crawler.Found, summary card.S
 	server := *old
 	server.State = trust.NewState(found.Surface, summary, found.Confirmed)
 	server.SeenAt, server.SignedIn, server.Delisted, server.ListingStatus = found.SeenAt, found.SignedIn, false, status
+	if old.OriginID != "" && old.Number > 0 {
+		server.Churn = old.Churn.After(server.Digest != old.Digest)
+	}
 	if server.Digest != old.Digest {
 		server.Number++
 		r.versions = append(r.versions, store.NewVersion{ServerID: server.ID, Number: server.Number, Digest: server.Digest, Content: found.Surface})
@@ -39,7 +42,7 @@ func (r *recorder) record(old *trust.Server, found crawler.Found, summary card.S
 	if changed || server.SeenAt.Sub(old.SeenAt) > 2*r.interval {
 		r.tx.PutServer(&server)
 	} else {
-		r.tx.MarkSeen(server.ID, server.SeenAt)
+		r.tx.MarkSeen(store.Seen{ServerID: server.ID, At: server.SeenAt, Churn: server.Churn})
 	}
 	// An automatic approval that a race with a policy change missed is made up for here.
 	if changed || r.watcher.MightApprove(&server) {
@@ -55,8 +58,18 @@ func (r *recorder) delist(server *trust.Server) {
 	}
 }
 
+// keptVersions is how many of a server's latest versions are never thinned.
+const keptVersions = 20
+
 // finish stores the new versions with their documents, and what follows from them.
 func (r *recorder) finish(ctx context.Context, documents map[string]card.Document) error {
-	r.tx.AddVersions(r.versions, documents)
+	if err := r.tx.AddVersions(r.versions, documents); err != nil {
+		return err
+	}
+	for _, version := range r.versions {
+		if version.Number > keptVersions {
+			r.tx.ThinVersion(version.ServerID, version.Number-keptVersions)
+		}
+	}
 	return r.watcher.React(ctx, r.tx, r.updates)
 }

@@ -120,7 +120,11 @@ func (l *Lists) Allowlist(ctx context.Context, actor access.Actor, org string) (
 func (l *Lists) current(ctx context.Context, key listKey, build func(signed.Claims, time.Time) (signed.List, error)) (List, error) {
 	// Even a list that is already signed waits for this: the host may just have
 	// had a newer one from another replica.
-	if err := l.view.CatchUp(ctx); err != nil {
+	catchUp := l.view.CatchUpUrgently
+	if key.allowlist {
+		catchUp = l.view.CatchUp
+	}
+	if err := catchUp(ctx); err != nil {
 		return List{}, errors.Join(errInDoubt, err)
 	}
 	slot := l.slot(key)

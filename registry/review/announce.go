@@ -32,12 +32,26 @@ func (w *Watcher) announceGrowth(ctx context.Context, tx *store.Tx, server *trus
 	if len(growth) == 0 {
 		return nil
 	}
-	// A changed text may hold a time or a nonce, so a change is known by its rule and subject.
-	hashes := paging.Map(growth, func(c card.Change) card.Fingerprint { return sha256.Sum256([]byte(string(c.Rule) + " " + c.Subject)) })
-	if isNew, err := tx.NoteGrowth(ctx, baseline.ID, hashes, w.view.Now()); err != nil || !isNew {
+	if isNew, err := w.noteGrowth(ctx, tx, server, baseline, growth); err != nil || !isNew {
 		return err
 	}
-	return w.alerts.Announce(ctx, tx, baseline.Org, v1.EventServerGrew, alert.Growth(server, explained(growth, facts)))
+	grew := alert.Growth(server, explained(growth, facts))
+	grew.MoreChanges += baseline.MoreChanges
+	return w.alerts.Announce(ctx, tx, baseline.Org, v1.EventServerGrew, grew)
+}
+
+// noteGrowth records changes, and reports whether any is news. A changed text may hold a
+// time or a nonce, so a change is known by its rule and subject. A flapping server may have
+// new subjects at every crawl, so there only the first change under each rule is news.
+func (w *Watcher) noteGrowth(ctx context.Context, tx *store.Tx, server *trust.Server, baseline *trust.Baseline, growth card.Changes) (bool, error) {
+	bySubject := func(c card.Change) card.Fingerprint { return sha256.Sum256([]byte(string(c.Rule) + " " + c.Subject)) }
+	if !server.Churn.Flapping() {
+		return tx.NoteGrowth(ctx, baseline.ID, paging.Map(growth, bySubject), w.view.Now())
+	}
+	if known, err := tx.KnowsGrowth(ctx, baseline.ID, paging.Map(growth, bySubject)); err != nil || known {
+		return false, err
+	}
+	return tx.NoteGrowth(ctx, baseline.ID, paging.Map(growth, func(c card.Change) card.Fingerprint { return sha256.Sum256([]byte(c.Rule)) }), w.view.Now())
 }
 
 // AnnounceReport alerts an organisation to facts that one of its hosts is the first to

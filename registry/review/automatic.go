@@ -127,7 +127,7 @@ func (w *Watcher) WouldApprove(ctx context.Context, org string, draft *trust.Pol
 		if err != nil {
 			return nil, err
 		}
-		candidate, err := candidateOf(ctx, w.store.Queries, org, server, content)
+		candidate, err := newCandidates(w.store.Queries, server, content).of(ctx, org)
 		if err != nil {
 			return nil, err
 		}

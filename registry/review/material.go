@@ -46,7 +46,7 @@ func load(ctx context.Context, db store.Queries, org string, servers ...*trust.S
 	all := make([]*material, len(servers))
 	var versions []store.VersionKey
 	for i, server := range servers {
-		m := &material{org: org, server: server.WithRulings(org, rulings[server.ID]), rulings: rulings[server.ID], reports: reports[server.ID]}
+		m := &material{org: org, server: server.WithRulings([]string{org}, rulings[server.ID]), rulings: rulings[server.ID], reports: reports[server.ID]}
 		all[i], versions = m, append(versions, m.version(server.Number))
 		if baseline := m.baseline(); baseline != nil && baseline.Number != server.Number {
 			versions = append(versions, m.version(baseline.Number))

@@ -168,7 +168,8 @@ func (r *Reviewer) summarize(org string, w waiting, m *material) (v1.QueueItem, 
 	if err != nil {
 		return item, err
 	}
-	item.Server.Changes = item.Server.Changes.Brief()
+	brief := trust.Comparison{Changes: item.Server.Changes, MoreChanges: item.Server.MoreChanges}.Brief()
+	item.Server.Changes, item.Server.MoreChanges = brief.Changes, brief.MoreChanges
 	if item.Server.Decision == trust.Allow {
 		item.Unmet = w.asked.Unmet
 	}

@@ -19,6 +19,9 @@ func (d *draft) remarks(now time.Time) (remarks []string) {
 	if notice := d.server.Notice(); notice != "" {
 		remark("%s", notice)
 	}
+	if d.server.Churn.Flapping() {
+		remark("%s", trust.FlappingNotice)
+	}
 	if refusal, found := d.overruled(now); found {
 		note := ""
 		if refusal.Note != "" {

@@ -45,26 +45,38 @@ func (w *Watcher) React(ctx context.Context, tx *store.Tx, updates []Update) err
 		return err
 	}
 	for _, u := range updates {
-		approvers := w.approvers(u.After)
-		orgs := slices.Collect(maps.Keys(approvers))
-		for _, baseline := range u.After.Baselines {
-			orgs = append(orgs, baseline.Org)
-		}
-		slices.Sort(orgs)
-		for _, org := range slices.Compact(orgs) {
-			if err := w.reactFor(ctx, tx, org, u, approvers[org]); err != nil {
-				return err
-			}
+		if err := w.reactTo(ctx, tx, u); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (w *Watcher) reactFor(ctx context.Context, tx *store.Tx, org string, u Update, by approver) error {
-	candidate, err := candidateOf(ctx, tx.Queries, org, u.After, u.Surface)
-	if err != nil {
-		return err
+// reactTo also stores the comparisons that it has made, so that no replica makes them again.
+func (w *Watcher) reactTo(ctx context.Context, tx *store.Tx, u Update) error {
+	approvers, all := w.approvers(u.After), newCandidates(tx.Queries, u.After, u.Surface)
+	orgs := slices.Collect(maps.Keys(approvers))
+	for _, baseline := range u.After.Baselines {
+		orgs = append(orgs, baseline.Org)
 	}
+	slices.Sort(orgs)
+	for _, org := range slices.Compact(orgs) {
+		candidate, err := all.of(ctx, org)
+		if err == nil {
+			err = w.reactFor(ctx, tx, org, u, candidate, approvers[org])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if len(u.After.Baselines) == 0 || u.After.Equal(u.Before.State) {
+		return nil
+	}
+	tx.ForgetComparisons(u.After.ID)
+	return tx.PutComparisons(all.comparisons)
+}
+
+func (w *Watcher) reactFor(ctx context.Context, tx *store.Tx, org string, u Update, candidate trust.Candidate, by approver) error {
 	if by.policy != nil {
 		if approved, err := w.autoApprove(ctx, tx, org, candidate, by); approved || err != nil {
 			return err
@@ -79,19 +91,4 @@ func (w *Watcher) reactFor(ctx context.Context, tx *store.Tx, org string, u Upda
 		}
 	}
 	return w.announceGrowth(ctx, tx, u.After, u.Surface.Facts, candidate.Baseline)
-}
-
-// candidateOf holds a server against an organisation's approval of it.
-func candidateOf(ctx context.Context, db store.Queries, org string, server *trust.Server, content card.Surface) (trust.Candidate, error) {
-	candidate := trust.Candidate{Server: server, Facts: content.Facts}
-	if baseline := server.Baseline(org); baseline != nil {
-		_, approved, err := db.Version(ctx, server.ID, baseline.Number)
-		if err != nil {
-			return candidate, err
-		}
-		compared := *baseline
-		compared.Compare(approved, content, server)
-		candidate.Baseline, candidate.Approved = &compared, approved.Facts
-	}
-	return candidate, nil
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
-	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/crawler"
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/alert"
@@ -52,7 +51,7 @@ func (r *Revoker) Revoke(ctx context.Context, actor access.Actor, org string, re
 	if err != nil {
 		return nil, err
 	}
-	err = r.view.Write(ctx, func(tx *store.Tx) error {
+	err = r.view.WriteUrgently(ctx, func(tx *store.Tx) error {
 		if err := r.announceRevocation(ctx, tx, &revocation); err != nil {
 			return err
 		}
@@ -77,9 +76,10 @@ func (r *Revoker) withLaunches(ctx context.Context, actor access.Actor, revocati
 	if err != nil {
 		return revocation, err
 	}
-	err = r.store.EachSurface(ctx, server.ID, func(s card.Surface) {
-		revocation.AddLaunches(server.Owner, s.Facts.Of(card.KindPackage).Keys(), s.Facts.Of(card.KindCommand).Keys())
-	})
+	versions, err := r.store.EverLaunched(ctx, server.ID)
+	for _, listed := range versions {
+		revocation.AddLaunches(server.Owner, listed.Packages, listed.Commands)
+	}
 	return revocation, err
 }
 
@@ -159,7 +159,7 @@ func (r *Revoker) Lift(ctx context.Context, actor access.Actor, org, id, reason 
 	if err := r.view.Read(r.view.Now(), func(s *view.State) error { return actor.MayLift(s, revocation) }); err != nil {
 		return nil, err
 	}
-	err = r.view.Write(ctx, func(tx *store.Tx) error {
+	err = r.view.WriteUrgently(ctx, func(tx *store.Tx) error {
 		if err := tx.LiftRevocation(ctx, id, actor.Name, reason); err != nil {
 			return err
 		}

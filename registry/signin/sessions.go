@@ -37,7 +37,7 @@ func (si *SignIns) ResumeSession(ctx context.Context, secret string) (access.Act
 	if !errors.Is(err, access.ErrBadToken) || failure.Throttle(si.catchUps, "", si.view.Now()) != nil {
 		return actor, err
 	}
-	if err := si.view.CatchUp(ctx); err != nil {
+	if err := si.view.CatchUpUrgently(ctx); err != nil {
 		return access.Actor{}, err
 	}
 	return si.accounts.Authenticate(secret)

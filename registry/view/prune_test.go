@@ -10,7 +10,7 @@ import (
 
 func TestOnlyEndedSessionsLeaveMemory(t *testing.T) {
 	t.Parallel()
-	now, s := time.Now(), newState(0)
+	now, s := time.Now(), newState()
 	kept := map[*store.Token]bool{
 		{ID: ids.New(ids.Session), ExpiresAt: now.Add(time.Hour)}:  true,
 		{ID: ids.New(ids.Session), ExpiresAt: now.Add(-time.Hour)}: false,

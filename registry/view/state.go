@@ -59,29 +59,32 @@ func (s *State) touch(marks map[string]Mark, org string, sequence int64) {
 	marks[org] = latest(marks[org], Mark{s.revision, sequence})
 }
 
-func newState(revision int64) *State {
+func newState() *State {
 	return &State{
-		revision:      revision,
 		Organizations: map[string]*store.Organization{}, OrgsByBaseKey: map[ids.SecretHash]string{},
 		Tokens: map[string]*store.Token{}, TokensByHash: map[ids.SecretHash]*store.Token{}, Published: map[string]bool{},
 		revoked: map[string]Mark{}, approved: map[string]Mark{},
 	}
 }
 
-func (s *State) apply(changes store.Changes) {
+// follow makes a new state's revisions later than all of the state that it replaces.
+func (s *State) follow(old *State) {
+	s.revision += old.revision
+	for _, marks := range [...]map[string]Mark{s.revoked, s.approved} {
+		for org, mark := range marks {
+			marks[org] = Mark{mark.Revision + old.revision, mark.Sequence}
+		}
+	}
+}
+
+func (s *State) applyUrgent(changes store.UrgentChanges) {
 	if changes.SequenceFloor != s.SequenceFloor {
 		s.SequenceFloor = changes.SequenceFloor
 		s.touch(s.revoked, Everyone, s.SequenceFloor)
 	}
 	s.Keys = changes.Keys
-	for _, org := range changes.Organizations {
-		s.putOrganization(&org)
-	}
 	for _, token := range changes.Tokens {
 		s.putToken(&token)
-	}
-	for _, server := range changes.Servers {
-		s.putServer(server)
 	}
 	slices.SortFunc(changes.Revocations, func(a, b *trust.Revocation) int { return cmp.Compare(a.Recorded, b.Recorded) })
 	for _, revocation := range changes.Revocations {
@@ -89,15 +92,24 @@ func (s *State) apply(changes store.Changes) {
 	}
 }
 
-func (s *State) putOrganization(org *store.Organization) {
+func (s *State) applyCatalog(organizations []compiledOrganization, servers []serverUpdate) {
+	for _, org := range organizations {
+		s.putOrganization(org)
+	}
+	for _, server := range servers {
+		s.putServer(server)
+	}
+}
+
+func (s *State) putOrganization(org compiledOrganization) {
 	if old := s.Organizations[org.Name]; old != nil {
 		delete(s.OrgsByBaseKey, old.BaseKeyHash)
 	}
-	s.Organizations[org.Name] = org
+	s.Organizations[org.Name] = org.Organization
 	if org.HasBasePath {
 		s.OrgsByBaseKey[org.BaseKeyHash] = org.Name
 	}
-	s.Catalog.SetPolicy(org.Name, compilePolicy(*org))
+	s.Catalog.SetPolicy(org.Name, org.policy)
 	s.touch(s.approved, org.Name, org.Sequence)
 }
 
@@ -114,24 +126,23 @@ func (s *State) putToken(token *store.Token) {
 	}
 }
 
-func (s *State) putServer(server *trust.Server) {
-	old := s.Catalog.Server(server.ID)
-	s.Catalog.PutServer(server)
-	if old != nil && old.Sequence == server.Sequence {
-		return // it was only seen again, which lists pick up when they are next signed
+// putServer marks no list for a server that was only seen again, which lists pick up
+// when they are next signed.
+func (s *State) putServer(update serverUpdate) {
+	old := s.Catalog.Server(update.ID)
+	s.Catalog.PutServer(update.Server)
+	for _, org := range update.ruled {
+		s.touch(s.approved, org, update.SequenceFor(org))
+	}
+	if !update.edited {
+		return
 	}
 	// These marks carry no sequence number. Replicas load changes in different batches,
 	// so another may never see this step, and all must agree on the numbers.
 	if old != nil {
 		s.touchRevoking(old)
 	}
-	s.touchRevoking(server)
-	for _, baseline := range server.Baselines {
-		s.touch(s.approved, baseline.Org, server.Sequence)
-	}
-	for _, rejection := range server.Rejections {
-		s.touch(s.approved, rejection.Org, server.Sequence)
-	}
+	s.touchRevoking(update.Server)
 }
 
 // touchRevoking marks the allowlists that hold a server because it is revoked.

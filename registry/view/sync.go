@@ -4,19 +4,61 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/carded-mcp/carded/internal/wait"
 	"github.com/carded-mcp/carded/store"
 )
 
+// follower reads one feed.
+type follower struct {
+	// turn is a lock that a caller can give up waiting for. It guards cursor and done.
+	turn   chan struct{}
+	cursor store.Cursor
+	// begun counts the syncs, and done is the number of the last that succeeded.
+	begun atomic.Int64
+	done  int64
+	// confirmed is when that one began.
+	confirmed atomic.Pointer[time.Time]
+}
+
+func (f *follower) lock(ctx context.Context) error {
+	select {
+	case f.turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("wait for changes: %w", ctx.Err())
+	}
+}
+
+func (f *follower) unlock() { <-f.turn }
+
+// sync returns once a load that began after the call has succeeded. Callers that wait at
+// the same time share one.
+func (f *follower) sync(ctx context.Context, now func() time.Time, load func(context.Context) error) error {
+	needed := f.begun.Load() + 1
+	if err := f.lock(ctx); err != nil {
+		return err
+	}
+	defer f.unlock()
+	if f.done >= needed {
+		return nil
+	}
+	number, began := f.begun.Add(1), now()
+	if err := load(ctx); err != nil {
+		return fmt.Errorf("read changes: %w", err)
+	}
+	f.done = number
+	f.confirmed.Store(&began)
+	return nil
+}
+
 // change calls do with the state to itself.
 func (v *View) change(do func()) {
-	v.writing.Store(true)
+	v.writers.Add(1)
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.writing.Store(false)
+	v.writers.Add(-1)
 	before := v.state.revision
 	do()
 	if v.state.revision != before {
@@ -26,40 +68,36 @@ func (v *View) change(do func()) {
 }
 
 // Sync returns once the state holds every write that committed before the call.
-// Callers that wait at the same time share one read of the database.
 func (v *View) Sync(ctx context.Context) error {
-	needed := v.begun.Load() + 1
-	select {
-	case v.syncing <- struct{}{}:
-		defer func() { <-v.syncing }()
-	case <-ctx.Done():
-		return fmt.Errorf("wait for changes: %w", ctx.Err())
-	}
-	if v.done >= needed {
-		return nil
-	}
-	number, began := v.begun.Add(1), v.now()
-	if err := v.loadChanges(ctx); err != nil {
-		return fmt.Errorf("read changes: %w", err)
-	}
-	v.done = number
-	v.confirmed.Store(&began)
-	return nil
-}
-
-func (v *View) loadChanges(ctx context.Context) error {
-	if v.done == 0 {
-		return v.reload(ctx)
-	}
-	changes, err := v.store.Changes(ctx, v.cursor)
-	if errors.Is(err, store.ErrNewHistory) {
-		return v.reload(ctx)
-	} else if err != nil {
+	if err := v.syncCatalog(ctx); err != nil {
 		return err
 	}
-	v.cursor = changes.Cursor
+	return v.syncUrgent(ctx)
+}
+
+func (v *View) syncCatalog(ctx context.Context) error {
+	return v.catalog.sync(ctx, v.now, v.loadCatalog)
+}
+
+// syncUrgent waits for the catalog only if the whole state must be loaded again.
+func (v *View) syncUrgent(ctx context.Context) error {
+	err := v.urgent.sync(ctx, v.now, v.loadUrgent)
+	if errors.Is(err, store.ErrNewHistory) {
+		if err = v.syncCatalog(ctx); err == nil {
+			err = v.urgent.sync(ctx, v.now, v.loadUrgent)
+		}
+	}
+	return err
+}
+
+func (v *View) loadUrgent(ctx context.Context) error {
+	changes, err := v.store.UrgentChanges(ctx, v.urgent.cursor)
+	if err != nil {
+		return err
+	}
+	v.urgent.cursor = changes.Cursor
 	if !changes.IsEmpty() {
-		v.change(func() { v.state.apply(changes) })
+		v.change(func() { v.state.applyUrgent(changes) })
 	}
 	return nil
 }
@@ -69,52 +107,26 @@ func (v *View) reload(ctx context.Context) error {
 	if err := v.store.Write(ctx, func(tx *store.Tx) error { return tx.RaiseSequenceFloor(ctx) }); err != nil {
 		return err
 	}
-	changes, err := v.store.Changes(ctx, store.Cursor{})
+	fresh := newState()
+	update, err := v.readCatalog(ctx, store.Cursor{}, fresh)
 	if err != nil {
 		return err
 	}
-	fresh := newState(v.state.revision)
-	fresh.apply(changes)
-	v.change(func() { v.state = fresh })
-	v.cursor = changes.Cursor
-	return nil
-}
+	fresh.applyCatalog(update.organizations, update.servers)
 
-// Follow syncs on every notification and at every poll, until the context ends.
-func (v *View) Follow(ctx context.Context) {
-	woken := make(chan struct{}, 1)
-	var listener sync.WaitGroup
-	defer listener.Wait()
-	listener.Go(func() {
-		for ctx.Err() == nil {
-			err := v.store.Listen(ctx, func() {
-				select {
-				case woken <- struct{}{}:
-				default:
-				}
-			})
-			v.log.Debug("not listening for changes", "error", err)
-			wait.Sleep(ctx, pollInterval)
-		}
-	})
-
-	poll := time.NewTicker(pollInterval)
-	defer poll.Stop()
-	for failing := false; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-woken:
-		case <-poll.C:
-		}
-		attempt, cancel := context.WithTimeout(ctx, maxSyncTime)
-		err := v.Sync(attempt)
-		cancel()
-		if err != nil && !failing && ctx.Err() == nil {
-			v.log.Error("cannot follow the database; deciding from memory for now", "error", err, "for", maxDoubt)
-		} else if err == nil && failing {
-			v.log.Info("following the database again")
-		}
-		failing = err != nil
+	if err := v.urgent.lock(ctx); err != nil {
+		return err
 	}
+	defer v.urgent.unlock()
+	urgent, err := v.store.UrgentChanges(ctx, store.Cursor{})
+	if err != nil {
+		return err
+	}
+	fresh.applyUrgent(urgent)
+	v.change(func() {
+		fresh.follow(v.state)
+		v.state = fresh
+	})
+	v.catalog.cursor, v.urgent.cursor = update.cursor, urgent.Cursor
+	return nil
 }

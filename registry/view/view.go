@@ -36,31 +36,27 @@ type View struct {
 
 	mu    sync.RWMutex
 	state *State
-	// writing means that a sync waits for the lock.
-	writing atomic.Bool
+	// writers counts the syncs that wait for the lock.
+	writers atomic.Int32
 	// changed is closed, and replaced, whenever the state's revision moves on.
 	changed chan struct{}
-	// confirmed is when the last successful sync began.
-	confirmed atomic.Pointer[time.Time]
 
-	// syncing is a lock that a caller can give up waiting for.
-	syncing chan struct{}
-	cursor  store.Cursor
-	// begun counts the syncs, and done is the number of the last that succeeded.
-	begun atomic.Int64
-	done  int64
+	// urgent follows keys, tokens and revocations, and catalog all else. Only a reload
+	// holds both, and it takes catalog first.
+	urgent, catalog follower
 }
 
 var errNotCurrent = failure.New(failure.Unavailable, "this replica has not reached its database for %s, so it will not answer from memory", maxDoubt)
 
 // New returns a view that answers once it has been synced.
 func New(db *store.Store, now func() time.Time, log *slog.Logger, metrics promauto.Factory) *View {
-	v := &View{store: db, now: now, log: log, state: newState(0), changed: make(chan struct{}), syncing: make(chan struct{}, 1)}
+	v := &View{store: db, now: now, log: log, state: newState(), changed: make(chan struct{})}
+	v.urgent.turn, v.catalog.turn = make(chan struct{}, 1), make(chan struct{}, 1)
 	metrics.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "carded_view_age_seconds", Help: "Time since this replica last confirmed that it is current.",
 	}, func() float64 {
-		if confirmed := v.confirmed.Load(); confirmed != nil {
-			return now().Sub(*confirmed).Seconds()
+		if confirmed := v.confirmed(); !confirmed.IsZero() {
+			return now().Sub(confirmed).Seconds()
 		}
 		return 0
 	})
@@ -76,10 +72,22 @@ func (v *View) Changed() <-chan struct{} { return v.changed }
 
 // Current fails if the view has not been confirmed for too long to decide by.
 func (v *View) Current(now time.Time) error {
-	if confirmed := v.confirmed.Load(); confirmed == nil || now.Sub(*confirmed) > maxDoubt {
+	if now.Sub(v.confirmed()) > maxDoubt {
 		return errNotCurrent
 	}
 	return nil
+}
+
+// confirmed returns when both feeds were last known to be read to their ends, or the zero time.
+func (v *View) confirmed() time.Time {
+	urgent, catalog := v.urgent.confirmed.Load(), v.catalog.confirmed.Load()
+	switch {
+	case urgent == nil || catalog == nil:
+		return time.Time{}
+	case urgent.Before(*catalog):
+		return *urgent
+	}
+	return *catalog
 }
 
 // Read calls do with the state, unless that is in doubt. What the state holds is
@@ -137,4 +145,4 @@ func (v *View) InSteps(ctx context.Context, now time.Time, step func(*State) (do
 }
 
 // Interrupted tells a step of [View.InSteps] to return.
-func (v *View) Interrupted(ctx context.Context) bool { return v.writing.Load() || ctx.Err() != nil }
+func (v *View) Interrupted(ctx context.Context) bool { return v.writers.Load() > 0 || ctx.Err() != nil }

@@ -69,14 +69,14 @@ type peerServer struct {
 }
 
 func (b *bench) writePeerData(ctx context.Context) error {
-	stored, err := b.db.Changes(ctx, store.Cursor{})
+	stored, err := b.db.CatalogChanges(ctx, store.Cursor{})
 	if err != nil {
 		return err
 	}
 	servers := map[string]peerServer{}
 	for _, s := range stored.Servers {
 		peer := peerServer{ID: s.ID, Digest: s.Digest, SeenAt: s.SeenAt.UnixNano()}
-		if baseline := s.Baseline(org); baseline != nil {
+		if baseline := s.WithRulings(nil, stored.Rulings[s.ID]).Baseline(org); baseline != nil {
 			peer.Approved, peer.Tools = baseline.Digest, baseline.Coverage.AllowedTools
 		}
 		for _, endpoint := range s.Confirmed {

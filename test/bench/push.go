@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -59,7 +58,6 @@ func (b *bench) measurePush(ctx context.Context) error {
 			}
 		}
 	}
-	slices.Sort(delays)
-	printRow("Revocation to 1,000 streams on another replica", fmt.Sprintf("p50 %s, p99 %s", short(delays[len(delays)/2]), short(delays[len(delays)*99/100])), "", "")
+	printPercentiles("Revocation to 1,000 streams on another replica", delays)
 	return nil
 }

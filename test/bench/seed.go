@@ -73,7 +73,9 @@ func seedRange(ctx context.Context, tx *store.Tx, first, end int) error {
 			}})
 		}
 	}
-	tx.AddVersions(versions, documents)
+	if err := tx.AddVersions(versions, documents); err != nil {
+		return err
+	}
 	for _, baseline := range approvals {
 		tx.AddRuling(baseline.Ruling, baseline.Coverage)
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -42,4 +43,9 @@ func short(d time.Duration) string {
 		unit *= 10
 	}
 	return d.Round(unit).String()
+}
+
+func printPercentiles(name string, times []time.Duration) {
+	slices.Sort(times)
+	printRow(name, fmt.Sprintf("p50 %s, p99 %s", short(times[len(times)/2]), short(times[len(times)*99/100])), "", "")
 }

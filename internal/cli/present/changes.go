@@ -9,6 +9,7 @@ import (
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/card/explain"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
+	"github.com/carded-mcp/carded/internal/plural"
 )
 
 // The margins behind which a publisher's text stands.
@@ -34,6 +35,12 @@ func Changes(p *terminal.Printer, changes card.Changes) {
 		if change.After != "" {
 			p.Quote(addedMargin, terminal.Span{Text: change.After})
 		}
+	}
+}
+
+func moreChanges(p *terminal.Printer, n int) {
+	if n > 0 {
+		p.Wrapf("  ", "And %s, which `carded show` lists.", plural.Count(n, "more change"))
 	}
 }
 

@@ -20,6 +20,7 @@ func Decision(p *terminal.Printer, d trust.Decision) {
 	if d.Changes.Expands() {
 		p.Linef("")
 		Changes(p, d.Changes)
+		moreChanges(p, d.MoreChanges)
 	}
 }
 

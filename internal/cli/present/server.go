@@ -43,6 +43,7 @@ func Server(p *terminal.Printer, s v1.Server) {
 	if len(s.Changes) > 0 {
 		p.Heading("Changes since the approval")
 		Changes(p, s.Changes)
+		moreChanges(p, s.MoreChanges)
 	}
 }
 
