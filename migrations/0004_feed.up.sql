@@ -49,8 +49,8 @@ BEGIN
     END LOOP;
 END $$;
 
--- Drops the content and documents of a version, unless a ruling names it or it was the
--- server's first of its day, and with them the blobs that nothing else needs.
+-- Drops the content and documents of a version, unless a ruling or a revocation names it or it was
+-- the server's first of its day, and with them the blobs that nothing else needs.
 CREATE FUNCTION thin_version(server text, thinned integer) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     freed bytea[];
@@ -59,7 +59,8 @@ BEGIN
     FROM versions v JOIN versions before ON before.server_id = server AND before.number = thinned - 1
     WHERE v.server_id = server AND v.number = thinned AND v.content_hash IS NOT NULL
         AND date_trunc('day', v.created_at, 'UTC') = date_trunc('day', before.created_at, 'UTC')
-        AND NOT EXISTS (SELECT FROM approvals WHERE server_id = server AND number = thinned);
+        AND NOT EXISTS (SELECT FROM approvals WHERE server_id = server AND number = thinned)
+        AND NOT EXISTS (SELECT FROM revocations WHERE digest = v.digest);
     IF NOT FOUND THEN
         RETURN;
     END IF;

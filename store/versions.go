@@ -84,8 +84,8 @@ func (t *Tx) AddVersions(versions []NewVersion, documents map[string]card.Docume
 	return nil
 }
 
-// ThinVersion drops a version's facts and documents, unless a ruling names it or it was the
-// server's first of its day. Revocations still know its digest and its launches.
+// ThinVersion drops a version's facts and documents, unless a ruling or a revocation names it or
+// it was the server's first of its day. A later revocation still knows its digest and its launches.
 func (t *Tx) ThinVersion(serverID string, number int) {
 	t.batch.Queue("SELECT thin_version($1, $2)", serverID, number)
 }
