@@ -143,8 +143,11 @@ func TestAServerThatChangesAtEveryCrawl(t *testing.T) {
 	}
 
 	// The approved version and the latest 20 stay, and perhaps one more if midnight has passed.
-	kept := len(admin.Versions(latest.ID))
-	if blobs := count(t, r, "SELECT count(*) FROM blobs"); kept < 21 || kept > 22 || blobs != 2*kept {
+	kept, thinnedAway := 0, 0
+	for _, version := range admin.Versions(latest.ID) {
+		kept, thinnedAway = kept+1, thinnedAway+version.ThinnedBefore
+	}
+	if blobs := count(t, r, "SELECT count(*) FROM blobs"); kept < 21 || kept > 22 || kept+thinnedAway != 31 || blobs != 2*kept {
 		t.Errorf("%d versions and %d blobs are kept", kept, blobs)
 	}
 	thinned := seen[3]

@@ -21,6 +21,8 @@ type Version struct {
 	Digest    card.Fingerprint
 	Label     string
 	CreatedAt time.Time
+	// ThinnedBefore counts the thinned versions just before it. Only [Queries.Versions] sets it.
+	ThinnedBefore int
 }
 
 // digestColumn is a scan target for a digest stored as bytes.
@@ -120,9 +122,11 @@ func (q Queries) EverLaunched(ctx context.Context, serverID string) ([]Launches,
 // Versions returns a server's versions below a number, newest first.
 func (q Queries) Versions(ctx context.Context, serverID string, below, limit int) ([]Version, error) {
 	return collect(ctx, q, func(row pgx.Row) (v Version, err error) {
-		err = row.Scan(v.columns()...)
+		err = row.Scan(append(v.columns(), &v.ThinnedBefore)...)
 		return v, err
-	}, "SELECT number, digest, label, created_at FROM versions WHERE server_id = $1 AND number < $2"+notThinned+"ORDER BY number DESC LIMIT $3",
+	}, `
+		SELECT number, digest, label, created_at, number - 1 - lead(number, 1, 0) OVER (ORDER BY number DESC)
+		FROM versions WHERE server_id = $1 AND number < $2`+notThinned+"ORDER BY number DESC LIMIT $3",
 		serverID, below, limit)
 }
 

@@ -137,10 +137,11 @@ type LocalServerRequest struct {
 // Version is one step in a server's history. A server that goes back to an
 // earlier surface takes a new step with the earlier digest.
 type Version struct {
-	Number    int              `json:"number"`
-	Digest    card.Fingerprint `json:"digest"`
-	Label     string           `json:"version"`
-	CreatedAt time.Time        `json:"created_at"`
+	Number        int              `json:"number"`
+	Digest        card.Fingerprint `json:"digest"`
+	Label         string           `json:"version"`
+	CreatedAt     time.Time        `json:"created_at"`
+	ThinnedBefore int              `json:"thinned_before,omitzero" doc:"In a list: how many versions just before this one were thinned."`
 }
 
 // VersionList is a page of a server's history, newest first.

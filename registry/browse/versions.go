@@ -87,5 +87,5 @@ func (b *Servers) Document(ctx context.Context, actor access.Actor, serverID, wh
 }
 
 func versionOf(row store.Version) v1.Version {
-	return v1.Version{Number: row.Number, Digest: row.Digest, Label: row.Label, CreatedAt: row.CreatedAt}
+	return v1.Version{Number: row.Number, Digest: row.Digest, Label: row.Label, CreatedAt: row.CreatedAt, ThinnedBefore: row.ThinnedBefore}
 }
