@@ -154,6 +154,17 @@ func TestAPageThatQuotesAGreetingIsNoServer(t *testing.T) {
 	}
 }
 
+func TestAnAnswerThatIsNoMessageIsUnreadable(t *testing.T) {
+	t.Parallel()
+	server := scripted(nil)
+	server.Frame = func(response string) string {
+		return strings.Replace(response, `{"jsonrpc":"2.0","id":2`, "\x1f\x8b", 1)
+	}
+	if o, _, err := observe(t.Context(), t, server); err == nil || !o.Tools().Unreadable {
+		t.Errorf("unreadable %t, %v", o.Tools().Unreadable, err)
+	}
+}
+
 func TestUnreadableLists(t *testing.T) {
 	t.Parallel()
 	for name, result := range map[string]string{

@@ -57,7 +57,7 @@ func Walk(spec card.ListSpec, params rawjson.Object, ask Ask) (card.List, error)
 func isUnreadable(err error) bool {
 	_, unreadable := errors.AsType[*UnreadableError](err)
 	_, malformed := errors.AsType[*MessageError](err)
-	return unreadable || malformed
+	return unreadable || malformed || errors.Is(err, errNotMCP)
 }
 
 // walk is one pass through a list's pages.
