@@ -87,9 +87,12 @@ func (s *session) connect(first *call) (*link, error) {
 	l.close = sync.OnceFunc(func() {
 		conn.Close()
 		l.cut(errHostLeft)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.unclosed, l)
 	})
 	s.mu.Lock()
-	s.link = l
+	s.link, s.unclosed[l] = l, true
 	s.mu.Unlock()
 	if s.ctx.Err() != nil {
 		l.close()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"maps"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -45,6 +46,8 @@ type session struct {
 	link      *link
 	// retired is the last link whose session the server forgot. Calls may still be running on it.
 	retired *link
+	// unclosed has every link until it is closed, since a child that was cut takes a while to stop.
+	unclosed map[*link]bool
 	// calls are the requests that await an answer, by the keys of their ids.
 	calls map[string]*call
 	// hello is the host's initialize, with which each later link starts.
@@ -67,6 +70,7 @@ func newSession(ctx context.Context, g Guard, server Upstream, lines *mcpwire.Li
 	s := &session{
 		guard: g, server: server, host: lines, log: g.logger(), working: make(chan struct{}, maxPending),
 		reporters: map[trust.Locator]*reporter{}, calls: map[string]*call{}, views: map[*topic]view{}, walks: map[string]walk{}, watched: map[string]bool{},
+		unclosed: map[*link]bool{},
 	}
 	s.ctx, s.end = context.WithCancelCause(ctx)
 	return s
@@ -80,12 +84,12 @@ func (s *session) run() error {
 	watching.Wait()
 
 	s.mu.Lock()
-	l, retired := s.link, s.retired
+	retired, unclosed := s.retired, maps.Clone(s.unclosed)
 	s.mu.Unlock()
 	if retired != nil {
 		retired.cut(errHostLeft)
 	}
-	if l != nil {
+	for l := range unclosed {
 		l.close()
 	}
 	s.closeReporters()
