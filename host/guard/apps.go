@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 
@@ -40,7 +39,8 @@ func isMeta(m rawjson.Member) bool { return rawjson.Resembles(m.Name, "meta") }
 
 // filterEmbeddedApps refuses a tool's result that embeds an app which admitApp refuses.
 func filterEmbeddedApps(q *inquiry, result []byte) (object, error) {
-	if !mayEmbedResource(result) {
+	if !rawjson.HasString(result, "resource") { // which spares most results a second parse
+		q.keptNothing = true
 		return nil, nil
 	}
 	admitResult := func(result jsontext.Value) error { return eachNamed(result, "content", q.admitBlocks) }
@@ -77,10 +77,4 @@ func eachNamed(value jsontext.Value, name string, visit func(jsontext.Value) err
 		}
 		return visit(m.Value)
 	})
-}
-
-// mayEmbedResource spares most results a second parse. An embedded resource has the type
-// "resource", which is either written so or has an escape of a lower-case letter.
-func mayEmbedResource(result []byte) bool {
-	return slices.ContainsFunc([]string{`"resource"`, `\u006`, `\u007`}, func(sign string) bool { return bytes.Contains(result, []byte(sign)) })
 }

@@ -78,7 +78,11 @@ func (s *session) response(l *link, m message, permit host.Permit) {
 	case err != nil:
 		s.finish(c, s.keepPromise(c, m))
 	default:
-		s.finish(c, s.filter(&inquiry{session: s, link: l, call: c, permit: permit, skills: c.skills}, m))
+		q := &inquiry{session: s, link: l, call: c, permit: permit, skills: c.skills}
+		s.finish(c, s.filter(q, m))
+		if q.keptNothing {
+			m.Recycle()
+		}
 	}
 }
 

@@ -25,6 +25,8 @@ type inquiry struct {
 	outgoing message
 	// skills are those that the check of the request found, for the check of its result.
 	skills listing
+	// keptNothing means that the check of the result is sure to hold no part of it.
+	keptNothing bool
 }
 
 var errMustAsk = errors.New("the server has to be asked")

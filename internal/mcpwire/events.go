@@ -91,9 +91,10 @@ func (e *event) add(line []byte) {
 		milliseconds, _ := strconv.ParseUint(string(value), 10, 32) // anything else is to be ignored
 		e.retry = time.Duration(milliseconds) * time.Millisecond
 	case "data":
-		if e.data != nil {
-			e.data = append(e.data, '\n')
+		if len(e.data) == 0 {
+			e.data = cloneText(value)
+		} else {
+			e.data = append(append(e.data, '\n'), value...)
 		}
-		e.data = append(e.data, value...)
 	}
 }

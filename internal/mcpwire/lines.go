@@ -63,7 +63,7 @@ func tooLarge(limit int) error {
 func (l *Lines) next() ([]byte, error) {
 	for l.in.Scan() {
 		if line := bytes.TrimSpace(l.in.Bytes()); len(line) > 0 {
-			return bytes.Clone(line), nil
+			return cloneText(line), nil
 		}
 	}
 	return nil, cmp.Or(scanError(l.in, maxMessageBytes), io.EOF)

@@ -39,6 +39,8 @@ type Message struct {
 	Tool jsontext.Value
 	// failure is why the transport failed a call. It is not sent; see [Message.Err].
 	failure error
+	// memory is all the text that the message was read from, if it shares that with no other.
+	memory []byte
 }
 
 // Conn carries messages to and from a peer. Write is safe for concurrent use.

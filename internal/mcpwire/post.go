@@ -110,6 +110,7 @@ func (c *httpConn) receive(ctx context.Context, call Message, resp *http.Respons
 		return c.await(ctx, call, body, resp)
 	}
 	var text bytes.Buffer
+	text.Grow(bytes.MinRead + int(min(max(resp.ContentLength, 0), maxRecycledBytes)))
 	if _, err := text.ReadFrom(io.LimitReader(body, int64(c.maxBytes)+1)); err != nil {
 		return err
 	}

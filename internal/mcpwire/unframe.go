@@ -28,10 +28,12 @@ type arrival struct {
 var padding = regexp.MustCompile(`^(?:\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\x00-\x20\x{feff}\[\],])*$`)
 
 // unframe finds the messages in one line, event or body from a server. That is one message
-// as a rule, but may be a batch, or have a program's other output around it.
+// as a rule, but may be a batch, or have a program's other output around it. The
+// messages take over the text's memory.
 func unframe(text []byte) []arrival {
 	whole, isMessage := readObject(text)
 	if isMessage && whole.err == nil {
+		whole.message.memory = text
 		return []arrival{whole}
 	}
 	var found []arrival

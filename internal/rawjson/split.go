@@ -77,3 +77,22 @@ func Text(value jsontext.Value) string {
 	text, _ := jsontext.AppendUnquote(nil, value) // it replaces what it complains of
 	return string(text)
 }
+
+// HasString reports whether a word of ASCII letters occurs as a string anywhere in JSON,
+// as a name or a value, and however it is escaped. It looks only at what follows each
+// quote, so it is quick, and may take a part of a longer string for one.
+func HasString(text []byte, word string) bool {
+	longest := len(word)*len(`\u0000`) + len(`""`)
+	for {
+		quote := bytes.IndexByte(text, '"')
+		if quote < 0 {
+			return false
+		}
+		text = text[quote:]
+		couldBe := at(text, 1) == word[0] || bytes.HasPrefix(text, []byte(`"\u00`))
+		if couldBe && Text(First(text[:min(longest, len(text))])) == word {
+			return true
+		}
+		text = text[1:]
+	}
+}

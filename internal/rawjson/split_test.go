@@ -51,3 +51,15 @@ func TestEveryByteAtEveryPlaceInAString(t *testing.T) {
 		}
 	}
 }
+
+func TestHasString(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]bool{
+		`{"a":["\"","word"]}`: true, `{"word":1}`: true, `"\u0077\u006f\u0072\u0064"`: true, `"w\u006Frd"`: true,
+		`"words"`: false, `"a word"`: false, `"word`: false, `"`: false,
+	} {
+		if got := rawjson.HasString([]byte(text), "word"); got != want {
+			t.Errorf("HasString(%s) = %t", text, got)
+		}
+	}
+}
