@@ -3,6 +3,8 @@ package guard
 import (
 	"crypto/sha256"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/mcpwire"
 )
@@ -71,7 +73,7 @@ func admitCompletion(q *inquiry) error {
 	}
 	// A server may go by the members and not by the type, so each that is there is checked.
 	isForPrompt := ref.Text("type") != "ref/resource"
-	if isForPrompt || ref.Text("name") != "" {
+	if isForPrompt || isGiven(ref.Get("name")) {
 		name, err := textOf(ref, "name")
 		if err != nil {
 			return err
@@ -80,7 +82,7 @@ func admitCompletion(q *inquiry) error {
 			return err
 		}
 	}
-	if isForPrompt && ref.Text("uri") == "" {
+	if isForPrompt && !isGiven(ref.Get("uri")) {
 		return nil
 	}
 	uri, err := textOf(ref, "uri")
@@ -97,4 +99,9 @@ func admitCompletion(q *inquiry) error {
 		return q.admitEntry(templates, uri)
 	}
 	return q.admitURI(uri)
+}
+
+// isGiven is false for what SDKs write in place of a member that they do not use.
+func isGiven(value jsontext.Value) bool {
+	return value != nil && string(value) != "null" && string(value) != `""`
 }

@@ -108,7 +108,7 @@ func (q *inquiry) admitByTemplates(uri string) error {
 
 func (q *inquiry) isOfApproved(all listing, uri string) bool {
 	for template, entries := range all {
-		if expandsTo(template, uri) && q.approves(entries.facts...) {
+		if q.approves(entries.facts...) && expandsTo(template, uri) {
 			return true
 		}
 	}

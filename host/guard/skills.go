@@ -115,7 +115,7 @@ func (q *inquiry) admitSkillContent(file skillFile, content object) error {
 	}
 	// A host may read either member, so each that is there must be right.
 	for _, name := range []string{"text", "blob"} {
-		if value := content.Get(name); value.Kind() == '"' {
+		if value := content.Get(name); value != nil && value.Kind() != 'n' {
 			if err := q.admitSkillBytes(file, bytesOf(name, value)); err != nil {
 				return err
 			}
@@ -124,11 +124,13 @@ func (q *inquiry) admitSkillContent(file skillFile, content object) error {
 	return nil
 }
 
-// bytesOf returns what a content's text or blob holds. A blob that is not valid counts as
-// its text, which is not the file.
+// bytesOf returns what a content's text or blob holds. What is malformed counts as its own
+// bytes, which are not the file's.
 func bytesOf(name string, value jsontext.Value) []byte {
 	var text string
-	_ = json.Unmarshal(value, &text, jsontext.AllowInvalidUTF8(true)) // the value is a string
+	if json.Unmarshal(value, &text, jsontext.AllowInvalidUTF8(true)) != nil {
+		return value
+	}
 	if decoded, err := base64.StdEncoding.DecodeString(text); name == "blob" && err == nil {
 		return decoded
 	}

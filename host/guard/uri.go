@@ -116,16 +116,20 @@ func (p pattern) matches(form string) bool {
 }
 
 func (p pattern) matchesExactly(form string) bool {
-	rest, ok := strings.CutPrefix(form, p.literals[0])
-	if !ok || len(p.literals) == 1 {
-		return ok && rest == ""
+	first, last := p.literals[0], p.literals[len(p.literals)-1]
+	if !strings.HasPrefix(form, first) || len(p.literals) == 1 {
+		return form == first
 	}
+	// Around an empty variable two slashes fold into one, which both literals then share.
+	rest := form[len(strings.TrimSuffix(first, "/")):]
 	for _, literal := range p.literals[1 : len(p.literals)-1] {
-		if _, rest, ok = strings.Cut(rest, literal); !ok {
+		at := strings.Index(rest, literal)
+		if at < 0 {
 			return false
 		}
+		rest = rest[at+len(strings.TrimSuffix(literal, "/")):]
 	}
-	return strings.HasSuffix(rest, p.literals[len(p.literals)-1])
+	return strings.HasSuffix(rest, last)
 }
 
 // expandsTo reports whether RFC 6570 can make a URI of a template. It is for allowing.

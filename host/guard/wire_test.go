@@ -68,7 +68,7 @@ func (p peer) expect(parts ...string) string {
 }
 
 // play returns both sides of a guard for a local server, of which the tool read is approved.
-func play(t *testing.T) (w *world, id string, host, server peer) {
+func play(t testing.TB) (w *world, id string, host, server peer) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	defer listener.Close()
@@ -192,4 +192,32 @@ func TestCutKillsTheServerAndFailsCalls(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestPendingRequestsAreLimited(t *testing.T) {
+	const limit = 1024
+	_, _, host, server := play(t)
+	for _, way := range []struct{ from, to peer }{{host, server}, {server, host}} {
+		for id := range limit {
+			way.from.send(fmt.Sprintf(`"id":%d,"method":"ping"`, id))
+			way.to.expect("ping")
+		}
+		way.from.send(`"id":"more","method":"ping"`)
+		way.from.expect(`"more"`, "are waiting")
+		way.to.send(`"id":0,"result":{}`)
+		way.from.expect(`"id":0`)
+		way.from.send(`"id":"more","method":"ping"`)
+		way.to.expect(`"more"`)
+	}
+}
+
+func TestNoiseFailsNoCall(t *testing.T) {
+	_, _, host, server := play(t)
+	host.send(`"id":1,"method":"ping"`)
+	server.expect("ping")
+	for _, noise := range []string{"Listening on stdio", `{"id":1,"level":"info","msg":"handling"}`, `{"id":1, cut short`, "[1]", "\x1b[32mready"} {
+		server.sendRaw(noise)
+	}
+	server.send(`"id":1,"result":{}`)
+	host.expect(`"id":1,"result"`)
 }

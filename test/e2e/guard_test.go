@@ -132,7 +132,7 @@ func testEverything(t *testing.T, in *instance, server v1.Server, host guardedHo
 	host.want(t, sample, "sampled by the host")
 
 	in.revoke(t, server.ID)
-	host.awaitTools(t, func(tools []string) bool { return len(tools) == 0 })
+	host.awaitTools(t, func(tools []string) bool { return slices.Equal(tools, []string{"carded_server_revoked"}) })
 	host.want(t, `{"call":"echo","arguments":{"message":"hello"}}`, "revoked")
 }
 

@@ -54,7 +54,7 @@ func TestLatestRunsTheNewestApprovedRelease(t *testing.T) {
 	second := start(newer)
 
 	c.revoke(t, "pkg:npm/"+filesystem+"@"+newer)
-	second.awaitTools(t, func(tools []string) bool { return len(tools) > 0 && !slices.Contains(tools, "read_text_file") })
+	second.awaitTools(t, func(tools []string) bool { return slices.Contains(tools, "read_file") && !slices.Contains(tools, "read_text_file") })
 	wantRelease(first, older)
 	start(older)
 }
