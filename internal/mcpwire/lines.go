@@ -8,14 +8,17 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"syscall"
 )
 
-// pipeBytes is how much a pipe holds, and so the most that one read can bring.
+// pipeBytes is how much a pipe holds at first.
 const pipeBytes = 64 << 10
 
 // Lines carries one message on each line, as MCP does on stdio.
 type Lines struct {
 	in *bufio.Scanner
+	// widenIn and widenOut act once, at the first message that does not fit in a pipe.
+	widenIn, widenOut func()
 
 	writing sync.Mutex
 	out     *bufio.Writer
@@ -24,7 +27,15 @@ type Lines struct {
 // NewLines returns the messages of two streams, which it never closes.
 func NewLines(in io.Reader, out io.Writer) *Lines {
 	indexEnd := func(data []byte) int { return bytes.IndexByte(data, '\n') }
-	return &Lines{in: scanLines(in, maxMessageBytes, indexEnd), out: bufio.NewWriterSize(out, pipeBytes)}
+	return &Lines{in: scanLines(in, maxMessageBytes, indexEnd), out: bufio.NewWriterSize(out, pipeBytes), widenIn: widener(in), widenOut: widener(out)}
+}
+
+func widener(stream any) func() {
+	return sync.OnceFunc(func() {
+		if file, ok := stream.(syscall.Conn); ok {
+			widen(file)
+		}
+	})
 }
 
 // scanLines yields each line with the byte that ends it. It searches each byte once,
@@ -63,6 +74,9 @@ func tooLarge(limit int) error {
 func (l *Lines) next() ([]byte, error) {
 	for l.in.Scan() {
 		if line := bytes.TrimSpace(l.in.Bytes()); len(line) > 0 {
+			if len(line) > pipeBytes {
+				l.widenIn()
+			}
 			return cloneText(line), nil
 		}
 	}
@@ -84,6 +98,9 @@ func (l *Lines) Write(m Message) error {
 	defer l.writing.Unlock()
 	// The writer keeps its first error for Flush.
 	for piece := range m.members().Pieces() {
+		if len(piece) > pipeBytes {
+			l.widenOut()
+		}
 		_, _ = l.out.Write(oneLine(piece))
 	}
 	_ = l.out.WriteByte('\n')
