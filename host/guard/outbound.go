@@ -89,8 +89,10 @@ func (s *session) admit(q *inquiry) bool {
 		return false
 	case errors.Is(err, mcpwire.ErrSessionGone):
 		s.resend(q.link, c, err)
-	case err == nil, !q.permit.MayConnect():
-		s.send(q) // which refuses all for a server that is no longer allowed
+	case !q.permit.MayConnect():
+		s.abort(c, &RefusedError{q.permit.Decision})
+	case err == nil:
+		s.send(q)
 	case q.permit.Monitored:
 		s.log.Warn("would refuse a call", "method", c.Method, "reason", err)
 		s.send(q)

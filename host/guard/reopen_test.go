@@ -29,10 +29,11 @@ func TestADroppedSubscriptionIsOpenedAgain(t *testing.T) {
 		body, _ := io.ReadAll(r.Body)
 		wantIn(t, string(body), filter)
 		ending := <-endings
-		if ending == "" {
+		switch ending {
+		case "":
 			s.script.ServeHTTP(rw, httptest.NewRequest(http.MethodPost, "/", bytes.NewReader(body)))
 			return
-		} else if ending == "outage" {
+		case "outage":
 			rw.WriteHeader(http.StatusBadGateway)
 			return
 		}

@@ -8,7 +8,7 @@ func TestAHiddenTemplateCoversEveryReading(t *testing.T) {
 			"secret://keys/1": true, "SECRET://Keys/1": true, "secret://keys/": true, "secret://keys/a/b": true,
 			"secret://%6beys/1": true, "secret://%256beys/1": true, "secret://keys%2f1": true, "secret:///keys//1": true,
 			"secret://keys/x/../1": true, "secret://x/../keys/1": true, "secret://x/%2e%2e/keys/1": true, "secret://./keys/1": true,
-			`secret:\\keys\1`: true, " secret://ke\tys/1": true, "secret://me@keys:80/1": true,
+			`secret:\\keys\1`: true, "sec\nret://ke\tys/1": true, "secret://me@keys:80/1": true,
 			"secret://keystone/1": false, "notes://keys/1": false, "secret://other/1": false,
 		},
 		"file:///etc/{+path}":       {"file:///etc/a/b": true, "file://localhost/etc/a": true, "file:/etc/a": true, "file:///srv/../etc/a": true, "file:///srv/a": false},
