@@ -106,7 +106,11 @@ func TestGuardWithServerEverything(t *testing.T) {
 	command := []string{"node", filepath.Join(need.NodeModules(t), "@modelcontextprotocol/server-everything/dist/index.js"), "stdio"}
 	in := serve(t)
 	server := in.addAndApproveCommand(t, command)
-	testEverything(t, in, server, startGuardedHost(t, in.cli, append([]string{"--"}, command...)...))
+	host := startGuardedHost(t, in.cli, append([]string{"--"}, command...)...)
+	if got := host.want(t, `{"call":"get-env"}`, "PATH"); strings.Contains(got.Text, "CARDED_") {
+		t.Error("the server inherited our variables")
+	}
+	testEverything(t, in, server, host)
 }
 
 // testEverything takes a host of the approved server-everything through to a revocation.
@@ -117,19 +121,12 @@ func testEverything(t *testing.T, in *instance, server v1.Server, host guardedHo
 		t.Error("no progress came through")
 	}
 	host.want(t, `{"call":"get-roots-list"}`, "/no/such/root")
-	if got := host.want(t, `{"call":"get-env"}`, "PATH"); strings.Contains(got.Text, "CARDED_") {
-		t.Error("the server inherited our variables")
-	}
 
-	// The server offers this tool only to a host that samples, which the probe does not.
-	const sample = `{"call":"trigger-sampling-request","arguments":{"prompt":"hi"}}`
-	host.want(t, sample, "not approved")
-	if got := host.order(t, `{}`).Tools; len(got) != len(server.Tools) {
-		t.Errorf("got %q, want the %d approved tools", got, len(server.Tools))
+	// The server offers this tool only to a host that samples, as the probe says that it does.
+	host.want(t, `{"call":"trigger-sampling-request","arguments":{"prompt":"hi"}}`, "sampled by the host")
+	if reported := runJSON[v1.Review](t, in.cli, exitOK, "show", server.ID).Reported; len(reported) > 0 {
+		t.Errorf("the guard held back what the probe did not see: %+v", reported)
 	}
-	in.approveReported(t, server, "trigger-sampling-request")
-	host.awaitTools(t, func(tools []string) bool { return slices.Contains(tools, "trigger-sampling-request") })
-	host.want(t, sample, "sampled by the host")
 
 	in.revoke(t, server.ID)
 	host.awaitTools(t, func(tools []string) bool { return slices.Equal(tools, []string{"carded_server_revoked"}) })
