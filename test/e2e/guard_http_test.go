@@ -27,7 +27,7 @@ func guardEverythingOverHTTP(t *testing.T) {
 			address := free.Addr().String()
 			_, port, _ := net.SplitHostPort(address)
 			noError(t, free.Close())
-			process, err := binary.Program{Path: "node"}.With("PORT="+port).Start(program, transport)
+			process, err := binary.Program{Path: "env"}.With("PORT="+port).Start("-u", "CARDED_GUARD_NO_KEYRING", "node", program, transport)
 			noError(t, err)
 			t.Cleanup(func() { process.Kill() })
 			registrytest.Eventually(t, "the server listens", func() bool {
