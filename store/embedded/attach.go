@@ -11,8 +11,8 @@ import (
 )
 
 // Attach reaches the data in dataDir whether or not another process serves it.
-// If one does, [Postgres.Stop] leaves that server running, and [Postgres.Done]
-// is never closed. Otherwise Attach is [Start], but it never creates a cluster.
+// If one does, [Postgres.Stop] leaves that server running. Otherwise Attach is
+// [Start], but it never creates a cluster.
 func Attach(ctx context.Context, dataDir string, log *slog.Logger) (*Postgres, error) {
 	dir, err := filepath.Abs(filepath.Join(dataDir, clusterName))
 	if err != nil {

@@ -71,9 +71,6 @@ func (c *cluster) prepare(ctx context.Context) error {
 	if c.programs, err = findPrograms(ctx, c.account, major); err != nil {
 		return err
 	}
-	if c.serverLock, err = openLock(c.sibling(serverLockName)); err != nil {
-		return err
-	}
 	if err := c.awaitPredecessor(ctx); err != nil {
 		return err
 	}

@@ -37,9 +37,7 @@ var (
 type Postgres struct {
 	url      string
 	programs string
-	// server is nil if another process runs it.
-	server *process
-	stop   func() error
+	stop     func() error
 }
 
 // Start runs the server whose data is in dataDir, creating both on first use,
@@ -47,7 +45,8 @@ type Postgres struct {
 //
 // Start fails if another process is using dataDir. It recovers from whatever a
 // killed predecessor left behind, and never erases data. The caller must call
-// [Postgres.Stop]; signals from the terminal do not reach the server.
+// [Postgres.Stop]; signals from the terminal do not reach the server. Until then,
+// a server that exits for any reason is started again.
 //
 // For root, the server runs as an unprivileged user, who is given the cluster's
 // folder and nothing else: neither dataDir nor its parents are opened up.
@@ -71,11 +70,16 @@ func start(ctx context.Context, dataDir string, p profile, log *slog.Logger) (*P
 		return nil, errors.Join(fmt.Errorf("embedded PostgreSQL: %w", err), c.close())
 	}
 	log.Info("started PostgreSQL", "version", c.programs.major, "dir", c.dir)
+	lifetime, end := context.WithCancel(context.WithoutCancel(ctx))
+	stopped := make(chan error, 1)
+	go func() { stopped <- c.supervise(lifetime, server) }()
 	return &Postgres{
 		url:      c.socket.url(),
 		programs: c.programs.dir,
-		server:   server,
-		stop:     sync.OnceValue(func() error { return errors.Join(server.stop(), c.close()) }),
+		stop: sync.OnceValue(func() error {
+			end()
+			return errors.Join(<-stopped, c.close())
+		}),
 	}, nil
 }
 
@@ -86,15 +90,6 @@ func (p *Postgres) URL() string { return p.url }
 // Programs returns the folder of the server's programs, where pg_dump and the
 // other clients of its version are too.
 func (p *Postgres) Programs() string { return p.programs }
-
-// Done returns a channel that is closed when the server has exited, whatever
-// the cause. [Postgres.Stop] then tells whether it failed.
-func (p *Postgres) Done() <-chan struct{} {
-	if p.server == nil {
-		return nil
-	}
-	return p.server.done
-}
 
 // Stop ends open sessions, shuts the server down and releases the data
 // directory, all within a minute. It returns nil only if the shutdown was

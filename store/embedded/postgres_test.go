@@ -39,7 +39,6 @@ func TestDataSurvivesARestart(t *testing.T) {
 	defer idle.Close(t.Context())
 	must(t, pg.Stop())
 	must(t, pg.Stop())
-	<-pg.Done()
 
 	wantNote(t, mustStart(t, dataDir).URL())
 }

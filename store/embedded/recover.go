@@ -13,9 +13,18 @@ import (
 )
 
 // awaitPredecessor takes the server lock, and so returns only when no program
-// that an earlier carded started here is left. As we hold the data directory,
+// that was started here earlier is left. As we hold the data directory,
 // any such program is an orphan; a server among them is told to shut down.
 func (c *cluster) awaitPredecessor(ctx context.Context) error {
+	// Our own programs share the lock that we hold, so it must be taken anew.
+	lock, err := openLock(c.sibling(serverLockName))
+	if err != nil {
+		return err
+	}
+	if c.serverLock != nil {
+		c.serverLock.Close()
+	}
+	c.serverLock = lock
 	if locked, err := tryLock(c.serverLock); locked || err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@
 package embedded
 
 import (
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -75,13 +76,16 @@ func TestOrphanIsShutDown(t *testing.T) {
 func TestRestartAfterServerIsKilled(t *testing.T) {
 	t.Parallel()
 	dataDir := t.TempDir()
-	pg := mustStart(t, dataDir)
-	storeNote(t, pg.URL())
-	must(t, pg.server.os.Kill())
-	<-pg.Done()
-	if err := pg.Stop(); err == nil {
-		t.Error("Stop hid that the server was killed")
+	c, err := openCluster(t.Context(), dataDir, durable, slog.New(slog.DiscardHandler))
+	must(t, err)
+	server, err := c.serve(t.Context())
+	must(t, err)
+	storeNote(t, c.socket.url())
+	must(t, server.os.Kill())
+	if err := server.wait(t.Context()); err == nil {
+		t.Error("wait hid that the server was killed")
 	}
+	must(t, c.close())
 
 	// The dead server's pid passes to another process of the same user.
 	dir := filepath.Join(dataDir, clusterName)

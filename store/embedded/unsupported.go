@@ -34,8 +34,5 @@ func FindPrograms(context.Context) (string, error) { return "", errPlatform }
 // URL returns the empty string.
 func (*Postgres) URL() string { return "" }
 
-// Done returns a channel that is never closed.
-func (*Postgres) Done() <-chan struct{} { return nil }
-
 // Stop does nothing.
 func (*Postgres) Stop() error { return nil }

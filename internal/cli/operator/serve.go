@@ -125,8 +125,8 @@ func (c *Serve) Run(ctx context.Context, out *terminal.Printer, version cli.Vers
 	if err != nil {
 		return err
 	}
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	go paceCollector(ctx)
 
 	if c.DatabaseURL == "" {
@@ -135,10 +135,6 @@ func (c *Serve) Run(ctx context.Context, out *terminal.Printer, version cli.Vers
 			return err
 		}
 		defer func() { log.Debug("PostgreSQL stopped", "error", postgres.Stop()) }()
-		go func() {
-			<-postgres.Done()
-			fail(errors.Join(errPostgresStopped, postgres.Stop()))
-		}()
 		c.DatabaseURL = postgres.URL()
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.Listen)
@@ -245,10 +241,5 @@ func serveHTTP(ctx context.Context, listener net.Listener, log *slog.Logger, han
 	if server.Shutdown(drain) != nil {
 		server.Close()
 	}
-	if cause := context.Cause(ctx); errors.Is(cause, errPostgresStopped) {
-		return cause
-	}
 	return nil
 }
-
-var errPostgresStopped = errors.New("the private PostgreSQL stopped")
