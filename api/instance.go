@@ -34,6 +34,11 @@ func (s *server) routeInstance(metrics prometheus.Gatherer) {
 			return &file{Status: http.StatusOK, ContentType: "application/json", Body: keys}, err
 		})
 
+	route(s, operation(http.MethodDelete, "/v1/hold", "releaseHold", "End the hold that follows a restore"),
+		func(ctx context.Context, actor access.Actor, in *struct{ Why }) (v1.HoldRelease, error) {
+			return s.registry.Hold.Release(ctx, actor, in.Note)
+		})
+
 	exposition := promhttp.HandlerFor(metrics, promhttp.HandlerOpts{})
 	routeResponse(s, get("/metrics", "metrics", "Get Prometheus metrics"),
 		func(_ context.Context, actor access.Actor, _ *struct{}) (*huma.StreamResponse, error) {

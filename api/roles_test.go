@@ -51,6 +51,7 @@ var permits = []permit{
 	{route: "GET /readyz", may: anyone},
 	{route: "GET /.well-known/jwks.json", may: anyone},
 	{route: "GET /metrics", may: operator},
+	{route: "DELETE /v1/hold", may: operator},
 
 	{route: "GET /v1/whoami", may: anyToken},
 	{route: "GET /v1/orgs", may: anyMember},

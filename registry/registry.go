@@ -26,6 +26,7 @@ import (
 	"github.com/carded-mcp/carded/registry/credentials"
 	"github.com/carded-mcp/carded/registry/decide"
 	"github.com/carded-mcp/carded/registry/export"
+	"github.com/carded-mcp/carded/registry/hold"
 	"github.com/carded-mcp/carded/registry/ingest"
 	"github.com/carded-mcp/carded/registry/lists"
 	"github.com/carded-mcp/carded/registry/policies"
@@ -89,6 +90,7 @@ type Registry struct {
 	Streams     *lists.Streams
 	Exports     *export.Exports
 	Alerts      *alert.Alerts
+	Hold        *hold.Hold
 
 	view    *view.View
 	stop    context.CancelFunc
@@ -148,6 +150,7 @@ func (r *Registry) start(ctx, background context.Context, config Config) error {
 		Crawler: config.Crawler, Credentials: keeper, Interval: config.CrawlInterval, Jobs: jobs, Logger: log, Metrics: metrics,
 	})
 	r.Publishers = publish.New(v, gate, r.Accounts, r.Origins, publish.Config{Site: config.Issuer, Crawler: config.Crawler, DNS: config.DNS})
+	r.Hold = hold.New(v, gate, log, metrics)
 	r.Trail = trail.New(db, gate)
 	r.Servers = browse.New(db, v, gate)
 	r.Decisions = decide.New(db, v, gate, counter, watcher, metrics)

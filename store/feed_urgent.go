@@ -10,6 +10,8 @@ import (
 type UrgentChanges struct {
 	Cursor        Cursor
 	SequenceFloor int64
+	// Held means that nothing is allowed until an operator has checked a restore.
+	Held bool
 	// Keys are all of them.
 	Keys        []SigningKey
 	Tokens      []Token
@@ -26,7 +28,7 @@ func (s *Store) UrgentChanges(ctx context.Context, since Cursor) (c UrgentChange
 }
 
 func (c *UrgentChanges) read(ctx context.Context, q Queries, window []any) (err error) {
-	if err = q.db.QueryRow(ctx, "SELECT sequence_floor FROM instance").Scan(&c.SequenceFloor); err != nil {
+	if err = q.db.QueryRow(ctx, "SELECT sequence_floor, held FROM instance").Scan(&c.SequenceFloor, &c.Held); err != nil {
 		return err
 	}
 	if c.Keys, err = q.SigningKeys(ctx); err != nil {

@@ -22,6 +22,15 @@ func (t *Tx) RaiseSequenceFloor(ctx context.Context) error {
 	return err
 }
 
+// ReleaseHold ends the hold after a restore, and reports whether there was one.
+func (t *Tx) ReleaseHold(ctx context.Context) (bool, error) {
+	tag, err := t.db.Exec(ctx, "UPDATE instance SET held = false WHERE held")
+	if err != nil || tag.RowsAffected() == 0 {
+		return false, err
+	}
+	return true, t.RaiseSequenceFloor(ctx) // every allowlist changes
+}
+
 // SigningKey is the public half of a key that signs lists.
 type SigningKey struct {
 	ID     string

@@ -33,7 +33,7 @@ func (p *Policy) TrustsSigner(s *Server) bool {
 // the cheap test before [Candidate.AutoApproval].
 func (c *Catalog) MayAutoApprove(org string, s *Server, baseline *Baseline, now time.Time) bool {
 	policy := c.Policy(org)
-	if !policy.TrustsSigner(s) || !s.VisibleTo(org) || s.Delisted || s.TurnedDown(org) || !s.signsEveryEndpoint() {
+	if c.restoreDoubts(s) != nil || !policy.TrustsSigner(s) || !s.VisibleTo(org) || s.Delisted || s.TurnedDown(org) || !s.signsEveryEndpoint() {
 		return false
 	}
 	if baseline == nil {

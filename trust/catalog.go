@@ -21,6 +21,7 @@ type Catalog struct {
 	revoked     revocations
 	policies    map[string]*Policy
 	directories map[string]*directory
+	held        bool
 }
 
 // revisions is shared, so that a policy can judge the servers of several catalogs.

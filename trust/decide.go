@@ -15,7 +15,7 @@ func (c *Catalog) Decide(org string, q Question, now time.Time) Decision {
 	if q.launch != nil {
 		decision.Run = c.run(org, q, &decision, m, now)
 	}
-	return c.Policy(org).soften(decision)
+	return c.soften(org, decision)
 }
 
 var unknown = []Reason{{ReasonUnknown, "No server that this organisation knows of is listed there."}}
@@ -93,8 +93,13 @@ func (d Decision) strictness() int {
 }
 
 // soften applies monitor mode, which lets everything through but what is revoked.
-func (p *Policy) soften(d Decision) Decision {
-	if p.Monitor && d.Verdict != Allow && !d.Has(ReasonRevoked) {
+// Under the hold anything may have been revoked, so it lets nothing through.
+func (c *Catalog) soften(org string, d Decision) Decision {
+	switch {
+	case d.Verdict == Allow || !c.Policy(org).Monitor || d.Has(ReasonRevoked):
+	case c.held && !d.Has(ReasonHeld):
+		d.Verdict, d.Reasons = Review, slices.Concat([]Reason{held}, d.Reasons)
+	case !c.held:
 		d.Reasons = slices.Concat([]Reason{{ReasonMonitored, "The policy only monitors. Enforced, the answer would be " + string(d.Verdict) + "."}}, d.Reasons)
 		d.Verdict, d.WouldBe = Allow, d.Verdict
 	}

@@ -59,6 +59,7 @@ const (
 	ReasonExpanded           = "expanded"
 	ReasonUnreadable         = "unreadable"
 	ReasonStale              = "stale"
+	ReasonHeld               = "held_after_restore"
 	ReasonDelisted           = "delisted"
 	ReasonValueNotApproved   = "value_not_approved"
 	ReasonUnpinned           = "unpinned"

@@ -37,6 +37,9 @@ func (c *Catalog) judge(org string, m match, now time.Time) Decision {
 	}
 
 	d.Verdict, d.Reasons = Review, append(m.doubts(policy, d.Changes, now), doubts...)
+	if left := c.restoreDoubts(s); left != nil {
+		d.Reasons = slices.Concat(left, d.Reasons)
+	}
 	if len(d.Reasons) == 0 {
 		d.Verdict, d.Reasons, d.Allowed = Allow, approved, m.baseline.Coverage.Allowed
 	} else if m.covered && d.heldForEntriesAlone() {

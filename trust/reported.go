@@ -14,9 +14,9 @@ import (
 func (c *Catalog) DecideOnReport(org string, q Question, seen card.Facts, now time.Time) (Decision, card.Facts) {
 	decision, m := c.decide(org, q, &seen, now)
 	if m.server == nil || m.server.earlier || decision.Has(ReasonRevoked) {
-		return c.Policy(org).soften(decision), nil
+		return c.soften(org, decision), nil
 	}
-	return c.Policy(org).soften(decision), m.report.unseen
+	return c.soften(org, decision), m.report.unseen
 }
 
 // report is what a host saw, held against an approval.
@@ -56,7 +56,6 @@ func (m match) subject() Subject {
 	}
 	return subject
 }
-
 
 func (m match) reportedScopes() []string {
 	if m.baseline == nil {

@@ -37,6 +37,9 @@ type Server struct {
 	Sequence int64 `json:"-"`
 	// Churn says which of its last crawls found a change.
 	Churn Churn `json:"-"`
+	// OutdatedAt is set by a restore that brought back facts which the server had left
+	// behind. Only seeing it after that time clears it.
+	OutdatedAt time.Time `json:"-"`
 
 	// revision is set by the catalog, and differs for each server that it is given.
 	revision uint64

@@ -24,7 +24,9 @@ type Snapshot struct {
 
 // NewSnapshot starts an organisation's snapshot, to which each server is then offered.
 func (c *Catalog) NewSnapshot(org string, validUntil time.Time) *Snapshot {
-	return &Snapshot{Policy: *c.Policy(org), Findings: map[string]map[string][]Finding{}, validUntil: validUntil}
+	policy := *c.Policy(org)
+	policy.Monitor = policy.Monitor && !c.held
+	return &Snapshot{Policy: policy, Findings: map[string]map[string][]Finding{}, validUntil: validUntil}
 }
 
 // Offer adds a server to an organisation's snapshot if it belongs there. The
@@ -53,8 +55,8 @@ func (c *Catalog) Offer(snapshot *Snapshot, org string, s *Server) {
 		listed.Rejections = []Rejection{*rejection}
 	}
 	snapshot.Servers = append(snapshot.Servers, &listed)
-	if snapshot.Policy.Rules != nil {
-		snapshot.recordFindings(m)
+	if doubts := c.restoreDoubts(s); snapshot.Policy.Rules != nil || doubts != nil {
+		snapshot.recordFindings(m, doubts)
 	}
 }
 
@@ -74,7 +76,8 @@ func withoutEnded(keys []string, m match, validUntil time.Time) []string {
 }
 
 // recordFindings runs the rules for each locator by which a question can lead to a server.
-func (snapshot *Snapshot) recordFindings(m match) {
+// Further doubts go with the findings, since mirrors of every release hold to those.
+func (snapshot *Snapshot) recordFindings(m match, doubts []Reason) {
 	var all []match
 	for _, locator := range m.server.Locators() {
 		m.endpoint, m.launch = locator.Endpoint, locator.Package+locator.Command
@@ -89,7 +92,14 @@ func (snapshot *Snapshot) recordFindings(m match) {
 	for _, m := range all {
 		// An approved release comes last, so its findings stand if a candidate has its key.
 		subject := m.subject()
-		found[subject.Locator] = snapshot.Policy.Rules.Evaluate(subject)
+		var findings []Finding
+		for _, doubt := range doubts {
+			findings = append(findings, Finding{Review, doubt})
+		}
+		if snapshot.Policy.Rules != nil {
+			findings = append(findings, snapshot.Policy.Rules.Evaluate(subject)...)
+		}
+		found[subject.Locator] = findings
 	}
 	maps.DeleteFunc(found, func(_ string, findings []Finding) bool { return len(findings) == 0 })
 	if len(found) > 0 {

@@ -87,3 +87,8 @@ type NewToken struct {
 type TokenList struct {
 	Tokens []Token `json:"tokens"`
 }
+
+// HoldRelease is the outcome of releasing the hold that follows a restore.
+type HoldRelease struct {
+	Released bool `json:"released" doc:"False if the registry was not on hold."`
+}

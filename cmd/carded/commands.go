@@ -19,6 +19,8 @@ type commands struct {
 	Backup    operator.Backup    `cmd:"" group:"Run the registry" help:"Write the database and the signing keys to one archive."`
 	Restore   operator.Restore   `cmd:"" group:"Run the registry" help:"Put such an archive back, while the registry is stopped."`
 
+	ReleaseHold admin.ReleaseHold `cmd:"" group:"Run the registry" help:"Stop holding everything for review after a restore."`
+
 	Login  account.Login  `cmd:"" group:"Sign in" help:"Sign in with a browser, and keep the session for later commands."`
 	Logout account.Logout `cmd:"" group:"Sign in" help:"Revoke that session and forget it."`
 	Whoami account.Whoami `cmd:"" group:"Sign in" help:"Show the name, role and organisation that commands act as."`

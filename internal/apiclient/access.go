@@ -34,6 +34,11 @@ func (c Client) RevokeToken(ctx context.Context, id, note string) (v1.Token, err
 	return call[v1.Token](ctx, c, remove("/v1/tokens/"+url.PathEscape(id), note))
 }
 
+// ReleaseHold ends the hold that follows a restore.
+func (c Client) ReleaseHold(ctx context.Context, note string) (v1.HoldRelease, error) {
+	return call[v1.HoldRelease](ctx, c, remove("/v1/hold", note))
+}
+
 // SignInMethods says how people can sign in.
 func (c Client) SignInMethods(ctx context.Context) (v1.SignInMethods, error) {
 	return call[v1.SignInMethods](ctx, c, get(v1.SignInMethodsPath, nil))

@@ -55,6 +55,10 @@ func (a *Accounts) CreateToken(ctx context.Context, actor access.Actor, request 
 	if err := a.gate.Enter(actor, access.Curate, org); err != nil {
 		return v1.NewToken{}, err
 	}
+	if actor.Role != v1.Operator && a.view.Held() {
+		// The caller's own revocation may be among the lost, and a new token would outlive its repetition.
+		return v1.NewToken{}, failure.New(failure.Conflict, "only an operator can make tokens while the registry is held after a restore")
+	}
 	if request.Role == v1.Operator {
 		if err := actor.CanOperate(); err != nil {
 			return v1.NewToken{}, err

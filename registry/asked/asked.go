@@ -43,9 +43,9 @@ func New(db *store.Store, v *view.View, log *slog.Logger) *Counter {
 	return &Counter{store: db, view: v, log: log}
 }
 
-// Count counts a question unless it was allowed or is revoked.
+// Count counts a question unless it was allowed, is revoked, or waits only for the hold to end.
 func (c *Counter) Count(org string, q trust.Question, d trust.Decision, unmet string, now time.Time) {
-	if d.Enforced() == trust.Allow || d.Has(trust.ReasonRevoked) {
+	if d.Enforced() == trust.Allow || d.Has(trust.ReasonRevoked) || d.IsOnlyHeld() {
 		return
 	}
 	k := key{org, d.ServerID}

@@ -69,7 +69,7 @@ func (c *Counter) tally(org string, counts []store.Asked) (*Tally, error) {
 		for _, count := range counts {
 			if locator, wasUnknown := LocatorOf(count.Subject); wasUnknown {
 				question, _ := locator.Question() // one that cannot be read stays unknown
-				decision := s.Catalog.Decide(org, question, now)
+				decision := s.Catalog.WithoutHold().Decide(org, question, now)
 				if decision.Has(trust.ReasonUnknown) {
 					t.addUnknown(count)
 				}

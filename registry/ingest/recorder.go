@@ -37,7 +37,10 @@ func (r *recorder) record(old *trust.Server, found crawler.Found, summary card.S
 		server.Number++
 		r.versions = append(r.versions, store.NewVersion{ServerID: server.ID, Number: server.Number, Digest: server.Digest, Content: found.Surface})
 	}
-	changed := old.Delisted || !server.Equal(old.State)
+	if server.SeenAt.After(old.OutdatedAt) {
+		server.OutdatedAt = time.Time{}
+	}
+	changed := old.Delisted || !server.Equal(old.State) || !server.OutdatedAt.Equal(old.OutdatedAt)
 	// After a long gap the server may have been stale, so hosts must hear of its return.
 	if changed || server.SeenAt.Sub(old.SeenAt) > 2*r.interval {
 		r.tx.PutServer(&server)

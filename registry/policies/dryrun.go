@@ -36,13 +36,13 @@ func (p *Policies) DryRun(ctx context.Context, actor access.Actor, org string, t
 		}
 		run.Servers++
 		before := map[trust.Locator]trust.Verdict{}
-		for locator, decision := range s.Catalog.DecideLocators(org, server, now) {
+		for locator, decision := range s.Catalog.WithoutHold().DecideLocators(org, server, now) {
 			before[locator] = decision.Verdict
 		}
 		if baseline, ok := approvals[server.ID]; ok {
 			server = server.WithBaseline(baseline)
 		}
-		for locator, after := range s.Catalog.WithPolicy(org, draft).DecideLocators(org, server, now) {
+		for locator, after := range s.Catalog.WithoutHold().WithPolicy(org, draft).DecideLocators(org, server, now) {
 			if after.Verdict == before[locator] || !server.Counts(org, locator) {
 				continue
 			}

@@ -92,7 +92,7 @@ func queueKind(s *view.State, org string, w waiting, now time.Time) v1.QueueKind
 	if baseline == nil && !sought && (server.Delisted || server.Source != "" && server.Source != trust.SourceAdmin) {
 		return ""
 	}
-	switch decision := s.Catalog.DecideServer(org, server, now); {
+	switch decision := s.Catalog.WithoutHold().DecideServer(org, server, now); {
 	case decision.Has(trust.ReasonRevoked), decision.Has(trust.ReasonRetired) && !sought:
 		return ""
 	case decision.Verdict == trust.Allow && w.reported:

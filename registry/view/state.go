@@ -83,6 +83,7 @@ func (s *State) applyUrgent(changes store.UrgentChanges) {
 		s.touch(s.revoked, Everyone, s.SequenceFloor)
 	}
 	s.Keys = changes.Keys
+	s.Catalog.SetHeld(changes.Held)
 	for _, token := range changes.Tokens {
 		s.putToken(&token)
 	}

@@ -108,6 +108,13 @@ func (v *View) Policy(org string) *trust.Policy {
 	return v.state.Catalog.Policy(org)
 }
 
+// Held reports whether this replica last saw the hold after a restore in force.
+func (v *View) Held() bool {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	return v.state.Catalog.Held()
+}
+
 // SigningKeys answers even in doubt, since public keys vouch for nothing.
 func (v *View) SigningKeys() []store.SigningKey {
 	v.mu.RLock()
