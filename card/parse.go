@@ -79,7 +79,10 @@ func parseAnswer(text []byte) (value, *Problem) {
 }
 
 func parseWithin(text []byte, limit int, options ...jsontext.Options) (value, *Problem) {
-	p := parser{decoder: jsontext.NewDecoder(bytes.NewBuffer(text), options...), limit: limit}
+	if hasMoreValues(text, limit, options) {
+		return value{}, problemf(ProblemTooLarge, "the document has more than %d values", limit)
+	}
+	p := parser{decoder: jsontext.NewDecoder(bytes.NewBuffer(text), options...)}
 	v, err := p.value(0)
 	if err == nil {
 		if _, err = p.decoder.ReadToken(); errors.Is(err, io.EOF) {
@@ -104,9 +107,28 @@ func parseWithin(text []byte, limit int, options ...jsontext.Options) (value, *P
 	return value{}, problemf(ProblemInvalidJSON, "the document is not valid JSON (line %d): %s", line, Quote(err.Error()))
 }
 
+// hasMoreValues counts before anything is built, since a value takes thirty times the
+// memory of the shortest text for one.
+func hasMoreValues(text []byte, limit int, options []jsontext.Options) bool {
+	if bytes.Count(text, []byte(","))+bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) < limit {
+		return false
+	}
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), options...)
+	for count := 0; count <= limit; {
+		token, err := decoder.ReadToken()
+		if err != nil {
+			return false // the parser says what is wrong
+		}
+		within, read := decoder.StackIndex(decoder.StackDepth())
+		if isName := within == '{' && read%2 == 1; !isName && token.Kind() != '}' && token.Kind() != ']' {
+			count++
+		}
+	}
+	return true
+}
+
 type parser struct {
-	decoder      *jsontext.Decoder
-	count, limit int
+	decoder *jsontext.Decoder
 	// open holds the children of all unfinished containers, so that each
 	// container is allocated once, at its final size.
 	open []value
@@ -115,10 +137,6 @@ type parser struct {
 func (p *parser) value(depth int) (value, error) {
 	if depth > maxDepth {
 		return value{}, problemf(ProblemTooDeep, "the document nests more than %d levels deep", maxDepth)
-	}
-	p.count++
-	if p.count > p.limit {
-		return value{}, problemf(ProblemTooLarge, "the document has more than %d values", p.limit)
 	}
 	token, err := p.decoder.ReadToken()
 	if err != nil {

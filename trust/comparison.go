@@ -35,14 +35,15 @@ func (b *Baseline) NeedsFacts(s *Server) bool {
 	return !b.IsCurrent(s) || b.Coverage.lacksLaunches() || !b.Coverage.HasNames
 }
 
-// ComparisonKey covers all that the baseline's comparison with the server depends on.
+// ComparisonKey covers all that the baseline's comparison with the server depends on. It
+// is for a baseline as it was stored, before any [Baseline.Apply].
 func (b *Baseline) ComparisonKey(s *Server) card.Fingerprint {
 	text, _ := jsonout.Marshal(struct { // each of these was read from JSON, or is stored as it
 		Rules      int
 		Digests    [2]card.Fingerprint
 		Signatures [2]card.Signatures
-		Varying    Definitions
-	}{comparisonRules, [...]card.Fingerprint{b.Digest, s.Digest}, [...]card.Signatures{b.Coverage.Signatures, s.Signatures}, b.Coverage.VaryingTools})
+		Allowed    Allowed
+	}{comparisonRules, [...]card.Fingerprint{b.Digest, s.Digest}, [...]card.Signatures{b.Coverage.Signatures, s.Signatures}, b.Coverage.Allowed})
 	return sha256.Sum256(text)
 }
 
@@ -54,8 +55,10 @@ func (b *Baseline) NewComparison(approved, current card.Surface, s *Server) Comp
 		return c
 	}
 	c.Changes = b.Diff(approved, current, s)
-	for _, tool := range b.varied(current) {
-		c.Varied = append(c.Varied, definitionOf(tool))
+	for _, tool := range current.Facts.Of(card.KindTool) {
+		if b.Coverage.letsVary(tool) {
+			c.Varied = append(c.Varied, definitionOf(tool))
+		}
 	}
 	if len(c.Launches) > 0 {
 		approved.Signatures = b.Coverage.Signatures
@@ -109,18 +112,10 @@ func (b *Baseline) Compare(approved, current card.Surface, s *Server) {
 // that count, which may be newer than those that they were first stored with.
 func (b *Baseline) Diff(approved, current card.Surface, s *Server) card.Changes {
 	approved.Signatures, current.Signatures = b.Coverage.Signatures, s.Signatures
-	if varied := b.varied(current); len(varied) > 0 {
-		approved.Facts = card.Union(approved.Facts, varied)
+	// What the approval allows is no growth, also if it varies or only hosts had seen it.
+	allowed := slices.DeleteFunc(slices.Clone(current.Facts), func(f card.Fact) bool { return approved.Facts.Contains(f) || !b.Coverage.Allows(f) })
+	if len(allowed) > 0 {
+		approved.Facts = card.Union(approved.Facts, allowed)
 	}
 	return card.Diff(approved, current)
-}
-
-// varied returns the tools of a version that are allowed because they may vary.
-func (b *Baseline) varied(version card.Surface) (tools card.Facts) {
-	for _, tool := range version.Facts.Of(card.KindTool) {
-		if b.Coverage.letsVary(tool) {
-			tools = append(tools, tool)
-		}
-	}
-	return tools
 }

@@ -85,3 +85,15 @@ func TestAReportedScopeNeedsApprovalAndMeetsThePolicy(t *testing.T) {
 	c.SetPolicy(org, &trust.Policy{Require: trust.Requirements{ForbidScopes: []string{"adm*"}}})
 	expect(t, c.Decide(org, byURL(endpoint), now), "deny scope_forbidden")
 }
+
+func TestACrawlThatFindsWhatHostsReportedFindsNoGrowth(t *testing.T) {
+	t.Parallel()
+	const tool = `{"name":"ask","description":"Asks the user."}`
+	l := list(1, manifest{}).approve()
+	l.Baselines[0].Coverage = trust.NewCoverage(l.content, card.Facts{must(card.ReadEntry(card.KindTool, []byte(tool)))}, trust.Terms{})
+	finds := func(tool string) trust.Decision {
+		return catalogOf(l.becomes(manifest{live: `"tools":{"whole":true,"items":[` + tool + `]}`})).Decide(org, byURL(endpoint), now)
+	}
+	expect(t, finds(tool), "allow approved")
+	expect(t, finds(`{"name":"ask","description":"Asks for keys."}`), "review expanded")
+}

@@ -9,8 +9,9 @@ import (
 
 // junkLists are 2 MB long, and have entries that cost a careless reader far more than their bytes.
 var junkLists = map[string]string{
-	"numbers": strings.Repeat("0,", 1<<20) + "0",
-	"objects": strings.Repeat("{},", 2<<20/3) + "{}",
+	"numbers":              strings.Repeat("0,", 1<<20) + "0",
+	"objects":              strings.Repeat("{},", 2<<20/3) + "{}",
+	"numbers in one entry": `{"name":"a","x":[` + strings.Repeat("0,", 1<<20) + "0]}",
 }
 
 // answerList sends a prepared answer, so that only the guard allocates much.

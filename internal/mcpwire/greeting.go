@@ -22,8 +22,8 @@ const (
 	initializeVersion = "2025-11-25"
 
 	clientInfo = `{"name":"carded","version":"1"}`
-	// plainOffer must not change, or servers would greet the next crawl differently.
-	plainOffer = `{"roots":{"listChanged":true}}`
+	// plainOffer shows the tools that stand in for a capability which the client lacks.
+	plainOffer = `{}`
 	// richOffer has all that honest servers make a tool depend on.
 	richOffer = `{"roots":{"listChanged":true},"elicitation":{"form":{},"url":{}},"sampling":{"context":{},"tools":{}},` +
 		`"tasks":{"list":{},"cancel":{},"requests":{"sampling":{"createMessage":{}},"elicitation":{"create":{}}}},` +
