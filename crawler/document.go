@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/internal/heavy"
 )
 
 // role says why a document was asked for.
@@ -80,6 +81,7 @@ func (c *crawl) claim(doc *document) bool {
 
 // parse reads a body that was served for a document.
 func (c *crawl) parse(doc *document, location string, body []byte) (card.Reading, error) {
+	defer heavy.Turn(len(body))()
 	switch {
 	case doc.role == rolePage:
 		return linksOf(body), nil

@@ -24,6 +24,14 @@ type Memory struct {
 	Bodies map[string][]byte `json:"-"`
 }
 
+// Bytes is the size of the bodies.
+func (m Memory) Bytes() (size int) {
+	for _, body := range m.Bodies {
+		size += len(body)
+	}
+	return size
+}
+
 // Entry is the last good answer from a URL.
 type Entry struct {
 	// Hash is the hex SHA-256 of the body, or empty if nothing was there.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/crawler/fetch"
+	"github.com/carded-mcp/carded/internal/heavy"
 	"github.com/carded-mcp/carded/internal/mcpwire"
 )
 
@@ -52,7 +53,7 @@ func (c *crawl) probe(ctx context.Context, doc *document, unproven bool) error {
 	got, err := c.observe(ctx, doc, last, unproven)
 	if !got.present() {
 		got = c.afterFailure(last, err)
-		if listing, err := card.ReadObservation(doc.URL, got.body, card.Observed); err == nil {
+		if listing, err := readObservation(doc.URL, got.body); err == nil {
 			doc.Listings = []card.Listing{listing}
 		}
 	}
@@ -97,7 +98,7 @@ func (c *crawl) observe(ctx context.Context, doc *document, last answer, unprove
 	if err != nil {
 		return answer{}, err
 	}
-	listing, err := card.ReadObservation(doc.URL, body, card.Observed)
+	listing, err := readObservation(doc.URL, body)
 	if err != nil {
 		return answer{}, err
 	}
@@ -106,6 +107,11 @@ func (c *crawl) observe(ctx context.Context, doc *document, last answer, unprove
 	}
 	doc.Listings, current.Hash, current.body = []card.Listing{listing}, hashOf(body), body
 	return current, failure
+}
+
+func readObservation(url string, body []byte) (card.Listing, error) {
+	defer heavy.Turn(len(body))()
+	return card.ReadObservation(url, body, card.Observed)
 }
 
 // converseFor probes a document's endpoint: anonymously, unless it is the record of signed-in answers.

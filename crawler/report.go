@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/internal/heavy"
 )
 
 // Report is what a crawl found.
@@ -89,6 +90,7 @@ const maxProblems = 100
 
 func (c *crawl) report(servers []Found) Report {
 	report := Report{Servers: servers, Documents: map[string]card.Document{}, Memory: c.nextMemory()}
+	defer heavy.Turn(report.Memory.Bytes())()
 	for _, server := range servers {
 		c.problems = append(c.problems, server.Notices()...)
 		for _, url := range server.Documents {

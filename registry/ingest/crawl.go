@@ -12,6 +12,7 @@ import (
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/crawler"
+	"github.com/carded-mcp/carded/internal/heavy"
 	"github.com/carded-mcp/carded/internal/jsonout"
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/browse"
@@ -120,6 +121,7 @@ func (o *Origins) crawl(ctx context.Context, visit store.Visit, thorough bool) (
 	}
 
 	result.problems, result.credentialFailed = report.Problems, report.Credential.Problem != ""
+	defer heavy.Turn(report.Memory.Bytes())()
 	err = o.store.Write(ctx, func(tx *store.Tx) error {
 		origin, err := tx.LockOrigin(ctx, visit.ID)
 		if err != nil {
