@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/internal/secret"
 )
 
 // Origin is a site, a card or a bare MCP endpoint.
@@ -36,6 +37,17 @@ func ParseOrigin(text string) (Origin, error) {
 	}
 	return Origin{Address: address, URL: card.RequestURL(address.String(), text)}, nil
 }
+
+// ParseNewOrigin is [ParseOrigin] for one that is about to be registered.
+func ParseNewOrigin(text string) (Origin, error) {
+	if secret.HasHiddenPart(text) {
+		return Origin{}, ErrHiddenPart
+	}
+	return ParseOrigin(text)
+}
+
+// ErrHiddenPart refuses an address as the queue or an audit shows it.
+var ErrHiddenPart = errors.New("a part of this address looked like a secret and was hidden: get the real address from whoever uses it, and add that")
 
 func siteOf(url string) string {
 	address, _ := card.ParseAddress(url) // the request for a bad URL fails by itself

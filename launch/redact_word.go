@@ -71,12 +71,7 @@ func hide(name, value string) string {
 	return authScheme.FindString(value) + "{" + placeholderName(name, "secret") + "}"
 }
 
-// issuerPrefixes start the tokens of well-known services.
-const issuerPrefixes = `gh[pousr]_|github_pat_|glpat-|glsa_|npm_|pypi-|hf_|xox[abeprs]-|xapp-|(?:ctx7)?sk-|[sr]k_(?:live|test)_|whsec_|` +
-	`sbp_|ntn_|secret_|lin_api_|figd_|tvly-|pplx-|fc-|napi_|sntry[su]_|dop_v1_|shpat_|ATATT|AIza|A[KS]IA|eyJ`
-
 var (
-	issuedToken = regexp.MustCompile(`^(?:` + issuerPrefixes + `)([\w.-]{8,})$`)
 	// embedded lists where a secret can stand within a word. Each expression captures
 	// a name, which may be empty, and then the value.
 	embedded = []struct {
@@ -169,11 +164,10 @@ var pathFromVariable = regexp.MustCompile(`^\$?\{[\w:-]+\}[/\\]`)
 // isIssued reports whether text is a token with an issuer's prefix, and not a name
 // such as npm_config_cache or sk-learn-server.
 func isIssued(text string) bool {
-	groups := issuedToken.FindStringSubmatch(text)
-	if groups == nil {
+	rest, ok := secret.CutIssuerPrefix(text)
+	if !ok {
 		return false
 	}
-	rest := groups[1]
 	return strings.HasPrefix(text, "ctx7sk-") || strings.HasPrefix(text, "gh") || secret.In(text) || isRandom(rest) ||
 		digits.any(rest) && len(rest) >= 16 && (capitals.any(rest) || hexDigits.all(rest))
 }

@@ -136,6 +136,9 @@ func (r *Registry) start(ctx, background context.Context, config Config) error {
 	if err := v.Sync(ctx); err != nil {
 		return err
 	}
+	if err := counter.ConcealStored(ctx); err != nil {
+		log.Warn("cannot clean the wanted addresses that an earlier release stored; those with a key are not shown", "error", err)
+	}
 	r.Accounts = account.New(db, v, gate, log)
 	if r.SignIns, err = signin.New(db, v, r.Accounts, log, signin.Config{Site: config.Issuer, OIDC: config.OIDC}); err != nil {
 		return err

@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -27,9 +29,9 @@ const (
 	askedMemory = 30 * 24 * time.Hour
 )
 
-// AddAsked adds to the counts. They must be in a fixed order, so that replicas
-// cannot deadlock.
+// AddAsked adds to the counts. It sorts them, so that replicas cannot deadlock.
 func (t *Tx) AddAsked(all []Asked, now time.Time) {
+	slices.SortFunc(all, func(a, b Asked) int { return cmp.Or(cmp.Compare(a.Org, b.Org), cmp.Compare(a.Subject, b.Subject)) })
 	for i, d := range all {
 		t.batch.Queue(`
 			INSERT INTO demand AS d (org, subject, count, last_at, unmet) VALUES ($1, $2, $3, $4, $5)
@@ -73,6 +75,24 @@ func (q Queries) AskedAbout(ctx context.Context, org string, now time.Time, subj
 	}
 	return collect(ctx, q, scanAsked, selectAsked+"AND (subject = ANY($3) OR EXISTS (SELECT FROM unnest($4::text[]) part WHERE strpos(subject, part) > 0))",
 		org, now.Add(-askedMemory), subjects, parts)
+}
+
+// AskedSubjects returns every organisation's subjects that start with a prefix.
+func (q Queries) AskedSubjects(ctx context.Context, prefix string) ([]string, error) {
+	return collect(ctx, q, func(row pgx.Row) (subject string, err error) {
+		err = row.Scan(&subject)
+		return subject, err
+	}, "SELECT DISTINCT subject FROM demand WHERE starts_with(subject, $1) ORDER BY subject", prefix)
+}
+
+// MoveAsked adds the counts of one subject to those of another, and deletes them.
+// For an empty one it only deletes them.
+func (t *Tx) MoveAsked(from, to string) {
+	t.batch.Queue(`
+		WITH old AS (DELETE FROM demand WHERE subject = $1 RETURNING *)
+		INSERT INTO demand AS d (org, subject, count, last_at, unmet, dismissed) SELECT org, $2, count, last_at, unmet, dismissed FROM old WHERE $2 <> ''
+		ON CONFLICT (org, subject) DO UPDATE
+		SET count = d.count + excluded.count, last_at = greatest(d.last_at, excluded.last_at), dismissed = d.dismissed AND excluded.dismissed`, from, to)
 }
 
 // DismissAsked keeps subjects out of the queue for as long as hosts go on asking for

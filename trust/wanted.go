@@ -3,31 +3,21 @@ package trust
 import (
 	"path"
 	"regexp"
-	"strconv"
 	"strings"
 
+	"github.com/carded-mcp/carded/internal/secret"
 	"github.com/carded-mcp/carded/launch"
 )
 
-// plainSegment matches the path segments that cannot well be a credential: a few
-// short words, or a version.
-var plainSegment = regexp.MustCompile(`^([a-z]{1,12}([-_.][a-z]{1,12})?|v\d{1,2})?$`)
-
 // Wanted says what a question was about in words that may be stored. It leaves
-// out whatever could be a credential: the query, unusual path segments, and all
-// of a command but its program or package.
+// out whatever could be a credential: a URL's user and query, the parts of its host
+// and path that look like one, and all of a command but its program or package.
 func (q Question) Wanted() Locator {
 	switch {
 	case q.isRemote():
-		segments := strings.Split(q.address.Path, "/")
-		hidden := 0
-		for i, segment := range segments {
-			if !plainSegment.MatchString(segment) {
-				hidden++
-				segments[i] = "{hidden" + strconv.Itoa(hidden) + "}"
-			}
-		}
-		return Locator{Endpoint: q.address.Site() + strings.Join(segments, "/")}
+		shown := q.address
+		shown.Host, shown.Path = secret.HideInAddress(shown.Host, shown.Path)
+		return Locator{Endpoint: shown.Site() + shown.Path}
 	case len(q.packages) > 0 && (q.launch == nil || q.Shape() != ""):
 		pkg := q.packages[0]
 		if q.launch != nil {
@@ -35,10 +25,30 @@ func (q Question) Wanted() Locator {
 		}
 		pkg.ID = pkg.Name() // qualifiers can hold a registry's URL
 		return Locator{Package: pkg.String()}
-	case q.launch != nil && plainProgram.MatchString(programOf(q.launch.Command)):
+	case q.launch != nil && isPlainProgram(programOf(q.launch.Command)):
 		return Locator{Command: programOf(q.launch.Command)}
 	}
 	return Locator{}
+}
+
+// HasHiddenPart reports whether a locator from [Question.Wanted] is not the whole of an address.
+func (l Locator) HasHiddenPart() bool { return secret.HasHiddenPart(l.Endpoint) }
+
+// Askable returns a locator from [Question.Wanted] in a form that is a valid question,
+// and is wanted as the same locator.
+func (l Locator) Askable() Locator {
+	l.Endpoint = secret.AsValidURL(l.Endpoint)
+	return l
+}
+
+// Concealed returns a wanted locator as [Question.Wanted] gives it today, whichever release
+// or person wrote it. A URL that cannot be read is left out whole.
+func (l Locator) Concealed() Locator {
+	if l.Endpoint == "" {
+		return l
+	}
+	question, _ := l.Askable().Question() // the zero question wants nothing
+	return question.Wanted()
 }
 
 // Shape returns a command that runs a package with a placeholder for each of its
@@ -51,5 +61,9 @@ func (q Question) Shape() string {
 }
 
 var plainProgram = regexp.MustCompile(`^[\w.+-]{1,64}$`)
+
+func isPlainProgram(name string) bool {
+	return plainProgram.MatchString(name) && !secret.CouldBeKey(name)
+}
 
 func programOf(argv []string) string { return path.Base(strings.ReplaceAll(argv[0], `\`, "/")) }

@@ -4,12 +4,20 @@ import (
 	"strings"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/crawler"
 	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/ingest"
+	"github.com/carded-mcp/carded/trust"
 )
 
-func addForm(r *request) error { return r.show(addPage(r, "")) }
+// addForm asks for the real address if the queue, which links here, has only a part of it.
+func addForm(r *request) error {
+	if (trust.Locator{Endpoint: r.query("target")}).HasHiddenPart() {
+		return r.show(addPage(r, crawler.ErrHiddenPart.Error()))
+	}
+	return r.show(addPage(r, ""))
+}
 
 // add takes whatever an admin would paste: a URL or domain, a package URL, or a command.
 func add(r *request) error {

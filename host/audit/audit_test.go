@@ -147,6 +147,18 @@ func TestNoSecretIsShownOrSent(t *testing.T) {
 	}
 }
 
+func TestAKeyInAHostNameStaysOnTheMachine(t *testing.T) {
+	const key = "k7q2x9f4m1z8w3b6"
+	r := registrytest.Start(t)
+	result, sent := run(t, r, audit.Options{Submit: true}, `{"url": "https://`+key+`.a.example/s3/mcp"}`, `{"url": "https://`+key+`.ngrok.app/mcp"}`)
+	if all := fmt.Sprintf("%+v\n%s", result, sent); strings.Contains(all, key) {
+		t.Errorf("the key is in:\n%s", all)
+	}
+	if queue := r.Queue(); len(queue) != 2 || queue[0].Wanted.Endpoint != "https://{hidden1}.a.example/s3/mcp" {
+		t.Errorf("the queue is %+v", queue)
+	}
+}
+
 func TestSubmit(t *testing.T) {
 	r := registrytest.Start(t)
 	result, _ := run(t, r, audit.Options{Submit: true},

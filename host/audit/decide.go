@@ -8,6 +8,7 @@ import (
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/host"
+	"github.com/carded-mcp/carded/internal/secret"
 	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/trust"
 	"github.com/carded-mcp/carded/trust/hosts"
@@ -54,7 +55,10 @@ func (a auditor) decide(ctx context.Context, t target) (j judgement, err error) 
 	j.remarks = append(j.remarks, doubts...)
 	if j.url != "" && j.Has(trust.ReasonUnknown) {
 		address, _ := card.ParseAddress(j.url) // the mirror could read it
-		j.Decision, err = a.remote.refine(ctx, address, j.Decision)
+		// The search sends the domain, which at a hosting service can be a key.
+		if shown, _ := secret.HideInAddress(address.Domain(), ""); shown == address.Domain() {
+			j.Decision, err = a.remote.refine(ctx, address, j.Decision)
+		}
 	}
 	if j.url != "" {
 		j.Reasons = withoutSecrets(j.Reasons)
@@ -76,7 +80,7 @@ func (a auditor) decideURL(t target) judgement {
 	locator.Env = strings.Join(t.env, " ")
 	j := judgement{Decision: a.mirror.Decide(locator), url: t.url}
 	if question, err := locator.Question(); err == nil {
-		j.name, j.request = question.Wanted(), question.Wanted()
+		j.name, j.request = question.Wanted(), question.Wanted().Askable()
 	}
 	if hosts.HasVariable(t.url) {
 		j.doubt(unresolved)
@@ -121,7 +125,7 @@ func describe(argv launch.Command) (j judgement) {
 	if err != nil || !isWindowsProgram(argv[0]) && (strings.ContainsAny(argv[0], "= \t\n") || strings.Contains(argv[0], "://")) {
 		return j
 	}
-	j.name, j.request, j.url = question.Wanted(), question.Wanted(), launch.Read(argv).URL
+	j.name, j.request, j.url = question.Wanted(), question.Wanted().Askable(), launch.Read(argv).URL
 	if shape := question.Shape(); shape != "" {
 		j.request = trust.Locator{Command: shape}
 	}

@@ -40,6 +40,19 @@ var (
 	uuid     = regexp.MustCompile(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 )
 
+// issuedToken has the prefixes that start the tokens of well-known services.
+var issuedToken = regexp.MustCompile(`^(?:gh[pousr]_|github_pat_|glpat-|glsa_|npm_|pypi-|hf_|xox[abeprs]-|xapp-|(?:ctx7)?sk-|[sr]k_(?:live|test)_|whsec_|` +
+	`sbp_|ntn_|secret_|lin_api_|figd_|tvly-|pplx-|fc-|napi_|sntry[su]_|dop_v1_|shpat_|ATATT|AIza|A[KS]IA|eyJ)([\w.-]{8,})$`)
+
+// CutIssuerPrefix returns what follows the prefix of a well-known service's tokens. That may
+// still be a name, as in npm_config_cache.
+func CutIssuerPrefix(text string) (rest string, found bool) {
+	if groups := issuedToken.FindStringSubmatch(text); groups != nil {
+		return groups[1], true
+	}
+	return "", false
+}
+
 func isFilledIn(text string) bool { return !placeholder.MatchString(text) }
 
 // isIssued is for text that already has a vendor's prefix and length.

@@ -15,13 +15,15 @@ import (
 // maxSubjectBytes keeps a subject within what PostgreSQL can index.
 const maxSubjectBytes = 1000
 
+const endpointPrefix = "endpoint "
+
 // SubjectOf gives something unknown a key that no server's id can have.
 func SubjectOf(locator trust.Locator) string {
 	switch {
 	case len(locator.String()) > maxSubjectBytes || failure.CheckText("", locator.String(), true) != nil:
 		return ""
 	case locator.Endpoint != "":
-		return "endpoint " + locator.Endpoint
+		return endpointPrefix + locator.Endpoint
 	case locator.Package != "":
 		return "package " + locator.Package
 	}

@@ -68,7 +68,10 @@ func (c *Counter) tally(org string, counts []store.Asked) (*Tally, error) {
 	return t, c.view.Read(now, func(s *view.State) error {
 		for _, count := range counts {
 			if locator, wasUnknown := LocatorOf(count.Subject); wasUnknown {
-				question, _ := locator.Question() // one that cannot be read stays unknown
+				if locator.Concealed() != locator {
+					continue // a replica of an earlier release stored it, with a key
+				}
+				question, _ := locator.Askable().Question() // one that cannot be read stays unknown
 				decision := s.Catalog.WithoutHold().Decide(org, question, now)
 				if decision.Has(trust.ReasonUnknown) {
 					t.addUnknown(count)

@@ -97,7 +97,7 @@ type target struct{ origin, endpoint crawler.Origin }
 // locate takes a URL with a path for the endpoint itself. At a site or a card it looks
 // for the one endpoint that the origin speaks for.
 func (k *Keeper) locate(ctx context.Context, url string) (t target, err error) {
-	if t.origin, err = crawler.ParseOrigin(url); err != nil {
+	if t.origin, err = crawler.ParseNewOrigin(url); err != nil {
 		return t, failure.BadInput(err)
 	}
 	if err := checkSecure(t.origin.Address); err != nil {

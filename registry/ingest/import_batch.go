@@ -30,7 +30,7 @@ func (b *importBatch) reject(index int, err error) {
 }
 
 func (b *importBatch) addOrigin(url string) error {
-	origin, err := crawler.ParseOrigin(url)
+	origin, err := crawler.ParseNewOrigin(url)
 	if err == nil {
 		b.origins = append(b.origins, origin)
 	}

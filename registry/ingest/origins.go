@@ -28,7 +28,7 @@ func (o *Origins) Add(ctx context.Context, actor access.Actor, owner, url string
 	if err := o.gate.Enter(actor, access.Curate, owner); err != nil {
 		return origin, err
 	}
-	parsed, err := crawler.ParseOrigin(url)
+	parsed, err := crawler.ParseNewOrigin(url)
 	if err != nil {
 		return origin, failure.BadInput(err)
 	}

@@ -66,7 +66,7 @@ func (p *Publishers) admitSubmission(actor access.Actor, client, url string) (cr
 	if err := p.throttleSubmission(actor, client); err != nil {
 		return crawler.Origin{}, err
 	}
-	origin, err := crawler.ParseOrigin(url)
+	origin, err := crawler.ParseNewOrigin(url)
 	if err != nil {
 		return origin, failure.BadInput(err)
 	}

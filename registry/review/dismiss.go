@@ -24,7 +24,7 @@ func (r *Reviewer) Dismiss(ctx context.Context, actor access.Actor, org string, 
 	if err != nil {
 		return err
 	}
-	subject := asked.SubjectOf(request.Locator)
+	subject := asked.SubjectOf(request.Locator.Concealed())
 	locator, _ := asked.LocatorOf(subject)
 	subjects := []string{subject}
 	for count := range tally.Unknown() {
@@ -36,6 +36,6 @@ func (r *Reviewer) Dismiss(ctx context.Context, actor access.Actor, org string, 
 		if err := tx.DismissAsked(ctx, org, subjects); err != nil {
 			return failure.Missing(err, "item in the queue")
 		}
-		return trail.Record(tx, r.view.Now(), actor, trail.Act{Org: org, Action: "demand.dismissed", Subject: locator.String(), Note: request.Note}, locator)
+		return trail.Record(tx, r.view.Now(), actor, trail.Act{Org: org, Action: trail.Dismissed, Subject: locator.String(), Note: request.Note}, locator)
 	})
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/jsonout"
 	"github.com/carded-mcp/carded/registry/access"
@@ -13,6 +15,7 @@ import (
 	"github.com/carded-mcp/carded/registry/internal/ids"
 	"github.com/carded-mcp/carded/registry/paging"
 	"github.com/carded-mcp/carded/store"
+	"github.com/carded-mcp/carded/trust"
 )
 
 // Act is something to record.
@@ -53,7 +56,23 @@ func (t *Trail) List(ctx context.Context, actor access.Actor, filter v1.AuditFil
 	return list, err
 }
 
+// Dismissed is the action of taking something wanted out of the queue. Its detail is a [trust.Locator].
+const Dismissed = "demand.dismissed"
+
+// concealed hides a key that an earlier release recorded with a wanted address. The trail
+// itself is never rewritten.
+func concealed(row store.AuditEntry) store.AuditEntry {
+	var wanted trust.Locator
+	if row.Action == Dismissed && json.Unmarshal(row.Detail, &wanted) == nil {
+		wanted = wanted.Concealed()
+		row.Subject = wanted.String()
+		row.Detail, _ = jsonout.Marshal(wanted) // strings always encode
+	}
+	return row
+}
+
 func entryOf(row store.AuditEntry) v1.AuditEntry {
+	row = concealed(row)
 	return v1.AuditEntry{
 		ID: row.ID, At: row.At, Org: row.Org, Actor: row.Actor, TokenID: row.TokenID,
 		Action: row.Action, Subject: row.Subject, Note: row.Note, Detail: row.Detail,

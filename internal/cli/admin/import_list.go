@@ -78,6 +78,6 @@ func checkedURL(text string) (string, error) {
 	case strings.ContainsAny(text, ` "`) || !strings.ContainsAny(text, ".:"):
 		return "", errors.New("want one URL or domain on each line")
 	}
-	origin, err := crawler.ParseOrigin(text)
+	origin, err := crawler.ParseNewOrigin(text)
 	return origin.URL, err
 }

@@ -86,7 +86,7 @@ const maxChallengeBytes = 64 << 10
 // challengePath is where the challenge waits while its proof is being published.
 // It holds the token, so it stays out of the web root.
 func (c *Submit) challengePath() (string, error) {
-	origin, err := crawler.ParseOrigin(c.Origin)
+	origin, err := crawler.ParseNewOrigin(c.Origin)
 	if err != nil {
 		return "", err
 	}

@@ -118,13 +118,16 @@ func (w *walk) rule(ctx context.Context, review v1.Review) error {
 func (w *walk) wanted(ctx context.Context, item v1.QueueItem) error {
 	locator := *item.Wanted
 	options := []option{{"dismiss", func() error { return w.dismiss(ctx, item.WantedAs()) }}}
-	if locator.Package == "" {
+	switch {
+	case locator.HasHiddenPart():
+		w.out.Wrapf("", "Hosts ask for %s, which is not listed. A part that looked like a secret is hidden, so `carded add` and `carded block` need the real address.", locator)
+	case locator.Package == "":
 		w.out.Wrapf("", "Hosts ask for %s, which is not listed. `carded add` lists a server for review.", locator)
-	} else {
+	default:
 		w.out.Wrapf("", "Hosts ask for %s, which no approval allows.", item.WantedAs())
 		options = slices.Insert(options, 0, option{"list and review", func() error { return w.list(ctx, item) }})
 	}
-	if locator.Command == "" {
+	if locator.Command == "" && !locator.HasHiddenPart() {
 		options = append(options, option{"block", func() error { return w.block(ctx, trust.Target{Endpoint: locator.Endpoint, Package: locator.Package}) }})
 	}
 	return w.choose(ctx, options...)
