@@ -97,6 +97,31 @@ func write(ctx context.Context, pool *pgxpool.Pool, do func(*Tx) error) error {
 	})
 }
 
+// TxID names a transaction, so that one whose commit got no answer can be asked about.
+type TxID string
+
+// ID returns the transaction's id.
+func (t *Tx) ID(ctx context.Context) (id TxID, err error) {
+	err = t.db.QueryRow(ctx, "SELECT pg_current_xact_id()::text").Scan(&id)
+	return id, err
+}
+
+// Committed reports whether a transaction took effect. It fails while that is still open.
+func (s *Store) Committed(ctx context.Context, id TxID) (bool, error) {
+	var status *string
+	err := s.pool.QueryRow(ctx, "SELECT pg_xact_status($1::text::xid8)", id).Scan(&status)
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == pgerrcode.InvalidParameterValue {
+		return false, nil // a crash or a failover lost all trace of it
+	}
+	if err != nil || status == nil {
+		return false, err
+	}
+	if *status == "in progress" {
+		return false, errors.New("an earlier transaction is still open")
+	}
+	return *status == "committed", nil
+}
+
 // Pgx returns the transaction, so that jobs can be queued in it.
 func (t *Tx) Pgx() pgx.Tx { return t.tx }
 

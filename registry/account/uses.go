@@ -14,12 +14,11 @@ import (
 // lastUsedStep is how exact a token's time of last use is.
 const lastUsedStep = time.Minute
 
-// lastUses holds the times of use that are not stored yet. Its zero value is ready.
+// lastUses holds the times of use that are not stored yet, one for each token. Storing
+// one twice does no harm. Its zero value is ready.
 type lastUses struct {
 	mu      sync.Mutex
 	byToken map[string]time.Time
-	// storing makes a reader wait for times that are on their way to the database.
-	storing sync.Mutex
 }
 
 func (u *lastUses) note(token *store.Token, now time.Time) {
@@ -34,28 +33,35 @@ func (u *lastUses) note(token *store.Token, now time.Time) {
 	u.byToken[token.ID] = now
 }
 
-func (u *lastUses) take() map[string]time.Time {
+func (u *lastUses) unstored() map[string]time.Time {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	taken := u.byToken
-	u.byToken = nil
-	return taken
+	return maps.Clone(u.byToken)
+}
+
+// forget drops the times that are stored, and keeps any later ones.
+func (u *lastUses) forget(stored map[string]time.Time) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	maps.DeleteFunc(u.byToken, func(id string, at time.Time) bool { return at.Equal(stored[id]) })
 }
 
 // Run stores when tokens were last used, until the context ends.
 func (a *Accounts) Run(ctx context.Context) { gather.Keep(ctx, a.log, a.storeUses) }
 
 func (a *Accounts) storeUses(ctx context.Context) error {
-	a.uses.storing.Lock()
-	defer a.uses.storing.Unlock()
-	uses := a.uses.take()
+	uses := a.uses.unstored()
 	if len(uses) == 0 {
 		return nil
 	}
-	return a.store.Write(ctx, func(tx *store.Tx) error {
+	err := a.store.Write(ctx, func(tx *store.Tx) error {
 		for _, id := range slices.Sorted(maps.Keys(uses)) {
 			tx.MarkUsed(id, uses[id])
 		}
 		return nil
 	})
+	if err == nil {
+		a.uses.forget(uses)
+	}
+	return err
 }
