@@ -10,7 +10,7 @@ services:
       dockerfile: deploy/Dockerfile
     environment:
       CARDED_PUBLIC_URL: ${CARDED_PUBLIC_URL:-http://127.0.0.1:8420}
-      # Without one, a token is made and shown once in the log.
+      # At least 16 random characters: openssl rand -hex 32. Without one, a token is made and shown once in the log.
       CARDED_OPERATOR_TOKEN: ${CARDED_OPERATOR_TOKEN:-}
     ports:
       - 127.0.0.1:8420:8420

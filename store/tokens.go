@@ -15,8 +15,10 @@ type Token struct {
 	Name string
 	Role string
 	// Org and OriginID say what the role is about, for the roles that need it.
-	Org        string
-	OriginID   string
+	Org      string
+	OriginID string
+	// ParentID is the token that was pasted to start this session, if one was.
+	ParentID   string
 	CreatedAt  time.Time
 	ExpiresAt  time.Time
 	LastUsedAt time.Time
@@ -29,11 +31,12 @@ func (t *Token) InForce(now time.Time) bool {
 }
 
 const selectTokens = `
-	SELECT id, hash, name, role, coalesce(org, ''), coalesce(origin_id, ''), created_at, expires_at, last_used_at, revoked_at FROM tokens `
+	SELECT id, hash, name, role, coalesce(org, ''), coalesce(origin_id, ''), coalesce(parent_id, ''),
+		created_at, expires_at, last_used_at, revoked_at FROM tokens `
 
 func scanToken(row pgx.Row) (t Token, err error) {
 	var hash []byte
-	err = row.Scan(&t.ID, &hash, &t.Name, &t.Role, &t.Org, &t.OriginID, &t.CreatedAt,
+	err = row.Scan(&t.ID, &hash, &t.Name, &t.Role, &t.Org, &t.OriginID, &t.ParentID, &t.CreatedAt,
 		nullableTime{&t.ExpiresAt}, nullableTime{&t.LastUsedAt}, nullableTime{&t.RevokedAt})
 	copy(t.Hash[:], hash)
 	return t, notFound(err)
@@ -44,22 +47,45 @@ func (t *Tx) LockToken(ctx context.Context, id string) (Token, error) {
 	return scanToken(t.db.QueryRow(ctx, selectTokens+"WHERE id = $1 FOR NO KEY UPDATE", id))
 }
 
-// PutToken stores a token. If its id is taken, that token gets the new hash and
-// counts as unrevoked. It reports false, and changes nothing, for a hash that is
-// already stored, so a revoked token stays revoked.
+// LockTokenByHash is [Tx.LockToken] for the token that has a hash.
+func (t *Tx) LockTokenByHash(ctx context.Context, hash [sha256.Size]byte) (Token, error) {
+	return scanToken(t.db.QueryRow(ctx, selectTokens+"WHERE hash = $1 FOR NO KEY UPDATE", hash[:]))
+}
+
+// HasToken reports whether an unrevoked token has a hash.
+func (q Queries) HasToken(ctx context.Context, hash [sha256.Size]byte) (found bool, err error) {
+	err = q.db.QueryRow(ctx, "SELECT EXISTS (SELECT FROM tokens WHERE hash = $1 AND revoked_at IS NULL)", hash[:]).Scan(&found)
+	return found, err
+}
+
+// PutToken stores a token. If its id is taken, that token gets the new hash, counts
+// as unrevoked, and loses its sessions. It reports false, and changes nothing, for a
+// hash that is already stored, so a revoked token stays revoked.
 func (t *Tx) PutToken(ctx context.Context, token Token) (bool, error) {
 	t.announce = true
 	tag, err := t.db.Exec(ctx, `
-		INSERT INTO tokens (id, hash, name, role, org, origin_id, created_at, expires_at)
-		SELECT $1, $2, $3, $4, $5, $6, $7, $8 WHERE NOT EXISTS (SELECT FROM tokens WHERE hash = $2)
+		INSERT INTO tokens (id, hash, name, role, org, origin_id, created_at, expires_at, parent_id)
+		SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9 WHERE NOT EXISTS (SELECT FROM tokens WHERE hash = $2)
 		ON CONFLICT (id) DO UPDATE SET hash = $2, revoked_at = NULL`,
-		token.ID, token.Hash[:], token.Name, token.Role, orNull(token.Org), orNull(token.OriginID), token.CreatedAt, orNull(token.ExpiresAt))
-	return tag.RowsAffected() > 0, err
+		token.ID, token.Hash[:], token.Name, token.Role, orNull(token.Org), orNull(token.OriginID), token.CreatedAt, orNull(token.ExpiresAt),
+		orNull(token.ParentID))
+	if err != nil || tag.RowsAffected() == 0 {
+		return false, err
+	}
+	t.revokeSessionsOf(token.ID, token.CreatedAt)
+	return true, nil
 }
 
-// RevokeToken ends a token.
+// RevokeToken ends a token, and the sessions that it started.
 func (t *Tx) RevokeToken(id string, at time.Time) {
 	t.change("UPDATE tokens SET revoked_at = $2 WHERE id = $1 AND revoked_at IS NULL", id, at)
+	t.revokeSessionsOf(id, at)
+}
+
+// revokeSessionsOf must follow a statement that locked the token, so that it sees a
+// session which was being started meanwhile.
+func (t *Tx) revokeSessionsOf(id string, at time.Time) {
+	t.change("UPDATE tokens SET revoked_at = $2 WHERE parent_id = $1 AND revoked_at IS NULL", id, at)
 }
 
 // MarkUsed records when a token was last used.

@@ -20,7 +20,7 @@ func home(r *request) error {
 func signInForm(r *request) error { return r.show(signInPage(r, r.query("next"), "")) }
 
 func signInWithToken(r *request) error {
-	_, err := r.sessions.SignInWithToken(r.http, r.field("token"))
+	err := r.sessions.SignInWithToken(r.http, r.field("token"))
 	if err == nil {
 		return r.http.Redirect(http.StatusSeeOther, session.LocalPath(r.field("next")))
 	}

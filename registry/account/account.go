@@ -3,6 +3,7 @@ package account
 
 import (
 	"log/slog"
+	"sync"
 
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/view"
@@ -16,6 +17,8 @@ type Accounts struct {
 	gate  *access.Gate
 	log   *slog.Logger
 	uses  lastUses
+
+	warnOfGuessable sync.Once
 }
 
 // New returns the accounts in a database.

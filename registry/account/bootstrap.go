@@ -17,6 +17,11 @@ const bootstrapTokenID = "tok_bootstrap"
 // Bootstrap sets the first operator token. Given no secret, it makes one if the
 // registry has never had a token, and returns it: it cannot be shown again.
 func (a *Accounts) Bootstrap(ctx context.Context, secret string) (made string, err error) {
+	if secret != "" {
+		if err := CheckOperatorToken(secret); err != nil {
+			return "", err
+		}
+	}
 	err = a.view.Write(ctx, func(tx *store.Tx) error {
 		if err := tx.LockInstance(ctx); err != nil {
 			return err

@@ -18,24 +18,6 @@ import (
 	"github.com/carded-mcp/carded/trust"
 )
 
-// Authenticate returns the actor that a bearer token stands for.
-func (a *Accounts) Authenticate(secret string) (actor access.Actor, err error) {
-	if secret == "" {
-		return actor, access.ErrNoToken
-	}
-	hash, now := ids.HashSecret(secret), a.view.Now()
-	err = a.view.Read(now, func(s *view.State) error {
-		token := s.TokensByHash[hash]
-		if token == nil || !token.InForce(now) {
-			return access.ErrBadToken
-		}
-		a.uses.note(token, now)
-		actor = access.Actor{Name: token.Name, TokenID: token.ID, Role: v1.Role(token.Role), Org: token.Org, OriginID: token.OriginID}
-		return nil
-	})
-	return actor, err
-}
-
 // DefaultTokenLifetime applies when a request names no expiry.
 const DefaultTokenLifetime = 365 * 24 * time.Hour
 
@@ -117,8 +99,8 @@ func (a *Accounts) Tokens(ctx context.Context, actor access.Actor, org string, e
 	return list, err
 }
 
-// RevokeToken ends a token on every replica. Any token may end itself. Revoking
-// one again changes and records nothing.
+// RevokeToken ends a token, and the sessions that it started, on every replica. Any
+// token may end itself. Revoking one again changes and records nothing.
 func (a *Accounts) RevokeToken(ctx context.Context, actor access.Actor, id, note string) (token v1.Token, err error) {
 	own := id != "" && id == actor.TokenID
 	if !own {
@@ -132,7 +114,7 @@ func (a *Accounts) RevokeToken(ctx context.Context, actor access.Actor, id, note
 	if failure.CheckText("id", id, true) != nil {
 		return v1.Token{}, failure.NoSuch("token")
 	}
-	err = a.view.Write(ctx, func(tx *store.Tx) error {
+	err = a.view.WriteUrgently(ctx, func(tx *store.Tx) error {
 		found, err := tx.LockToken(ctx, id)
 		if err != nil {
 			return failure.Missing(err, "token")

@@ -42,15 +42,14 @@ func (si *SignIns) Link(ctx context.Context) (string, error) {
 }
 
 // RedeemLink exchanges the code of a [SignIns.Link] for a session.
-// The client is the caller's network address.
-func (si *SignIns) RedeemLink(ctx context.Context, client, code string) (v1.NewToken, error) {
-	return si.redeem(ctx, client, code, noChallenge)
+func (si *SignIns) RedeemLink(ctx context.Context, browser Browser, code string) (v1.NewToken, error) {
+	return si.redeem(ctx, browser, code, noChallenge)
 }
 
 // RedeemCode exchanges the code of a [Result] for a session. It takes
 // the verifier behind the request's challenge, so the code alone is worth nothing.
 func (si *SignIns) RedeemCode(ctx context.Context, client, code, verifier string) (v1.NewToken, error) {
-	return si.redeem(ctx, client, code, oauth2.S256ChallengeFromVerifier(verifier))
+	return si.redeem(ctx, Browser{Client: client}, code, oauth2.S256ChallengeFromVerifier(verifier))
 }
 
 func (si *SignIns) addCode(tx *store.Tx, g admission, challenge string, lifetime time.Duration) string {
@@ -62,8 +61,8 @@ func (si *SignIns) addCode(tx *store.Tx, g admission, challenge string, lifetime
 	return code
 }
 
-func (si *SignIns) redeem(ctx context.Context, client, code, challenge string) (session v1.NewToken, err error) {
-	if err := failure.Throttle(si.byClient, client, si.view.Now()); err != nil {
+func (si *SignIns) redeem(ctx context.Context, browser Browser, code, challenge string) (session v1.NewToken, err error) {
+	if err := failure.Throttle(si.byClient, browser.Client, si.view.Now()); err != nil {
 		return session, err
 	}
 	err = si.view.Write(ctx, func(tx *store.Tx) error {
@@ -73,7 +72,7 @@ func (si *SignIns) redeem(ctx context.Context, client, code, challenge string) (
 		} else if err != nil {
 			return err
 		}
-		session, err = si.startSession(ctx, tx, admission{name: taken.Name, role: v1.Role(taken.Role), org: taken.Org, note: taken.Note})
+		session, err = si.startSession(ctx, tx, browser, admission{name: taken.Name, role: v1.Role(taken.Role), org: taken.Org, note: taken.Note})
 		return err
 	})
 	return session, err

@@ -16,39 +16,105 @@ import (
 // so it is also how long access can outlast a membership.
 const SessionLifetime = 12 * time.Hour
 
+// Browser is where a sign-in happens.
+type Browser struct {
+	// Client is its network address.
+	Client string
+	// Session is the secret that it holds, if any. A new session ends that one, so
+	// signing out leaves none behind.
+	Session string
+}
+
 // admission is a session that someone has earned. The note says how.
 type admission struct {
 	name      string
 	role      v1.Role
 	org, note string
+	// parent is the token that was pasted, if one was.
+	parent store.Token
 }
 
-func (si *SignIns) startSession(ctx context.Context, tx *store.Tx, g admission) (session v1.NewToken, err error) {
-	token := store.Token{ID: ids.New(ids.Session), Name: g.name, Role: string(g.role), Org: g.org, ExpiresAt: si.view.Now().Add(SessionLifetime)}
+func (si *SignIns) startSession(ctx context.Context, tx *store.Tx, browser Browser, g admission) (session v1.NewToken, err error) {
+	if err := si.end(ctx, tx, browser.Session, "Signed in again."); err != nil {
+		return session, err
+	}
+	token := store.Token{
+		ID: ids.New(ids.Session), Name: g.name, Role: string(g.role), Org: g.org, ParentID: g.parent.ID, ExpiresAt: si.view.Now().Add(SessionLifetime),
+	}
+	if !g.parent.InForce(token.ExpiresAt) {
+		token.ExpiresAt = g.parent.ExpiresAt
+	}
 	session.Secret = ids.NewSecret()
-	session.Token, err = si.accounts.Issue(ctx, tx, access.Actor{Name: g.name, TokenID: token.ID}, token, session.Secret, g.note)
+	session.Token, err = si.accounts.Issue(ctx, tx, holderOf(token), token, session.Secret, g.note)
 	return session, err
 }
 
-// ResumeSession is [account.Accounts.Authenticate] for a token that another replica may
-// have made a moment ago: a redirected browser can arrive before the news does.
+func holderOf(session store.Token) access.Actor {
+	return access.Actor{Name: session.Name, TokenID: session.ID}
+}
+
+// RedeemToken exchanges a token that someone pasted for a session, which acts as that
+// token and ends with it at the latest.
+func (si *SignIns) RedeemToken(ctx context.Context, browser Browser, secret string) (session v1.NewToken, err error) {
+	actor, err := si.withLatestTokens(ctx, secret, si.accounts.Authenticate)
+	if err != nil {
+		return session, err
+	}
+	if err := failure.Throttle(si.byClient, actor.TokenID, si.view.Now()); err != nil {
+		return session, err
+	}
+	err = si.view.Write(ctx, func(tx *store.Tx) error {
+		// Under the lock, a revocation either has happened or will find the session.
+		parent, err := tx.LockTokenByHash(ctx, ids.HashSecret(secret))
+		if errors.Is(err, store.ErrNotFound) || err == nil && !parent.InForce(si.view.Now()) {
+			return access.ErrBadToken
+		} else if err != nil {
+			return err
+		}
+		session, err = si.startSession(ctx, tx, browser, admission{
+			name: actor.Name, role: actor.Role, org: actor.Org, note: "Signed in with the token " + parent.ID + ".", parent: parent,
+		})
+		return err
+	})
+	return session, err
+}
+
+// ResumeSession returns the actor that a browser's session stands for.
 func (si *SignIns) ResumeSession(ctx context.Context, secret string) (access.Actor, error) {
-	actor, err := si.accounts.Authenticate(secret)
+	return si.withLatestTokens(ctx, secret, si.accounts.AuthenticateSession)
+}
+
+// withLatestTokens also finds a token that another replica made a moment ago: a
+// redirected browser can arrive before the news does.
+func (si *SignIns) withLatestTokens(ctx context.Context, secret string, authenticate func(string) (access.Actor, error)) (access.Actor, error) {
+	actor, err := authenticate(secret)
 	if !errors.Is(err, access.ErrBadToken) || failure.Throttle(si.catchUps, "", si.view.Now()) != nil {
 		return actor, err
 	}
 	if err := si.view.CatchUpUrgently(ctx); err != nil {
 		return access.Actor{}, err
 	}
-	return si.accounts.Authenticate(secret)
+	return authenticate(secret)
 }
 
-// EndSession revokes the actor's token if a sign-in made it. It leaves any other
-// token in force, since that has uses beyond one browser.
-func (si *SignIns) EndSession(ctx context.Context, actor access.Actor) error {
-	if !ids.Is(ids.Session, actor.TokenID) {
+// EndSession revokes a browser's session on every replica, if it has one. A token that
+// started it stays in force, since that has uses beyond one browser.
+func (si *SignIns) EndSession(ctx context.Context, secret string) error {
+	// A made-up cookie gets no urgent connection.
+	if known, err := si.store.HasToken(ctx, ids.HashSecret(secret)); err != nil || !known {
+		return err
+	}
+	return si.view.WriteUrgently(ctx, func(tx *store.Tx) error { return si.end(ctx, tx, secret, "Signed out.") })
+}
+
+// end goes by the database, since this replica may not have heard of the session yet.
+func (si *SignIns) end(ctx context.Context, tx *store.Tx, secret, note string) error {
+	session, err := tx.LockTokenByHash(ctx, ids.HashSecret(secret))
+	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
-	_, err := si.accounts.RevokeToken(ctx, actor, actor.TokenID, "Signed out.")
+	if err == nil && ids.Is(ids.Session, session.ID) && session.InForce(si.view.Now()) {
+		_, err = si.accounts.End(tx, holderOf(session), session, note)
+	}
 	return err
 }

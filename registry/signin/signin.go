@@ -1,5 +1,5 @@
-// Package signin gives people sessions: by OpenID Connect, or by the operator's
-// one-time link.
+// Package signin gives people sessions: by OpenID Connect, by the operator's
+// one-time link, or for a token.
 package signin
 
 import (
@@ -36,7 +36,7 @@ type SignIns struct {
 	// provider is nil without OIDC.
 	provider *provider
 	// byClient limits the work that a network address can cause before anyone is
-	// known, and byPerson the sessions that one subject can leave behind.
+	// known, and the sessions that a token can start. byPerson limits the sessions that one subject can leave behind.
 	byClient, byPerson *ratelimit.Limiter
 	// catchUps limits the database reads that unknown sessions cause.
 	catchUps *ratelimit.Limiter
@@ -120,8 +120,8 @@ type Result struct {
 
 // Finish completes an attempt, which any replica may have begun. A refusal
 // can quote the provider, so it must be shown as text.
-func (si *SignIns) Finish(ctx context.Context, client string, attempt Attempt, answer Answer) (result Result, err error) {
-	if err := si.admit(client); err != nil {
+func (si *SignIns) Finish(ctx context.Context, browser Browser, attempt Attempt, answer Answer) (result Result, err error) {
+	if err := si.admit(browser.Client); err != nil {
 		return result, err
 	}
 	content, err := attempt.open(answer.State)
@@ -146,7 +146,7 @@ func (si *SignIns) Finish(ctx context.Context, client string, attempt Attempt, a
 		if challenge := content.Request.Challenge; challenge != "" {
 			result.Code = si.addCode(tx, admitted, challenge, codeLifetime)
 		} else {
-			result.Session, err = si.startSession(ctx, tx, admitted)
+			result.Session, err = si.startSession(ctx, tx, browser, admitted)
 		}
 		return err
 	})

@@ -96,8 +96,7 @@ func mountConsole(router *echo.Echo, sessions *session.Sessions) {
 		return show(c, actor, err)
 	})
 	router.POST("/paste", func(c echo.Context) error {
-		actor, err := sessions.SignInWithToken(c, c.Request().Header.Get("Pasted"))
-		return show(c, actor, err)
+		return sessions.SignInWithToken(c, c.Request().Header.Get("Pasted"))
 	})
 	router.POST("/leave", sessions.SignOut)
 }

@@ -13,7 +13,7 @@ func (s *Sessions) confirmLink(c echo.Context) error {
 }
 
 func (s *Sessions) redeemLink(c echo.Context) error {
-	session, err := s.registry.SignIns.RedeemLink(c.Request().Context(), s.config.ClientOf(c), c.QueryParam("code"))
+	session, err := s.registry.SignIns.RedeemLink(c.Request().Context(), s.browser(c), c.QueryParam("code"))
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/registry/failure"
+	"github.com/carded-mcp/carded/registry/signin"
 )
 
 func (s *site) link() string {
@@ -39,7 +40,7 @@ func TestLinkWorksOnceAcrossReplicas(t *testing.T) {
 	var racers sync.WaitGroup
 	for i := range 8 {
 		racers.Go(func() {
-			if _, err := replicas[i%2].Core.SignIns.RedeemLink(t.Context(), "client", code); err != nil && failure.Explain(err).Kind != failure.Unauthenticated {
+			if _, err := replicas[i%2].Core.SignIns.RedeemLink(t.Context(), signin.Browser{Client: "client"}, code); err != nil && failure.Explain(err).Kind != failure.Unauthenticated {
 				t.Error(err)
 			}
 		})

@@ -33,7 +33,7 @@ func (s *Sessions) callback(c echo.Context) error {
 		return err // and the attempt stays: any page can send a browser here
 	}
 	s.attempt.clear(c)
-	result, err := s.registry.SignIns.Finish(c.Request().Context(), s.config.ClientOf(c), attempt, answer)
+	result, err := s.registry.SignIns.Finish(c.Request().Context(), s.browser(c), attempt, answer)
 	if request.Challenge != "" {
 		return s.answerTerminal(c, request, result.Code, err)
 	}

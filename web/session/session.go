@@ -9,6 +9,7 @@ import (
 
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/failure"
+	"github.com/carded-mcp/carded/registry/signin"
 )
 
 var (
@@ -41,31 +42,34 @@ func (s *Sessions) Actor(c echo.Context) (access.Actor, error) {
 	return s.registry.SignIns.ResumeSession(c.Request().Context(), secret)
 }
 
+func (s *Sessions) browser(c echo.Context) signin.Browser {
+	return signin.Browser{Client: s.config.ClientOf(c), Session: s.session.get(c)}
+}
+
 // SignInWithToken signs the browser in with a token that someone pasted. The
-// cookie holds that very token, so the session cannot outlast it.
-func (s *Sessions) SignInWithToken(c echo.Context, token string) (access.Actor, error) {
+// cookie holds a session of its own, and never the token.
+func (s *Sessions) SignInWithToken(c echo.Context, token string) error {
 	if err := s.checkOrigin(c); err != nil {
-		return access.Actor{}, err
+		return err
 	}
 	token = strings.TrimSpace(token)
 	if token == "" {
-		return access.Actor{}, &failure.Error{Kind: failure.Unauthenticated, Message: "the token is empty"}
+		return &failure.Error{Kind: failure.Unauthenticated, Message: "the token is empty"}
 	}
-	actor, err := s.registry.SignIns.ResumeSession(c.Request().Context(), token)
+	session, err := s.registry.SignIns.RedeemToken(c.Request().Context(), s.browser(c), token)
 	if err == nil {
-		s.session.set(c, token)
+		s.session.set(c, session.Secret)
 	}
-	return actor, err
+	return err
 }
 
 // SignOut revokes the browser's session and removes its cookie. A pasted token
 // stays in force. After an error the cookie is kept, for another try.
 func (s *Sessions) SignOut(c echo.Context) error {
-	actor, err := s.Actor(c)
-	if err == nil {
-		err = s.registry.SignIns.EndSession(c.Request().Context(), actor)
+	if err := s.checkOrigin(c); err != nil {
+		return err
 	}
-	if err != nil && failure.Explain(err).Kind != failure.Unauthenticated {
+	if err := s.registry.SignIns.EndSession(c.Request().Context(), s.session.get(c)); err != nil {
 		return err
 	}
 	s.session.clear(c)

@@ -41,7 +41,7 @@ type Config struct {
 type Sessions struct {
 	config   Config
 	registry *registry.Registry
-	// session holds a token, and attempt a sign-in under way.
+	// session holds a session's secret, and attempt a sign-in under way.
 	session, attempt cookie
 	crossOrigin      http.CrossOriginProtection
 }

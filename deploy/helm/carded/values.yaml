@@ -9,6 +9,7 @@ image:
 publicURL: ""
 
 # Required. A Secret with the keys database-url, operator-token and signing-key.pem.
+# The token needs at least 16 random characters: openssl rand -hex 32.
 # The chart makes none, so that no upgrade or uninstall can lose the signing key.
 existingSecret: ""
 

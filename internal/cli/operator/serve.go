@@ -25,6 +25,7 @@ import (
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 	"github.com/carded-mcp/carded/registry"
 	"github.com/carded-mcp/carded/registry/access"
+	"github.com/carded-mcp/carded/registry/account"
 	"github.com/carded-mcp/carded/store"
 	"github.com/carded-mcp/carded/store/embedded"
 	"github.com/carded-mcp/carded/web"
@@ -46,7 +47,7 @@ type Serve struct {
 
 	databaseFlags
 	KeyOverlap    time.Duration `default:"168h" help:"How long a new signing key is published before it takes over."`
-	OperatorToken string        `placeholder:"TOKEN" help:"The first token. Without it one is made and shown once."`
+	OperatorToken string        `placeholder:"TOKEN" help:"The first token: at least 16 characters, and random. Without it one is made and shown once."`
 	SignInLink    bool          `help:"Print a one-time link that signs the operator in, as the first start does."`
 
 	signInFlags
@@ -106,6 +107,8 @@ func (c *Serve) Validate() error {
 		return errors.New("with --tls-cert, --public-url must start with https://")
 	case c.PublicURL != nil && (c.PublicURL.Host == "" || c.PublicURL.Scheme != "https" && c.PublicURL.Scheme != "http"):
 		return errors.New("--public-url must start with https:// or http://")
+	case c.OperatorToken != "":
+		return account.CheckOperatorToken(c.OperatorToken)
 	}
 	return nil
 }
