@@ -14,7 +14,10 @@ func Diff(before, after Surface) Changes {
 	d.labels()
 	d.toolLists()
 	d.auth()
-	d.signatures()
+	d.release()
+	if !d.signerLearnt {
+		d.signatures()
+	}
 	d.gone, d.arrived = packagesOnlyIn(before, after), packagesOnlyIn(after, before)
 	d.facts()
 	return d.changes.Sorted()
@@ -65,6 +68,8 @@ type differ struct {
 	changes       Changes
 	// toolsHidden means that missing tools are unknown, not removed.
 	toolsHidden bool
+	// releaseLearnt and signerLearnt mean that the same release is only known better.
+	releaseLearnt, signerLearnt bool
 	// gone and arrived give a key for each package id that lost or gained a version.
 	gone, arrived map[string]string
 }
@@ -90,7 +95,7 @@ func (d *differ) facts() {
 		old, before = takeSubject(before, subject)
 		current, after = takeSubject(after, subject)
 		switch {
-		case subject.Kind.traits().comparedAsWhole:
+		case subject.Kind.traits().comparedAsWhole, d.releaseLearnt && slices.Contains(releaseKinds, subject.Kind):
 		case len(old) == 0:
 			d.added(current)
 		case len(current) == 0:
@@ -134,7 +139,7 @@ func (d *differ) added(forms Facts) {
 	case forms.onlyRead():
 		change.Gravity = readingTool.gravity
 	}
-	if fact.Kind.ReadByModel() || len(fact.Key) > maxQuoted || slices.ContainsFunc(forms, Fact.hasSettings) {
+	if fact.Kind.ReadByModel() || fact.Kind == KindInstallScript || len(fact.Key) > maxQuoted || slices.ContainsFunc(forms, Fact.hasSettings) {
 		change.After = forms.Text()
 	}
 	d.record(change)

@@ -10,18 +10,18 @@ func (d *differ) signatures() {
 		switch {
 		case old.Contains(signer):
 		case len(old) == 0:
-			d.note("signer.added", signer, "The card is now signed, by %s.", Quote(signer.Key))
+			d.note("signer.added", signer, "%s is now signed, by %s.", d.signed(), Quote(signer.Key))
 		case len(old.About(KindSigner, signer.Key)) > 0:
 			replaced = true
 			d.note("signer.changed", signer, "The signer %s has the same name but other numeric ids: its repository or owner was re-created.", Quote(signer.Key))
 		default:
 			replaced = true
-			d.note("signer.changed", signer, "The card is now signed by %s, where it was signed by %s.", Quote(signer.Key), Quote(old[0].Key))
+			d.note("signer.changed", signer, "%s is now signed by %s, where it was signed by %s.", d.signed(), Quote(signer.Key), Quote(old[0].Key))
 		}
 	}
 	for _, signer := range old {
 		if len(current) == 0 {
-			d.note(RuleSignatureDropped, signer, "The card was signed by %s, and is now %s.", Quote(signer.Key), d.after.Signatures.Overall().Status)
+			d.note(RuleSignatureDropped, signer, "%s was signed by %s, and is now %s.", d.signed(), Quote(signer.Key), d.after.Signatures.Overall().Status)
 		} else if !replaced && !current.Contains(signer) {
 			d.note("signer.removed", signer, "%s no longer signs the card.", Quote(signer.Key))
 		}
@@ -56,7 +56,7 @@ func (d *differ) rollback(signer Fact) {
 		first, oldFirst = last, oldLast
 	}
 	if first.Before(oldFirst) {
-		d.note("signature.rollback", signer, "The card was signed at %s, earlier than the one it replaces (%s): an old card may have been put back.",
+		d.note("signature.rollback", signer, "%s was signed at %s, earlier than the one it replaces (%s): an old one may have been put back.", d.signed(),
 			first.UTC().Format(time.RFC3339), oldFirst.UTC().Format(time.RFC3339))
 	}
 }

@@ -41,6 +41,9 @@ func ruleCases(t *testing.T) []ruleCase {
 	probed := func(before, after string, want ...string) ruleCase {
 		return between(site{answered(t, before)}, site{answered(t, after)}, want...)
 	}
+	released := func(before, after card.Release, want ...string) ruleCase {
+		return ruleCase{[]card.Surface{packaged(t, before)}, []card.Surface{packaged(t, after)}, want}
+	}
 	recreated := signature("acme", 1)
 	recreated.RepositoryID = "2"
 	const (
@@ -153,6 +156,19 @@ func ruleCases(t *testing.T) []ruleCase {
 			"unreadable.added: The server's answer to skills/list cannot be read whole, so it may hold more than we see.",
 			"unreadable.removed: The server's answer to prompts/list can be read whole again."),
 
+		released(card.Release{}, card.Release{Content: bytesOf("1"), Scripts: map[string]string{"install": "make"}, Provenance: signature("acme", 1)},
+			"release.learnt: We now know what the index says of `pkg:npm/a@1.0.0`.", "sources.changed: The package `pkg:npm/a@1.0.0` was declared, and is now signed."),
+		released(card.Release{Content: bytesOf("1")}, card.Release{Content: bytesOf("2")}, "content.changed: The release `pkg:npm/a@1.0.0` has other bytes than it had."),
+		released(card.Release{Content: bytesOf("1"), Programs: []string{"a"}, Scripts: map[string]string{"install": "make", "preinstall": "a"}},
+			card.Release{Content: bytesOf("1"), Programs: []string{"b"}, Scripts: map[string]string{"postinstall": "make", "preinstall": "b"}},
+			"install_script.added: The server gains the install script `postinstall`.", "install_script.changed: The install script `preinstall` changes its `command` from `a` to `b`.",
+			"program.added: The server gains the program `b`.",
+			"install_script.removed: The server drops the install script `install`.", "program.removed: The server drops the program `a`."),
+		released(card.Release{Content: bytesOf("1"), Dependencies: []card.Dependency{{Name: "a", Scripted: true}, {Name: "b", Range: "1"}}},
+			card.Release{Content: bytesOf("1"), Dependencies: []card.Dependency{{Name: "b", Range: "2", Scripted: true}, {Name: "c"}}},
+			"dependency_script.added: The server gains the install script of the dependency `b`.", "dependency.added: The server gains the dependency `c`.",
+			"dependency.removed: The server drops the dependency `a`.", "dependency_script.removed: The server drops the install script of the dependency `a`."),
+
 		between(site{declared(``)}, site{signed("acme", 1)}, "signer.added: The card is now signed, by `acme/sign.yml (ci)`.", nowSigned),
 		between(site{signed("acme", 1)}, site{signed("evil", 2)},
 			"signer.changed: The card is now signed by `evil/sign.yml (ci)`, where it was signed by `acme/sign.yml (ci)`."),
@@ -166,7 +182,7 @@ func ruleCases(t *testing.T) []ruleCase {
 			"sources.changed: The endpoint "+at+" was signed, and is now signed, declared.",
 			"sources.changed: The scope `a` was signed, and is now declared."),
 		between(site{signed("acme", 2)}, site{signed("acme", 1)}, "signature.rollback: The card was signed at 2026-01-01T00:00:00Z, "+
-			"earlier than the one it replaces (2026-01-02T00:00:00Z): an old card may have been put back."),
+			"earlier than the one it replaces (2026-01-02T00:00:00Z): an old one may have been put back."),
 		between(site{signed("acme", 1)}, site{signed("acme", 2)}),
 	}...)
 }

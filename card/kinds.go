@@ -26,6 +26,11 @@ const (
 	KindAppAccess           Kind = "app_access"           // an MCP App's URI, a kind of access, and to what
 	KindRedirect            Kind = "redirect"             // the canonical URL to which an endpoint sends hosts on
 	KindUnreadable          Kind = "unreadable"           // the method whose answer we could not read whole
+	KindContent             Kind = "content"              // the package URL of the release whose file has a digest
+	KindProgram             Kind = "program"              // the name of one that a release installs
+	KindInstallScript       Kind = "install_script"       // its hook, such as postinstall
+	KindDependency          Kind = "dependency"           // its name
+	KindDependencyScript    Kind = "dependency_script"    // the name of a dependency that has an install script
 	KindSigner              Kind = "signer"               // the signer's name
 	KindMajorVersion        Kind = "major_version"        // the first number of a version label
 	// KindToolList records that a whole tool list was shown, even an empty one.
@@ -131,6 +136,11 @@ var kinds = []kindTraits{
 	{kind: KindAppAccess, noun: "app access", plural: "app access"},
 	{kind: KindRedirect, noun: "redirect to", plural: "redirects"},
 	{kind: KindUnreadable, noun: "unreadable answer to", plural: "unreadable answers"},
+	{kind: KindContent, noun: "content of", plural: "contents", comparedAsWhole: true},
+	{kind: KindProgram, noun: "program"},
+	{kind: KindInstallScript, noun: "install script", editable: true},
+	{kind: KindDependency, noun: "dependency", plural: "dependencies"},
+	{kind: KindDependencyScript, noun: "install script of the dependency", plural: "install scripts of dependencies"},
 	{kind: KindSigner, noun: "signer", comparedAsWhole: true},
 	{kind: KindMajorVersion, noun: "major version", comparedAsWhole: true},
 	{kind: KindToolList, noun: "list of tools", plural: "lists of tools", unnamed: true, comparedAsWhole: true},

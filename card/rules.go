@@ -10,6 +10,7 @@ const (
 	RuleVersionChanged   Rule = "version.changed"
 	RuleVersionMajor     Rule = "version.major"
 	RuleSignatureDropped Rule = "signature.dropped"
+	RuleContentChanged   Rule = "content.changed"
 	RuleTextInvisible    Rule = "text.invisible"
 )
 
@@ -30,7 +31,7 @@ var (
 	layoutOnly  = &concern{Expands, GravityLow, "change of whitespace", "changes of whitespace", nil}
 	narrowing   = &concern{effect: Narrows, rules: []Rule{"server.removed", "auth.strengthened"}}
 	bookkeeping = &concern{effect: Neutral, rules: []Rule{
-		"name.changed", RuleVersionChanged, "transport.changed", "auth.changed", "input.added", "tools.shown", "sources.changed",
+		"name.changed", RuleVersionChanged, "transport.changed", "auth.changed", "input.added", "tools.shown", "sources.changed", "release.learnt",
 	}}
 )
 
@@ -38,13 +39,16 @@ var (
 var concerns = []*concern{
 	{Expands, GravityHigh, "hidden text", "hidden texts", []Rule{RuleTextInvisible}},
 	{Expands, GravityHigh, "signing change", "signing changes", []Rule{"signer.changed", "signer.removed", RuleSignatureDropped, "signature.rollback"}},
+	{Expands, GravityHigh, "swapped release", "swapped releases", []Rule{RuleContentChanged}},
+	{Expands, GravityHigh, "new install script", "new install scripts", []Rule{"install_script.added", "install_script.changed", "dependency_script.added"}},
 	{Expands, GravityHigh, "weaker protection", "weaker protections", []Rule{"auth.weakened", "transport.weakened", "tools.hidden", "unreadable.added"}},
 	{Expands, GravityMedium, "new scope", "new scopes", []Rule{"scope.added"}},
 	{Expands, GravityMedium, "new secret", "new secrets", []Rule{"input.secret_added"}},
 	{Expands, GravityMedium, "new address", "new addresses", []Rule{"endpoint.added", "authorization_server.added", "redirect.added"}},
 	{Expands, GravityMedium, "new access for an app", "new kinds of access for apps", []Rule{"app_access.added"}},
 	{Expands, GravityMedium, "new or changed skill", "new or changed skills", []Rule{"skill.added", "skill.changed"}},
-	{Expands, GravityMedium, "change to local code", "changes to local code", []Rule{"package.added", "package.version_changed", "package.changed", "command.added"}},
+	{Expands, GravityMedium, "new dependency", "new dependencies", []Rule{"dependency.added"}},
+	{Expands, GravityMedium, "change to local code", "changes to local code", []Rule{"package.added", "package.version_changed", "package.changed", "command.added", "program.added"}},
 	{Expands, GravityMedium, "change to instructions", "changes to instructions", []Rule{"instructions.added", "instructions.changed", "instructions.removed"}},
 	{Expands, GravityMedium, "new tool that may write", "new tools that may write", []Rule{"tool.added"}},
 	{Expands, GravityMedium, "reworded description", "reworded descriptions", []Rule{"tool.description_changed"}},

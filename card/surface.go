@@ -15,6 +15,8 @@ type Surface struct {
 	Description string     `json:"description,omitempty"`
 	Facts       Facts      `json:"facts"`
 	Signatures  Signatures `json:"signatures,omitempty"`
+	// Release is set by [Surface.WithRelease].
+	Release *Release `json:"release,omitzero"`
 	// Documents are the URLs of the documents behind the facts.
 	Documents []string `json:"documents,omitempty"`
 }
@@ -118,6 +120,8 @@ type Summary struct {
 	Redirects []string `json:"redirects,omitempty"`
 	// Unreadable are the methods whose answers we could not read whole.
 	Unreadable []string `json:"unreadable,omitempty"`
+	// Release is what an index says of the package that it runs, if one was asked.
+	Release *Release `json:"release,omitzero"`
 	// ToolsKnown is false when no source shows a whole tool list.
 	ToolsKnown bool      `json:"tools_known"`
 	Signature  Signature `json:"signature"`
@@ -139,6 +143,7 @@ func (s Surface) Summary() Summary {
 		Tools:       s.Facts.Tools(),
 		Redirects:   s.Facts.Of(KindRedirect).Keys(),
 		Unreadable:  s.Facts.Of(KindUnreadable).Keys(),
+		Release:     s.Release,
 		ToolsKnown:  len(s.Facts.Of(KindToolList)) > 0,
 		Signature:   s.Signatures.Overall(),
 	}

@@ -36,6 +36,9 @@ func (c *Catalog) MayAutoApprove(org string, s *Server, baseline *Baseline, now 
 	if c.restoreDoubts(s) != nil || !policy.TrustsSigner(s) || !s.VisibleTo(org) || s.Delisted || s.TurnedDown(org) || !s.signsEveryEndpoint() {
 		return false
 	}
+	if s.Release != nil {
+		return c.Upgrade(org, s, baseline, now).IsRipe(now)
+	}
 	if baseline == nil {
 		// A card that was copied to another site has no address of its own there.
 		if !s.SignsOwnAddress() {
@@ -73,14 +76,16 @@ func needsAPerson(change card.Change) bool {
 
 // AutoApproval returns the terms and the coverage of an automatic approval, if the
 // candidate's signer signed everything in it that is new. It keeps the terms and
-// the reported facts of the approval before.
+// the reported facts of the approval before. Call it only if [Catalog.MayAutoApprove] says so.
 func (c Candidate) AutoApproval(now time.Time) (Terms, Coverage, bool) {
 	var previous Baseline
 	if c.Baseline != nil {
 		previous = *c.Baseline
 	}
+	// [Catalog.Upgrade] has found that a release grows in nothing but its version.
+	isUpgrade := c.Server.Release != nil
 	signed := slices.DeleteFunc(slices.Clone(c.Facts), func(f card.Fact) bool { return !f.Sources.Has(card.Signed) })
-	if card.Diff(card.Surface{Facts: card.Union(c.Approved, signed)}, card.Surface{Facts: c.Facts}).Expands() {
+	if !isUpgrade && card.Diff(card.Surface{Facts: card.Union(c.Approved, signed)}, card.Surface{Facts: c.Facts}).Expands() {
 		return Terms{}, Coverage{}, false
 	}
 
@@ -99,7 +104,7 @@ func (c Candidate) AutoApproval(now time.Time) (Terms, Coverage, bool) {
 	if len(coverage.Earlier) > MaxReleases || slices.ContainsFunc(ReleasesOf(coverage.Launches), revives) {
 		return Terms{}, Coverage{}, false
 	}
-	if !previous.Coverage.admits(coverage, c.Server.Confirmed) {
+	if !isUpgrade && !previous.Coverage.admits(coverage, c.Server.Confirmed) {
 		return Terms{}, Coverage{}, false
 	}
 	return previous.Terms, coverage, true

@@ -43,6 +43,8 @@ type manifest struct {
 	signature card.Signature
 	// live are JSON members of an observation of the endpoint.
 	live string
+	// release is what an index says, if it has content.
+	release card.Release
 }
 
 // commandManifest is the card of a local server.
@@ -64,6 +66,14 @@ func (m manifest) server() card.Surface {
 	listings := must(card.Read(url, url, []byte(text))).Listings
 	if m.signature.Status != "" {
 		listings[0] = listings[0].WithSignature(m.signature)
+	}
+	if m.release.Content != nil {
+		s := card.Merge(listings)[0]
+		s.Facts = s.Facts.Of(card.KindCommand)
+		if m.live != "" {
+			s.Facts = card.Union(s.Facts, must(card.ReadObservation("", []byte("{"+m.live+"}"), card.Observed)).Facts)
+		}
+		return s.WithRelease(m.release)
 	}
 	if m.live != "" {
 		listings = append(listings, must(card.ReadObservation("", []byte(`{"endpoint":"`+endpoint+`",`+m.live+`}`), card.Observed)))

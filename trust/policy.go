@@ -25,6 +25,8 @@ type Policy struct {
 	ConsentFor Bump `json:"consent_for,omitzero"`
 	// AutoApprove selects the signers whose word is as good as an admin's.
 	AutoApprove []SignerPattern `json:"-"`
+	// MinAge is how old a release must be for that. Nil means [DefaultMinAge].
+	MinAge *Seconds `json:"-"`
 	// Rules are the policy's expressions, or nil.
 	Rules Rules `json:"-"`
 }

@@ -106,7 +106,8 @@ func (s State) Supersedes(other State) bool {
 // Equal reports whether two states say the same.
 func (s State) Equal(other State) bool {
 	return s.Digest == other.Digest && s.Description == other.Description && slices.Equal(s.Endpoints, other.Endpoints) &&
-		slices.Equal(s.Confirmed, other.Confirmed) && s.SignedIn == other.SignedIn && s.Signatures.Equal(other.Signatures) && s.ListingStatus == other.ListingStatus
+		slices.Equal(s.Confirmed, other.Confirmed) && s.SignedIn == other.SignedIn && s.Signatures.Equal(other.Signatures) && s.ListingStatus == other.ListingStatus &&
+		s.Release.Equal(other.Release)
 }
 
 // VisibleTo reports whether an organisation may know of the server.

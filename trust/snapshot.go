@@ -43,12 +43,17 @@ func (c *Catalog) Offer(snapshot *Snapshot, org string, s *Server) {
 	// Only the order of positions matters, and gaps would count others' servers.
 	listed.Position, listed.Description, listed.Baselines, listed.Rejections = int64(len(snapshot.Servers)+1), "", nil, nil
 	// Hosts judge tools by the approval. The server's own list could be of any length.
-	listed.Tools = nil
+	listed.Tools, listed.Release = nil, nil
 	if m.baseline != nil {
 		baseline := *m.baseline
 		baseline.By, baseline.Note = "", ""
 		baseline.Coverage.Packages = withoutEnded(baseline.Coverage.Packages, m, snapshot.validUntil)
 		baseline.Coverage.Commands = withoutEnded(baseline.Coverage.Commands, m, snapshot.validUntil)
+		baseline.Coverage.Earlier = slices.Clone(baseline.Coverage.Earlier)
+		for i := range baseline.Coverage.Earlier {
+			state := &baseline.Coverage.Earlier[i].State
+			state.Tools, state.Release = nil, nil
+		}
 		listed.Baselines = []Baseline{baseline}
 	}
 	if rejection := s.Rejection(org); rejection != nil {

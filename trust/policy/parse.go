@@ -54,7 +54,10 @@ func (r *reader) policy(root node) *trust.Policy {
 			p.ConsentFor = trust.Bump(r.oneOf(n, string(trust.BumpMajor), string(trust.BumpMinor), string(trust.BumpPatch), string(trust.BumpNone)))
 		},
 		"auto_approve": func(n node) {
-			r.mapping(n, fields{"signers": func(n node) { p.AutoApprove = r.signers(n, true) }})
+			r.mapping(n, fields{
+				"signers": func(n node) { p.AutoApprove = r.signers(n, true) },
+				"min_age": func(n node) { p.MinAge = new(r.duration(n, 0)) },
+			})
 		},
 		"rules": func(n node) {
 			set := new(ruleSet)
