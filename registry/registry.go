@@ -29,6 +29,7 @@ import (
 	"github.com/carded-mcp/carded/registry/hold"
 	"github.com/carded-mcp/carded/registry/ingest"
 	"github.com/carded-mcp/carded/registry/lists"
+	"github.com/carded-mcp/carded/registry/packages"
 	"github.com/carded-mcp/carded/registry/policies"
 	"github.com/carded-mcp/carded/registry/publish"
 	"github.com/carded-mcp/carded/registry/review"
@@ -80,6 +81,7 @@ type Registry struct {
 	Trail       *trail.Trail
 	Servers     *browse.Servers
 	Origins     *ingest.Origins
+	Packages    *packages.Packages
 	Publishers  *publish.Publishers
 	Decisions   *decide.Decider
 	Reviews     *review.Reviewer
@@ -152,6 +154,7 @@ func (r *Registry) start(ctx, background context.Context, config Config) error {
 	r.Origins = ingest.New(background, db, v, gate, watcher, ingest.Config{
 		Crawler: config.Crawler, Credentials: keeper, Interval: config.CrawlInterval, Jobs: jobs, Logger: log, Metrics: metrics,
 	})
+	r.Packages = packages.New(db, v, gate, watcher)
 	r.Publishers = publish.New(v, gate, r.Accounts, r.Origins, publish.Config{Site: config.Issuer, Crawler: config.Crawler, DNS: config.DNS})
 	r.Hold = hold.New(v, gate, log, metrics)
 	r.Trail = trail.New(db, gate)

@@ -14,16 +14,30 @@ import (
 func (t *Tx) AddRuling(a trust.Ruling, coverage trust.Coverage) {
 	t.change(`
 		INSERT INTO approvals (id, org, server_id, number, digest, outcome, terms, granted, approved_by, approved_at, note, release, sequence)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, next_sequence(greatest(
-			(SELECT sequence FROM servers WHERE id = $3), (SELECT max(sequence) FROM approvals WHERE server_id = $3 AND org = $2))))`,
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, `+nextRulingSequence+")",
 		a.ID, a.Org, a.ServerID, a.Number, a.Digest[:], a.Outcome, jsonOf(&a.Terms), jsonOf(&coverage), a.By, a.At, a.Note, a.Release)
 	t.forgetAsked(a.Org, a.ServerID)
 }
 
-const rulingColumns = "a.id, a.org, a.server_id, a.number, a.digest, a.outcome, a.terms, a.approved_by, a.approved_at, a.note, a.release"
+// nextRulingSequence is for a ruling of the organisation $2 on the server $3.
+const nextRulingSequence = `next_sequence(greatest(
+	(SELECT sequence FROM servers WHERE id = $3), (SELECT max(sequence) FROM approvals WHERE server_id = $3 AND org = $2)))`
+
+// CarryRuling stores an approval again, with a new id, version and coverage. Its giver, time,
+// terms and note are copied, and so is what has been announced since it was given.
+func (t *Tx) CarryRuling(fromID string, a trust.Ruling, coverage trust.Coverage) {
+	t.change(`
+		INSERT INTO approvals (id, org, server_id, number, digest, granted, carried_at, outcome, terms, approved_by, approved_at, note, sequence)
+		SELECT $1, $2, $3, $4, $5, $6, $7, outcome, terms, approved_by, approved_at, note, `+nextRulingSequence+` FROM approvals WHERE id = $8`,
+		a.ID, a.Org, a.ServerID, a.Number, a.Digest[:], jsonOf(&coverage), a.CarriedAt, fromID)
+	t.batch.Queue("INSERT INTO growths SELECT $1, change, seen_at FROM growths WHERE approval_id = $2", a.ID, fromID)
+	t.batch.Queue("INSERT INTO invalid_signatures SELECT $1, digest FROM invalid_signatures WHERE approval_id = $2", a.ID, fromID)
+}
+
+const rulingColumns = "a.id, a.org, a.server_id, a.number, a.digest, a.outcome, a.terms, a.approved_by, a.approved_at, a.note, a.release, a.carried_at"
 
 func rulingTargets(a *trust.Ruling) []any {
-	return []any{&a.ID, &a.Org, &a.ServerID, &a.Number, digestColumn{&a.Digest}, &a.Outcome, jsonOf(&a.Terms), &a.By, &a.At, &a.Note, &a.Release}
+	return []any{&a.ID, &a.Org, &a.ServerID, &a.Number, digestColumn{&a.Digest}, &a.Outcome, jsonOf(&a.Terms), &a.By, &a.At, &a.Note, &a.Release, nullableTime{&a.CarriedAt}}
 }
 
 // RulingFilter selects a page of an organisation's approvals, newest first.
@@ -44,7 +58,8 @@ func (q Queries) Rulings(ctx context.Context, f RulingFilter) ([]trust.Ruling, e
 		return a, err
 	}, `
 		SELECT `+rulingColumns+` FROM approvals a
-		WHERE org = $1 AND ($2 = '' OR server_id = $2) AND approved_at <= coalesce($3, approved_at) AND NOT ($4 AND outcome IN ('rejected', 'retired'))
+		WHERE org = $1 AND ($2 = '' OR server_id = $2) AND ($3::timestamptz IS NULL OR coalesce(carried_at, approved_at) <= $3)
+			AND NOT ($4 AND outcome IN ('rejected', 'retired'))
 			AND ($5 = '' OR position < (SELECT position FROM approvals WHERE id = $5 AND org = $1))
 		ORDER BY position DESC LIMIT $6`,
 		planEachTime, f.Org, f.ServerID, orNull(f.At), f.Binding, f.Before, f.Limit)

@@ -12,13 +12,13 @@ import (
 // selectServers looks each origin up, since a join would read them all for a few servers.
 const selectServers = `
 	SELECT s.id, s.position, coalesce(s.origin_id, ''), coalesce((SELECT url FROM origins WHERE id = s.origin_id), ''),
-		coalesce(s.source, ''), coalesce(s.owner, ''), s.version, s.state, s.seen_at, s.delisted, s.sequence, s.churn, s.outdated_at
+		coalesce(s.source, ''), coalesce(s.owner, ''), s.version, s.state, s.seen_at, s.delisted, s.sequence, s.churn, s.outdated_at, s.watch
 	FROM servers s `
 
 func scanServer(row pgx.Row) (*trust.Server, error) {
 	s := new(trust.Server)
 	err := row.Scan(&s.ID, &s.Position, &s.OriginID, &s.Origin, &s.Source, &s.Owner, &s.Number, jsonOf(&s.State), &s.SeenAt, &s.Delisted, &s.Sequence, &s.Churn,
-		nullableTime{&s.OutdatedAt})
+		nullableTime{&s.OutdatedAt}, jsonOf(&s.Watch))
 	return s, notFound(err)
 }
 
@@ -102,10 +102,10 @@ func (t *Tx) PutServer(s *trust.Server) {
 		name = []byte(s.Name)
 	}
 	t.change(`
-		INSERT INTO servers (id, origin_id, owner, version, state, seen_at, delisted, source, name) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
-		ON CONFLICT (id) DO UPDATE SET version = $4, state = $5, seen_at = $6, delisted = $7, churn = $10, outdated_at = $11,
+		INSERT INTO servers (id, origin_id, owner, version, state, seen_at, delisted, source, name, watch) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $12)
+		ON CONFLICT (id) DO UPDATE SET version = $4, state = $5, seen_at = $6, delisted = $7, churn = $10, outdated_at = $11, watch = $12,
 			sequence = next_sequence(servers.sequence)`,
-		s.ID, orNull(s.OriginID), orNull(s.Owner), s.Number, jsonOf(&s.State), s.SeenAt, s.Delisted, orNull(s.Source), name, s.Churn, orNull(s.OutdatedAt))
+		s.ID, orNull(s.OriginID), orNull(s.Owner), s.Number, jsonOf(&s.State), s.SeenAt, s.Delisted, orNull(s.Source), name, s.Churn, orNull(s.OutdatedAt), jsonOf(new(s.Watch)))
 	if len(s.Confirmed) > 0 {
 		t.change("INSERT INTO confirmed_addresses (server_id, address) SELECT $1, unnest($2::text[]) ON CONFLICT DO NOTHING", s.ID, s.Confirmed)
 	}

@@ -90,11 +90,18 @@ func write(ctx context.Context, pool *pgxpool.Pool, do func(*Tx) error) error {
 		if t.announce {
 			t.batch.Queue("NOTIFY " + changesChannel)
 		}
-		if t.batch.Len() == 0 {
-			return nil
-		}
-		return tx.SendBatch(ctx, &t.batch).Close()
+		return t.Flush(ctx)
 	})
+}
+
+// Flush sends the writes that wait for the commit, so that the transaction's own reads see them.
+func (t *Tx) Flush(ctx context.Context) error {
+	if t.batch.Len() == 0 {
+		return nil
+	}
+	batch := t.batch
+	t.batch = pgx.Batch{}
+	return t.tx.SendBatch(ctx, &batch).Close()
 }
 
 // TxID names a transaction, so that one whose commit got no answer can be asked about.

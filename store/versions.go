@@ -86,10 +86,18 @@ func (t *Tx) AddVersions(versions []NewVersion, documents map[string]card.Docume
 	return nil
 }
 
-// ThinVersion drops a version's facts and documents, unless a ruling or a revocation names it or
-// it was the server's first of its day. A later revocation still knows its digest and its launches.
-func (t *Tx) ThinVersion(serverID string, number int) {
-	t.batch.Queue("SELECT thin_version($1, $2)", serverID, number)
+// keptVersions is how many of a server's latest versions are never thinned.
+const keptVersions = 20
+
+// ThinBehind drops the facts and documents of the versions that some new ones push out of their
+// servers' latest, unless a ruling or a revocation names one or it was the server's first of its
+// day. A later revocation still knows its digest and its launches.
+func (t *Tx) ThinBehind(versions []NewVersion) {
+	for _, version := range versions {
+		if version.Number > keptVersions {
+			t.batch.Queue("SELECT thin_version($1, $2)", version.ServerID, version.Number-keptVersions)
+		}
+	}
 }
 
 // These read a version's facts, and select the versions that still have them.
@@ -110,13 +118,22 @@ func launchesOf(s card.Surface) Launches {
 
 // EverLaunched returns the launches of each of a server's versions, oldest first.
 func (q Queries) EverLaunched(ctx context.Context, serverID string) ([]Launches, error) {
-	return collect(ctx, q, func(row pgx.Row) (launches Launches, err error) {
-		var inRow *card.Surface
-		if err = row.Scan(jsonOf(&launches), jsonOf(&inRow)); inRow != nil {
-			launches = launchesOf(*inRow)
-		}
-		return launches, err
-	}, "SELECT launches, content FROM versions WHERE server_id = $1 ORDER BY number", serverID)
+	return collect(ctx, q, scanLaunches, "SELECT launches, content FROM versions WHERE server_id = $1 ORDER BY number", serverID)
+}
+
+// RuledLaunches returns the launches of each of a server's versions that was approved or rejected.
+func (q Queries) RuledLaunches(ctx context.Context, serverID string) ([]Launches, error) {
+	return collect(ctx, q, scanLaunches, `
+		SELECT launches, content FROM versions WHERE server_id = $1
+			AND number IN (SELECT number FROM approvals WHERE server_id = $1 AND outcome IN ('approved', 'rejected'))`, serverID)
+}
+
+func scanLaunches(row pgx.Row) (launches Launches, err error) {
+	var inRow *card.Surface
+	if err = row.Scan(jsonOf(&launches), jsonOf(&inRow)); inRow != nil {
+		launches = launchesOf(*inRow)
+	}
+	return launches, err
 }
 
 // Versions returns a server's versions below a number, newest first.

@@ -62,8 +62,7 @@ func (b *Baseline) NewComparison(approved, current card.Surface, s *Server) Comp
 	}
 	if len(c.Launches) > 0 {
 		approved.Signatures = b.Coverage.Signatures
-		c.Release = new(NewState(approved, approved.Summary(), nil))
-		c.Release.Description = ""
+		c.Release = new(ReleaseState(approved))
 	}
 	return c
 }

@@ -35,6 +35,8 @@ type Coverage struct {
 	Withheld Definitions `json:"withheld,omitempty"`
 	// Refused is only a rejection's: the ids of the version's facts that were new in it.
 	Refused []card.Fingerprint `json:"refused,omitempty"`
+	// KeepsRefusal marks an approval that was carried over while a later rejection stood.
+	KeepsRefusal bool `json:"keeps_refusal,omitzero"`
 	// Reported are the approved tools that hosts reported.
 	Reported []card.ToolSummary `json:"reported,omitempty"`
 	// ReportedScopes are the approved scopes that hosts reported, which a policy may forbid.

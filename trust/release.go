@@ -19,6 +19,12 @@ type Release struct {
 	State    State    `json:"state"`
 }
 
+// ReleaseState returns what a [Release] keeps of the version that was approved.
+func ReleaseState(approved card.Surface) State {
+	approved.Description = ""
+	return NewState(approved, approved.Summary(), nil)
+}
+
 // MaxReleases is how many earlier releases of one server can stay approved. Each is in
 // every host's list.
 const MaxReleases = 100

@@ -37,6 +37,9 @@ type Ruling struct {
 	By   string    `json:"approved_by,omitempty"`
 	At   time.Time `json:"approved_at"`
 	Note string    `json:"note,omitempty"`
+	// CarriedAt is when the registry carried an approval over to this version, which says more
+	// of the same release. By, At and Note are those of the approval as it was given.
+	CarriedAt time.Time `json:"carried_at,omitzero"`
 }
 
 // minRenewal is the shortest life of a renewed approval.

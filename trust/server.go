@@ -37,6 +37,8 @@ type Server struct {
 	Sequence int64 `json:"-"`
 	// Churn says which of its last crawls found a change.
 	Churn Churn `json:"-"`
+	// Watch is zero unless the server runs a package that can be followed.
+	Watch Watch `json:"-"`
 	// OutdatedAt is set by a restore that brought back facts which the server had left
 	// behind. Only seeing it after that time clears it.
 	OutdatedAt time.Time `json:"-"`
@@ -165,7 +167,7 @@ func (s *Server) AddRuling(ruling Baseline) {
 		return
 	}
 	withdrawn := ruling.Outcome == Withdrawn || slices.ContainsFunc(s.Rejections, func(r Rejection) bool { return r.Org == ruling.Org && r.Withdrawn })
-	s.Rejections = slices.DeleteFunc(s.Rejections, func(r Rejection) bool { return r.Org == ruling.Org })
+	s.Rejections = slices.DeleteFunc(s.Rejections, func(r Rejection) bool { return r.Org == ruling.Org && !ruling.Coverage.KeepsRefusal })
 	if baseline != nil && ruling.Outcome != Rejected {
 		s.Baselines = slices.DeleteFunc(s.Baselines, func(c Baseline) bool { return c.Org == ruling.Org })
 	}

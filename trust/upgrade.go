@@ -75,6 +75,8 @@ func (c *Catalog) obstacle(org string, s *Server, baseline *Baseline, now time.T
 		return "The last ruling on the server was a refusal."
 	case baseline.Expired(now):
 		return "The approval has expired."
+	case s.Watch.Swapped == s.Release.Package:
+		return "Its bytes changed after it was listed."
 	case s.Release.Deprecated != "":
 		return "It is deprecated."
 	case s.Release.PublishedAt.IsZero():

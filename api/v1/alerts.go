@@ -12,13 +12,14 @@ import (
 // The events that a webhook can take.
 const (
 	EventServerGrew       = "server.grew"
+	EventReleaseCandidate = "release.candidate"
 	EventSignatureInvalid = "signature.invalid"
 	EventRevoked          = "revocation.added"
 	EventCredentialFailed = "credential.failed"
 )
 
 // Events are all of them.
-var Events = []string{EventServerGrew, EventSignatureInvalid, EventRevoked, EventCredentialFailed}
+var Events = []string{EventServerGrew, EventSignatureInvalid, EventRevoked, EventCredentialFailed, EventReleaseCandidate}
 
 // Alert is the data of a webhook's message.
 type Alert struct {
@@ -33,6 +34,10 @@ type Alert struct {
 	MoreChanges int            `json:"more_changes,omitzero"`
 	// Flapping means that the server changes so often that only a new kind of change is announced.
 	Flapping bool `json:"flapping,omitzero"`
+
+	// Release is the package URL of a candidate, and Upgrade what the policy will do about it.
+	Release string         `json:"release,omitempty"`
+	Upgrade *trust.Upgrade `json:"upgrade,omitempty"`
 
 	Revocation *trust.Revocation `json:"revocation,omitempty"`
 
@@ -62,7 +67,7 @@ type Webhook struct {
 type WebhookRequest struct {
 	URL    string   `json:"url"`
 	Format string   `json:"format,omitempty" enum:"standard,slack" doc:"By default standard."`
-	Events []string `json:"events,omitempty" enum:"server.grew,signature.invalid,revocation.added,credential.failed" doc:"By default all."`
+	Events []string `json:"events,omitempty" enum:"server.grew,signature.invalid,revocation.added,credential.failed,release.candidate" doc:"By default all."`
 }
 
 // NewWebhook is a webhook with its signing secret, which is shown only this once.

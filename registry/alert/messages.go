@@ -2,6 +2,7 @@ package alert
 
 import (
 	"fmt"
+	"strings"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
@@ -30,6 +31,29 @@ func Growth(server *trust.Server, changes []v1.ReviewChange) v1.Alert {
 // ReportedGrowth is [Growth] for what a host saw, and no crawl.
 func ReportedGrowth(server *trust.Server, changes []v1.ReviewChange) v1.Alert {
 	return withChanges(about(server, fmt.Sprintf("A host reported more of %s than was approved, which waits for review.", card.Quote(server.Name))), changes)
+}
+
+// Candidate says that a server's package has a release that is not approved, and how it differs.
+func Candidate(server *trust.Server, upgrade trust.Upgrade, changes []v1.ReviewChange) v1.Alert {
+	return aboutCandidate(server, upgrade, changes, fmt.Sprintf("%s has a new release, %s.", card.Quote(server.Name), card.Quote(server.Version)))
+}
+
+// ProbedCandidate is [Candidate] for one whose probe has shown growth.
+func ProbedCandidate(server *trust.Server, upgrade trust.Upgrade, changes []v1.ReviewChange) v1.Alert {
+	return aboutCandidate(server, upgrade, changes, fmt.Sprintf("A probe found that the release %s of %s offers more than was approved.", card.Quote(server.Version), card.Quote(server.Name)))
+}
+
+func aboutCandidate(server *trust.Server, upgrade trust.Upgrade, changes []v1.ReviewChange, news string) v1.Alert {
+	outlook := strings.TrimSpace("It waits for review. " + upgrade.Obstacle)
+	if upgrade.Automatic {
+		outlook = "The policy can approve it from " + trust.Timestamp(upgrade.At) + "."
+		if upgrade.NeedsProbe {
+			outlook = strings.TrimSuffix(outlook, ".") + ", if a probe shows nothing new."
+		}
+	}
+	alert := about(server, news+" "+outlook)
+	alert.Release, alert.Upgrade = server.Release.Package, &upgrade
+	return withChanges(alert, changes)
 }
 
 func withChanges(alert v1.Alert, changes []v1.ReviewChange) v1.Alert {

@@ -61,18 +61,11 @@ func (r *recorder) delist(server *trust.Server) {
 	}
 }
 
-// keptVersions is how many of a server's latest versions are never thinned.
-const keptVersions = 20
-
 // finish stores the new versions with their documents, and what follows from them.
 func (r *recorder) finish(ctx context.Context, documents map[string]card.Document) error {
 	if err := r.tx.AddVersions(r.versions, documents); err != nil {
 		return err
 	}
-	for _, version := range r.versions {
-		if version.Number > keptVersions {
-			r.tx.ThinVersion(version.ServerID, version.Number-keptVersions)
-		}
-	}
+	r.tx.ThinBehind(r.versions)
 	return r.watcher.React(ctx, r.tx, r.updates)
 }

@@ -65,6 +65,9 @@ func (w *Watcher) autoApprove(ctx context.Context, tx *store.Tx, org string, can
 	}
 	signature := candidate.Server.Signature
 	note := card.Printable(strings.TrimSpace(fmt.Sprintf("Signed by %s %s", signature.Signer, signature.Ref)))
+	if release := candidate.Server.Release; release != nil {
+		note += ", for " + card.Printable(release.Package)
+	}
 	tx.ForgetReportedFacts(org, candidate.Server.ID, candidate.Facts, store.ReportPending)
 	_, err = addRuling(tx, access.Actor{Name: fmt.Sprintf("policy version %d", by.version)}, candidate.Server,
 		trust.Ruling{ID: ids.New("apr"), Org: org, Outcome: trust.Approved, Terms: terms, At: now, Note: note}, effect{coverage: coverage})
@@ -81,7 +84,8 @@ func (w *Watcher) Reconsider(ctx context.Context, org string) error {
 	var serverIDs []string
 	now := w.view.Now()
 	err := w.view.Scan(ctx, now, 0, func(s *view.State, server *trust.Server) bool {
-		if s.Catalog.MayAutoApprove(org, server, server.Baseline(org), now) {
+		// A release that is still too young needs a check for when it is not.
+		if baseline := server.Baseline(org); s.Catalog.MayAutoApprove(org, server, baseline, now) || s.Catalog.Upgrade(org, server, baseline, now).Automatic {
 			serverIDs = append(serverIDs, server.ID)
 		}
 		return len(s.Catalog.Policy(org).AutoApprove) > 0

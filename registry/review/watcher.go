@@ -77,7 +77,7 @@ func (w *Watcher) reactTo(ctx context.Context, tx *store.Tx, u Update) error {
 }
 
 func (w *Watcher) reactFor(ctx context.Context, tx *store.Tx, org string, u Update, candidate trust.Candidate, by approver) error {
-	if by.policy != nil {
+	if by.policy != nil && !w.awaitsCheck(tx, candidate) {
 		if approved, err := w.autoApprove(ctx, tx, org, candidate, by); approved || err != nil {
 			return err
 		}
@@ -89,6 +89,12 @@ func (w *Watcher) reactFor(ctx context.Context, tx *store.Tx, org string, u Upda
 		if err := w.announceInvalidSignature(ctx, tx, u.After, candidate.Baseline); err != nil {
 			return err
 		}
+	}
+	if u.After.HasCandidate(candidate.Baseline) {
+		if u.After.Digest == u.Before.Digest {
+			return nil
+		}
+		return w.announceCandidate(ctx, tx, u.After, candidate.Baseline)
 	}
 	return w.announceGrowth(ctx, tx, u.After, u.Surface.Facts, candidate.Baseline)
 }
