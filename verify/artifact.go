@@ -15,7 +15,8 @@ const DigestPrefix = "sha256:"
 // An Artifact is what a bundle should sign: a document, or only its SHA-256.
 type Artifact struct {
 	content []byte
-	sha256  []byte // set in place of content
+	sha256  []byte       // set in place of content
+	release *releaseFile // set in place of both
 }
 
 // Document returns the artifact made of exactly these bytes.

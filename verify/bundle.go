@@ -61,6 +61,9 @@ func parseBundle(data []byte, artifact Artifact) (*signedBundle, error) {
 // bind returns the requirement that b signs the artifact. The digest in it is always
 // our own; the one that the bundle states serves only to fail early.
 func bind(b *bundle.Bundle, artifact Artifact) (sigstore.ArtifactPolicyOption, error) {
+	if artifact.release != nil {
+		return artifact.release.bind(b)
+	}
 	if b.GetDsseEnvelope() != nil {
 		digest, err := artifact.digest(crypto.SHA256)
 		if err != nil {

@@ -35,6 +35,8 @@ func (e Expected) check(got card.Signer) error {
 	return nil
 }
 
+const githubIssuer = "https://token.actions.githubusercontent.com"
+
 // describe records who signed and when. A certificate's signer always has an
 // issuer and a subject; sigstore-go insists on the latter.
 func describe(result *sigstore.VerificationResult, key *publicKey) (card.Signature, error) {
@@ -57,6 +59,11 @@ func describe(result *sigstore.VerificationResult, key *publicKey) (card.Signatu
 	}
 	sig.Ref = cert.SourceRepositoryRef
 	sig.Commit = cert.SourceRepositoryDigest
+	// Certificates from before March 2023 have only extensions that are GitHub's own.
+	if sig.Repository == "" && cert.Issuer == githubIssuer && cert.GithubWorkflowRepository != "" {
+		sig.Repository, sig.Workflow = "https://github.com/"+cert.GithubWorkflowRepository, withoutRef(cert.SubjectAlternativeName)
+		sig.Ref, sig.Commit = cert.GithubWorkflowRef, cert.GithubWorkflowSHA
+	}
 	return sig, nil
 }
 

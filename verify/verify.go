@@ -87,8 +87,10 @@ func New(cfg Config) (*Verifier, error) {
 // the public root, so its end never makes a bundle Invalid. Endpoints is left
 // for the caller, who can read the document.
 func (v *Verifier) Verify(ctx context.Context, document, bundle []byte) card.Signature {
-	return v.verifyFile(ctx, Document(document), bundle, func(card.Signer) error { return nil })
+	return v.verifyFile(ctx, Document(document), bundle, anySigner)
 }
+
+func anySigner(card.Signer) error { return nil }
 
 // VerifyFrom is like Verify, but a genuine signature by anyone other than the
 // expected signer is Invalid.
@@ -120,7 +122,7 @@ func (v *Verifier) Generation(ctx context.Context) string {
 
 // rulesVersion is part of every generation. Raise it with any change to what is
 // accepted or recorded, so that results kept under the old rules lapse.
-const rulesVersion = "2"
+const rulesVersion = "3"
 
 // verifyFile returns the result on the best of a file's bundles. The others
 // cannot count against it, since whoever serves the file could leave them out.
@@ -129,6 +131,11 @@ func (v *Verifier) verifyFile(ctx context.Context, artifact Artifact, file []byt
 	if err != nil {
 		return rejected(err)
 	}
+	return v.verifyBest(ctx, artifact, bundles, accept)
+}
+
+// verifyBest needs at least one bundle.
+func (v *Verifier) verifyBest(ctx context.Context, artifact Artifact, bundles [][]byte, accept func(card.Signer) error) card.Signature {
 	var results []card.Signature
 	for _, data := range bundles {
 		sig := v.verifyBundle(ctx, artifact, data)

@@ -11,6 +11,7 @@
 //   - bounds redirects, headers and bodies, and names each failure by a [Code].
 //
 // [Client.Get] fetches a document. [Client.HTTP] carries other protocols.
+// [Client.WithNamedOrigin] makes an exception for a service that the operator named.
 package fetch
 
 import (
@@ -100,6 +101,7 @@ type Resolver interface {
 // A Client makes guarded requests and is safe for concurrent use. Its limits
 // per host hold across all its callers, so a process should have just one.
 type Client struct {
+	config         Config
 	networks       Networks
 	userAgent      string
 	timeout        time.Duration
@@ -108,17 +110,23 @@ type Client struct {
 	pool     *http.Transport
 	requests *limiter
 	streams  *limiter
+
+	// named is set by [Client.WithNamedOrigin].
+	named *namedOrigin
 }
 
 // New returns a Client with the given settings.
-func New(cfg Config) *Client {
+func New(cfg Config) *Client { return newClient(cfg, maxRequestsPerHost) }
+
+func newClient(cfg Config, requestsPerHost int) *Client {
 	d := newDialer(cfg)
 	return &Client{
+		config:         cfg,
 		networks:       cfg.Networks,
 		userAgent:      cmp.Or(cfg.UserAgent, defaultUserAgent),
 		timeout:        cmp.Or(cfg.Timeout, defaultTimeout),
 		maxStreamBytes: cmp.Or(cfg.MaxStreamBytes, defaultMaxStreamBytes),
-		requests:       newLimiter(maxRequestsPerHost),
+		requests:       newLimiter(requestsPerHost),
 		streams:        newLimiter(maxStreamsPerHost),
 		// The pool knows of no proxy: the dialer makes the tunnels, so every
 		// connection passes the same check.
@@ -129,7 +137,7 @@ func New(cfg Config) *Client {
 			HTTP2:                  &http.HTTP2Config{SendPingTimeout: pingAfter},
 			MaxResponseHeaderBytes: maxHeaderBytes,
 			MaxIdleConns:           maxIdleConns,
-			MaxIdleConnsPerHost:    maxRequestsPerHost,
+			MaxIdleConnsPerHost:    requestsPerHost,
 			IdleConnTimeout:        idleTimeout,
 		},
 	}
@@ -153,4 +161,9 @@ func (c *Client) HTTP() *http.Client {
 }
 
 // CloseIdleConnections closes the connections kept for reuse.
-func (c *Client) CloseIdleConnections() { c.pool.CloseIdleConnections() }
+func (c *Client) CloseIdleConnections() {
+	c.pool.CloseIdleConnections()
+	if c.named != nil {
+		c.named.client.CloseIdleConnections()
+	}
+}

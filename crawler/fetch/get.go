@@ -42,6 +42,12 @@ type Request struct {
 
 	// NoCache asks caches on the way to check with the origin.
 	NoCache bool
+
+	// Authorization is sent to the origin of URL, and follows no redirect away from it.
+	Authorization string
+
+	// Timeout replaces [Config.Timeout], for a document that is large.
+	Timeout time.Duration
 }
 
 // A Response is a server's answer, of any status.
@@ -75,6 +81,22 @@ type Response struct {
 
 // Get fetches a document. Any HTTP status is a Response; any error is an *Error.
 func (c *Client) Get(ctx context.Context, r Request) (Response, error) {
+	var body []byte
+	answer, err := c.Read(ctx, r, func(stream io.Reader) (err error) {
+		body, err = io.ReadAll(stream)
+		return err
+	})
+	answer.Body = body
+	if err != nil {
+		return Response{}, err
+	}
+	return answer, nil
+}
+
+// Read is like [Client.Get], but hands the body of a 200 to read in place of
+// keeping it, and returns read's error as it is. The body's own errors are of
+// type *Error. read holds one of the host's slots, so it must make no request.
+func (c *Client) Read(ctx context.Context, r Request, read func(body io.Reader) error) (Response, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
@@ -83,7 +105,7 @@ func (c *Client) Get(ctx context.Context, r Request) (Response, error) {
 		return Response{}, &Error{CodeBadURL, "the URL is malformed", err}
 	}
 	req.Header = r.header()
-	client := http.Client{Transport: &transport{client: c, timeout: c.timeout}}
+	client := http.Client{Transport: &transport{client: c, timeout: cmp.Or(r.Timeout, c.timeout)}}
 	resp, err := client.Do(req)
 	if err != nil {
 		return Response{}, ErrorOf(err)
@@ -104,11 +126,11 @@ func (c *Client) Get(ctx context.Context, r Request) (Response, error) {
 	if answer.Stream {
 		return answer, nil
 	}
-	answer.Body, err = r.readBody(resp)
+	body, err := r.boundedBody(resp)
 	if err != nil {
 		return Response{}, err
 	}
-	return answer, nil
+	return answer, read(body)
 }
 
 func (r Request) header() http.Header {
@@ -121,6 +143,9 @@ func (r Request) header() http.Header {
 	}
 	if r.NoCache {
 		h.Set("Cache-Control", "no-cache")
+	}
+	if r.Authorization != "" {
+		h.Set("Authorization", r.Authorization)
 	}
 	return h
 }
@@ -143,16 +168,27 @@ func (r Request) response(resp *http.Response) Response {
 	return answer
 }
 
-func (r Request) readBody(resp *http.Response) ([]byte, error) {
-	host, limit, body := resp.Request.URL.Hostname(), cmp.Or(r.MaxBytes, defaultMaxBytes), resp.Body
-	if r.Prefix {
-		body = io.NopCloser(io.LimitReader(body, limit))
-	} else if resp.ContentLength > limit {
+func (r Request) boundedBody(resp *http.Response) (io.Reader, error) {
+	host, limit := resp.Request.URL.Hostname(), cmp.Or(r.MaxBytes, defaultMaxBytes)
+	switch {
+	case r.Prefix:
+		return io.LimitReader(resp.Body, limit), nil
+	case resp.ContentLength > limit:
 		return nil, tooLarge(host, limit)
 	}
-	data, err := io.ReadAll(http.MaxBytesReader(nil, body, limit))
-	if err != nil {
-		return nil, classify(host, err)
+	return classified{http.MaxBytesReader(nil, resp.Body, limit), host}, nil
+}
+
+// classified is a body whose failures are of type *Error.
+type classified struct {
+	io.Reader
+	host string
+}
+
+func (c classified) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	if err != nil && err != io.EOF { //nolint:errorlint // an *Error may wrap an early io.EOF
+		err = classify(c.host, err)
 	}
-	return data, nil
+	return n, err
 }

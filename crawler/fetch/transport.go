@@ -32,7 +32,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 
 	out := req.WithContext(ctx)
 	out.Header = header
-	resp, err := t.client.pool.RoundTrip(out)
+	resp, err := t.client.route(dest).pool.RoundTrip(out)
 	if err != nil {
 		defer finish()
 		return nil, failure(ctx, dest, err)
@@ -55,7 +55,7 @@ func (t *transport) vet(req *http.Request) (target, http.Header, error) {
 	if err != nil {
 		return target{}, nil, err
 	}
-	if err := dest.check(t.client.networks); err != nil {
+	if err := dest.check(t.client.route(dest).networks); err != nil {
 		return target{}, nil, err
 	}
 	header, err := hopHeader(req, dest)
@@ -70,7 +70,7 @@ func (t *transport) vet(req *http.Request) (target, http.Header, error) {
 // until finish is called or the returned context ends, whichever is first.
 func (t *transport) begin(req *http.Request, dest target) (ctx context.Context, finish func(), err error) {
 	ctx = req.Context()
-	release, err := t.acquire(req, dest.hostPort())
+	release, err := t.client.route(dest).acquire(req, dest.hostPort())
 	if err != nil {
 		if isTimeout(err) {
 			return nil, nil, &Error{CodeTimeout, "time ran out while waiting behind other requests to " + dest.host, err}
@@ -93,15 +93,15 @@ func (t *transport) begin(req *http.Request, dest target) (ctx context.Context, 
 
 // acquire takes the slots that req needs. A stream waits for its stream slot
 // first, so that it blocks no other request meanwhile.
-func (t *transport) acquire(req *http.Request, host string) (release func(), err error) {
+func (c *Client) acquire(req *http.Request, host string) (release func(), err error) {
 	if req.Method != http.MethodGet || !strings.Contains(req.Header.Get("Accept"), "text/event-stream") {
-		return t.client.requests.acquire(req.Context(), host)
+		return c.requests.acquire(req.Context(), host)
 	}
-	releaseStream, err := t.client.streams.acquire(req.Context(), host)
+	releaseStream, err := c.streams.acquire(req.Context(), host)
 	if err != nil {
 		return nil, err
 	}
-	releaseRequest, err := t.client.requests.acquire(req.Context(), host)
+	releaseRequest, err := c.requests.acquire(req.Context(), host)
 	if err != nil {
 		releaseStream()
 		return nil, err

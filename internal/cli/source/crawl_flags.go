@@ -19,20 +19,30 @@ type CrawlFlags struct {
 	TrustedKey    []string       `placeholder:"FILE" help:"A PEM public key whose signatures can be checked. Repeatable."`
 }
 
-// Crawler returns a crawler of the web. With offline, or with only loopback to
-// reach, the public Sigstore root comes from the cache alone.
-func (f *CrawlFlags) Crawler(cache string, offline bool, log *slog.Logger) (crawler.Crawler, error) {
+// Clients returns the guarded client and the verifier, which a process should have one
+// of. With offline, or with only loopback to reach, the public Sigstore root comes from
+// the cache alone.
+func (f *CrawlFlags) Clients(cache string, offline bool, log *slog.Logger) (*fetch.Client, *verify.Verifier, error) {
 	authorities, err := fetch.LoadRootCAs(f.CAFile)
 	if err != nil {
-		return crawler.Crawler{}, err
+		return nil, nil, err
 	}
 	verifier, err := verify.New(verify.Config{
 		RootFiles: f.TrustedRoot, KeyFiles: f.TrustedKey, CacheDir: cache, Offline: offline || f.CrawlNetworks.LoopbackOnly(), Logger: log,
 	})
 	if err != nil {
+		return nil, nil, err
+	}
+	return fetch.New(fetch.Config{Networks: f.CrawlNetworks, RootCAs: authorities}), verifier, nil
+}
+
+// Crawler returns a crawler of the web, made of [CrawlFlags.Clients].
+func (f *CrawlFlags) Crawler(cache string, offline bool, log *slog.Logger) (crawler.Crawler, error) {
+	web, verifier, err := f.Clients(cache, offline, log)
+	if err != nil {
 		return crawler.Crawler{}, err
 	}
-	return crawler.New(fetch.New(fetch.Config{Networks: f.CrawlNetworks, RootCAs: authorities}), verifier), nil
+	return crawler.New(web, verifier), nil
 }
 
 // Resolver is nil when only loopback may be reached, for then no name is looked up.

@@ -1,116 +1,141 @@
-// Package npmtest serves packages that are installed already as an npm index on loopback.
+// Package npmtest has npm indexes on loopback: an [Index] that a test publishes to,
+// and [Serve] for packages that are installed already.
 package npmtest
 
 import (
-	"archive/tar"
-	"compress/gzip"
-	"io/fs"
-	"maps"
+	"cmp"
+	"crypto/sha512"
+	"encoding/base64"
+	"fmt"
 	"net/http"
-	"net/http/httptest"
-	"os"
 	"path"
-	"path/filepath"
-	"slices"
-	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/carded-mcp/carded/launch"
+	"github.com/carded-mcp/carded/test/testkit/indextest"
 )
 
-// release is a package.json, with the address of its tarball.
-type release struct {
-	Name    string `json:"name"`
-	Version string `json:"version"`
-	Dist    struct {
-		Tarball string `json:"tarball"`
-	} `json:"dist"`
-	Rest jsontext.Value `json:",embed"` //nolint:staticcheck // it does not know this option
+// AttestationsPath starts the path of every release's attestations.
+const AttestationsPath = "/-/npm/v1/attestations/"
+
+// An Index is an npm index that the real npm can install from. It is safe for concurrent use.
+type Index struct {
+	*indextest.Front
+
+	mu       sync.Mutex
+	packages map[string]*document
+	// files are archives and attestations, by path.
+	files map[string][]byte
 }
 
-type packument struct {
-	Name     string             `json:"name"`
-	Tags     map[string]string  `json:"dist-tags"`
-	Versions map[string]release `json:"versions"`
+// A document is what the index says of a package.
+type document struct {
+	Name     string               `json:"name"`
+	Tags     map[string]string    `json:"dist-tags"`
+	Versions map[string]*manifest `json:"versions"`
+	Time     map[string]time.Time `json:"time"`
 }
 
-// Serve returns the URL of an index that has every package below a node_modules folder,
-// under its own name. The newest release of each is its latest. It withholds those
-// whose name@version starts with one of the prefixes.
-func Serve(t *testing.T, modules string, withheld ...string) string {
-	t.Helper()
-	mux := http.NewServeMux()
-	server := httptest.NewServer(mux)
-	t.Cleanup(server.Close)
+// New returns an empty index that stops with the test.
+func New(t testing.TB) *Index {
+	x := Start()
+	t.Cleanup(x.Close)
+	return x
+}
 
-	releases := map[string]map[string]release{}
-	for _, dir := range installed(modules) {
-		var r release
-		text, err := os.ReadFile(filepath.Join(dir, "package.json"))
-		if err != nil || json.Unmarshal(text, &r) != nil || releases[r.Name][r.Version].Name != "" {
-			continue
-		}
-		if slices.ContainsFunc(withheld, func(prefix string) bool { return strings.HasPrefix(r.Name+"@"+r.Version, prefix) }) {
-			continue
-		}
-		tarball := "/" + r.Name + "/-/" + path.Base(r.Name) + "-" + r.Version + ".tgz"
-		r.Dist.Tarball = server.URL + tarball
-		mux.HandleFunc(tarball, func(w http.ResponseWriter, _ *http.Request) {
-			if err := pack(w, dir); err != nil {
-				t.Logf("packing %s: %v", dir, err)
-			}
-		})
-		if releases[r.Name] == nil {
-			releases[r.Name] = map[string]release{}
-		}
-		releases[r.Name][r.Version] = r
+// Start returns an empty index, which the caller must close.
+func Start() *Index {
+	x := &Index{packages: map[string]*document{}, files: map[string][]byte{}}
+	x.Front = indextest.Listen(http.HandlerFunc(x.serve))
+	return x
+}
+
+// Setting is the value of --package-index for this index.
+func (x *Index) Setting() string { return "npm=" + x.URL }
+
+// Publish adds a release, and returns its digest as "sha512:HEX". Publishing a version
+// again swaps its bytes, and moves no tag unless the release names one.
+func (x *Index) Publish(r Release) (digest string) {
+	at := cmp.Or(r.At, time.Now()).UTC()
+	archive := r.archive()
+	sum := sha512.Sum512(archive)
+	digest = fmt.Sprintf("sha512:%x", sum)
+	archivePath, attestationsPath := "/"+r.Name+"/-/"+path.Base(r.Name)+"-"+r.Version+".tgz", AttestationsPath+r.Name+"@"+r.Version
+
+	m := r.manifest()
+	m.Deprecated = r.Deprecated
+	m.HasInstallScript = r.Scripts["preinstall"]+r.Scripts["install"]+r.Scripts["postinstall"] != ""
+	m.Dist = dist{Tarball: x.URL + archivePath, Integrity: "sha512-" + base64.StdEncoding.EncodeToString(sum[:])}
+	attestations := r.attestations(x.Sigstore, digest, at)
+	if attestations != nil {
+		// As from a mirror, the URL has a host that is not the index's.
+		m.Dist.Attestations.URL = "https://upstream.invalid" + attestationsPath
 	}
-	mux.HandleFunc("/{name}", func(w http.ResponseWriter, r *http.Request) {
-		name := r.PathValue("name")
-		if releases[name] == nil {
-			http.NotFound(w, r)
-			return
-		}
-		latest := slices.MaxFunc(slices.Collect(maps.Keys(releases[name])), func(a, b string) int {
-			return launch.Compare(launch.Package{ID: "pkg:npm/p", Version: a}, launch.Package{ID: "pkg:npm/p", Version: b})
-		})
-		_ = json.MarshalWrite(w, packument{name, map[string]string{"latest": latest}, releases[name]}) // npm reports a cut answer
-	})
-	return server.URL
-}
-
-func installed(modules string) (dirs []string) {
-	for _, pattern := range []string{"[^@.]*", "@*/*"} {
-		found, _ := filepath.Glob(filepath.Join(modules, pattern)) // the patterns are well formed
-		for _, dir := range found {
-			dirs = slices.Concat(dirs, []string{dir}, installed(filepath.Join(dir, "node_modules")))
+	if r.Listed != "" {
+		if err := json.Unmarshal([]byte(r.Listed), m); err != nil {
+			panic(err)
 		}
 	}
-	return dirs
+
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	doc := x.packages[r.Name]
+	if doc == nil {
+		doc = &document{r.Name, map[string]string{}, map[string]*manifest{}, map[string]time.Time{}}
+		x.packages[r.Name] = doc
+	}
+	if doc.Versions[r.Version] == nil || r.Tag != "" {
+		doc.Tags[cmp.Or(r.Tag, "latest")] = r.Version
+	}
+	doc.Versions[r.Version], doc.Time[r.Version] = m, at
+	x.files[archivePath], x.files[attestationsPath] = archive, attestations
+	return digest
 }
 
-// pack writes a package's tarball, which holds none of its dependencies.
-func pack(w http.ResponseWriter, dir string) error {
-	zipped, _ := gzip.NewWriterLevel(w, gzip.NoCompression) // the level is valid
-	defer zipped.Close()
-	archive := tar.NewWriter(zipped)
-	defer archive.Close()
-	files := os.DirFS(dir)
-	return fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() || strings.HasPrefix(name, "node_modules/") {
-			return err
-		}
-		content, err := fs.ReadFile(files, name)
-		if err != nil {
-			return err
-		}
-		if err := archive.WriteHeader(&tar.Header{Name: "package/" + name, Mode: 0o755, Size: int64(len(content))}); err != nil {
-			return err
-		}
-		_, err = archive.Write(content)
-		return err
-	})
+// Tag points a tag, such as latest, at a version.
+func (x *Index) Tag(name, tag, version string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.packages[name].Tags[tag] = version
+}
+
+// Deprecate gives a published version a message, or with an empty one takes it back.
+func (x *Index) Deprecate(name, version, message string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.packages[name].Versions[version].Deprecated = message
+}
+
+// Unpublish removes a version, and the package with its last one. It moves no tag.
+func (x *Index) Unpublish(name, version string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	delete(x.packages[name].Versions, version)
+	if len(x.packages[name].Versions) == 0 {
+		delete(x.packages, name)
+	}
+}
+
+func (x *Index) serve(w http.ResponseWriter, r *http.Request) {
+	if content, contentType := x.find(r.URL.Path); content != nil {
+		indextest.Serve(w, r, contentType, content)
+		return
+	}
+	http.NotFound(w, r)
+}
+
+func (x *Index) find(path string) (content []byte, contentType string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if doc := x.packages[path[1:]]; doc != nil {
+		return encode(doc), "application/json"
+	}
+	return x.files[path], "application/octet-stream"
+}
+
+func encode[T any](value T) []byte {
+	return indextest.Must(json.Marshal(value, json.Deterministic(true)))
 }

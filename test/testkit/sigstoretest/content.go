@@ -67,7 +67,11 @@ func attestAll(documents [][]byte, signer *credential) (*signed, error) {
 	for i, document := range documents {
 		subjects = append(subjects, fmt.Sprintf(inTotoSubject, i, sha256.Sum256(document)))
 	}
-	statement := fmt.Appendf(nil, inTotoStatement, strings.Join(subjects, ","))
+	return envelop(fmt.Appendf(nil, inTotoStatement, strings.Join(subjects, ",")), signer)
+}
+
+// envelop signs an in-toto statement.
+func envelop(statement []byte, signer *credential) (*signed, error) {
 	signature, err := signer.key.sign(fmt.Appendf(nil, "DSSEv1 %d %s %d %s",
 		len(inTotoPayloadType), inTotoPayloadType, len(statement), statement))
 	if err != nil {

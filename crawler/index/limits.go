@@ -1,0 +1,58 @@
+package index
+
+import (
+	"time"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// docs/operators/limits.md states these.
+const (
+	// maxDocumentBytes bounds a package's document, which is streamed.
+	maxDocumentBytes = 64 << 20
+	// maxValueBytes bounds what is held at once: one value of a document, or one file of an archive.
+	maxValueBytes = 4 << 20
+	// maxListed bounds a package's versions, tags or files.
+	maxListed = 50_000
+	// maxVersionBytes is npm's own limit on a version, and serves for tags and files' names.
+	maxVersionBytes = 256
+	// maxNoticeBytes is how much of a deprecation is kept.
+	maxNoticeBytes = 300
+
+	maxArchiveBytes  = 256 << 20
+	maxUnpackedBytes = 1 << 30
+	maxEntries       = 200_000
+
+	// maxFacts bounds each of a release's files, programs, scripts and dependencies.
+	maxFacts = 1000
+	// maxFactBytes bounds their text together.
+	maxFactBytes = 1 << 20
+
+	documentTimeout = time.Minute
+	archiveTimeout  = 2 * time.Minute
+
+	// parallelRequests is how many one release may have in flight.
+	parallelRequests = 6
+)
+
+// checkSize refuses a release that is too large to keep. Cutting it short could hide a script.
+func checkSize(r card.Release) error {
+	size := 0
+	for _, program := range r.Programs {
+		size += len(program)
+	}
+	for hook, command := range r.Scripts {
+		size += len(hook) + len(command)
+	}
+	for _, dependency := range r.Dependencies {
+		size += len(dependency.Name) + len(dependency.Range)
+	}
+	if size > maxFactBytes || max(len(r.Programs), len(r.Scripts), len(r.Dependencies)) > maxFacts {
+		return tooManyFacts()
+	}
+	return nil
+}
+
+func tooManyFacts() *Error {
+	return problemf(card.ProblemTooLarge, "the release has more than %d files, programs, install scripts or dependencies, or over %d bytes of them", maxFacts, maxFactBytes)
+}

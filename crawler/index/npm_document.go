@@ -1,0 +1,110 @@
+package index
+
+import (
+	"cmp"
+	"io"
+	"strings"
+	"time"
+
+	"deps.dev/util/semver"
+
+	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
+)
+
+// An npmDocument is the little that is kept of a package's document.
+type npmDocument struct {
+	Memory
+	tags map[string]string
+	// scripted has the versions that have an install script.
+	scripted map[string]bool
+	// kept is the manifest of keptVersion.
+	kept        npmManifest
+	keptVersion string
+}
+
+// readNPMDocument keeps the manifest of the version of pkg, if there is one.
+func readNPMDocument(body io.Reader, pkg launch.Package) (npmDocument, error) {
+	doc := npmDocument{tags: map[string]string{}, scripted: map[string]bool{}}
+	versions, times := map[string]Version{}, map[string]time.Time{}
+	isDocument := false
+	readVersion := func(s *stream, version string) error {
+		m, err := decode[npmManifest](s)
+		if err != nil || !at(pkg, version).Pinned() {
+			return err
+		}
+		versions[version] = Version{Version: version, Content: m.Dist.value.content(), Deprecated: m.deprecation(), Attested: m.Dist.value.Attestations.value.URL.value != ""}
+		doc.scripted[version] = m.HasInstallScript.value || len(m.installScripts(m.Gypfile.value != nil && *m.Gypfile.value)) > 0
+		if version == pkg.Version {
+			doc.kept, doc.keptVersion = m, version
+		}
+		return nil
+	}
+	readTag := func(s *stream, tag string) error {
+		version, err := decode[string](s)
+		if len(version) <= maxVersionBytes {
+			doc.tags[tag] = version
+		}
+		return err
+	}
+	readTime := func(s *stream, version string) (err error) {
+		isDocument = isDocument || version == "unpublished"
+		times[version], err = decode[time.Time](s)
+		return err
+	}
+	sections := map[string]func(*stream, string) error{"versions": readVersion, "dist-tags": readTag, "time": readTime}
+
+	err := readObject(body, "the document of "+card.Quote(pkg.IndexName()), func(s *stream, name string) error {
+		read := sections[name]
+		if read == nil || s.PeekKind() != '{' {
+			return s.SkipValue()
+		}
+		delete(sections, name) // or a repeated section would pass the limit on its size
+		isDocument = isDocument || name == "versions"
+		return s.object(func(key string) error {
+			if len(key) > maxVersionBytes {
+				return s.SkipValue()
+			}
+			return read(s, key)
+		})
+	})
+	switch {
+	case err != nil:
+		return npmDocument{}, err
+	case !isDocument:
+		return npmDocument{}, problemf(ProblemBadDocument, "the answer for %s is not an npm package's document", card.Quote(pkg.IndexName()))
+	}
+	for _, v := range versions {
+		v.PublishedAt = times[v.Version].UTC()
+		doc.Versions = append(doc.Versions, v)
+	}
+	doc.sort()
+	return doc, nil
+}
+
+// resolve returns the version that npm would install for a version, tag or range, or "".
+// In a range it prefers latest, and then what is not deprecated.
+func (d npmDocument) resolve(pkg launch.Package) string {
+	wanted := strings.TrimSpace(pkg.Version)
+	if tagged, ok := d.tags[cmp.Or(wanted, "latest")]; ok && !pkg.Pinned() {
+		if listed, ok := d.Find(at(pkg, tagged)); ok {
+			return listed.Version
+		}
+	}
+	if pkg.Pinned() {
+		listed, _ := d.Find(pkg)
+		return listed.Version
+	}
+	if wanted == "" || wanted == "latest" {
+		wanted = "*"
+	}
+	allowed, err := semver.NPM.ParseConstraint(wanted)
+	if err != nil {
+		return ""
+	}
+	fits := func(v Version) bool { return allowed.Match(v.Version) }
+	if latest, ok := d.Find(at(pkg, d.tags["latest"])); ok && latest.Deprecated == "" && (wanted == "*" || fits(latest)) {
+		return latest.Version
+	}
+	return cmp.Or(highest(pkg, d.Versions, func(v Version) bool { return v.Deprecated == "" && fits(v) }), highest(pkg, d.Versions, fits))
+}
