@@ -78,6 +78,16 @@ func (l *Launch) settings(yield func(setting) bool) {
 	}
 }
 
+// Settings returns each variable that the command sets, as NAME=value, or as NAME alone
+// where a container inherits the value. A later one overrides an earlier.
+func (l *Launch) Settings() []string {
+	var all []string
+	for s := range l.settings {
+		all = append(all, s.text)
+	}
+	return all
+}
+
 // Assignments returns the NAME=value of the wrappers that [Launch.Direct] takes
 // off. A later one overrides an earlier.
 func (l *Launch) Assignments() []string {

@@ -12,6 +12,12 @@ func PlaceholdersIn(word string) (names []string, repeats bool) {
 	return t.names(), t.repeats
 }
 
+// FillPlaceholders returns a word of a shown command with a value for each placeholder.
+func FillPlaceholders(word string, value func(name string) string) string {
+	t := shownArgument(word)
+	return t.fill(value)
+}
+
 // UsualOptions returns the words that say the launch when they stand in [CommandFor]
 // its package, just before the package. It is false if no words do, as for another
 // program from the package or a variable that a wrapper sets.

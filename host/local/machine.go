@@ -81,6 +81,12 @@ func find(program string, folders []string) (path string, ok bool) {
 	return "", false
 }
 
+// SearchPath returns the folders on the machine's PATH that no project fills.
+func (m Machine) SearchPath() []string { return m.searchPath(m.Environ) }
+
+// Find returns the path of a program in [Machine.SearchPath].
+func (m Machine) Find(program string) (path string, ok bool) { return find(program, m.SearchPath()) }
+
 // searchPath returns the folders on an environment's PATH that no project fills.
 func (m Machine) searchPath(environ []string) []string {
 	return slices.DeleteFunc(pathOf(environ), m.isProjectFolder)

@@ -45,11 +45,22 @@ func DialProcess(p Process) Dialer {
 	}
 }
 
+// StartCommand is [DialProcess] for a caller that prepares and watches the process
+// itself. All that is read of the server's standard output is copied to tap.
+func StartCommand(lifetime context.Context, command *exec.Cmd, tap io.Writer) (Conn, error) {
+	return startTapped(lifetime, command, exitPatience, tap)
+}
+
 // isSetting reports whether a variable is one of our own. With our token a server could approve itself.
 func isSetting(pair string) bool { return strings.HasPrefix(strings.ToUpper(pair), "CARDED_") }
 
 // startChild is how every local server is run.
 func startChild(lifetime context.Context, command *exec.Cmd, patience time.Duration) (Conn, error) {
+	return startTapped(lifetime, command, patience, io.Discard)
+}
+
+// startTapped also copies to tap all that is read of the server's standard output.
+func startTapped(lifetime context.Context, command *exec.Cmd, patience time.Duration, tap io.Writer) (Conn, error) {
 	command.Env = append([]string{}, slices.DeleteFunc(command.Environ(), isSetting)...)
 	command.WaitDelay = cmp.Or(command.WaitDelay, exitPatience)
 	leadGroup(command)
@@ -64,7 +75,7 @@ func startChild(lifetime context.Context, command *exec.Cmd, patience time.Durat
 	if err := command.Start(); err != nil {
 		return nil, err
 	}
-	c := &child{lines: NewLines(output, input), input: input, command: command}
+	c := &child{lines: NewLines(io.TeeReader(output, tap), input), input: input, command: command}
 	c.stop = sync.OnceValue(func() error { return c.escalate(lifetime, patience) })
 	context.AfterFunc(lifetime, func() {
 		input.Close()

@@ -66,12 +66,18 @@ func ObserveCommand(ctx context.Context, argv []string, stderr io.Writer) (card.
 // [*ListError] the observation holds a part of that. The server is started anew for each
 // session, and its Stderr is heard only until the first that works has ended.
 func ObserveProcess(ctx context.Context, server Process) (card.Observation, error) {
-	p := newProbe(func(further bool) Dialer {
+	return ObserveLocal(ctx, func(further bool) Dialer {
 		if further {
 			server.Stderr = nil
 		}
 		return DialProcess(server)
 	})
+}
+
+// ObserveLocal is [ObserveProcess] for a caller that starts the server itself. The dialer
+// is told whether the server has greeted us before.
+func ObserveLocal(ctx context.Context, dialer func(further bool) Dialer) (card.Observation, error) {
+	p := newProbe(dialer)
 	// Older servers crash or fall silent on a method that they do not know, so
 	// server/discover comes last, and never to a program that did not answer at all.
 	p.run(ctx, manner{method: MethodInitialize})
