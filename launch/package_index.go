@@ -24,7 +24,7 @@ func (p Package) IsDigest() bool { return isDigest(p.Version) }
 var (
 	// Each captures a name and a version.
 	wheelFile = regexp.MustCompile(`^([^-]+)-([^-]+)(?:-[^-]+){3,4}\.whl$`)
-	sdistFile = regexp.MustCompile(`^(.+)-([^-]+)\.(?:tar\.gz|tgz|tar\.bz2|tar\.xz|tar|zip)$`)
+	sdistFile = regexp.MustCompile(`^(.+)-([^-]+)\.(?:tar(?:\.(?:gz|bz2|xz|lz|lzma))?|t[gbxl]z|zip)$`)
 )
 
 // VersionOfFile returns the version in the name of a wheel or a source archive. It is

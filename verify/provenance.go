@@ -38,6 +38,8 @@ func (v *Verifier) verifyProvenance(ctx context.Context, release launch.Package,
 	switch {
 	case !ok:
 		return rejected(errors.New("only npm packages, PyPI packages and images have provenance"))
+	case format.isOtherKind(attestations): // such as a list of an image's parts, which is large
+		return card.Signature{Status: card.Unsigned}
 	case len(attestations) > MaxBundleSize:
 		return rejected(fmt.Errorf("the provenance is larger than %d bytes", MaxBundleSize))
 	}

@@ -149,6 +149,15 @@ func (v *Verifier) verifyBest(ctx context.Context, artifact Artifact, bundles []
 	return slices.MaxFunc(results, compareResults)
 }
 
+// Better returns the one of two results on the same artifact that counts, as among the
+// bundles of one file. Unsigned is the worst.
+func Better(a, b card.Signature) card.Signature {
+	if compareResults(a, b) < 0 {
+		return b
+	}
+	return a
+}
+
 // compareResults orders results from worst to best. Valid ones go by time and
 // then by subject, so the order of a file's lines does not choose the signer.
 func compareResults(a, b card.Signature) int {

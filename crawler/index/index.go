@@ -43,6 +43,10 @@ func New(settings []Setting, web *fetch.Client, verifier *verify.Verifier) (*Ind
 		switch s.Type {
 		case NPM:
 			x.readers[s.key()] = npm{from}
+		case PyPI:
+			x.readers[s.key()] = newPyPI(from)
+		case OCI:
+			x.readers[s.key()] = newOCI(from)
 		}
 	}
 	return x, nil
@@ -76,11 +80,16 @@ func (x *Indexes) Release(ctx context.Context, pkg launch.Package) (card.Release
 	if err != nil {
 		return card.Release{}, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, releaseTimeout)
+	defer cancel()
 	release, err := from.release(ctx, pkg)
+	if err == nil {
+		err = checkSize(release)
+	}
 	if err != nil {
 		return card.Release{}, err
 	}
-	return release, checkSize(release)
+	return release, nil
 }
 
 // plainName has no part that could mean something else in a URL's path.

@@ -16,20 +16,28 @@ const (
 	maxListed = 50_000
 	// maxVersionBytes is npm's own limit on a version, and serves for tags and files' names.
 	maxVersionBytes = 256
+	maxURLBytes     = 2048
 	// maxNoticeBytes is how much of a deprecation is kept.
 	maxNoticeBytes = 300
 
 	maxArchiveBytes  = 256 << 20
 	maxUnpackedBytes = 1 << 30
-	maxEntries       = 200_000
+	// maxWheelBytes bounds a zip file, which has to be held whole.
+	maxWheelBytes = 64 << 20
+	maxEntries    = 200_000
 
 	// maxFacts bounds each of a release's files, programs, scripts and dependencies.
 	maxFacts = 1000
+	// maxRequirements bounds the lines of dependencies, which may name one package many times.
+	maxRequirements = 10_000
 	// maxFactBytes bounds their text together.
 	maxFactBytes = 1 << 20
 
 	documentTimeout = time.Minute
 	archiveTimeout  = 2 * time.Minute
+
+	// releaseTimeout bounds all the requests for one release.
+	releaseTimeout = 5 * time.Minute
 
 	// parallelRequests is how many one release may have in flight.
 	parallelRequests = 6
@@ -55,4 +63,12 @@ func checkSize(r card.Release) error {
 
 func tooManyFacts() *Error {
 	return problemf(card.ProblemTooLarge, "the release has more than %d files, programs, install scripts or dependencies, or over %d bytes of them", maxFacts, maxFactBytes)
+}
+
+func valueTooLarge() *Error {
+	return problemf(card.ProblemTooLarge, "the package's document has a value of over %d bytes", maxValueBytes)
+}
+
+func listsTooMany() *Error {
+	return problemf(card.ProblemTooLarge, "the package has more than %d versions, tags or files", maxListed)
 }

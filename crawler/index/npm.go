@@ -3,9 +3,7 @@ package index
 import (
 	"context"
 	"io"
-	"maps"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/carded-mcp/carded/card"
@@ -31,18 +29,18 @@ func (n npm) check(ctx context.Context, pkg launch.Package, last Memory) (Memory
 func (n npm) list(ctx context.Context, pkg launch.Package, form string, last Memory) (npmDocument, error) {
 	var doc npmDocument
 	req := fetch.Request{URL: n.URL() + "/" + strings.ReplaceAll(pkg.IndexName(), "/", "%2f"), Accept: form}
-	now, changed, err := n.document(ctx, pkg, req, last, func(body io.Reader) (err error) {
+	answer, err := n.document(ctx, pkg, req, last, func(body io.Reader) (err error) {
 		doc, err = readNPMDocument(body, pkg)
 		return err
 	})
 	switch {
-	case err != nil || !changed:
-		return npmDocument{Memory: now}, err
+	case err != nil || !answer.changed:
+		return npmDocument{Memory: answer.memory}, err
 	case len(doc.Versions) == 0:
 		return npmDocument{}, n.noSuchPackage(pkg)
 	}
-	now.Newest, now.Versions = doc.resolve(at(pkg, "")), doc.Versions
-	doc.Memory = now
+	answer.memory.Newest, answer.memory.Versions = doc.resolve(at(pkg, "")), doc.Versions
+	doc.Memory = answer.memory
 	return doc, nil
 }
 
@@ -92,7 +90,7 @@ func (n npm) release(ctx context.Context, pkg launch.Package) (card.Release, err
 			programs[program] = true
 		}
 	}
-	release.Programs = slices.Sorted(maps.Keys(programs))
+	release.Programs = sortedKeys(programs)
 	release.Dependencies, err = n.dependencies(ctx, doc.kept, archive)
 	if err == nil && listed.Attested {
 		release.Provenance, err = n.provenance(ctx, pkg, release.Content[0], fetch.Request{URL: n.attestationsURL(pkg, dist.Attestations.value.URL.value)})
@@ -100,18 +98,11 @@ func (n npm) release(ctx context.Context, pkg launch.Package) (card.Release, err
 	return release, err
 }
 
-const npmAttestationsPath = "/-/npm/v1/attestations/"
-
-// attestationsURL is always at the index. A mirror announces its upstream's URL, and one
-// that lives below a path has the attestations below that path too.
 func (n npm) attestationsURL(pkg launch.Package, announced string) string {
-	if u, err := url.Parse(announced); err == nil && !slices.Contains(strings.Split(u.Path, "/"), "..") {
-		if _, rest, ok := strings.Cut(u.EscapedPath(), npmAttestationsPath); ok {
-			return n.URL() + npmAttestationsPath + rest
-		}
-		if strings.HasPrefix(u.Path, "/") {
-			return n.url.Scheme + "://" + n.url.Host + u.EscapedPath()
-		}
+	const marker = "/-/npm/v1/attestations/"
+	u, err := url.Parse(announced)
+	if err != nil {
+		u = &url.URL{Path: marker + pkg.IndexName() + "@" + pkg.Version}
 	}
-	return n.URL() + npmAttestationsPath + url.PathEscape(pkg.IndexName()+"@"+pkg.Version)
+	return n.atIndex(u, n.URL(), marker)
 }

@@ -3,15 +3,11 @@ package index
 import (
 	"archive/tar"
 	"bytes"
-	"compress/gzip"
 	"crypto/sha1" //nolint:gosec // old packages state no other digest
 	"crypto/sha512"
 	"encoding/hex"
-	"errors"
 	"io"
-	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -54,97 +50,20 @@ func readNPMArchive(body io.Reader, dist npmDist) (*npmArchive, error) {
 	}
 	strong, weak := sha512.New(), sha1.New() //nolint:gosec // see the import
 	a := &npmArchive{bundled: map[string]map[string]string{}, bundledNames: map[string]bool{}, seen: map[string]bool{}}
-	if err := a.unpack(io.TeeReader(body, io.MultiWriter(strong, weak))); err != nil {
-		return nil, malformed(err, ProblemBadArchive, "the release's archive is not a whole .tgz")
+	if err := walkTGZ(io.TeeReader(body, io.MultiWriter(strong, weak)), a.add); err != nil {
+		return nil, err
 	}
 	a.digest = "sha512:" + hex.EncodeToString(strong.Sum(nil))
 	switch {
 	case len(stated) == 1 && stated[0].Digest != a.digest, len(stated) == 0 && !strings.EqualFold(dist.SHA1.value, hex.EncodeToString(weak.Sum(nil))):
-		return nil, problemf(ProblemDigestMismatch, "the release's archive does not have the digest that the index states")
+		return nil, digestMismatch("the release's archive")
 	case !a.seen["package.json"]:
 		return nil, problemf(ProblemBadArchive, "the release's archive has no package.json")
 	}
 	return a, nil
 }
 
-func (a *npmArchive) unpack(body io.Reader) error {
-	unzipped, err := gzip.NewReader(body)
-	if err != nil {
-		return err
-	}
-	content := &io.LimitedReader{R: unzipped, N: maxUnpackedBytes}
-	archive := tar.NewReader(content)
-	for count, declared := 0, int64(0); ; count++ {
-		header, err := archive.Next()
-		switch {
-		case content.N == 0 || count > maxEntries || err == nil && header.Size > maxUnpackedBytes-declared:
-			return unpacksTooLarge()
-		case err == io.EOF: //nolint:errorlint // a body that was cut short wraps it
-			return checkPadding(content)
-		case err != nil && !errors.Is(err, tar.ErrInsecurePath):
-			return err
-		}
-		declared += header.Size
-		if err := a.add(header, archive); err != nil {
-			return err
-		}
-	}
-}
-
-func unpacksTooLarge() *Error {
-	return problemf(card.ProblemTooLarge, "the release's archive unpacks to more than %d bytes or %d files", maxUnpackedBytes, maxEntries)
-}
-
-// checkPadding reads what follows the mark that ends an archive. npm goes on unpacking
-// there, so anything but zeros could hide files from us.
-func checkPadding(rest io.Reader) error {
-	const maxPadding = 1 << 20
-	padding, err := io.ReadAll(io.LimitReader(rest, maxPadding+1))
-	if err == nil && (len(padding) > maxPadding || len(bytes.Trim(padding, "\x00")) > 0) {
-		return problemf(ProblemBadArchive, "the release's archive goes on after its end")
-	}
-	return err
-}
-
-var windowsDrive = regexp.MustCompile(`^[A-Za-z]:`)
-
-// segments splits a path as any system might. It is false if the path starts at a root.
-func segments(name string) ([]string, bool) {
-	name = strings.ReplaceAll(name, `\`, "/")
-	return strings.Split(name, "/"), !path.IsAbs(name) && !windowsDrive.MatchString(name)
-}
-
-// staysInside reports whether an entry, and what it links to, lie in the package's folder.
-func staysInside(header *tar.Header) bool {
-	parts, relative := segments(header.Name)
-	target, relativeTarget := segments(header.Linkname)
-	switch {
-	case !relative || !relativeTarget || slices.Contains(parts, ".."):
-		return false
-	case header.Typeflag == tar.TypeSymlink:
-		from := path.Dir(path.Join(parts[1:]...))
-		return !strings.HasPrefix(path.Join(from, path.Join(target...))+"/", "../")
-	}
-	return !slices.Contains(target, "..")
-}
-
-func (a *npmArchive) add(header *tar.Header, content io.Reader) error {
-	if header.Typeflag == tar.TypeXGlobalHeader {
-		// npm applies these to every entry after it, and archive/tar does not.
-		if header.PAXRecords["path"]+header.PAXRecords["size"] != "" {
-			return problemf(ProblemBadArchive, "the release's archive sets one path or size for all its files")
-		}
-		return nil
-	}
-	if !staysInside(header) {
-		return problemf(ProblemBadArchive, "the release's archive has a path outside its folder, at %s", card.Quote(header.Name))
-	}
-	if header.Typeflag == tar.TypeDir {
-		return nil
-	}
-	// npm drops the first folder, whatever its name.
-	parts, _ := segments(header.Name)
-	name := strings.ToValidUTF8(path.Join(parts[1:]...), "\uFFFD")
+func (a *npmArchive) add(name string, header *tar.Header, content io.Reader) error {
 	folded := strings.ToLower(strings.ToUpper(name))
 	if !strings.HasPrefix(folded, "node_modules/") {
 		a.paths = append(a.paths, name)
@@ -168,8 +87,6 @@ func (a *npmArchive) addInstallFile(folder, file string, header *tar.Header, con
 		return problemf(ProblemBadArchive, "the release's archive has %s twice", card.Quote(name))
 	case header.Typeflag != tar.TypeReg:
 		return problemf(ProblemBadArchive, "%s in the release's archive is not a plain file", card.Quote(name))
-	case header.Size > maxValueBytes:
-		return problemf(card.ProblemTooLarge, "%s in the release's archive is larger than %d bytes", card.Quote(name), maxValueBytes)
 	}
 	a.seen[name] = true
 	a.held += len(name)
@@ -196,7 +113,7 @@ func (a *npmArchive) addInstallFile(folder, file string, header *tar.Header, con
 }
 
 func readArchived[T any](name string, content io.Reader, into *T) error {
-	data, err := io.ReadAll(content)
+	data, err := readEntry(name, content)
 	if err != nil {
 		return err
 	}

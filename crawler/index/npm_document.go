@@ -82,6 +82,8 @@ func readNPMDocument(body io.Reader, pkg launch.Package) (npmDocument, error) {
 	return doc, nil
 }
 
+func (d npmDocument) isScripted(version string) bool { return d.scripted[version] }
+
 // resolve returns the version that npm would install for a version, tag or range, or "".
 // In a range it prefers latest, and then what is not deprecated.
 func (d npmDocument) resolve(pkg launch.Package) string {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/carded-mcp/carded/card"
@@ -48,9 +49,17 @@ func (r *remote) download(ctx context.Context, what string, req fetch.Request, p
 	return err
 }
 
-// document streams a package's document to parse, unless it is as last remembered. It
-// returns a memory with only the document's validators if it has changed, and else last.
-func (r *remote) document(ctx context.Context, pkg launch.Package, req fetch.Request, last Memory, parse func(io.Reader) error) (now Memory, changed bool, err error) {
+// A documentAnswer says how a package's document was served.
+type documentAnswer struct {
+	// memory has only the document's validators if it has changed, and is else the last one.
+	memory  Memory
+	changed bool
+	// url is where it came from, after redirects.
+	url string
+}
+
+// document streams a package's document to parse, unless it is as last remembered.
+func (r *remote) document(ctx context.Context, pkg launch.Package, req fetch.Request, last Memory, parse func(io.Reader) error) (documentAnswer, error) {
 	sum := sha256.Sum256([]byte(req.URL))
 	source := hex.EncodeToString(sum[:8])
 	if last.Source == source {
@@ -60,17 +69,27 @@ func (r *remote) document(ctx context.Context, pkg launch.Package, req fetch.Req
 	resp, err := r.read(ctx, req, parse)
 	switch {
 	case err != nil:
-		return Memory{}, false, err
+		return documentAnswer{}, err
 	case resp.Status == http.StatusNotModified && req.ETag+req.LastModified != "":
-		return last, false, nil
-	case resp.Status == http.StatusOK && resp.ETag != "":
-		return Memory{Source: source, ETag: resp.ETag}, true, nil
-	case resp.Status == http.StatusOK:
-		return Memory{Source: source, LastModified: resp.LastModified}, true, nil
+		return documentAnswer{memory: last}, nil
 	case resp.Status == http.StatusNotFound || resp.Status == http.StatusGone:
-		return Memory{}, false, r.noSuchPackage(pkg)
+		return documentAnswer{}, r.noSuchPackage(pkg)
+	case resp.Status != http.StatusOK:
+		return documentAnswer{}, r.failure(resp.Status, resp.RetryAfter, card.Quote(pkg.IndexName()))
+	case resp.ETag != "":
+		resp.LastModified = "" // which cannot tell two changes in one second apart
 	}
-	return Memory{}, false, r.failure(resp.Status, resp.RetryAfter, card.Quote(pkg.IndexName()))
+	return documentAnswer{Memory{Source: source, ETag: resp.ETag, LastModified: resp.LastModified}, true, resp.URL}, nil
+}
+
+// atIndex takes only the path of an announced URL, since a mirror announces its upstream's.
+// From the marker on, the path lies below root, so a mirror may itself live below a path.
+func (r *remote) atIndex(announced *url.URL, root, marker string) string {
+	clean := (&url.URL{Path: "/"}).JoinPath(announced.EscapedPath()).EscapedPath()
+	if _, rest, ok := strings.Cut(clean, marker); ok && !r.web.IsNamed(announced) {
+		return root + marker + rest
+	}
+	return r.url.Scheme + "://" + r.url.Host + clean
 }
 
 func (r *remote) noSuchPackage(pkg launch.Package) *Error {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/distribution/reference"
+	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/package-url/packageurl-go"
 
 	"github.com/carded-mcp/carded/launch"
@@ -61,8 +62,8 @@ func ParseSettings(texts []string, getenv func(string) string) ([]Setting, error
 }
 
 func parseSetting(text string) (Setting, error) {
-	name, address, _ := strings.Cut(text, "=")
-	s := Setting{Type: Type(strings.ToLower(name)), credential: new("")}
+	kind, address, _ := strings.Cut(text, "=")
+	s := Setting{Type: Type(strings.ToLower(kind)), credential: new("")}
 	if !slices.Contains([]Type{NPM, PyPI, OCI}, s.Type) {
 		return Setting{}, errors.New("an index is written npm=URL, pypi=URL or oci=HOST")
 	}
@@ -85,6 +86,13 @@ func parseSetting(text string) (Setting, error) {
 		}
 	}
 	u.User, u.Host = nil, strings.ToLower(u.Host)
+	if s.Type == OCI {
+		registry, err := name.NewRegistry(u.Host)
+		if err != nil {
+			return Setting{}, errors.New("the oci index is not a registry's host")
+		}
+		u.Host = registry.RegistryStr() // which differs where docker knows a registry by a short name
+	}
 	if schemeless && loopbackHost.MatchString(u.Hostname()) {
 		u.Scheme = "http" // as docker assumes
 	}

@@ -42,7 +42,7 @@ func readObject(body io.Reader, what string, member func(s *stream, name string)
 func (s *stream) Read(p []byte) (int, error) {
 	room := maxValueBytes - (s.read - s.InputOffset())
 	if room <= 0 {
-		return 0, problemf(card.ProblemTooLarge, "the package's document has a value of over %d bytes", maxValueBytes)
+		return 0, valueTooLarge()
 	}
 	n, err := s.body.Read(p[:min(int64(len(p)), room)])
 	s.read += int64(n)
@@ -59,6 +59,8 @@ func (s *stream) object(member func(name string) error) error {
 	})
 }
 
+func (s *stream) array(item func() error) error { return s.each('[', ']', item) }
+
 func (s *stream) each(open, end jsontext.Kind, item func() error) error {
 	first, err := s.ReadToken()
 	if err != nil {
@@ -69,7 +71,7 @@ func (s *stream) each(open, end jsontext.Kind, item func() error) error {
 	}
 	for count := 0; s.PeekKind() != end; count++ {
 		if count == maxListed {
-			return problemf(card.ProblemTooLarge, "the package has more than %d versions, tags or files", maxListed)
+			return listsTooMany()
 		}
 		if err := item(); err != nil {
 			return err
