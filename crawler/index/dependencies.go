@@ -25,8 +25,7 @@ type dependency struct {
 
 // A scriptLister is a package's document. The zero value has no versions.
 type scriptLister interface {
-	// resolve returns the version that an installer would take for a range, or "".
-	resolve(pkg launch.Package) string
+	Resolve(pkg launch.Package) (Version, error)
 	isScripted(version string) bool
 }
 
@@ -51,11 +50,11 @@ func resolveDependencies(ctx context.Context, all []dependency, list func(contex
 				return dependencyUnknown(uses[0], ErrorOf(err))
 			}
 			for _, d := range uses {
-				version := doc.resolve(d.from)
-				if version == "" && !d.optional {
-					return dependencyUnknown(d, noSuchVersion(d.from))
+				listed, err := doc.Resolve(d.from)
+				if err != nil && !d.optional {
+					return dependencyUnknown(d, ErrorOf(err))
 				}
-				d.Scripted = d.Scripted || doc.isScripted(version)
+				d.Scripted = d.Scripted || doc.isScripted(listed.Version)
 			}
 			return nil
 		})

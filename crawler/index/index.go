@@ -64,7 +64,8 @@ func (x *Indexes) HasLaunch(l launch.Launch) bool {
 
 // Check returns what the index lists of a package now. Given the memory that it last
 // returned, it costs one request if nothing has changed, and returns that memory.
-// Only for an image does the version of pkg matter: it is the tag to follow.
+// Only for an image does the version of pkg matter: it is the tag to follow, and
+// following version tags costs a request more for each.
 func (x *Indexes) Check(ctx context.Context, pkg launch.Package, last Memory) (Memory, error) {
 	from, err := x.readerOf(pkg)
 	if err != nil {

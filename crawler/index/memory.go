@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/package-url/packageurl-go"
+
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/launch"
 )
@@ -20,8 +22,9 @@ type Memory struct {
 
 	// Newest is the version that a command with none would install.
 	Newest string `json:"newest,omitempty"`
-	// Versions are sorted as text. A check never reads those of npm or PyPI, so a caller
-	// may drop the ones that it has no use for.
+	// Tags are npm's, with the versions that they point to.
+	Tags map[string]string `json:"tags,omitempty"`
+	// Versions are sorted as text.
 	Versions []Version `json:"versions,omitempty"`
 }
 
@@ -46,6 +49,25 @@ func (m Memory) Find(release launch.Package) (Version, bool) {
 		return Version{}, false
 	}
 	return m.Versions[i], true
+}
+
+// Resolve returns the release that [Indexes.Release] would read for a version, tag or range.
+// For an image, the memory must be of a check with that same version.
+func (m Memory) Resolve(pkg launch.Package) (Version, error) {
+	version := pkg.Version
+	switch {
+	case pkg.Type() == packageurl.TypeNPM:
+		version = m.resolveNPM(pkg)
+	case pkg.Type() == packageurl.TypePyPi:
+		version = m.resolvePyPI(pkg)
+	case !pkg.Pinned():
+		version = m.Newest
+	}
+	listed, ok := m.Find(at(pkg, version))
+	if !ok {
+		return Version{}, noSuchVersion(pkg)
+	}
+	return listed, nil
 }
 
 func (m *Memory) sort() {

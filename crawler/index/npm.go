@@ -39,7 +39,7 @@ func (n npm) list(ctx context.Context, pkg launch.Package, form string, last Mem
 	case len(doc.Versions) == 0:
 		return npmDocument{}, n.noSuchPackage(pkg)
 	}
-	answer.memory.Newest, answer.memory.Versions = doc.resolve(at(pkg, "")), doc.Versions
+	answer.memory.Newest, answer.memory.Tags, answer.memory.Versions = doc.resolveNPM(at(pkg, "")), doc.Tags, doc.Versions
 	doc.Memory = answer.memory
 	return doc, nil
 }
@@ -50,15 +50,12 @@ func (n npm) find(ctx context.Context, pkg launch.Package) (npmDocument, Version
 	if err != nil {
 		return doc, Version{}, err
 	}
-	listed, ok := doc.Find(at(pkg, doc.resolve(pkg)))
-	switch {
-	case ok && doc.keptVersion == listed.Version:
-		return doc, listed, nil
-	case ok && pkg.Version != listed.Version:
-		// Asking twice is cheaper than holding every manifest until the tags are known.
-		return n.find(ctx, at(pkg, listed.Version))
+	listed, err := doc.Resolve(pkg)
+	if err != nil || listed.Version == pkg.Version {
+		return doc, listed, err
 	}
-	return doc, Version{}, noSuchVersion(pkg)
+	// Asking twice is cheaper than holding every manifest until the tags are known.
+	return n.find(ctx, at(pkg, listed.Version))
 }
 
 // release joins what the index's manifest says with what the archive holds. The publisher

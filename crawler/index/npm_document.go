@@ -15,17 +15,15 @@ import (
 // An npmDocument is the little that is kept of a package's document.
 type npmDocument struct {
 	Memory
-	tags map[string]string
 	// scripted has the versions that have an install script.
 	scripted map[string]bool
-	// kept is the manifest of keptVersion.
-	kept        npmManifest
-	keptVersion string
+	// kept is the manifest of the version that was asked for.
+	kept npmManifest
 }
 
 // readNPMDocument keeps the manifest of the version of pkg, if there is one.
 func readNPMDocument(body io.Reader, pkg launch.Package) (npmDocument, error) {
-	doc := npmDocument{tags: map[string]string{}, scripted: map[string]bool{}}
+	doc := npmDocument{Memory: Memory{Tags: map[string]string{}}, scripted: map[string]bool{}}
 	versions, times := map[string]Version{}, map[string]time.Time{}
 	isDocument := false
 	readVersion := func(s *stream, version string) error {
@@ -36,14 +34,14 @@ func readNPMDocument(body io.Reader, pkg launch.Package) (npmDocument, error) {
 		versions[version] = Version{Version: version, Content: m.Dist.value.content(), Deprecated: m.deprecation(), Attested: m.Dist.value.Attestations.value.URL.value != ""}
 		doc.scripted[version] = m.HasInstallScript.value || len(m.installScripts(m.Gypfile.value != nil && *m.Gypfile.value)) > 0
 		if version == pkg.Version {
-			doc.kept, doc.keptVersion = m, version
+			doc.kept = m
 		}
 		return nil
 	}
 	readTag := func(s *stream, tag string) error {
 		version, err := decode[string](s)
 		if len(version) <= maxVersionBytes {
-			doc.tags[tag] = version
+			doc.Tags[tag] = version
 		}
 		return err
 	}
@@ -84,17 +82,17 @@ func readNPMDocument(body io.Reader, pkg launch.Package) (npmDocument, error) {
 
 func (d npmDocument) isScripted(version string) bool { return d.scripted[version] }
 
-// resolve returns the version that npm would install for a version, tag or range, or "".
+// resolveNPM returns the version that npm would install for a version, tag or range, or "".
 // In a range it prefers latest, and then what is not deprecated.
-func (d npmDocument) resolve(pkg launch.Package) string {
+func (m Memory) resolveNPM(pkg launch.Package) string {
 	wanted := strings.TrimSpace(pkg.Version)
-	if tagged, ok := d.tags[cmp.Or(wanted, "latest")]; ok && !pkg.Pinned() {
-		if listed, ok := d.Find(at(pkg, tagged)); ok {
+	if tagged, ok := m.Tags[cmp.Or(wanted, "latest")]; ok && !pkg.Pinned() {
+		if listed, ok := m.Find(at(pkg, tagged)); ok {
 			return listed.Version
 		}
 	}
 	if pkg.Pinned() {
-		listed, _ := d.Find(pkg)
+		listed, _ := m.Find(pkg)
 		return listed.Version
 	}
 	if wanted == "" || wanted == "latest" {
@@ -105,8 +103,8 @@ func (d npmDocument) resolve(pkg launch.Package) string {
 		return ""
 	}
 	fits := func(v Version) bool { return allowed.Match(v.Version) }
-	if latest, ok := d.Find(at(pkg, d.tags["latest"])); ok && latest.Deprecated == "" && (wanted == "*" || fits(latest)) {
+	if latest, ok := m.Find(at(pkg, m.Tags["latest"])); ok && latest.Deprecated == "" && (wanted == "*" || fits(latest)) {
 		return latest.Version
 	}
-	return cmp.Or(highest(pkg, d.Versions, func(v Version) bool { return v.Deprecated == "" && fits(v) }), highest(pkg, d.Versions, fits))
+	return cmp.Or(highest(pkg, m.Versions, func(v Version) bool { return v.Deprecated == "" && fits(v) }), highest(pkg, m.Versions, fits))
 }

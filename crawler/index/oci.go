@@ -21,14 +21,14 @@ import (
 // maxTagsChecked is how many of an image's version tags one check resolves.
 const maxTagsChecked = 20
 
-// check follows a tag that moves, such as latest, in one request: the release is the digest
-// that it points to. Otherwise the releases are the version tags. A list of tags shows no
+// check follows a digest, or a tag that moves such as latest, in one request: the release
+// is the digest. Otherwise the releases are the version tags. A list of tags shows no
 // digests, so it costs a request more for the newest, for that of pkg, and for each whose
 // digest is remembered.
 func (o *oci) check(ctx context.Context, pkg launch.Package, last Memory) (Memory, error) {
 	ctx, cancel := context.WithTimeout(ctx, documentTimeout)
 	defer cancel()
-	if isFollowedTag(pkg) {
+	if pkg.IsDigest() || pkg.Version != "" && !pkg.Pinned() {
 		return o.follow(ctx, pkg)
 	}
 	now, err := o.versionTags(ctx, pkg)
@@ -57,8 +57,6 @@ func (o *oci) check(ctx context.Context, pkg launch.Package, last Memory) (Memor
 	}
 	return now, nil
 }
-
-func isFollowedTag(pkg launch.Package) bool { return pkg.Version != "" && !pkg.Pinned() }
 
 func (o *oci) follow(ctx context.Context, tag launch.Package) (Memory, error) {
 	digest, err := o.digestOf(ctx, tag)

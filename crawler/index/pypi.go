@@ -62,10 +62,10 @@ func (p pypi) release(ctx context.Context, pkg launch.Package) (card.Release, er
 	if err != nil {
 		return card.Release{}, err
 	}
-	listed, ok := doc.Find(at(pkg, doc.resolve(pkg)))
+	listed, err := doc.Resolve(pkg)
 	switch {
-	case !ok:
-		return card.Release{}, noSuchVersion(pkg)
+	case err != nil:
+		return card.Release{}, err
 	case len(listed.Content) == 0:
 		return card.Release{}, problemf(ProblemBadDocument, "the index does not state a SHA-256 for each of the release's files")
 	case len(listed.Content) > maxFacts:

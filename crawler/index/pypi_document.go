@@ -190,7 +190,7 @@ func newPyPIDocument(pkg launch.Package, files []pypiFile, answer documentAnswer
 		doc.Versions = append(doc.Versions, pypiVersion(version, files))
 	}
 	doc.sort()
-	doc.Newest = doc.resolve(at(pkg, ""))
+	doc.Newest = doc.resolvePyPI(at(pkg, ""))
 	return doc
 }
 
@@ -222,16 +222,16 @@ func pypiVersion(version string, files []pypiFile) Version {
 	return v
 }
 
-// resolve returns the version that pip would install, or "". It takes a prerelease only if
+// resolvePyPI returns the version that pip would install, or "". It takes a prerelease only if
 // nothing else fits, and what is yanked only if it is asked for by its version.
-func (d pypiDocument) resolve(pkg launch.Package) string {
+func (m Memory) resolvePyPI(pkg launch.Package) string {
 	wanted := pkg.Version
 	if exact := at(pkg, strings.TrimLeft(wanted, "=")); exact.Pinned() {
 		key := releaseKey(exact.Version)
-		return highest(pkg, d.Versions, func(v Version) bool { return releaseKey(v.Version) == key })
+		return highest(pkg, m.Versions, func(v Version) bool { return releaseKey(v.Version) == key })
 	}
 	if wanted == "" || wanted == "latest" {
-		return highest(pkg, d.Versions, func(v Version) bool { return v.Deprecated == "" })
+		return highest(pkg, m.Versions, func(v Version) bool { return v.Deprecated == "" })
 	}
 	if wanted[0] >= '0' && wanted[0] <= '9' {
 		wanted = "==" + wanted // a package URL drops it from ==1.*
@@ -240,7 +240,7 @@ func (d pypiDocument) resolve(pkg launch.Package) string {
 	if err != nil {
 		return ""
 	}
-	return highest(pkg, d.Versions, func(v Version) bool {
+	return highest(pkg, m.Versions, func(v Version) bool {
 		version, err := semver.PyPI.Parse(v.Version)
 		return err == nil && v.Deprecated == "" && (allowed.MatchVersion(version) || allowed.MatchVersionPrerelease(version))
 	})
