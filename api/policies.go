@@ -46,6 +46,15 @@ func (s *server) routePolicies() {
 			return s.registry.Policies.DryRun(ctx, actor, in.Org, in.RawBody)
 		})
 
+	type pin struct {
+		InOrg
+		Body v1.SignerPin
+	}
+	route(s, post("/v1/orgs/{org}/policy/signers", "pinSigner", "Put a server's signer into the policy"),
+		func(ctx context.Context, actor access.Actor, in *pin) (v1.PinnedSigner, error) {
+			return s.registry.Policies.PinSigner(ctx, actor, in.Org, in.Body)
+		})
+
 	route(s, get("/v1/orgs/{org}/policy", "getPolicy", "Get the policy in force"),
 		func(ctx context.Context, actor access.Actor, in *InOrg) (v1.PolicyVersion, error) {
 			return s.registry.Policies.Current(ctx, actor, in.Org)

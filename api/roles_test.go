@@ -117,6 +117,7 @@ var permits = []permit{
 	{route: "GET /v1/orgs/{org}/policy", may: curators},
 	{route: "PUT /v1/orgs/{org}/policy", may: curators, body: "max_age: 48h"},
 	{route: "POST /v1/orgs/{org}/policy/dry-run", may: curators, body: "max_age: 24h"},
+	{route: "POST /v1/orgs/{org}/policy/signers", may: curators, body: "{signer-pin}"},
 	{route: "GET /v1/orgs/{org}/policy/versions", may: curators},
 
 	{route: "GET /v1/revocations", may: anyMember},

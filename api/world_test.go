@@ -112,6 +112,11 @@ func (w *world) value(name string) string {
 		return w.server.Digest.String()
 	case "{version}":
 		return "latest"
+	case "{signer-pin}":
+		site := w.Site()
+		site.Sign(site.Card(), sigstoretest.GitHubWorkflow("acme/issues", "refs/tags/v1"), time.Now())
+		signed := w.owner.Publish(site, site.Card())
+		return fmt.Sprintf(`{"server_id":%q,"digest":%q}`, signed.ID, signed.Digest)
 	case "{local}":
 		return w.local.ID
 	case "{local-digest}":

@@ -1,8 +1,9 @@
 package card
 
 import (
-	"reflect"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/carded-mcp/carded/launch"
@@ -56,7 +57,7 @@ func (r *Release) Equal(other *Release) bool {
 	}
 	return r.Package == other.Package && r.Deprecated == other.Deprecated && r.PublishedAt.Equal(other.PublishedAt) &&
 		slices.Equal(r.Content, other.Content) && slices.Equal(r.Programs, other.Programs) && slices.Equal(r.Dependencies, other.Dependencies) &&
-		(len(r.Scripts)+len(other.Scripts) == 0 || reflect.DeepEqual(r.Scripts, other.Scripts))
+		maps.Equal(r.Scripts, other.Scripts)
 }
 
 // releaseKinds are the kinds that only [Surface.WithRelease] makes.
@@ -127,4 +128,24 @@ func (r Release) facts(sources Sources) (facts Facts) {
 		}
 	}
 	return facts
+}
+
+// DescribeScripts returns a line for each install script.
+func (r *Release) DescribeScripts() (lines []string) {
+	for _, hook := range slices.Sorted(maps.Keys(r.Scripts)) {
+		lines = append(lines, hook+": "+r.Scripts[hook])
+	}
+	return lines
+}
+
+// DescribeDependencies returns a line for each dependency.
+func (r *Release) DescribeDependencies() (lines []string) {
+	for _, dependency := range r.Dependencies {
+		line := strings.TrimSpace(dependency.Name + " " + dependency.Range)
+		if dependency.Scripted {
+			line += " (runs an install script)"
+		}
+		lines = append(lines, line)
+	}
+	return lines
 }

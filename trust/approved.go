@@ -158,3 +158,19 @@ func (c *Catalog) indexLaunches(s *Server, baseline *Baseline, present bool) {
 		}
 	}
 }
+
+// ApprovesPackage reports whether an organisation has approved some release of a package.
+func (c *Catalog) ApprovesPackage(org, id string) bool {
+	return len(c.launches[launchKey{org, id}]) > 0
+}
+
+// ApprovedPackages returns the sorted ids of all such packages.
+func (c *Catalog) ApprovedPackages(org string) (ids []string) {
+	for key, approved := range c.launches {
+		if key.org == org && len(approved) > 0 && approved[0].pkg.ID == key.source {
+			ids = append(ids, key.source)
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}

@@ -28,6 +28,11 @@ func (p *Policy) TrustsSigner(s *Server) bool {
 	})
 }
 
+// Pins reports whether the policy lets a signature's signer approve, and pass any list of required ones.
+func (p *Policy) Pins(signature card.Signature) bool {
+	return matchesAny(p.AutoApprove, signature) && (len(p.Require.Signers) == 0 || matchesAny(p.Require.Signers, signature))
+}
+
 // MayAutoApprove reports whether an organisation's policy has something to approve
 // in a server, and nothing that a person must see. It needs no facts, so it is
 // the cheap test before [Candidate.AutoApproval].

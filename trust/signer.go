@@ -12,14 +12,29 @@ import (
 // SignerPattern selects signers. Every field that is set must match. In all but
 // the key and the ids, * stands for any text inside one path segment.
 type SignerPattern struct {
-	Issuer       string `json:"issuer,omitempty" yaml:"issuer"`
-	Subject      string `json:"subject,omitempty" yaml:"subject"`
-	Repository   string `json:"repository,omitempty" yaml:"repository"`
-	RepositoryID string `json:"repository_id,omitempty" yaml:"repository_id"`
-	OwnerID      string `json:"owner_id,omitempty" yaml:"owner_id"`
-	Workflow     string `json:"workflow,omitempty" yaml:"workflow"`
-	Ref          string `json:"ref,omitempty" yaml:"ref"`
-	Key          string `json:"key,omitempty" yaml:"key"`
+	Issuer       string `json:"issuer,omitempty" yaml:"issuer,omitempty"`
+	Subject      string `json:"subject,omitempty" yaml:"subject,omitempty"`
+	Repository   string `json:"repository,omitempty" yaml:"repository,omitempty"`
+	RepositoryID string `json:"repository_id,omitempty" yaml:"repository_id,omitempty"`
+	OwnerID      string `json:"owner_id,omitempty" yaml:"owner_id,omitempty"`
+	Workflow     string `json:"workflow,omitempty" yaml:"workflow,omitempty"`
+	Ref          string `json:"ref,omitempty" yaml:"ref,omitempty"`
+	Key          string `json:"key,omitempty" yaml:"key,omitempty"`
+}
+
+// PatternOf returns the narrowest pattern that also fits a valid signer's next release: the
+// same workflow in the same repository, by its ids, from the same branch or from any tag.
+func PatternOf(s card.Signature) SignerPattern {
+	if s.Key != "" {
+		return SignerPattern{Key: s.Key}
+	}
+	who := s.Identity()
+	p := SignerPattern{Issuer: who.Issuer, Subject: who.Subject, Repository: who.Repository, RepositoryID: who.RepositoryID, OwnerID: who.OwnerID, Workflow: who.Workflow, Ref: s.Ref}
+	if tag, isTag := strings.CutPrefix(s.Ref, "refs/tags/"); isTag {
+		// A monorepo's tags start with the package's path, which stays.
+		p.Ref = "refs/tags/" + tag[:strings.LastIndexByte(tag, '/')+1] + "*"
+	}
+	return p
 }
 
 // Check refuses a pattern that would match more than its author can have meant.

@@ -33,6 +33,19 @@ type Upgrade struct {
 // IsRipe reports whether the policy approves the candidate now.
 func (u Upgrade) IsRipe(now time.Time) bool { return u.Automatic && !u.NeedsProbe && !now.Before(u.At) }
 
+// Describe says in a sentence what the policy will do, or nothing if it approves nothing.
+func (u Upgrade) Describe() string {
+	switch {
+	case u.Obstacle != "":
+		return "It needs a person. " + u.Obstacle
+	case !u.Automatic:
+		return ""
+	case u.NeedsProbe:
+		return "The policy approves it once `carded probe` has found no growth, and not before " + Timestamp(u.At) + "."
+	}
+	return "The policy approves it at the first check of its index after " + Timestamp(u.At) + "."
+}
+
 // HasCandidate reports whether the server lists a release, known from an index, that
 // the baseline does not hold. The baseline may be nil.
 func (s *Server) HasCandidate(baseline *Baseline) bool {

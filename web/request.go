@@ -185,6 +185,7 @@ var notices = map[string]string{
 	"credential-stored":  "The credential is stored, and the origin was crawled just now.",
 	"credential-removed": "The credential is removed. The next crawl is anonymous.",
 	"policy":             "The policy is in force.",
+	"signer-pinned":      "The policy names the signer.",
 	"token-revoked":      "The token is revoked.",
 	"webhook-deleted":    "The webhook is deleted.",
 	"webhook-tested":     "A test message is on its way. Load this page again to see how it fared.",

@@ -97,6 +97,7 @@ func Mount(router *echo.Echo, config Config) {
 	post("/servers/:id/review", answerReview)
 	post("/servers/:id/withdraw", withdrawApproval)
 	post("/servers/:id/retire", retire)
+	post("/servers/:id/pin-signer", pinSigner)
 	get("/policy", policyForm)
 	post("/policy", changePolicy)
 	post("/revocations/:id/lift", lift)

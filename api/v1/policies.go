@@ -3,6 +3,7 @@ package v1
 import (
 	"time"
 
+	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -39,4 +40,16 @@ type DecisionChange struct {
 	From    trust.Verdict  `json:"from"`
 	To      trust.Verdict  `json:"to"`
 	Reasons []trust.Reason `json:"reasons"`
+}
+
+// SignerPin names the version whose signer is to go into the policy.
+type SignerPin struct {
+	ServerID string           `json:"server_id"`
+	Digest   card.Fingerprint `json:"digest" doc:"The digest that was shown. It must still be the current one."`
+}
+
+// PinnedSigner is a signer that the policy names.
+type PinnedSigner struct {
+	Signer  trust.SignerPattern `json:"signer"`
+	Message string              `json:"message" doc:"What was done, and what follows from it."`
 }

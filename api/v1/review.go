@@ -9,13 +9,14 @@ import (
 // Review is all that an admin must see before ruling on a server. The registry
 // builds it, and every front end only draws it.
 //
-// Before it asks, a front end shows Refusals, the Changes that expand, each of Texts
+// Before it asks, a front end shows Warnings, Refusals, the Changes that expand, each of Texts
 // that is [TextNew], Terms with Remarks, and IfApproved. It sends Reviewed back with
 // the ruling.
 type Review struct {
 	QueueItem
 	Reviewed Reviewed `json:"reviewed,omitzero" doc:"Send this back with an approval or a rejection."`
 
+	Warnings []string       `json:"warnings,omitempty" doc:"What an admin could overlook, such as a package's name that looks like an approved one."`
 	Refusals []Refusal      `json:"refusals,omitempty" doc:"Earlier rejections and withdrawals that bear on this review, newest first."`
 	Changes  []ReviewChange `json:"changes,omitempty" doc:"What differs from the approval in force, gravest first. A first review has hidden text, and what neither the summary nor the texts show."`
 	Texts    []Text         `json:"texts,omitempty" doc:"Every text that a model could read, whole."`

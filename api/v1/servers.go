@@ -25,12 +25,14 @@ type Server struct {
 	trust.ListingStatus
 	ReportedTools []card.ToolSummary `json:"reported_tools,omitempty" doc:"The tools that the organisation's hosts reported, and that its approval allows."`
 	// Decision, Reasons and Changes are about the server as a whole.
-	Decision    trust.Verdict  `json:"decision,omitempty"`
-	Reasons     []trust.Reason `json:"reasons,omitempty"`
-	Approval    *trust.Ruling  `json:"approval,omitempty" doc:"The organisation's latest approval."`
-	Changes     card.Changes   `json:"changes,omitempty" doc:"What changed since the approval. Lists leave it out."`
-	MoreChanges int            `json:"more_changes,omitzero" doc:"How many less grave changes are left out. The review has them all."`
-	Releases    []Release      `json:"releases,omitempty" doc:"The releases of its packages: any candidates, then the approved ones, the newest first. Each has a decision of its own."`
+	Decision     trust.Verdict  `json:"decision,omitempty"`
+	Reasons      []trust.Reason `json:"reasons,omitempty"`
+	Approval     *trust.Ruling  `json:"approval,omitempty" doc:"The organisation's latest approval."`
+	Changes      card.Changes   `json:"changes,omitempty" doc:"What changed since the approval. Lists leave it out."`
+	MoreChanges  int            `json:"more_changes,omitzero" doc:"How many less grave changes are left out. The review has them all."`
+	Upgrade      trust.Upgrade  `json:"upgrade,omitzero" doc:"What the policy will do about the release, if that is a candidate."`
+	SignerPinned bool           `json:"signer_pinned,omitzero" doc:"The policy lets the release's signer approve."`
+	Releases     []Release      `json:"releases,omitempty" doc:"The releases of its packages: any candidates, then the approved ones, the newest first. Each has a decision of its own."`
 }
 
 // Notice says what else a person should know of the server, if anything.

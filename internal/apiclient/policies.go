@@ -40,3 +40,8 @@ func (o *OrgClient) DryRunPolicy(ctx context.Context, text []byte) (v1.DryRun, e
 func withPolicy(method, route string, text []byte) Request {
 	return Request{Method: method, Path: route, Header: http.Header{"Content-Type": {"application/yaml"}}, Body: text}
 }
+
+// PinSigner puts the signer of a server's version into the policy.
+func (o *OrgClient) PinSigner(ctx context.Context, pin v1.SignerPin) (v1.PinnedSigner, error) {
+	return callInOrg[v1.PinnedSigner](ctx, o, idempotent(post("/policy/signers", pin)))
+}

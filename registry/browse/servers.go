@@ -43,6 +43,9 @@ func Describe(s *view.State, server *trust.Server, org string, now time.Time) v1
 		}
 		described.ReportedTools = reportedTools(server, org, now)
 		described.Releases = releasesOf(s, server, org, now)
+		if server.Release != nil {
+			described.Upgrade, described.SignerPinned = s.Catalog.Upgrade(org, server, server.Baseline(org), now), s.Catalog.Policy(org).Pins(server.Signature)
+		}
 	}
 	return described
 }

@@ -24,6 +24,8 @@ const MaxBytes = 128 << 10
 type document struct {
 	root  *yaml.Node
 	lines [][]rune
+	// head and foot are the comments that stand apart from the root.
+	head, foot string
 }
 
 // lineBreak matches all that YAML counts lines by.
@@ -55,7 +57,7 @@ func readDocument(text []byte) (d document, _ Mistakes) {
 		case d.root != nil:
 			return d, Mistakes{{Line: next.Line, Column: next.Column, Message: "the policy must be one YAML document"}}
 		default:
-			d.root = next.Content[0]
+			d.root, d.head, d.foot = next.Content[0], next.HeadComment, next.FootComment
 		}
 	}
 }

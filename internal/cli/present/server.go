@@ -66,6 +66,7 @@ func Details(p *terminal.Printer, s v1.Server) {
 	filledRow(p, "Scopes", strings.Join(s.Scopes, ", "))
 	tools(p, s)
 	Row(p, "Signature", describeSignature(s.Signature))
+	release(p, s)
 	p.Linef("%s%s", labelled("Digest"), s.Digest) // never broken, since people copy it
 	Row(p, "Decision", string(s.Decision))
 	for _, reason := range s.Reasons {
@@ -76,6 +77,7 @@ func Details(p *terminal.Printer, s v1.Server) {
 		Row(p, "Terms", a.Describe()...)
 	}
 	Row(p, "Releases", describeReleases(s.Releases)...)
+	Row(p, "Upgrade", s.Upgrade.Describe())
 }
 
 func describeReleases(releases []v1.Release) (lines []string) {

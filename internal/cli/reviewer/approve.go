@@ -3,6 +3,7 @@ package reviewer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
@@ -15,7 +16,8 @@ type Approve struct {
 	reviewedFlags
 	termFlags
 	wantedFlags
-	Note string `help:"Why, for the record."`
+	PinSigner bool   `help:"Also put its signer into the policy, so that its harmless releases need no person."`
+	Note      string `help:"Why, for the record."`
 	remote.Flags
 }
 
@@ -50,7 +52,22 @@ func (c *Approve) approve(ctx context.Context, out *terminal.Printer, review v1.
 	if err != nil {
 		return result, err
 	}
-	return c.Client().Approve(ctx, request)
+	if result, err = c.Client().Approve(ctx, request); err != nil || !c.PinSigner {
+		return result, err
+	}
+	return c.pinSigner(ctx, request, result)
+}
+
+// pinSigner follows an approval. It comes second, or the policy might approve first.
+func (c *Approve) pinSigner(ctx context.Context, request v1.ApprovalRequest, approved v1.RulingResult) (v1.RulingResult, error) {
+	pinned, err := c.Client().PinSigner(ctx, v1.SignerPin{ServerID: request.ServerID, Digest: request.Digest})
+	if err != nil {
+		return approved, fmt.Errorf("the approval is recorded, but no signer was pinned: %w", err)
+	}
+	// The same approval again records nothing, and says what hosts get under the new policy.
+	now, err := c.Client().Approve(ctx, request)
+	now.Repeated, now.Remarks = approved.Repeated, append(approved.Remarks, pinned.Message)
+	return now, err
 }
 
 // ask shows the review of the very request that a yes would send.

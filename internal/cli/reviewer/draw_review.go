@@ -30,6 +30,12 @@ func drawFindings(p *terminal.Printer, review v1.Review) {
 	if review.Unmet != "" {
 		p.Heading("A host was refused all the same, for " + review.Unmet + ".")
 	}
+	if len(review.Warnings) > 0 {
+		p.Heading("Look closely")
+	}
+	for _, warning := range review.Warnings {
+		p.Wrap("  ", "    ", terminal.Span{Text: warning, Style: terminal.Alarm})
+	}
 	drawRefusals(p, review.Refusals)
 	if len(review.Changes) > 0 {
 		title := "Changes since the approval, gravest first"
