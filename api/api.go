@@ -93,8 +93,16 @@ func New(config Config) *echo.Echo {
 	return s.echo
 }
 
+// schemaName tells what an index says of a release from where a release stands.
+func schemaName(t reflect.Type, hint string) string {
+	if t == reflect.TypeFor[card.Release]() || t == reflect.TypeFor[*card.Release]() {
+		return "IndexedRelease"
+	}
+	return huma.DefaultSchemaNamer(t, hint)
+}
+
 func describe(version string) huma.Config {
-	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
+	schemas := huma.NewMapRegistry("#/components/schemas/", schemaName)
 	schemas.RegisterTypeAlias(reflect.TypeFor[card.Sources](), reflect.TypeFor[[]string]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[any]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[trust.Definitions](), reflect.TypeFor[map[string][]string]())
