@@ -30,7 +30,11 @@ func (s *server) routeReviews() {
 		func(ctx context.Context, actor access.Actor, in *OfServer) (v1.Review, error) {
 			return s.registry.Reviews.Review(ctx, actor, in.Org, in.ID)
 		})
-	routeInOrg(s, large(create("/v1/orgs/{org}/servers", "addLocalServer", "Add a stdio server by package or command")), s.registry.Origins.AddLocalServer)
+	routeInOrg(s, large(create("/v1/orgs/{org}/servers", "addLocalServer", "Add a stdio server by package or command")), s.registry.Packages.Add)
+	route(s, post("/v1/orgs/{org}/servers/{id}/check", "checkPackage", "Ask the index about a local server's package now"),
+		func(ctx context.Context, actor access.Actor, in *OfServer) (v1.Server, error) {
+			return s.registry.Packages.Check(ctx, actor, in.Org, in.ID)
+		})
 
 	routeInOrg(s, large(create("/v1/orgs/{org}/approvals", "approve", "Approve a server's current version")), s.registry.Reviews.Approve)
 	routeInOrg(s, large(post("/v1/orgs/{org}/approvals/preview", "previewApproval", "Get the review of an approval on given terms, without giving it")), s.registry.Reviews.Preview)

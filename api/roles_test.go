@@ -102,6 +102,7 @@ var permits = []permit{
 
 	{route: "GET /v1/orgs/{org}/queue", may: curators},
 	{route: "POST /v1/orgs/{org}/servers", may: curators, body: `{"command":["{unique}"]}`},
+	{route: "POST /v1/orgs/{org}/servers/{id}/check", may: curators, id: "{released}"},
 	{route: "GET /v1/orgs/{org}/servers/{id}/review", may: curators},
 	{route: "GET /v1/orgs/{org}/approvals", may: curators},
 	{route: "POST /v1/orgs/{org}/approvals/preview", may: curators, body: approvalBody},

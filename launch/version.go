@@ -116,6 +116,19 @@ func Compare(a, b Package) int {
 	return 1
 }
 
+// Precedes reports whether p is an earlier release than other, in the order of their
+// ecosystem. There, unlike in [Compare], a prerelease follows the stable releases before it.
+func (p Package) Precedes(other Package) bool {
+	x, y := p.ordered(), other.ordered()
+	return x != nil && y != nil && p.kind() == other.kind() && x.Compare(y) < 0
+}
+
+// IsPrerelease reports whether the version is that of a prerelease.
+func (p Package) IsPrerelease() bool {
+	version := p.ordered()
+	return version != nil && isPrerelease(p, version)
+}
+
 // pythonPrerelease finds the marks of PEP 440 in a canonical version.
 var pythonPrerelease = regexp.MustCompile(`^[^+]*(\d(a|b|rc)\d|\.dev\d)`)
 

@@ -11,7 +11,7 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
 	"github.com/carded-mcp/carded/registry/alert"
-	"github.com/carded-mcp/carded/registry/ingest"
+	"github.com/carded-mcp/carded/registry/internal/schedule"
 )
 
 // newJobQueue returns the queue that the parts share. They add their workers
@@ -19,15 +19,15 @@ import (
 func newJobQueue(config Config, workers *river.Workers) (*river.Client[pgx.Tx], error) {
 	queues := alert.Queues()
 	if config.CrawlWorkers > 0 {
-		maps.Copy(queues, ingest.Queues(config.CrawlWorkers))
+		maps.Copy(queues, schedule.Queues(config.CrawlWorkers))
 	}
 	return river.NewClient(riverpgxv5.New(config.Store.Pool()), &river.Config{
 		Logger:     slog.New(warningsOnly{config.Logger.Handler()}),
 		Queues:     queues,
 		Workers:    workers,
-		JobTimeout: ingest.JobTimeout,
+		JobTimeout: schedule.JobTimeout,
 		// This is how long the job of a killed replica waits for another.
-		RescueStuckJobsAfter:        ingest.JobTimeout + 30*time.Second,
+		RescueStuckJobsAfter:        schedule.JobTimeout + 30*time.Second,
 		CompletedJobRetentionPeriod: time.Hour,
 		FetchCooldown:               10 * time.Millisecond,
 	})

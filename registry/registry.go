@@ -18,6 +18,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/carded-mcp/carded/crawler"
+	"github.com/carded-mcp/carded/crawler/index"
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/account"
 	"github.com/carded-mcp/carded/registry/alert"
@@ -45,6 +46,8 @@ import (
 type Config struct {
 	Store   *store.Store
 	Crawler crawler.Crawler
+	// Indexes are those at which packages are followed. Nil has none.
+	Indexes *index.Indexes
 	// KeyFile holds the keys that sign lists. It is created on the first start.
 	KeyFile string
 	// KeyOverlap is how long a new key is published before it signs.
@@ -154,28 +157,31 @@ func (r *Registry) start(ctx, background context.Context, config Config) error {
 	r.Origins = ingest.New(background, db, v, gate, watcher, ingest.Config{
 		Crawler: config.Crawler, Credentials: keeper, Interval: config.CrawlInterval, Jobs: jobs, Logger: log, Metrics: metrics,
 	})
-	r.Packages = packages.New(db, v, gate, watcher)
+	r.Revocations = revoke.New(db, v, gate, r.Alerts)
+	r.Packages = packages.New(db, v, gate, watcher, packages.Config{
+		Indexes: config.Indexes, Revoker: r.Revocations, Interval: config.CrawlInterval, Jobs: jobs, Logger: log, Metrics: metrics,
+	})
 	r.Publishers = publish.New(v, gate, r.Accounts, r.Origins, publish.Config{Site: config.Issuer, Crawler: config.Crawler, DNS: config.DNS})
 	r.Hold = hold.New(v, gate, log, metrics)
 	r.Trail = trail.New(db, gate)
 	r.Servers = browse.New(db, v, gate)
 	r.Decisions = decide.New(db, v, gate, counter, watcher, metrics)
 	r.Reviews = review.NewReviewer(db, v, gate, counter, log)
-	r.Wanted = wanted.New(v, gate, r.Origins, r.Reviews)
+	r.Wanted = wanted.New(v, gate, r.Packages, r.Reviews)
 	r.Policies = policies.New(background, db, v, gate, watcher, log)
-	r.Revocations = revoke.New(db, v, gate, r.Alerts)
 	r.Streams = lists.NewStreams(background, v, gate, config.MaxStreams)
 	r.Exports = export.New(v, gate, config.Issuer)
 
 	r.Alerts.AddWorkers(workers)
 	r.Origins.AddWorkers(workers)
+	r.Packages.AddWorkers(workers)
 	if err := jobs.Start(background); err != nil {
 		return err
 	}
 	r.running.Go(func() { <-jobs.Stopped() })
 	loops := []func(context.Context){v.Follow, v.Prune, r.Accounts.Run, counter.Run}
 	if config.CrawlWorkers > 0 {
-		loops = append(loops, r.Origins.Schedule)
+		loops = append(loops, r.Origins.Schedule, r.Packages.Schedule)
 	}
 	for _, loop := range loops {
 		r.running.Go(func() { loop(background) })

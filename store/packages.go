@@ -84,14 +84,18 @@ func (q Queries) BeginPackageCheck(ctx context.Context, id string) (c PackageChe
 	return c, err
 }
 
-// EndPackageCheck stores a check's schedule and, unless that is nil, its memory. It reports
-// false, and stores nothing, if a check that began later has been stored. Servers must be
-// locked before it.
+// EndPackageCheck stores a check's schedule. It reports false, and stores nothing, if a check
+// that began later has been stored. Servers must be locked before it.
 func (t *Tx) EndPackageCheck(ctx context.Context, c PackageCheck) (bool, error) {
 	tag, err := t.db.Exec(ctx, `
-		UPDATE packages SET checked_at = $2, next_check_at = $3, failures = $4, slow = $5, memory = coalesce($6, memory)
-		WHERE id = $1 AND (checked_at IS NULL OR checked_at <= $2)`, c.ID, c.StartedAt, c.NextCheckAt, c.Failures, c.Slow, c.Memory)
+		UPDATE packages SET checked_at = $2, next_check_at = $3, failures = $4, slow = $5
+		WHERE id = $1 AND (checked_at IS NULL OR checked_at <= $2)`, c.ID, c.StartedAt, c.NextCheckAt, c.Failures, c.Slow)
 	return tag.RowsAffected() > 0, err
+}
+
+// RememberPackage stores the memory that a package's next check starts from.
+func (t *Tx) RememberPackage(id string, memory []byte) {
+	t.batch.Queue("UPDATE packages SET memory = $2 WHERE id = $1", id, memory)
 }
 
 // SettlePackage stores a hash of all that went into a check of a package for a server.

@@ -30,7 +30,7 @@ func (c *console) addLocal(request v1.LocalServerRequest) v1.Server {
 	operator, err := c.Core.Accounts.Authenticate(c.Token)
 	noError(c.t, err)
 	request.Name = "files"
-	server, err := c.Core.Origins.AddLocalServer(c.t.Context(), operator, trust.DefaultOrg, request)
+	server, err := c.Core.Packages.Add(c.t.Context(), operator, trust.DefaultOrg, request)
 	noError(c.t, err)
 	return server
 }

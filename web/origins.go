@@ -53,7 +53,7 @@ func addTarget(r *request, target string) (v1.CrawlReport, error) {
 		}
 		return r.Registry.Origins.Crawl(r.ctx, r.actor, origin.ID)
 	}
-	server, err := r.Registry.Origins.AddLocalServer(r.ctx, r.actor, r.org, local)
+	server, err := r.Registry.Packages.Add(r.ctx, r.actor, r.org, local)
 	return v1.CrawlReport{Servers: []v1.Server{server}}, err
 }
 

@@ -1,6 +1,7 @@
 package v1
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -33,6 +34,29 @@ type Server struct {
 	Upgrade      trust.Upgrade  `json:"upgrade,omitzero" doc:"What the policy will do about the release, if that is a candidate."`
 	SignerPinned bool           `json:"signer_pinned,omitzero" doc:"The policy lets the release's signer approve."`
 	Releases     []Release      `json:"releases,omitempty" doc:"The releases of its packages: any candidates, then the approved ones, the newest first. Each has a decision of its own."`
+	Watch        *Watch         `json:"watch,omitempty" doc:"Set once an index has been asked about a local server's package."`
+}
+
+// Watch is how the last check of a server's package went.
+type Watch struct {
+	Follows   string        `json:"follows,omitempty" doc:"The tag or range that a new release must fit, unless that is the newest."`
+	CheckedAt time.Time     `json:"checked_at,omitzero" doc:"Absent from the answer to adding or checking a server for which no index was asked."`
+	Problem   *card.Problem `json:"problem,omitempty"`
+}
+
+// Describe says in a line or two when the package was last checked, and what went wrong.
+func (w *Watch) Describe() []string {
+	if w == nil {
+		return nil
+	}
+	lines := []string{"not asked"}
+	if !w.CheckedAt.IsZero() {
+		lines[0] = "checked at " + trust.Timestamp(w.CheckedAt) + ", following " + card.Printable(cmp.Or(w.Follows, "the newest release"))
+	}
+	if w.Problem != nil {
+		lines = append(lines, w.Problem.Code+": "+w.Problem.Message)
+	}
+	return lines
 }
 
 // Notice says what else a person should know of the server, if anything.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"net/http"
 	"net/url"
 	"strconv"
 
@@ -32,6 +33,11 @@ func (o *OrgClient) Server(ctx context.Context, id string) (v1.Server, error) {
 // AddLocalServer adds a server by its package or command.
 func (o *OrgClient) AddLocalServer(ctx context.Context, request v1.LocalServerRequest) (v1.Server, error) {
 	return callInOrg[v1.Server](ctx, o, post("/servers", request))
+}
+
+// CheckPackage has the index asked about a local server's package now.
+func (o *OrgClient) CheckPackage(ctx context.Context, serverID string) (v1.Server, error) {
+	return callInOrg[v1.Server](ctx, o, idempotent(Request{Method: http.MethodPost, Path: serverRoute(serverID) + "/check"}))
 }
 
 // Versions lists a server's history, newest first.

@@ -34,6 +34,12 @@ func Describe(s *view.State, server *trust.Server, org string, now time.Time) v1
 		Confirmed: server.Confirmed, SignedIn: server.SignedIn, SeenAt: server.SeenAt, Delisted: server.Delisted, ListingStatus: server.ListingStatus,
 		Flapping: server.Churn.Flapping(),
 	}
+	if watch := server.Watch; watch.Checked {
+		described.Watch = &v1.Watch{Follows: watch.Follows, CheckedAt: server.SeenAt}
+		if watch.Problem != (card.Problem{}) {
+			described.Watch.Problem = &watch.Problem
+		}
+	}
 	if org != view.Everyone {
 		decision := s.Catalog.DecideServer(org, server, now)
 		described.Decision, described.Reasons, described.Changes = decision.Verdict, decision.Reasons, decision.Changes

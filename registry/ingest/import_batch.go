@@ -90,7 +90,7 @@ func (b *importBatch) endListing(body []byte, status trust.ListingStatus) error 
 }
 
 func (b *importBatch) addServer(body []byte, status trust.ListingStatus) error {
-	document := listedDocument(b.source, body)
+	document := ListedDocument(b.source, body)
 	reading, err := card.Read(document.URL, b.source, body)
 	if err != nil {
 		return err

@@ -1,5 +1,5 @@
-// Package ingest brings servers into the registry: by crawling origins, from other
-// registries' entries, and as an admin describes them.
+// Package ingest brings servers into the registry: by crawling origins, and from other
+// registries' entries.
 package ingest
 
 import (

@@ -23,8 +23,8 @@ type listing struct {
 	withdrawn bool
 }
 
-// listedDocument gives what a source said a URL of its own, since it came from none.
-func listedDocument(source string, body []byte) card.Document {
+// ListedDocument gives what a source said a URL of its own, since it came from none.
+func ListedDocument(source string, body []byte) card.Document {
 	return card.Document{URL: fmt.Sprintf("%s#%x", source, sha256.Sum256(body)), Body: body}
 }
 

@@ -90,10 +90,10 @@ func (w *Watcher) reactFor(ctx context.Context, tx *store.Tx, org string, u Upda
 			return err
 		}
 	}
-	if u.After.HasCandidate(candidate.Baseline) {
-		if u.After.Digest == u.Before.Digest {
-			return nil
-		}
+	switch {
+	case u.After.Source == trust.SourceAdmin && u.After.Digest == u.Before.Digest:
+		return nil // it has not grown, even if its approval has come to hold more
+	case u.After.HasCandidate(candidate.Baseline):
 		return w.announceCandidate(ctx, tx, u.After, candidate.Baseline)
 	}
 	return w.announceGrowth(ctx, tx, u.After, u.Surface.Facts, candidate.Baseline)

@@ -14,7 +14,7 @@ import (
 	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/failure"
-	"github.com/carded-mcp/carded/registry/ingest"
+	"github.com/carded-mcp/carded/registry/packages"
 	"github.com/carded-mcp/carded/registry/review"
 	"github.com/carded-mcp/carded/registry/view"
 	"github.com/carded-mcp/carded/trust"
@@ -22,15 +22,15 @@ import (
 
 // Lister lists the packages that hosts want.
 type Lister struct {
-	view    *view.View
-	gate    *access.Gate
-	origins *ingest.Origins
-	reviews *review.Reviewer
+	view     *view.View
+	gate     *access.Gate
+	packages *packages.Packages
+	reviews  *review.Reviewer
 }
 
-// New returns a lister that adds servers through origins.
-func New(v *view.View, gate *access.Gate, origins *ingest.Origins, reviews *review.Reviewer) *Lister {
-	return &Lister{v, gate, origins, reviews}
+// New returns a lister that adds servers through packages.
+func New(v *view.View, gate *access.Gate, packages *packages.Packages, reviews *review.Reviewer) *Lister {
+	return &Lister{v, gate, packages, reviews}
 }
 
 // List makes a wanted launch the current version of a local server: of the one that runs
@@ -67,7 +67,7 @@ func (l *Lister) List(ctx context.Context, actor access.Actor, org string, reque
 	if server != nil && lists(server, addition) { // adding it again would lose what a probe saw
 		return l.reviewFor(ctx, actor, org, server.ID, from, asked)
 	}
-	added, err := l.origins.AddLocalServer(ctx, actor, org, addition)
+	added, err := l.packages.Add(ctx, actor, org, addition)
 	if err != nil {
 		return v1.Review{}, err
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
@@ -86,21 +87,38 @@ func (c *Origins) history(ctx context.Context, out *terminal.Printer) error {
 
 // Crawl is `carded crawl`.
 type Crawl struct {
-	OriginID string `arg:"" optional:"" name:"origin" help:"An origin's id. A publisher's token needs none."`
+	OriginID string `arg:"" optional:"" name:"origin" help:"An origin's id, or the name or id of a local server whose package to check. A publisher's token needs none."`
 	remote.Flags
 }
 
 // Run carries out the command.
 func (c *Crawl) Run(ctx context.Context, out *terminal.Printer) error {
-	id, err := c.originID(ctx)
-	if err != nil {
-		return err
+	crawl := c.crawlOrigin
+	if c.OriginID != "" && !strings.HasPrefix(c.OriginID, "ori_") {
+		crawl = c.checkPackage
 	}
-	report, err := c.Client().Crawl(ctx, id)
+	report, err := crawl(ctx)
 	if err != nil {
 		return err
 	}
 	return out.Result(c.JSONFlag, report, func() { present.Report(out, report) })
+}
+
+func (c *Crawl) crawlOrigin(ctx context.Context) (v1.CrawlReport, error) {
+	id, err := c.originID(ctx)
+	if err != nil {
+		return v1.CrawlReport{}, err
+	}
+	return c.Client().Crawl(ctx, id)
+}
+
+func (c *Crawl) checkPackage(ctx context.Context) (v1.CrawlReport, error) {
+	id, err := c.ServerID(ctx, c.OriginID)
+	if err != nil {
+		return v1.CrawlReport{}, err
+	}
+	server, err := c.Client().CheckPackage(ctx, id)
+	return v1.CrawlReport{Servers: []v1.Server{server}}, err
 }
 
 // Withdraw is `carded withdraw`.

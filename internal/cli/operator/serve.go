@@ -20,6 +20,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
 	"github.com/carded-mcp/carded/api"
+	"github.com/carded-mcp/carded/crawler"
+	"github.com/carded-mcp/carded/crawler/index"
 	"github.com/carded-mcp/carded/internal/cli"
 	"github.com/carded-mcp/carded/internal/cli/source"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
@@ -53,7 +55,8 @@ type Serve struct {
 	signInFlags
 
 	source.CrawlFlags
-	CrawlInterval time.Duration `default:"1h" help:"The time between crawls of an origin."`
+	source.IndexFlags
+	CrawlInterval time.Duration `default:"1h" help:"The time between crawls of an origin, and between checks of a package."`
 	CrawlWorkers  int           `default:"16" help:"Origins crawled at once in each queue."`
 	ListLifetime  time.Duration `default:"1h" help:"How long a signed list is valid."`
 
@@ -120,7 +123,15 @@ func (c *Serve) Run(ctx context.Context, out *terminal.Printer, version cli.Vers
 	if err != nil {
 		return err
 	}
-	crawler, err := c.Crawler(filepath.Join(c.DataDir, "sigstore"), false, log)
+	client, verifier, err := c.Clients(filepath.Join(c.DataDir, "sigstore"), false, log)
+	if err != nil {
+		return err
+	}
+	settings, err := c.IndexSettings()
+	if err != nil {
+		return err
+	}
+	indexes, err := index.New(settings, client, verifier)
 	if err != nil {
 		return err
 	}
@@ -159,7 +170,7 @@ func (c *Serve) Run(ctx context.Context, out *terminal.Printer, version cli.Vers
 	metrics := prometheus.NewRegistry()
 	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	reg, err := registry.Start(ctx, registry.Config{
-		Store: db, Crawler: crawler, KeyFile: c.keyFile(), KeyOverlap: c.KeyOverlap, Issuer: site.String(),
+		Store: db, Crawler: crawler.New(client, verifier), Indexes: indexes, KeyFile: c.keyFile(), KeyOverlap: c.KeyOverlap, Issuer: site.String(),
 		CrawlInterval: c.CrawlInterval, CrawlWorkers: c.crawlWorkers(), ListLifetime: c.ListLifetime, Logger: log, Metrics: metrics,
 		Open: access.Openness{Catalogue: c.OpenCatalogue, Submissions: c.OpenSubmissions}, DNS: c.Resolver(), OIDC: oidc,
 	})

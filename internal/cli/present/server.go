@@ -59,6 +59,7 @@ func Details(p *terminal.Printer, s v1.Server) {
 	Row(p, "Endpoints", describeEndpoints(s)...)
 	Row(p, "Packages", s.Packages...)
 	Row(p, "Commands", s.Commands...)
+	Row(p, "Index", s.Watch.Describe()...)
 	Row(p, "Sign-in", strings.Join(s.Auth, " or "))
 	if s.SignedIn != "" {
 		Row(p, "", "crawled with this organisation's credential")

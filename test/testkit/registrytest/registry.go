@@ -37,6 +37,9 @@ import (
 type Config struct {
 	Registry registry.Config
 	API      api.Config
+
+	web      *fetch.Client
+	verifier *verify.Verifier
 }
 
 // An Option changes a replica's settings. Without one, crawls happen only on request.
@@ -133,9 +136,11 @@ func (c *Cluster) config(db *store.Store) Config {
 	verifier, err := verify.New(verify.Config{RootFiles: []string{c.rootFile}})
 	check(c.t, err)
 	log, metrics := slog.New(slog.NewTextHandler(&c.Log, &slog.HandlerOptions{Level: slog.LevelDebug})), prometheus.NewRegistry()
+	web := fetch.New(fetch.Config{Networks: loopback})
 	return Config{
+		web: web, verifier: verifier,
 		Registry: registry.Config{
-			Store: db, Crawler: crawler.New(fetch.New(fetch.Config{Networks: loopback}), verifier),
+			Store: db, Crawler: crawler.New(web, verifier),
 			KeyFile: c.KeyFile, Issuer: "https://registry.test", Logger: log, Metrics: metrics, Now: c.Clock.Now,
 		},
 		API: api.Config{Logger: log, Metrics: metrics, Version: "test"},

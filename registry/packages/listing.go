@@ -1,62 +1,27 @@
-package ingest
+package packages
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/package-url/packageurl-go"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/crawler/index"
 	"github.com/carded-mcp/carded/internal/jsonout"
 	"github.com/carded-mcp/carded/launch"
-	"github.com/carded-mcp/carded/registry/access"
-	"github.com/carded-mcp/carded/registry/browse"
 	"github.com/carded-mcp/carded/registry/failure"
-	"github.com/carded-mcp/carded/registry/trail"
-	"github.com/carded-mcp/carded/registry/view"
-	"github.com/carded-mcp/carded/store"
+	"github.com/carded-mcp/carded/registry/ingest"
 	"github.com/carded-mcp/carded/trust"
 )
 
-// AddLocalServer lists a stdio server for one organisation. Like any other, it
-// counts once it is approved.
-func (o *Origins) AddLocalServer(ctx context.Context, actor access.Actor, org string, request v1.LocalServerRequest) (v1.Server, error) {
-	if err := o.gate.EnterOrg(actor, access.Curate, org); err != nil {
-		return v1.Server{}, err
-	}
-	listed, err := listingOf(request)
-	if err != nil {
-		return v1.Server{}, err
-	}
-	var id string
-	err = o.view.Write(ctx, func(tx *store.Tx) error {
-		stored, err := o.storeListings(ctx, tx, org, trust.SourceAdmin, []listing{listed})
-		if err != nil {
-			return err
-		}
-		server := stored[0].after
-		id = server.ID
-		if server.Number == stored[0].before.Number {
-			return nil
-		}
-		return trail.Record(tx, o.view.Now(), actor, trail.Act{Org: org, Action: "server.added", Subject: id}, server.Summary)
-	})
-	if err != nil {
-		return v1.Server{}, err
-	}
-	var added v1.Server
-	now := o.view.Now()
-	err = o.view.Read(now, func(s *view.State) error {
-		server, err := o.gate.FindServer(s, actor, access.Curate, org, id)
-		if err == nil {
-			added = browse.Describe(s, server, org, now)
-		}
-		return err
-	})
-	return added, err
+// listing is a local server as a request describes it.
+type listing struct {
+	card.Surface
+	document card.Document
 }
 
 // listingOf writes the request as a card, so that the usual readers make its facts.
@@ -98,7 +63,7 @@ func listingOf(request v1.LocalServerRequest) (listing, error) {
 	if err != nil {
 		return listing{}, err
 	}
-	document := listedDocument(trust.SourceAdmin, body)
+	document := ingest.ListedDocument(trust.SourceAdmin, body)
 	reading, err := card.Read(document.URL, document.URL, body)
 	if err != nil {
 		return listing{}, failure.New(failure.Invalid, "the server cannot be read: %v", err)
@@ -114,11 +79,67 @@ func listingOf(request v1.LocalServerRequest) (listing, error) {
 		return listing{}, failure.New(failure.Invalid, "the command cannot be kept exactly as it is given")
 	}
 	if request.Observation != nil {
-		seen, err := card.ReadObservation(document.URL, request.Observation, card.Reported)
-		if err != nil || len(seen.Endpoints()) > 0 {
-			return listing{}, failure.New(failure.Invalid, "the observation is not one of a server on stdio")
+		seen, err := readObservation(document.URL, request.Observation)
+		if err != nil {
+			return listing{}, err
 		}
 		server.Version, server.Facts = seen.Version, card.Union(server.Facts, seen.Facts)
 	}
 	return listing{Surface: server, document: document}, nil
+}
+
+// onRelease returns the listing of a server whose package is followed, with another release
+// in each launch. Nothing else is known of it yet, but for an observation that is given.
+func onRelease(server card.Summary, release launch.Package, observation jsontext.Value) (listing, error) {
+	request := v1.LocalServerRequest{Name: server.Name, Observation: observation}
+	if len(server.Packages) > 0 {
+		request.Package = release.String()
+	}
+	for _, line := range server.Commands {
+		command, _ := launch.ParseCommand(line) // it has been read as running the package
+		request.Command = command
+		if read := launch.Read(command); read.Package != release {
+			request.Command = read.Pin(release)
+		}
+	}
+	return listingOf(request)
+}
+
+// packageOf returns the one package that all of a server's launches run, as the most exact
+// of them names it. It reports false if there is none, or if a command says itself where
+// that comes from, since no index of ours can then speak for it.
+func packageOf(server card.Summary) (pkg launch.Package, ok bool) {
+	for _, purl := range server.Packages {
+		pkg, _ = launch.ParsePackage(purl) // only one that parses becomes a fact
+	}
+	for _, line := range server.Commands {
+		command, _ := launch.ParseCommand(line) // one that does not parse runs no package
+		read := launch.Read(command)
+		switch run := read.Package; {
+		case read.Kind != launch.KindPackage || read.NamesIndex():
+			return pkg, false
+		case pkg.ID == "" || pkg.ID == run.ID && followOf(pkg) == "" && !pkg.Pinned() && !run.Pinned():
+			pkg = run
+		case !isSame(pkg, run) && (pkg.ID != run.ID || pkg.Pinned() || run.Pinned() || followOf(run) != ""):
+			return pkg, false
+		}
+	}
+	return pkg, index.Readable(pkg)
+}
+
+// followOf returns the tag or range that a package is named by, or "" for the newest. An image's
+// latest is a tag like any other, and need not be its highest version.
+func followOf(pkg launch.Package) string {
+	if pkg.Pinned() || pkg.Version == "latest" && !isImage(pkg) {
+		return ""
+	}
+	return pkg.Version
+}
+
+func isImage(pkg launch.Package) bool { return pkg.Type() == packageurl.TypeDocker }
+
+func isSame(a, b launch.Package) bool { return a.ID == b.ID && a.SameVersion(b) }
+
+func sameLaunches(a, b card.Summary) bool {
+	return slices.Equal(a.Packages, b.Packages) && slices.Equal(a.Commands, b.Commands)
 }
