@@ -25,9 +25,9 @@ type commands struct {
 	Logout account.Logout `cmd:"" group:"Sign in" help:"Revoke that session and forget it."`
 	Whoami account.Whoami `cmd:"" group:"Sign in" help:"Show the name, role and organisation that commands act as."`
 
-	Inspect offline.Inspect `cmd:"" launches:"" group:"Without a registry" help:"Show what a site, endpoint, card or web root offers."`
+	Inspect offline.Inspect `cmd:"" launches:"" group:"Without a registry" help:"Show what a site, endpoint, card, web root or package offers."`
 	Diff    offline.Diff    `cmd:"" launches:"" group:"Without a registry" help:"Compare two of them, and exit 1 if the second can do more."`
-	Verify  offline.Verify  `cmd:"" group:"Without a registry" help:"Check a file's Sigstore signature."`
+	Verify  offline.Verify  `cmd:"" group:"Without a registry" help:"Check a file's Sigstore signature, or a release's provenance."`
 
 	Add      admin.Add      `cmd:"" launches:"" scoped:"" group:"Servers" help:"Add a site or endpoint and crawl it now, or add a stdio server."`
 	Import   admin.Import   `cmd:"" group:"Servers" help:"Register the origins in a file, or in another registry."`

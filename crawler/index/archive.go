@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"io"
@@ -41,14 +42,13 @@ func walkTar(content *io.LimitedReader, visit func(name string, header *tar.Head
 			return err
 		case count == maxEntries || header.Size > maxUnpackedBytes-declared:
 			return unpacksTooLarge()
-		case header.Typeflag == tar.TypeXGlobalHeader && header.PAXRecords["path"]+header.PAXRecords["size"] != "":
-			// Installers apply these to every entry after it, and archive/tar does not.
-			return problemf(ProblemBadArchive, "the release's archive sets one path or size for all its files")
-		case header.Typeflag == tar.TypeXGlobalHeader:
-			continue
-		case !staysInside(header):
+		case len(header.Name) > maxPathBytes:
+			return problemf(card.ProblemTooLarge, "the release's archive has a path of over %d bytes", maxPathBytes)
+		case header.Typeflag != tar.TypeXGlobalHeader && !staysInside(header):
 			return outsideFolder(header.Name)
-		case header.Typeflag == tar.TypeDir:
+		case isAmbiguous(header):
+			return problemf(ProblemBadArchive, "installers may differ on how to unpack %s in the release's archive", card.Quote(header.Name))
+		case header.Typeflag == tar.TypeXGlobalHeader || header.Typeflag == tar.TypeDir:
 			continue
 		}
 		declared += header.Size
@@ -57,6 +57,24 @@ func walkTar(content *io.LimitedReader, visit func(name string, header *tar.Head
 			return err
 		}
 	}
+}
+
+// isAmbiguous reports whether npm could give an entry another path or length than
+// archive/tar does, and so install a package.json that we never saw.
+func isAmbiguous(header *tar.Header) bool {
+	for key := range header.PAXRecords {
+		if strings.HasPrefix(key, "GNU.sparse.") {
+			return true
+		}
+	}
+	if header.Typeflag == tar.TypeXGlobalHeader {
+		return header.PAXRecords["path"]+header.PAXRecords["size"] != ""
+	}
+	folder, _, _ := strings.Cut(header.Name, "/")
+	if strings.Contains(folder, `\`) || cmp.Or(header.PAXRecords["path"], header.Name) != header.Name {
+		return true
+	}
+	return header.Size != 0 && header.Typeflag != tar.TypeReg && header.Typeflag != tar.TypeDir
 }
 
 // checkPadding reads what follows the mark that ends an archive. npm goes on unpacking
@@ -125,11 +143,17 @@ func staysInside(header *tar.Header) bool {
 	return inside && targetInside
 }
 
-// readEntry returns a small file of an archive.
-func readEntry(name string, content io.Reader) ([]byte, error) {
+// An entryReader bounds the files that are parsed for one release, each and together.
+type entryReader struct{ total int }
+
+func (r *entryReader) read(name string, content io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(content, maxValueBytes+1))
 	if len(data) > maxValueBytes {
 		return nil, problemf(card.ProblemTooLarge, "%s in the release's archive is larger than %d bytes", card.Quote(name), maxValueBytes)
+	}
+	r.total += len(data)
+	if r.total > maxParsedBytes {
+		return nil, problemf(card.ProblemTooLarge, "the release has over %d bytes of manifests", maxParsedBytes)
 	}
 	return data, err
 }

@@ -50,6 +50,9 @@ func resolveDependencies(ctx context.Context, all []dependency, list func(contex
 				return dependencyUnknown(uses[0], ErrorOf(err))
 			}
 			for _, d := range uses {
+				if ctx.Err() != nil {
+					return ErrorOf(ctx.Err())
+				}
 				listed, err := doc.Resolve(d.from)
 				if err != nil && !d.optional {
 					return dependencyUnknown(d, ErrorOf(err))

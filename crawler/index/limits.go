@@ -24,7 +24,10 @@ const (
 	maxUnpackedBytes = 1 << 30
 	// maxWheelBytes bounds a zip file, which has to be held whole.
 	maxWheelBytes = 64 << 20
-	maxEntries    = 200_000
+	// maxParsedBytes bounds the files that are parsed for one release.
+	maxParsedBytes = 32 << 20
+	maxPathBytes   = 4096
+	maxEntries     = 200_000
 
 	// maxFacts bounds each of a release's files, programs, scripts and dependencies.
 	maxFacts = 1000

@@ -28,9 +28,14 @@ type npmArchive struct {
 	// bundledNames are those packages' names, in lower case.
 	bundledNames map[string]bool
 	// seen has each file that bears on an install, in lower case as some file systems have it.
-	seen map[string]bool
+	seen    map[string]bool
+	entries entryReader
 	// held counts the bytes of text that are kept.
 	held int
+}
+
+func newNPMArchive() *npmArchive {
+	return &npmArchive{bundled: map[string]map[string]string{}, bundledNames: map[string]bool{}, seen: map[string]bool{}}
 }
 
 const (
@@ -49,7 +54,7 @@ func readNPMArchive(body io.Reader, dist npmDist) (*npmArchive, error) {
 		return nil, problemf(ProblemBadDocument, "the index does not state one digest for the release's archive")
 	}
 	strong, weak := sha512.New(), sha1.New() //nolint:gosec // see the import
-	a := &npmArchive{bundled: map[string]map[string]string{}, bundledNames: map[string]bool{}, seen: map[string]bool{}}
+	a := newNPMArchive()
 	if err := walkTGZ(io.TeeReader(body, io.MultiWriter(strong, weak)), a.add); err != nil {
 		return nil, err
 	}
@@ -90,17 +95,20 @@ func (a *npmArchive) addInstallFile(folder, file string, header *tar.Header, con
 	}
 	a.seen[name] = true
 	a.held += len(name)
+	data, err := a.entries.read(name, content)
 	switch {
+	case err != nil:
+		return err
 	case name == "package.json":
-		return readArchived(name, content, &a.manifest)
+		return parseArchived(name, data, &a.manifest)
 	case name == shrinkwrapFile:
 		var lock shrinkwrap
-		err := readArchived(name, content, &lock)
+		err := parseArchived(name, data, &lock)
 		a.locked = lock.packages()
 		return err
 	case file == "package.json":
 		var m npmManifest
-		err := readArchived(name, content, &m)
+		err := parseArchived(name, data, &m)
 		a.bundledNames[installedName(strings.TrimSuffix(folder, "/"))] = true
 		// Whether it has a binding.gyp is known only at the end.
 		a.bundled[folder] = m.installScripts(false)
@@ -112,11 +120,7 @@ func (a *npmArchive) addInstallFile(folder, file string, header *tar.Header, con
 	return nil
 }
 
-func readArchived[T any](name string, content io.Reader, into *T) error {
-	data, err := readEntry(name, content)
-	if err != nil {
-		return err
-	}
+func parseArchived[T any](name string, data []byte, into *T) error {
 	if json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), into, lenient) != nil {
 		return problemf(ProblemBadArchive, "%s in the release's archive is not the JSON that was expected", card.Quote(name))
 	}

@@ -50,12 +50,12 @@ func (n npm) dependencies(ctx context.Context, listed npmManifest, archive *npmA
 		if (locked.InBundle.value || locked.Bundled.value) && archive.bundledNames[strings.ToLower(locked.installedAs)] {
 			continue
 		}
-		r, host := locked.requirement()
+		r, index := locked.requirement()
 		d := r.dependency()
 		d.indirect, d.Scripted = d.Name == r.name, d.Scripted || locked.HasInstallScript.value
 		all = append(all, d)
-		if host != "" && host != n.url.Host {
-			all = append(all, dependency{Dependency: card.Dependency{Name: shrinkwrapFile + "@" + host}})
+		if index != "" && index != n.URL() {
+			all = append(all, dependency{Dependency: card.Dependency{Name: shrinkwrapFile + "@" + index}})
 		}
 	}
 	return resolveDependencies(ctx, all, func(ctx context.Context, pkg launch.Package) (scriptLister, error) {

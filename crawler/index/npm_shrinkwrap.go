@@ -55,9 +55,9 @@ func installedName(folder string) string {
 	return parts[len(parts)-1]
 }
 
-// requirement says what is installed in its place. A locked address counts as the index's
-// only if it has the path that an index gives that release, and then host is its host.
-func (p lockedPackage) requirement() (r requirement, host string) {
+// requirement says what is installed in its place. A locked address counts as a release
+// only if it has the path that an index gives that release, and then index is what comes before that path.
+func (p lockedPackage) requirement() (r requirement, index string) {
 	r = requirement{name: p.installedAs, spec: p.Version.value, optional: p.Optional.value || p.Dev.value}
 	name, version := cmp.Or(p.Name.value, p.installedAs), p.Version.value
 	if aliased, ok := strings.CutPrefix(version, "npm:"); ok {
@@ -70,12 +70,12 @@ func (p lockedPackage) requirement() (r requirement, host string) {
 		return r, ""
 	}
 	u, err := url.Parse(p.Resolved.value)
-	if err != nil || u.Host == "" || u.RawQuery != "" || !strings.HasPrefix(u.Scheme, "http") ||
-		!strings.HasSuffix(u.Path, "/"+name+"/-/"+path.Base(name)+"-"+version+".tgz") {
+	usualPath := "/" + name + "/-/" + path.Base(name) + "-" + version + ".tgz"
+	if err != nil || u.Host == "" || u.RawQuery != "" || !strings.HasPrefix(u.Scheme, "http") || !strings.HasSuffix(u.Path, usualPath) {
 		r.spec = p.Resolved.value
 		return r, ""
 	}
-	return r, u.Host
+	return r, u.Scheme + "://" + u.Host + strings.TrimSuffix(u.Path, usualPath)
 }
 
 // nestedPackages leaves out the members that are no packages, in one pass however deep they go.

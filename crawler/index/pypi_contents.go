@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"io"
 	"net/url"
 	"slices"
@@ -27,77 +28,88 @@ func (p pypi) contents(ctx context.Context, doc pypiDocument, files []pypiFile) 
 		return nil, ErrorOf(err)
 	}
 	contents := newPythonContents()
-	room := int64(maxArchiveBytes)
 	for _, file := range files {
 		address, err := base.Parse(file.url)
 		if err != nil {
 			return nil, problemf(ProblemBadDocument, "%s has a malformed URL", card.Quote(file.Name))
 		}
 		address.Fragment = ""
-		limit := room
+		limit := maxArchiveBytes - contents.downloaded
 		if file.isZip() {
-			limit = min(room, maxWheelBytes)
+			limit = min(limit, maxWheelBytes)
 		}
-		var size int64
-		err = problemf(card.ProblemTooLarge, "%s is too large to read, and the index does not serve its metadata", card.Quote(file.Name))
-		if limit > 0 && file.size <= limit {
-			size, err = p.readArchive(ctx, address, file, limit, contents)
+		switch {
+		case limit <= 0 || file.size > limit:
+			err = errTooLargeToRead
+		case file.isZip():
+			err = p.readZip(ctx, address, file, limit, contents)
+		default:
+			err = p.readSource(ctx, address, file, limit, contents)
 		}
-		// Where no size is stated, only a download shows that the file is too large.
-		if err != nil && size == 0 && file.hasMetadata && ErrorOf(err).Problem.Code == card.ProblemTooLarge {
+		if errors.Is(err, errTooLargeToRead) {
 			err = p.readMetadata(ctx, address, file, contents)
 		}
 		if err != nil {
 			return nil, err
 		}
-		room -= size
 	}
 	return contents, nil
 }
 
+var errTooLargeToRead = errors.New("the file is too large to read")
+
 func (f pypiFile) isZip() bool { return f.isWheel() || strings.HasSuffix(f.Name, ".zip") }
 
-// readArchive returns the size of the file if it was downloaded whole, also with an error.
-func (p pypi) readArchive(ctx context.Context, address *url.URL, file pypiFile, limit int64, contents *pythonContents) (size int64, err error) {
-	if file.isZip() {
-		select {
-		case p.zipTurns <- struct{}{}:
-			defer func() { <-p.zipTurns }()
-		case <-ctx.Done():
-			return 0, ErrorOf(ctx.Err())
-		}
-	}
+// readChecked fails unless what parse reads is all of the file, with its digest.
+func (p pypi) readChecked(ctx context.Context, address *url.URL, file pypiFile, limit int64, parse func(io.Reader) error) error {
 	hash := sha256.New()
-	var held bytes.Buffer
 	req := fetch.Request{URL: address.String(), Accept: "*/*", MaxBytes: limit, Timeout: archiveTimeout}
-	err = p.download(ctx, card.Quote(file.Name), req, func(body io.Reader) (err error) {
-		body = io.TeeReader(body, hash)
-		switch {
-		case file.isZip():
-			held.Grow(int(max(file.size, 0)) + bytes.MinRead)
-			_, err = held.ReadFrom(body)
-		case strings.HasSuffix(file.Name, "gz"):
-			err = walkTGZ(body, func(name string, _ *tar.Header, content io.Reader) error {
-				return contents.addSourceFile(name, content)
-			})
-		default: // an old format, whose dependencies show only when it is built
-			_, err = io.Copy(io.Discard, body)
-		}
+	err := p.download(ctx, card.Quote(file.Name), req, func(body io.Reader) error { return parse(io.TeeReader(body, hash)) })
+	if err == nil && "sha256:"+hex.EncodeToString(hash.Sum(nil)) != file.Digest {
+		return digestMismatch(card.Quote(file.Name))
+	}
+	return err
+}
+
+func (p pypi) readSource(ctx context.Context, address *url.URL, file pypiFile, limit int64, contents *pythonContents) error {
+	if !strings.HasSuffix(file.Name, "gz") {
+		return nil // an old format, whose dependencies show only when it is built
+	}
+	contents.downloaded += max(file.size, 0)
+	return p.readChecked(ctx, address, file, limit, func(body io.Reader) error {
+		return walkTGZ(body, func(name string, _ *tar.Header, content io.Reader) error {
+			return contents.addSourceFile(name, content)
+		})
+	})
+}
+
+func (p pypi) readZip(ctx context.Context, address *url.URL, file pypiFile, limit int64, contents *pythonContents) error {
+	select {
+	case p.zipTurns <- struct{}{}:
+		defer func() { <-p.zipTurns }()
+	case <-ctx.Done():
+		return ErrorOf(ctx.Err())
+	}
+	var held bytes.Buffer
+	held.Grow(int(max(file.size, 0)) + bytes.MinRead)
+	err := p.readChecked(ctx, address, file, limit, func(body io.Reader) error {
+		_, err := held.ReadFrom(body)
 		return err
 	})
-	size = max(int64(held.Len()), file.size)
+	contents.downloaded += int64(held.Len())
 	switch {
-	case err != nil:
-		return 0, err
-	case "sha256:"+hex.EncodeToString(hash.Sum(nil)) != file.Digest:
-		return size, digestMismatch(card.Quote(file.Name))
-	case file.isZip():
-		return size, contents.addZip(file, held.Bytes())
+	case err == nil:
+		return contents.addZip(file, held.Bytes())
+	case ErrorOf(err).Problem.Code == card.ProblemTooLarge: // which only a download shows where no size is stated
+		return errTooLargeToRead
 	}
-	return size, nil
+	return err
 }
 
 func (p pypi) readMetadata(ctx context.Context, archive *url.URL, file pypiFile, contents *pythonContents) error {
+	if !file.hasMetadata {
+		return problemf(card.ProblemTooLarge, "%s is too large to read, and the index does not serve its metadata", card.Quote(file.Name))
+	}
 	address := *archive
 	address.Path += ".metadata"
 	req := fetch.Request{URL: address.String(), Accept: "*/*", MaxBytes: maxValueBytes}

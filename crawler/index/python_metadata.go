@@ -17,6 +17,9 @@ type pythonContents struct {
 	// requirements are the values of Requires-Dist.
 	requirements map[string]bool
 	scripts      map[string]string
+	entries      entryReader
+	// downloaded counts the bytes of the files.
+	downloaded int64
 	// held counts the bytes of text that are kept.
 	held int
 }
@@ -63,7 +66,7 @@ func (c *pythonContents) addSourceFile(name string, content io.Reader) error {
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\uFEFF", "")
 
 func (c *pythonContents) read(name string, content io.Reader, add func(text string)) error {
-	data, err := readEntry(name, content)
+	data, err := c.entries.read(name, content)
 	if err != nil {
 		return err
 	}

@@ -16,9 +16,9 @@ import (
 
 // Diff is `carded diff`.
 type Diff struct {
-	Old string `arg:"" help:"A URL, a card file, a web root, or a file saved from inspect --json."`
+	Old string `arg:"" help:"A URL, a package such as pkg:npm/NAME@1.2.3, a card file, a web root, or a file saved from inspect --json."`
 	New string `arg:"" optional:"" help:"The same, as it is now. Or, after --, a command that runs a server on stdio."`
-	source.Flags
+	source.AnyFlags
 	terminal.JSONFlag
 }
 
@@ -58,7 +58,7 @@ func (c *Diff) servers(ctx context.Context, out *terminal.Printer, from string, 
 	if saved, isSnapshot, err := readSnapshot(from); isSnapshot && len(command) == 0 {
 		return saved, err
 	}
-	report, err := c.ReadOrLaunch(ctx, out, from, command)
+	report, err := c.ReadAny(ctx, out, from, command)
 	if err == nil {
 		err = source.Unreadable(cmp.Or(from, "the server"), report)
 	}

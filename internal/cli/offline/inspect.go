@@ -13,19 +13,25 @@ import (
 
 // Inspect is `carded inspect`.
 type Inspect struct {
-	Source string `arg:"" optional:"" help:"A URL, a card file, or a directory that is a web root. Files use no network. Or, after --, a command that runs a server on stdio."`
-	source.Flags
+	Source string `arg:"" optional:"" help:"A URL, a package such as pkg:npm/NAME, a card file, or a directory that is a web root. Files use no network. Or, after --, a command that runs a server on stdio."`
+	source.AnyFlags
 	terminal.JSONFlag
 }
 
 // Run carries out the command.
 func (c *Inspect) Run(ctx context.Context, out *terminal.Printer, command cli.LaunchCommand) error {
-	crawl, err := c.ReadOrLaunch(ctx, out, c.Source, command)
+	crawl, err := c.ReadAny(ctx, out, c.Source, command)
 	if err != nil {
 		return err
 	}
 	report := reportOf(crawl)
-	if err := out.Result(c.JSONFlag, snapshotOf(crawl, report), func() { present.Report(out, report) }); err != nil || len(report.Servers) > 0 {
+	draw := func() {
+		// A package that cannot be read has one problem, which is the error.
+		if len(report.Servers) > 0 || !source.IsPackage(c.Source) {
+			present.Report(out, report)
+		}
+	}
+	if err := out.Result(c.JSONFlag, snapshotOf(crawl, report), draw); err != nil || len(report.Servers) > 0 {
 		return err
 	}
 	if err := source.Unreadable(c.Source, crawl); err != nil {

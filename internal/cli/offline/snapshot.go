@@ -72,7 +72,7 @@ func (s snapshot) surfaces() ([]card.Surface, error) {
 	}
 	servers := make([]card.Surface, len(s.Servers))
 	for i, saved := range s.Servers {
-		servers[i] = card.Surface{Name: saved.Name, Version: saved.Version, Facts: card.Union(saved.Facts), Signatures: saved.Signatures}
+		servers[i] = card.Surface{Name: saved.Name, Version: saved.Version, Facts: card.Union(saved.Facts), Signatures: saved.Signatures, Release: saved.Release}
 		if servers[i].Digest() != saved.Digest {
 			return nil, fmt.Errorf("the saved report on %s does not match its digest", card.Quote(saved.Name))
 		}

@@ -89,5 +89,7 @@ func TestVerifyCommand(t *testing.T) {
 }
 
 var run = cli.Program[struct {
-	Verify Verify `cmd:""`
+	Verify  Verify  `cmd:""`
+	Inspect Inspect `cmd:"" launches:""`
+	Diff    Diff    `cmd:"" launches:""`
 }]{}.Run

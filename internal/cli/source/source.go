@@ -138,6 +138,9 @@ func Unreadable(source string, report crawler.Report) error {
 	causes := make([]string, len(report.Problems))
 	for i, problem := range report.Problems {
 		causes[i] = problem.Message
+		if IsPackage(source) {
+			causes[i] = problem.Code + ": " + problem.Message
+		}
 	}
 	return errors.New("cannot read " + source + ": " + strings.Join(causes, "; "))
 }

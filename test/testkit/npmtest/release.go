@@ -1,15 +1,10 @@
 package npmtest
 
 import (
-	"archive/tar"
-	"bytes"
 	"cmp"
-	"compress/gzip"
-	"errors"
 	"fmt"
 	"maps"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
@@ -96,32 +91,7 @@ func (r Release) archive() []byte {
 	}
 	files := map[string]string{"package.json": string(encode(r.manifest())), "index.js": fmt.Sprintf(program, encode(r.Tools))}
 	maps.Copy(files, r.Files)
-	var entries []Entry
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		entries = append(entries, Entry{Path: "package/" + name, Content: files[name]})
-	}
-	return Pack(entries...)
-}
-
-// An Entry of an archive is a file, or with Link a symbolic link.
-type Entry struct{ Path, Content, Link string }
-
-// Pack returns a .tgz of the entries, whatever their paths.
-func Pack(entries ...Entry) []byte {
-	var packed bytes.Buffer
-	zipped := indextest.Must(gzip.NewWriterLevel(&packed, gzip.BestSpeed))
-	archive := tar.NewWriter(zipped)
-	var err error
-	for _, entry := range entries {
-		header := tar.Header{Name: entry.Path, Mode: 0o755, Size: int64(len(entry.Content)), Linkname: entry.Link}
-		if entry.Link != "" {
-			header.Typeflag = tar.TypeSymlink
-		}
-		err = errors.Join(err, archive.WriteHeader(&header))
-		indextest.Must(archive.Write([]byte(entry.Content)))
-	}
-	err = errors.Join(err, archive.Close(), zipped.Close())
-	return indextest.Must(packed.Bytes(), err)
+	return indextest.PackFolder("package", files)
 }
 
 // attestations has the index's own receipt and then the provenance. It is nil without a signer.
