@@ -39,6 +39,11 @@ func (s *server) routeInstance(metrics prometheus.Gatherer) {
 			return s.registry.Hold.Release(ctx, actor, in.Note)
 		})
 
+	route(s, get("/v1/orgs/{org}/advisory-sources", "listAdvisorySources", "List the sources of advisories, with their ages and problems"),
+		func(_ context.Context, actor access.Actor, in *InOrg) (v1.AdvisorySourceList, error) {
+			return s.registry.Advisories.Sources(actor, in.Org)
+		})
+
 	exposition := promhttp.HandlerFor(metrics, promhttp.HandlerOpts{})
 	routeResponse(s, get("/metrics", "metrics", "Get Prometheus metrics"),
 		func(_ context.Context, actor access.Actor, _ *struct{}) (*huma.StreamResponse, error) {

@@ -138,6 +138,7 @@ var permits = []permit{
 	{route: "GET /v1/orgs/{org}/audit", may: curators},
 	{route: "GET /v1/orgs/{org}/audit.jsonl", may: curators},
 
+	{route: "GET /v1/orgs/{org}/advisory-sources", may: curators},
 	{route: "GET /v1/orgs/{org}/webhooks", may: curators},
 	{route: "POST /v1/orgs/{org}/webhooks", may: curators, body: `{"url":"{site}/hook"}`},
 	{route: "DELETE /v1/orgs/{org}/webhooks/{id}", may: curators},

@@ -165,3 +165,17 @@ func (p Package) system() semver.System {
 
 // HasReleases reports whether any version of the package could be pinned.
 func (p Package) HasReleases() bool { return !strings.HasPrefix(p.ID, "pkg:"+typeSmithery+"/") }
+
+// CompareVersion orders the release against another version of its package, as the package's
+// registry does: a prerelease is just below its release. It reports false if either has no order.
+func (p Package) CompareVersion(version string) (order int, ok bool) {
+	own, err := p.system().Parse(p.Version)
+	if err != nil {
+		return 0, false
+	}
+	other, err := p.system().Parse(version)
+	if err != nil {
+		return 0, false
+	}
+	return own.Compare(other), true
+}

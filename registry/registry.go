@@ -18,9 +18,11 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/carded-mcp/carded/crawler"
+	osv "github.com/carded-mcp/carded/crawler/advisories"
 	"github.com/carded-mcp/carded/crawler/index"
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/account"
+	"github.com/carded-mcp/carded/registry/advisories"
 	"github.com/carded-mcp/carded/registry/alert"
 	"github.com/carded-mcp/carded/registry/asked"
 	"github.com/carded-mcp/carded/registry/browse"
@@ -48,6 +50,8 @@ type Config struct {
 	Crawler crawler.Crawler
 	// Indexes are those at which packages are followed. Nil has none.
 	Indexes *index.Indexes
+	// Advisories are read on the schedule of crawls, by every replica that has them.
+	Advisories []osv.Source
 	// KeyFile holds the keys that sign lists. It is created on the first start.
 	KeyFile string
 	// KeyOverlap is how long a new key is published before it signs.
@@ -91,6 +95,7 @@ type Registry struct {
 	Wanted      *wanted.Lister
 	Policies    *policies.Policies
 	Revocations *revoke.Revoker
+	Advisories  *advisories.Advisories
 	Lists       *lists.Lists
 	Streams     *lists.Streams
 	Exports     *export.Exports
@@ -149,7 +154,14 @@ func (r *Registry) start(ctx, background context.Context, config Config) error {
 		return err
 	}
 	r.Alerts = alert.New(db, v, gate, jobs, config.Crawler.Live, metrics)
-	watcher := review.NewWatcher(db, v, r.Alerts)
+	r.Revocations = revoke.New(db, v, gate, r.Alerts)
+	r.Advisories, err = advisories.New(ctx, db, v, gate, r.Alerts, r.Revocations, advisories.Config{
+		Sources: config.Advisories, Interval: config.CrawlInterval, Logger: log, Metrics: metrics,
+	})
+	if err != nil {
+		return err
+	}
+	watcher := review.NewWatcher(db, v, r.Alerts, r.Advisories)
 	keeper := credentials.New(db, v, gate, r.Alerts, r.Lists, config.Crawler)
 	if err := keeper.Reseal(ctx, log); err != nil {
 		return err
@@ -165,8 +177,8 @@ func (r *Registry) start(ctx, background context.Context, config Config) error {
 	r.Hold = hold.New(v, gate, log, metrics)
 	r.Trail = trail.New(db, gate)
 	r.Servers = browse.New(db, v, gate)
-	r.Decisions = decide.New(db, v, gate, counter, watcher, metrics)
-	r.Reviews = review.NewReviewer(db, v, gate, counter, log)
+	r.Decisions = decide.New(db, v, gate, counter, watcher, r.Advisories, metrics)
+	r.Reviews = review.NewReviewer(db, v, gate, counter, r.Advisories, log)
 	r.Wanted = wanted.New(v, gate, r.Packages, r.Reviews)
 	r.Policies = policies.New(background, db, v, gate, watcher, log)
 	r.Streams = lists.NewStreams(background, v, gate, config.MaxStreams)
@@ -183,6 +195,7 @@ func (r *Registry) start(ctx, background context.Context, config Config) error {
 	if config.CrawlWorkers > 0 {
 		loops = append(loops, r.Origins.Schedule, r.Packages.Schedule)
 	}
+	r.running.Go(func() { r.Advisories.Run(background, watcher.Reconsider) })
 	for _, loop := range loops {
 		r.running.Go(func() { loop(background) })
 	}

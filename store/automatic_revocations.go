@@ -47,6 +47,18 @@ func (q Queries) AutomaticRevocations(ctx context.Context, keyPrefix, pkg string
 		"WHERE starts_with(a.cause, $1) AND ($2 = '' OR a.package = $2) ORDER BY a.package, a.cause, a.org", planEachTime, keyPrefix, pkg)
 }
 
+// AutomaticRevocationsOf is [Queries.AutomaticRevocations] for every release of the packages with some names.
+func (q Queries) AutomaticRevocationsOf(ctx context.Context, keyPrefix string, names []string) ([]AutomaticRevocation, error) {
+	return collect(ctx, q, scanAutomaticRevocation, selectAutomaticRevocations+
+		"WHERE starts_with(a.cause, $1) AND split_part(a.package, '@', 1) = ANY($2) ORDER BY a.package, a.cause, a.org", keyPrefix, names)
+}
+
+// CountAutomaticRevocations counts those of one organisation.
+func (q Queries) CountAutomaticRevocations(ctx context.Context, org string) (count int, err error) {
+	err = q.db.QueryRow(ctx, "SELECT count(*) FROM automatic_revocations WHERE org = $1", org).Scan(&count)
+	return count, err
+}
+
 // ClaimCause ties a cause to a revocation that the transaction is about to add. It reports
 // false if the cause has one. No other revocation is made or lifted until the commit.
 func (t *Tx) ClaimCause(ctx context.Context, c Cause, revocationID string) (bool, error) {

@@ -9,7 +9,7 @@ import (
 	"github.com/carded-mcp/carded/trust"
 )
 
-// CatalogChanges are the organisations, servers and rulings that were written after a cursor.
+// CatalogChanges are the organisations, servers, rulings and advisories that were written after a cursor.
 type CatalogChanges struct {
 	Cursor        Cursor
 	Organizations []Organization
@@ -20,6 +20,7 @@ type CatalogChanges struct {
 	// Rulings are, by server, all that count for each of Servers. For any other server
 	// they are those of the organisations that have ruled on it since.
 	Rulings map[string][]trust.Baseline
+	Advisories []PackageAdvisories
 	// Comparisons are those stored for the servers that have Rulings.
 	Comparisons map[ComparisonKey]trust.Comparison
 }
@@ -44,6 +45,9 @@ var ruledSince = `
 
 func (c *CatalogChanges) read(ctx context.Context, q Queries, window []any) (err error) {
 	if c.Organizations, err = collect(ctx, q, scanOrganization, selectOrganizations+"WHERE "+changed("o.changed"), window...); err != nil {
+		return err
+	}
+	if c.Advisories, err = collect(ctx, q, scanPackageAdvisories, selectPackageAdvisories+"WHERE "+changed("changed"), window...); err != nil {
 		return err
 	}
 	if c.Servers, err = collect(ctx, q, scanServer, selectServers+"WHERE "+changed("s.edited")+" ORDER BY s.position", window...); err != nil {

@@ -24,6 +24,8 @@ type approvedLaunch struct {
 	retiresAt time.Time
 	// listed are the packages that its release lists, and those that its settings name.
 	listed []launch.Package
+	// runs are those in the launch itself, as [PackagesOf] gives them.
+	runs []launch.Package
 }
 
 // launchKey finds an organisation's approved launches by [sourceOf].
@@ -43,7 +45,7 @@ func approvedLaunches(s *Server, baseline *Baseline) (all []*approvedLaunch) {
 	add := func(server *Server, of *Baseline, launches []card.Launch) {
 		listed := server.listedPackages()
 		for _, l := range launches {
-			a := &approvedLaunch{Launch: l, server: server, baseline: of, current: s, listed: slices.Concat(listed, packagesIn(l.Manifest))}
+			a := &approvedLaunch{Launch: l, server: server, baseline: of, current: s, listed: slices.Concat(listed, packagesIn(l.Manifest)), runs: PackagesOf(l)}
 			a.rule, _ = of.RuleFor(l) // terms that give no rule were refused when they were sent
 			if pkg, ok := PackageOf(l); ok {
 				a.pkg, a.retiresAt = pkg, baseline.Coverage.RetiresAt(pkg)

@@ -44,6 +44,9 @@ func (c *Catalog) MayAutoApprove(org string, s *Server, baseline *Baseline, now 
 	if s.Release != nil {
 		return c.Upgrade(org, s, baseline, now).IsRipe(now)
 	}
+	if c.listsMalware(s) {
+		return false
+	}
 	if baseline == nil {
 		// A card that was copied to another site has no address of its own there.
 		if !s.SignsOwnAddress() {
@@ -56,7 +59,7 @@ func (c *Catalog) MayAutoApprove(org string, s *Server, baseline *Baseline, now 
 	// but take the growth out of the admins' queue.
 	usable := false
 	for _, d := range c.DecideLocators(org, s, now) {
-		if d.Has(ReasonRevoked) {
+		if d.Has(ReasonRevoked) || d.Has(ReasonAdvisory) {
 			return false
 		}
 		usable = usable || d.Verdict != Deny && !d.Has(ReasonRule) && !d.Has(ReasonRuleUndecided)

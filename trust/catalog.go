@@ -5,6 +5,8 @@ import (
 	"iter"
 	"slices"
 	"sync/atomic"
+
+	"github.com/carded-mcp/carded/card/advisory"
 )
 
 // Catalog holds what decisions are made from. Its zero value is empty and
@@ -19,6 +21,7 @@ type Catalog struct {
 	launches  map[launchKey][]*approvedLaunch
 
 	revoked     revocations
+	advisories  map[string]advisory.List // by package name
 	policies    map[string]*Policy
 	directories map[string]*directory
 	held        bool

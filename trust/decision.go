@@ -73,6 +73,7 @@ const (
 	ReasonSignerRequired     = "signer_required"
 	ReasonTransportForbidden = "transport_forbidden"
 	ReasonScopeForbidden     = "scope_forbidden"
+	ReasonAdvisory           = "advisory"
 	ReasonRule               = "rule"
 	ReasonRuleFailed         = "rule_failed"
 	ReasonRuleUndecided      = "rule_undecided"

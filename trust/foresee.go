@@ -97,6 +97,35 @@ func (s *Server) questionsToStart(org string, locator Locator) (all []Question) 
 	return all
 }
 
+// DecideEarlier is [Catalog.DecideLocators] for the launches of a server's earlier approved releases.
+func (c *Catalog) DecideEarlier(org string, s *Server, now time.Time) iter.Seq2[Locator, Decision] {
+	return func(yield func(Locator, Decision) bool) {
+		baseline := s.Baseline(org)
+		if baseline == nil || len(baseline.Coverage.Earlier) == 0 {
+			return
+		}
+		for _, a := range approvedLaunches(s, baseline) {
+			locator := Locator{Command: a.Key}
+			if a.isPackage() {
+				locator = Locator{Package: a.Key}
+			}
+			if a.server.earlier && !yield(locator, c.decideApproved(org, a, now)) {
+				return
+			}
+		}
+	}
+}
+
+func (c *Catalog) decideApproved(org string, a *approvedLaunch, now time.Time) Decision {
+	m := a.matchAsListed()
+	m.objectIfRetired(now)
+	decision := c.judge(org, m, now)
+	if r := c.revoked.ofQuestion(org, Question{packages: []launch.Package{a.pkg}}); r != nil {
+		return decision.revokedBy(r)
+	}
+	return decision
+}
+
 // DecideRelease is the decision on one of a server's approved releases, as it is when
 // the policy is enforced.
 func (c *Catalog) DecideRelease(org string, s *Server, release launch.Package, now time.Time) (mildest Decision) {
@@ -104,12 +133,7 @@ func (c *Catalog) DecideRelease(org string, s *Server, release launch.Package, n
 		if !sameRelease(release)(a.pkg) {
 			continue
 		}
-		m := a.matchAsListed()
-		m.objectIfRetired(now)
-		decision := c.judge(org, m, now)
-		if r := c.revoked.ofQuestion(org, Question{packages: []launch.Package{release}}); r != nil {
-			decision = decision.revokedBy(r)
-		}
+		decision := c.decideApproved(org, a, now)
 		if mildest.Verdict == "" || decision.strictness() < mildest.strictness() {
 			mildest = decision
 		}

@@ -30,7 +30,7 @@ func (c *Catalog) judge(org string, m match, now time.Time) Decision {
 		d.Reasons = []Reason{{ReasonInvalidSignature, "The card's signature is invalid: " + card.Printable(s.Signature.Problem)}}
 		return d
 	}
-	denials, doubts := policy.objections(m)
+	denials, doubts := c.objections(policy, m)
 	if len(denials) > 0 {
 		d.Reasons = denials
 		return d
@@ -85,15 +85,13 @@ func (d *Decision) addReport(r *report) {
 }
 
 // objections returns why the policy denies a listing, and why it asks for a review.
-func (p *Policy) objections(m match) (denials, doubts []Reason) {
+func (c *Catalog) objections(p *Policy, m match) (denials, doubts []Reason) {
 	denials = p.Require.failures(m)
-	if p.Rules != nil {
-		for _, finding := range p.Rules.Evaluate(m.subject()) {
-			if finding.Verdict == Review {
-				doubts = append(doubts, finding.Reason)
-			} else {
-				denials = append(denials, finding.Reason)
-			}
+	for _, finding := range c.findings(p, m) {
+		if finding.Verdict == Review {
+			doubts = append(doubts, finding.Reason)
+		} else {
+			denials = append(denials, finding.Reason)
 		}
 	}
 	return denials, doubts

@@ -17,6 +17,9 @@ type match struct {
 	near bool
 	// covered means that the approved version had this very listing.
 	covered bool
+	// anyRelease means that the approval lets the question choose the release. With
+	// otherRelease, the question names one that the approval does not hold.
+	anyRelease, otherRelease bool
 	// objection is why the approval does not stretch to the question, if it does not.
 	objection Reason
 	// approved is set for a package or command that the approval holds.

@@ -40,7 +40,9 @@ func (a *approvedLaunch) matchCommand(asked *launch.Launch) (match, bool) {
 	default:
 		return match{}, false
 	}
-	return a.match(objection), true
+	m := a.match(objection)
+	m.anyRelease = asked.Unpinned && objection.Code == "" && !asked.Package.Pinned()
+	return m, true
 }
 
 // releaseObjection reports false for a command that cannot mean this release.
@@ -83,9 +85,11 @@ func (a *approvedLaunch) matchPackage(asked launch.Package) match {
 	case a.pkg.Pinned() && asked.Pinned() && !a.pkg.SameVersion(asked):
 		// The release that is asked for may be the candidate, so the answer has its changes.
 		objection := Reason{ReasonNotApproved, fmt.Sprintf("The version %s of the package is approved, and this one is not.", card.Quote(a.pkg.Version))}
-		return match{server: a.current, baseline: a.current.Baseline(a.baseline.Org), launch: a.Key, covered: true, objection: objection}
+		return match{server: a.current, baseline: a.current.Baseline(a.baseline.Org), launch: a.Key, covered: true, otherRelease: true, objection: objection}
 	case a.pkg.Pinned() && asked.Pinned(), a.Hashed && asked == a.pkg, a.baseline.AllowUnpinned:
-		return a.match(Reason{})
+		m := a.match(Reason{})
+		m.anyRelease = !asked.Pinned()
+		return m
 	}
 	return a.match(unpinned)
 }

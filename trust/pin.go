@@ -50,7 +50,7 @@ func (c *Catalog) run(org string, q Question, d *Decision, m match, now time.Tim
 		return m.approved.rule.Mask(q.launch)
 	case d.Verdict == Allow: // a bridge
 		return launch.Redact(q.launch.Command)
-	case d.Verdict == Review && d.Has(ReasonUnpinned), d.Has(ReasonRevoked) && q.launch.Unpinned:
+	case d.Verdict == Review && d.Has(ReasonUnpinned), q.launch.Unpinned && (d.Has(ReasonRevoked) || d.Has(ReasonAdvisory) || d.Has(ReasonRule)):
 		if command, after, m := c.pin(org, q, now); after.Verdict == Allow {
 			return m.approved.rule.Mask(new(launch.Read(command)))
 		}

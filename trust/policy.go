@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/card/advisory"
 )
 
 // DefaultMaxAge is how long facts count without being seen again.
@@ -57,12 +58,16 @@ type Subject struct {
 	// Vouching is the signature over the address that is being judged. A card that
 	// was copied to another site leaves that site's addresses unsigned.
 	Vouching card.Signature
+	// Advisories are those of what the locator would run, the gravest first.
+	Advisories []advisory.Advisory
 	// Revision is the same for two subjects of one server and organisation only if
-	// they are alike but for Vouching, so results may be kept under it. Zero means:
+	// they are alike but for Vouching and Advisories, so results may be kept under it. Zero means:
 	// do not keep them.
 	Revision uint64
 	// Release is the number of an earlier release's version, and zero for the current one.
 	Release int
+
+	anyRelease, otherRelease bool // as in [match]
 }
 
 // Finding is a rule that holds against a server.

@@ -65,4 +65,10 @@ func (q Question) WithEnv(names ...string) Question {
 	return q
 }
 
+// Packages returns those that the question names. All but the first are guesses at a command's
+// words, and may be secrets. So is the first, unless it is certain.
+func (q Question) Packages() (all []launch.Package, firstIsCertain bool) {
+	return q.packages, q.launch == nil || q.launch.Kind == launch.KindPackage
+}
+
 func (q Question) isRemote() bool { return q.address.Host != "" }

@@ -48,6 +48,7 @@ func (c *Coverage) knowsSubject(fact card.Fact) bool {
 // subject returns the server as a policy's rules see it.
 func (m match) subject() Subject {
 	subject := Subject{Server: m.server, Reported: m.reportedTools(), ReportedScopes: m.reportedScopes(), Locator: m.endpoint + m.launch, Vouching: m.vouching()}
+	subject.anyRelease, subject.otherRelease = m.anyRelease, m.otherRelease
 	if m.report == nil {
 		subject.Revision = m.server.revision
 	}

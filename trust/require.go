@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/card/advisory"
 )
 
 // Requirements are what a server must meet before anyone's approval counts.
@@ -15,6 +16,9 @@ type Requirements struct {
 	Transports []string        `json:"transports,omitempty"`
 	// ForbidScopes are patterns in which * stands for any text.
 	ForbidScopes []string `json:"forbid_scopes,omitempty"`
+	// MaxSeverity is the gravest advisory that a release may have. It is empty for no limit.
+	// Hosts get no advisories, and learn what it denies from [Snapshot.Findings].
+	MaxSeverity advisory.Severity `json:"-"`
 }
 
 // failures returns a reason for each requirement that a listing does not meet.

@@ -16,7 +16,8 @@ type Snapshot struct {
 	// each approval, and any other that a revocation reaches, which monitor mode
 	// must not let through as merely unknown.
 	Servers []*Server `json:"servers"`
-	// Findings are, by server id and locator, what the policy's rules say, since hosts run no CEL.
+	// Findings are, by server id and locator, what the policy's rules and its limit on severity
+	// say, since hosts run no CEL and get no advisories.
 	Findings map[string]map[string][]Finding `json:"findings,omitempty"`
 
 	validUntil time.Time
@@ -60,8 +61,8 @@ func (c *Catalog) Offer(snapshot *Snapshot, org string, s *Server) {
 		listed.Rejections = []Rejection{*rejection}
 	}
 	snapshot.Servers = append(snapshot.Servers, &listed)
-	if doubts := c.restoreDoubts(s); snapshot.Policy.Rules != nil || doubts != nil {
-		snapshot.recordFindings(m, doubts)
+	if doubts := c.restoreDoubts(s); snapshot.Policy.readsAdvisories() || doubts != nil {
+		c.recordFindings(snapshot, m, doubts)
 	}
 }
 
@@ -82,7 +83,7 @@ func withoutEnded(keys []string, m match, validUntil time.Time) []string {
 
 // recordFindings runs the rules for each locator by which a question can lead to a server.
 // Further doubts go with the findings, since mirrors of every release hold to those.
-func (snapshot *Snapshot) recordFindings(m match, doubts []Reason) {
+func (c *Catalog) recordFindings(snapshot *Snapshot, m match, doubts []Reason) {
 	var all []match
 	for _, locator := range m.server.Locators() {
 		m.endpoint, m.launch = locator.Endpoint, locator.Package+locator.Command
@@ -90,21 +91,23 @@ func (snapshot *Snapshot) recordFindings(m match, doubts []Reason) {
 	}
 	if m.baseline != nil {
 		for _, a := range approvedLaunches(m.server, m.baseline) {
-			all = append(all, a.matchAsListed())
+			listed := a.matchAsListed()
+			listed.anyRelease = false
+			all = append(all, listed)
+			if a.baseline.AllowUnpinned && a.pkg.Pinned() && len(c.advisories[a.pkg.Name()]) > 0 {
+				listed.anyRelease = true
+				all = append(all, listed)
+			}
 		}
 	}
 	found := map[string][]Finding{}
 	for _, m := range all {
 		// An approved release comes last, so its findings stand if a candidate has its key.
-		subject := m.subject()
 		var findings []Finding
 		for _, doubt := range doubts {
 			findings = append(findings, Finding{Review, doubt})
 		}
-		if snapshot.Policy.Rules != nil {
-			findings = append(findings, snapshot.Policy.Rules.Evaluate(subject)...)
-		}
-		found[subject.Locator] = findings
+		found[m.subject().findingsKey()] = append(findings, c.findings(&snapshot.Policy, m)...)
 	}
 	maps.DeleteFunc(found, func(_ string, findings []Finding) bool { return len(findings) == 0 })
 	if len(found) > 0 {
@@ -146,4 +149,21 @@ func (snapshot *Snapshot) Catalog(org string, revocations []*Revocation) *Catalo
 
 type recordedFindings map[string]map[string][]Finding
 
-func (found recordedFindings) Evaluate(s Subject) []Finding { return found[s.ID][s.Locator] }
+func (found recordedFindings) Evaluate(s Subject) []Finding {
+	findings, recorded := found[s.ID][s.findingsKey()]
+	if !recorded {
+		findings = found[s.ID][s.Locator]
+	}
+	if s.otherRelease {
+		return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return f.Code == ReasonAdvisory })
+	}
+	return findings
+}
+
+// findingsKey sets the findings on any release of a package apart from those on the approved one.
+func (s Subject) findingsKey() string {
+	if s.anyRelease {
+		return "unpinned " + s.Locator
+	}
+	return s.Locator
+}

@@ -90,6 +90,8 @@ func (c *Catalog) obstacle(org string, s *Server, baseline *Baseline, now time.T
 		return "The approval has expired."
 	case s.Watch.Swapped == s.Release.Package:
 		return "Its bytes changed after it was listed."
+	case c.listsMalware(s):
+		return "An advisory says that it is malware."
 	case s.Release.Deprecated != "":
 		return "It is deprecated."
 	case s.Release.PublishedAt.IsZero():

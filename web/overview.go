@@ -16,6 +16,7 @@ type overviewData struct {
 	Activity    browse.Activity
 	Revocations []*trust.Revocation
 	Failing     v1.OriginList
+	Advisories  v1.AdvisorySourceList
 }
 
 // glance is how many items of each list the overview shows.
@@ -34,8 +35,11 @@ func overview(r *request) (err error) {
 	if err = cmp.Or(serversErr, err); err != nil {
 		return err
 	}
+	if data.Advisories, err = r.Registry.Advisories.Sources(r.actor, r.org); err != nil {
+		return err
+	}
 	if len(servers.Servers)+len(data.Queue.Items)+len(data.Failing.Origins) == 0 {
-		return r.show(welcomePage(r))
+		return r.show(welcomePage(r, data))
 	}
 	if data.Activity, err = r.Registry.Servers.Activity(r.ctx, r.actor, r.org); err != nil {
 		return err

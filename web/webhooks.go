@@ -34,7 +34,7 @@ func addWebhook(r *request) error {
 
 var eventWords = map[string]string{
 	v1.EventServerGrew: "An approved server grows", v1.EventSignatureInvalid: "A signature turns invalid", v1.EventRevoked: "Something is revoked",
-	v1.EventCredentialFailed: "A credential fails", v1.EventReleaseCandidate: "A package has a new release",
+	v1.EventCredentialFailed: "A credential fails", v1.EventReleaseCandidate: "A package has a new release", v1.EventAdvisory: "An approved release has an advisory",
 }
 
 func (r *request) webhook() (v1.Webhook, error) {

@@ -6,6 +6,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/card/advisory"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -14,12 +15,13 @@ const (
 	EventServerGrew       = "server.grew"
 	EventReleaseCandidate = "release.candidate"
 	EventSignatureInvalid = "signature.invalid"
+	EventAdvisory         = "advisory.found"
 	EventRevoked          = "revocation.added"
 	EventCredentialFailed = "credential.failed"
 )
 
 // Events are all of them.
-var Events = []string{EventServerGrew, EventSignatureInvalid, EventRevoked, EventCredentialFailed, EventReleaseCandidate}
+var Events = []string{EventServerGrew, EventSignatureInvalid, EventRevoked, EventCredentialFailed, EventReleaseCandidate, EventAdvisory}
 
 // Alert is the data of a webhook's message.
 type Alert struct {
@@ -38,6 +40,9 @@ type Alert struct {
 	// Release is the package URL of a candidate, and Upgrade what the policy will do about it.
 	Release string         `json:"release,omitempty"`
 	Upgrade *trust.Upgrade `json:"upgrade,omitempty"`
+
+	// Advisories are the gravest of those that are news about Release, which is approved.
+	Advisories []advisory.Advisory `json:"advisories,omitempty"`
 
 	Revocation *trust.Revocation `json:"revocation,omitempty"`
 
@@ -67,7 +72,7 @@ type Webhook struct {
 type WebhookRequest struct {
 	URL    string   `json:"url"`
 	Format string   `json:"format,omitempty" enum:"standard,slack" doc:"By default standard."`
-	Events []string `json:"events,omitempty" enum:"server.grew,signature.invalid,revocation.added,credential.failed,release.candidate" doc:"By default all."`
+	Events []string `json:"events,omitempty" enum:"server.grew,signature.invalid,revocation.added,credential.failed,release.candidate,advisory.found" doc:"By default all."`
 }
 
 // NewWebhook is a webhook with its signing secret, which is shown only this once.

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/card/advisory"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -26,15 +27,16 @@ type Server struct {
 	trust.ListingStatus
 	ReportedTools []card.ToolSummary `json:"reported_tools,omitempty" doc:"The tools that the organisation's hosts reported, and that its approval allows."`
 	// Decision, Reasons and Changes are about the server as a whole.
-	Decision     trust.Verdict  `json:"decision,omitempty"`
-	Reasons      []trust.Reason `json:"reasons,omitempty"`
-	Approval     *trust.Ruling  `json:"approval,omitempty" doc:"The organisation's latest approval."`
-	Changes      card.Changes   `json:"changes,omitempty" doc:"What changed since the approval. Lists leave it out."`
-	MoreChanges  int            `json:"more_changes,omitzero" doc:"How many less grave changes are left out. The review has them all."`
-	Upgrade      trust.Upgrade  `json:"upgrade,omitzero" doc:"What the policy will do about the release, if that is a candidate."`
-	SignerPinned bool           `json:"signer_pinned,omitzero" doc:"The policy lets the release's signer approve."`
-	Releases     []Release      `json:"releases,omitempty" doc:"The releases of its packages: any candidates, then the approved ones, the newest first. Each has a decision of its own."`
-	Watch        *Watch         `json:"watch,omitempty" doc:"Set once an index has been asked about a local server's package."`
+	Decision     trust.Verdict       `json:"decision,omitempty"`
+	Reasons      []trust.Reason      `json:"reasons,omitempty"`
+	Approval     *trust.Ruling       `json:"approval,omitempty" doc:"The organisation's latest approval."`
+	Changes      card.Changes        `json:"changes,omitempty" doc:"What changed since the approval. Lists leave it out."`
+	MoreChanges  int                 `json:"more_changes,omitzero" doc:"How many less grave changes are left out. The review has them all."`
+	Upgrade      trust.Upgrade       `json:"upgrade,omitzero" doc:"What the policy will do about the release, if that is a candidate."`
+	SignerPinned bool                `json:"signer_pinned,omitzero" doc:"The policy lets the release's signer approve."`
+	Releases     []Release           `json:"releases,omitempty" doc:"The releases of its packages: any candidates, then the approved ones, the newest first. Each has a decision of its own."`
+	Advisories   []advisory.Advisory `json:"advisories,omitempty" doc:"Those of the packages that it lists now, the gravest first."`
+	Watch        *Watch              `json:"watch,omitempty" doc:"Set once an index has been asked about a local server's package."`
 }
 
 // Watch is how the last check of a server's package went.
@@ -95,6 +97,13 @@ func (s Server) AllTools() []card.ToolSummary {
 	return card.JoinTools(s.Tools, s.ReportedTools)
 }
 
+// OtherAdvisories returns the advisories that none of its releases shows, as those of a package that is not pinned.
+func (s Server) OtherAdvisories() []advisory.Advisory {
+	return slices.DeleteFunc(slices.Clone(s.Advisories), func(a advisory.Advisory) bool {
+		return slices.ContainsFunc(s.Releases, func(r Release) bool { return slices.ContainsFunc(r.Advisories, a.Equal) })
+	})
+}
+
 // ShowsTools reports whether a crawl or a host has shown the server's list of tools.
 func (s Server) ShowsTools() bool { return s.ToolsKnown || len(s.ReportedTools) > 0 }
 
@@ -121,14 +130,15 @@ const (
 
 // Release is one release of a package that a server lists, or that was approved for it.
 type Release struct {
-	Package    string         `json:"package" doc:"The package URL, with the version."`
-	Version    string         `json:"version"`
-	State      ReleaseState   `json:"state" enum:"candidate,rejected,approved,held,retiring,retired,revoked"`
-	ApprovedAt time.Time      `json:"approved_at,omitzero"`
-	Terms      trust.Terms    `json:"terms,omitzero" doc:"Those that it was approved on."`
-	RetiresAt  time.Time      `json:"retires_at,omitzero" doc:"When its approval ends, or ended, by a retirement."`
-	Decision   trust.Verdict  `json:"decision"`
-	Reasons    []trust.Reason `json:"reasons"`
+	Package    string              `json:"package" doc:"The package URL, with the version."`
+	Version    string              `json:"version"`
+	State      ReleaseState        `json:"state" enum:"candidate,rejected,approved,held,retiring,retired,revoked"`
+	ApprovedAt time.Time           `json:"approved_at,omitzero"`
+	Terms      trust.Terms         `json:"terms,omitzero" doc:"Those that it was approved on."`
+	RetiresAt  time.Time           `json:"retires_at,omitzero" doc:"When its approval ends, or ended, by a retirement."`
+	Decision   trust.Verdict       `json:"decision"`
+	Reasons    []trust.Reason      `json:"reasons"`
+	Advisories []advisory.Advisory `json:"advisories,omitempty" doc:"The gravest first."`
 }
 
 // ServerFilter selects servers. Its zero value selects all that are still listed.

@@ -20,11 +20,11 @@ func releasesOf(s *view.State, server *trust.Server, org string, now time.Time) 
 	}
 	for _, pkg := range trust.ReleasesOf(server.Launches()) {
 		if !slices.ContainsFunc(approved, func(r trust.ApprovedRelease) bool { return r.ID == pkg.ID && r.SameVersion(pkg) }) {
-			all = append(all, describeRelease(pkg, decideListed(s, server, org, pkg, now)))
+			all = append(all, describeRelease(s, pkg, decideListed(s, server, org, pkg, now)))
 		}
 	}
 	for _, r := range approved {
-		release := describeRelease(r.Package, s.Catalog.DecideRelease(org, server, r.Package, now))
+		release := describeRelease(s, r.Package, s.Catalog.DecideRelease(org, server, r.Package, now))
 		release.ApprovedAt, release.RetiresAt, release.Terms = r.Baseline.At, r.RetiresAt, r.Baseline.Terms
 		all = append(all, release)
 	}
@@ -34,8 +34,8 @@ func releasesOf(s *view.State, server *trust.Server, org string, now time.Time) 
 	return all
 }
 
-func describeRelease(pkg launch.Package, d trust.Decision) v1.Release {
-	return v1.Release{Package: pkg.String(), Version: pkg.Version, Decision: d.Verdict, Reasons: d.Reasons}
+func describeRelease(s *view.State, pkg launch.Package, d trust.Decision) v1.Release {
+	return v1.Release{Package: pkg.String(), Version: pkg.Version, Decision: d.Verdict, Reasons: d.Reasons, Advisories: s.Catalog.Advisories(pkg)}
 }
 
 // decideListed returns the decision on the first of a server's launches that runs a release.

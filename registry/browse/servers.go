@@ -32,7 +32,7 @@ func Describe(s *view.State, server *trust.Server, org string, now time.Time) v1
 	described := v1.Server{
 		ID: server.ID, OriginID: server.OriginID, Origin: server.Origin, Source: server.Source, Summary: server.Summary,
 		Confirmed: server.Confirmed, SignedIn: server.SignedIn, SeenAt: server.SeenAt, Delisted: server.Delisted, ListingStatus: server.ListingStatus,
-		Flapping: server.Churn.Flapping(),
+		Flapping: server.Churn.Flapping(), Advisories: s.Catalog.ServerAdvisories(server),
 	}
 	if watch := server.Watch; watch.Checked {
 		described.Watch = &v1.Watch{Follows: watch.Follows, CheckedAt: server.SeenAt}

@@ -2,7 +2,9 @@ package policies
 
 import (
 	"context"
+	"iter"
 	"slices"
+	"time"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/registry/access"
@@ -36,14 +38,16 @@ func (p *Policies) DryRun(ctx context.Context, actor access.Actor, org string, t
 		}
 		run.Servers++
 		before := map[trust.Locator]trust.Verdict{}
-		for locator, decision := range s.Catalog.WithoutHold().DecideLocators(org, server, now) {
+		for locator, decision := range decisions(s.Catalog.WithoutHold(), org, server, now) {
 			before[locator] = decision.Verdict
 		}
 		if baseline, ok := approvals[server.ID]; ok {
 			server = server.WithBaseline(baseline)
 		}
-		for locator, after := range s.Catalog.WithoutHold().WithPolicy(org, draft).DecideLocators(org, server, now) {
-			if after.Verdict == before[locator] || !server.Counts(org, locator) {
+		listed := server.Locators()
+		for locator, after := range decisions(s.Catalog.WithoutHold().WithPolicy(org, draft), org, server, now) {
+			isListed := slices.Contains(listed, locator)
+			if after.Verdict == before[locator] || isListed && !server.Counts(org, locator) {
 				continue
 			}
 			run.Changed++
@@ -61,4 +65,17 @@ func (p *Policies) DryRun(ctx context.Context, actor access.Actor, org string, t
 	})
 	run.Changes = slices.Concat(losses, others[:min(len(others), maxListedChanges-len(losses))])
 	return run, err
+}
+
+// decisions yields those on a server's locators, and then on its earlier approved releases.
+func decisions(c *trust.Catalog, org string, server *trust.Server, now time.Time) iter.Seq2[trust.Locator, trust.Decision] {
+	return func(yield func(trust.Locator, trust.Decision) bool) {
+		for _, part := range [...]iter.Seq2[trust.Locator, trust.Decision]{c.DecideLocators(org, server, now), c.DecideEarlier(org, server, now)} {
+			for locator, decision := range part {
+				if !yield(locator, decision) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -44,6 +44,10 @@ func (w *Watcher) MightApprove(server *trust.Server) bool { return len(w.approve
 
 // autoApprove approves a version if the organisation's policy does.
 func (w *Watcher) autoApprove(ctx context.Context, tx *store.Tx, org string, candidate trust.Candidate, by approver) (bool, error) {
+	// This comes first: once it holds, the view has the advisories that the policy goes by.
+	if !w.advisor.HasChecked(candidate.Server) {
+		return false, nil
+	}
 	now := w.view.Now()
 	var eligible bool
 	err := w.view.Read(now, func(s *view.State) error {

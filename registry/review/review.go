@@ -33,6 +33,9 @@ func (r *Reviewer) reviewOne(ctx context.Context, actor access.Actor, org, serve
 	if err != nil {
 		return v1.Review{}, err
 	}
+	if err := r.advisor.Check(ctx, server, false); err != nil {
+		return v1.Review{}, err
+	}
 	m, err := loadOne(ctx, r.store.Queries, org, server)
 	if err != nil {
 		return v1.Review{}, err

@@ -16,14 +16,15 @@ import (
 
 // Reviewer builds reviews, and records the rulings that answer them.
 type Reviewer struct {
-	store *store.Store
-	view  *view.View
-	gate  *access.Gate
-	asked *asked.Counter
-	log   *slog.Logger
+	store   *store.Store
+	view    *view.View
+	gate    *access.Gate
+	asked   *asked.Counter
+	advisor Advisor
+	log     *slog.Logger
 }
 
 // NewReviewer returns a reviewer that orders its queue by what the counter has counted.
-func NewReviewer(db *store.Store, v *view.View, gate *access.Gate, counter *asked.Counter, log *slog.Logger) *Reviewer {
-	return &Reviewer{db, v, gate, counter, log}
+func NewReviewer(db *store.Store, v *view.View, gate *access.Gate, counter *asked.Counter, advisor Advisor, log *slog.Logger) *Reviewer {
+	return &Reviewer{db, v, gate, counter, advisor, log}
 }

@@ -81,6 +81,11 @@ func (r *Reviewer) rule(ctx context.Context, actor access.Actor, org string, p p
 	if err := failure.CheckText("note", p.note, p.outcome == trust.Rejected || p.outcome == trust.Withdrawn); err != nil {
 		return result, err
 	}
+	if p.outcome == trust.Approved {
+		if err := r.refuseMalware(ctx, actor, org, p.reviewed); err != nil {
+			return result, err
+		}
+	}
 	err = r.store.Write(ctx, func(tx *store.Tx) error {
 		m, err := lock(ctx, tx, org, p.reviewed.ServerID)
 		if err != nil {

@@ -15,14 +15,15 @@ import (
 // Watcher gives a server that has changed what follows without a person: an
 // automatic approval, or an alert.
 type Watcher struct {
-	store  *store.Store
-	view   *view.View
-	alerts *alert.Alerts
+	store   *store.Store
+	view    *view.View
+	alerts  *alert.Alerts
+	advisor Advisor
 }
 
 // NewWatcher returns a watcher that announces growth through alerts.
-func NewWatcher(db *store.Store, v *view.View, alerts *alert.Alerts) *Watcher {
-	return &Watcher{db, v, alerts}
+func NewWatcher(db *store.Store, v *view.View, alerts *alert.Alerts, advisor Advisor) *Watcher {
+	return &Watcher{db, v, alerts, advisor}
 }
 
 // Update is a server, locked by a transaction, that may need an answer from the

@@ -15,6 +15,15 @@ import (
 // whether it did. It does nothing if the cause has a revocation, even one that a person has
 // lifted. The audit trail names the part of the registry that is given as by.
 func (r *Revoker) RevokeFor(ctx context.Context, tx *store.Tx, by string, cause store.Cause, reason string) (bool, error) {
+	return r.revokeFor(ctx, tx, by, cause, reason, true)
+}
+
+// RevokeQuietlyFor is [Revoker.RevokeFor] without an alert, for one more release of a cause that has had one.
+func (r *Revoker) RevokeQuietlyFor(ctx context.Context, tx *store.Tx, by string, cause store.Cause, reason string) (bool, error) {
+	return r.revokeFor(ctx, tx, by, cause, reason, false)
+}
+
+func (r *Revoker) revokeFor(ctx context.Context, tx *store.Tx, by string, cause store.Cause, reason string, announce bool) (bool, error) {
 	target, err := canonicalCause(&cause)
 	if err != nil {
 		return false, err
@@ -27,8 +36,10 @@ func (r *Revoker) RevokeFor(ctx context.Context, tx *store.Tx, by string, cause 
 	if claimed, err := tx.ClaimCause(ctx, cause, revocation.ID); !claimed {
 		return false, err
 	}
-	if err := r.announceRevocation(ctx, tx, &revocation); err != nil {
-		return false, err
+	if announce {
+		if err := r.announceRevocation(ctx, tx, &revocation); err != nil {
+			return false, err
+		}
 	}
 	if err := tx.AddRevocation(ctx, revocation, by); err != nil {
 		return false, err

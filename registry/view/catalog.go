@@ -15,6 +15,7 @@ type catalogUpdate struct {
 	cursor        store.Cursor
 	organizations []compiledOrganization
 	servers       []serverUpdate
+	advisories    []store.PackageAdvisories
 }
 
 type compiledOrganization struct {
@@ -46,10 +47,17 @@ func (v *View) loadCatalog(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
+	// An approval must never be in force without the advisories that were stored before it.
+	if len(update.advisories) > 0 {
+		v.change(func() { v.state.applyAdvisories(update.advisories) })
+	}
 	for organizations, servers := update.organizations, update.servers; len(organizations)+len(servers) > 0; organizations = nil {
 		n := min(len(servers), serversPerLock)
 		v.change(func() { v.state.applyCatalog(organizations, servers[:n]) })
 		servers = servers[n:]
+	}
+	if len(update.advisories) > 0 {
+		v.change(func() { v.state.touchJudging(update.advisories) })
 	}
 	v.catalog.cursor = update.cursor
 	return nil
@@ -60,7 +68,7 @@ func (v *View) readCatalog(ctx context.Context, since store.Cursor, state *State
 	if err != nil {
 		return catalogUpdate{}, err
 	}
-	update := catalogUpdate{cursor: changes.Cursor, servers: serverUpdates(changes, &state.Catalog)}
+	update := catalogUpdate{cursor: changes.Cursor, servers: serverUpdates(changes, &state.Catalog), advisories: changes.Advisories}
 	for _, org := range changes.Organizations {
 		update.organizations = append(update.organizations, compiledOrganization{&org, compilePolicy(org)})
 	}

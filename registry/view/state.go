@@ -25,6 +25,9 @@ type State struct {
 	Published map[string]bool
 	Keys      []store.SigningKey
 
+	// Edits moves on whenever a server changes or is ruled on.
+	Edits int64
+
 	// revision counts, from the start of the process, the changes that hosts care about.
 	revision      int64
 	SequenceFloor int64
@@ -70,6 +73,7 @@ func newState() *State {
 // follow makes a new state's revisions later than all of the state that it replaces.
 func (s *State) follow(old *State) {
 	s.revision += old.revision
+	s.Edits += old.Edits + 1
 	for _, marks := range [...]map[string]Mark{s.revoked, s.approved} {
 		for org, mark := range marks {
 			marks[org] = Mark{mark.Revision + old.revision, mark.Sequence}
@@ -132,6 +136,9 @@ func (s *State) putToken(token *store.Token) {
 func (s *State) putServer(update serverUpdate) {
 	old := s.Catalog.Server(update.ID)
 	s.Catalog.PutServer(update.Server)
+	if update.edited || len(update.ruled) > 0 {
+		s.Edits++
+	}
 	for _, org := range update.ruled {
 		s.touch(s.approved, org, update.SequenceFor(org))
 	}

@@ -112,7 +112,9 @@ func (v *View) reload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	fresh.applyAdvisories(update.advisories)
 	fresh.applyCatalog(update.organizations, update.servers)
+	fresh.touchJudging(update.advisories)
 
 	if err := v.urgent.lock(ctx); err != nil {
 		return err

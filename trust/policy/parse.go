@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/card/advisory"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -42,6 +43,9 @@ func (r *reader) policy(root node) *trust.Policy {
 						transport := r.oneOf(n, card.TransportStreamable, card.TransportSSE, card.TransportStdio, card.TransportWebSocket)
 						p.Require.Transports = append(p.Require.Transports, transport)
 					})
+				},
+				"max_severity": func(n node) {
+					p.Require.MaxSeverity = advisory.ParseSeverity(r.oneOf(n, "none", "low", "moderate", "medium", "high", "critical"))
 				},
 				"forbid_scopes": func(n node) {
 					r.list(n, false, func(n node) { p.Require.ForbidScopes = append(p.Require.ForbidScopes, r.scope(n)) })

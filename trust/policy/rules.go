@@ -2,12 +2,14 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/card/advisory"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -32,12 +34,15 @@ type slot struct {
 	serverID string
 	release  int
 	status   card.SignatureStatus
+	// advised is the locator, if it has advisories.
+	advised string
 }
 
 type result struct {
-	revision uint64
-	signer   Signer
-	findings []trust.Finding
+	revision   uint64
+	signer     Signer
+	advisories []advisory.Advisory
+	findings   []trust.Finding
 }
 
 // Evaluate implements [trust.Rules].
@@ -46,13 +51,16 @@ func (set *ruleSet) Evaluate(subject trust.Subject) []trust.Finding {
 	if subject.Revision == 0 {
 		return set.evaluate(subject, signer)
 	}
-	key := slot{subject.ID, subject.Release, subject.Vouching.Status}
+	key := slot{serverID: subject.ID, release: subject.Release, status: subject.Vouching.Status}
+	if len(subject.Advisories) > 0 {
+		key.advised = subject.Locator
+	}
 	kept, _ := set.results.Load(key)
-	if r, ok := kept.(result); ok && r.revision == subject.Revision && r.signer == signer {
+	if r, ok := kept.(result); ok && r.revision == subject.Revision && r.signer == signer && slices.EqualFunc(r.advisories, subject.Advisories, advisory.Advisory.Equal) {
 		return r.findings
 	}
 	findings := set.evaluate(subject, signer)
-	set.results.Store(key, result{subject.Revision, signer, findings})
+	set.results.Store(key, result{subject.Revision, signer, subject.Advisories, findings})
 	return findings
 }
 

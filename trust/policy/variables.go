@@ -21,6 +21,17 @@ type Judged struct {
 	Scopes     []string   `cel:"scopes"`
 	Tools      []Tool     `cel:"tools"`
 	ToolsKnown bool       `cel:"tools_known"`
+	// Advisories are those of the release that is being judged.
+	Advisories []Advisory `cel:"advisories"`
+}
+
+// Advisory is an item of server.advisories.
+type Advisory struct {
+	ID       string   `cel:"id"`
+	Aliases  []string `cel:"aliases"`
+	Summary  string   `cel:"summary"`
+	Severity string   `cel:"severity"`
+	Malware  bool     `cel:"malware"`
 }
 
 // Endpoint is an item of server.endpoints.
@@ -79,6 +90,9 @@ func serverOf(s trust.Subject) *Judged {
 		server.Tools = append(server.Tools, Tool{tool.Name, tool.Sources.Names(), Annotations{
 			ReadOnly: tool.ReadOnly, Destructive: !tool.ReadOnly && !tool.Additive, Idempotent: tool.Idempotent, OpenWorld: !tool.ClosedWorld,
 		}})
+	}
+	for _, a := range s.Advisories {
+		server.Advisories = append(server.Advisories, Advisory{a.ID, a.Aliases, a.Summary, string(a.Severity), a.Malware})
 	}
 	return server
 }

@@ -24,7 +24,7 @@ type Webhooks struct {
 type webhooksAddCmd struct {
 	Receiver string   `arg:"" help:"The URL to post to."`
 	Format   string   `enum:"standard,slack" default:"standard" help:"standard (Standard Webhooks) or slack (default: ${default})."`
-	Event    []string `placeholder:"EVENT" help:"Only server.grew, signature.invalid or revocation.added. Repeatable."`
+	Event    []string `placeholder:"EVENT" help:"Only server.grew, signature.invalid, revocation.added, credential.failed, release.candidate or advisory.found. Repeatable."`
 	remote.Flags
 }
 

@@ -53,6 +53,7 @@ type Serve struct {
 	SignInLink    bool          `help:"Print a one-time link that signs the operator in, as the first start does."`
 
 	signInFlags
+	advisoryFlags
 
 	source.CrawlFlags
 	source.IndexFlags
@@ -139,6 +140,10 @@ func (c *Serve) Run(ctx context.Context, out *terminal.Printer, version cli.Vers
 	if err != nil {
 		return err
 	}
+	advisories, err := c.advisorySources(client)
+	if err != nil {
+		return err
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go paceCollector(ctx)
@@ -172,7 +177,7 @@ func (c *Serve) Run(ctx context.Context, out *terminal.Printer, version cli.Vers
 	reg, err := registry.Start(ctx, registry.Config{
 		Store: db, Crawler: crawler.New(client, verifier), Indexes: indexes, KeyFile: c.keyFile(), KeyOverlap: c.KeyOverlap, Issuer: site.String(),
 		CrawlInterval: c.CrawlInterval, CrawlWorkers: c.crawlWorkers(), ListLifetime: c.ListLifetime, Logger: log, Metrics: metrics,
-		Open: access.Openness{Catalogue: c.OpenCatalogue, Submissions: c.OpenSubmissions}, DNS: c.Resolver(), OIDC: oidc,
+		Open: access.Openness{Catalogue: c.OpenCatalogue, Submissions: c.OpenSubmissions}, DNS: c.Resolver(), OIDC: oidc, Advisories: advisories,
 	})
 	if err != nil {
 		return err

@@ -78,6 +78,7 @@ func Details(p *terminal.Printer, s v1.Server) {
 		Row(p, "Terms", a.Describe()...)
 	}
 	Row(p, "Releases", describeReleases(s.Releases)...)
+	Row(p, "Advisory", describeAdvisories(s)...)
 	Row(p, "Upgrade", s.Upgrade.Describe())
 }
 
@@ -91,6 +92,28 @@ func describeReleases(releases []v1.Release) (lines []string) {
 			state += " at " + terminal.Timestamp(r.RetiresAt)
 		}
 		lines = append(lines, r.Package+": "+strings.Join(append([]string{state}, r.Terms.DescribeLimits()...), "; "))
+	}
+	return lines
+}
+
+// describeAdvisories gives each advisory once, with the releases that have it.
+func describeAdvisories(s v1.Server) (lines []string) {
+	all := s.OtherAdvisories()
+	versions := map[string][]string{}
+	for _, r := range s.Releases {
+		for _, a := range r.Advisories {
+			if versions[a.ID] == nil {
+				all = append(all, a)
+			}
+			versions[a.ID] = append(versions[a.ID], r.Version)
+		}
+	}
+	for _, a := range all {
+		line := a.String()
+		if in := versions[a.ID]; in != nil {
+			line = "in " + strings.Join(in, ", ") + ": " + line
+		}
+		lines = append(lines, line)
 	}
 	return lines
 }
