@@ -17,33 +17,26 @@ func lookalikes(catalog *trust.Catalog, org string, launches []card.Launch) (war
 	unapproved := map[string]string{} // ids by their looks
 	for _, l := range launches {
 		if pkg, ok := trust.PackageOf(l); ok && !catalog.ApprovesPackage(org, pkg.ID) {
-			for _, look := range looksOf(pkg.ID) {
-				unapproved[look] = pkg.ID
-			}
+			unapproved[lookOf(pkg.ID)] = pkg.ID
 		}
 	}
 	if len(unapproved) == 0 {
 		return nil
 	}
 	for _, approved := range catalog.ApprovedPackages(org) {
-		for _, look := range looksOf(approved) {
-			if id, alike := unapproved[look]; alike {
-				warnings = append(warnings, fmt.Sprintf("The name %s looks like that of the approved %s, but is another package.", card.Quote(id), card.Quote(approved)))
-				break
-			}
+		if id, alike := unapproved[lookOf(approved)]; alike {
+			warnings = append(warnings, fmt.Sprintf("The name %s looks like that of the approved %s, but is another package.", card.Quote(id), card.Quote(approved)))
 		}
 	}
 	return warnings
 }
 
-var separators = strings.NewReplacer("@", "", "/", "", "-", "", "_", "", ".", "")
+// unnoticed drops separators and a scope's @. It takes i for l, because a capital I looks
+// like an l, and an id is in lower case.
+var unnoticed = strings.NewReplacer("@", "", "/", "", "-", "", "_", "", ".", "", "i", "l")
 
-// looksOf returns what is left of a package's name at a glance, which keeps neither case
-// nor separators, nor a scope's @. There are two, since a capital I looks like an l and
-// is also an i.
-func looksOf(id string) [2]string {
+// lookOf returns what is left of a package's name at a glance.
+func lookOf(id string) string {
 	name, _ := url.PathUnescape(id) // a package's id is escaped rightly
-	name = separators.Replace(name)
-	look := func(text string) string { return confusable.Skeleton(strings.ToLower(confusable.Skeleton(text))) }
-	return [2]string{look(name), look(strings.ToLower(name))}
+	return unnoticed.Replace(strings.ToLower(confusable.Skeleton(strings.ToLower(name))))
 }
