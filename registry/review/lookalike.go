@@ -8,6 +8,7 @@ import (
 	"go.mau.fi/util/confusable"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -16,8 +17,10 @@ import (
 func lookalikes(catalog *trust.Catalog, org string, launches []card.Launch) (warnings []string) {
 	unapproved := map[string]string{} // ids by their looks
 	for _, l := range launches {
-		if pkg, ok := trust.PackageOf(l); ok && !catalog.ApprovesPackage(org, pkg.ID) {
-			unapproved[lookOf(pkg.ID)] = pkg.ID
+		for _, pkg := range packagesIn(l) {
+			if !catalog.ApprovesPackage(org, pkg.ID) {
+				unapproved[lookOf(pkg.ID)] = pkg.ID
+			}
 		}
 	}
 	if len(unapproved) == 0 {
@@ -29,6 +32,16 @@ func lookalikes(catalog *trust.Catalog, org string, launches []card.Launch) (war
 		}
 	}
 	return warnings
+}
+
+// packagesIn includes the packages of a command that cannot be read whole, as one with a
+// capital in its npm scope cannot.
+func packagesIn(l card.Launch) []launch.Package {
+	if pkg, ok := trust.PackageOf(l); ok {
+		return []launch.Package{pkg}
+	}
+	command, _ := launch.ParseCommand(l.Key) // one that does not parse runs no package
+	return launch.Read(command).Packages
 }
 
 // unnoticed drops separators and a scope's @. It takes i for l, because a capital I looks
