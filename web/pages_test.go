@@ -156,6 +156,18 @@ func TestReferenceListsEveryOperationAndNeedsNoNetwork(t *testing.T) {
 	v.do(get, "/static/missing.css", nil).want(http.StatusNotFound)
 }
 
+func TestAWantedAddressWithAHiddenPartNeedsTheRealOne(t *testing.T) {
+	t.Parallel()
+	c := start(t)
+	site := c.Site()
+	c.Expect(site.URL+"/s/SECRETKEY123456/mcp", trust.Deny)
+	form := c.visit(c.Token).open(home + "/queue").lacks("SECRETKEY").follow("Add").says("get the real address")
+	form.press("Look it up").want(http.StatusBadRequest).says("get the real address")
+	if origins := registrytest.Get[v1.OriginList](c.Client, "/v1/origins").Origins; len(origins) > 0 {
+		t.Errorf("added %v", origins)
+	}
+}
+
 func TestWantedServersCanBeAddedOrDismissed(t *testing.T) {
 	t.Parallel()
 	c := start(t)

@@ -79,6 +79,7 @@ func TestServeRefusesSettingsThatCannotWork(t *testing.T) {
 		"must start with https":         {"--tls-cert", missing, "--tls-key", missing, "--public-url", "http://carded.example"},
 		"--role serve":                  {"--crawl-workers", "0"},
 		"--database-url":                {"--role", "crawl"},
+		"openssl rand -hex 32":          {"--operator-token", "1234"},
 		"need --oidc-issuer":            {"--oidc-client-id", "carded"},
 	} {
 		newCLI(t).run(t, exitError, append([]string{"serve", "--listen=127.0.0.1:0", "--data-dir", t.TempDir()}, flags...)...).wantText(t, phrase)
