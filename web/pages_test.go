@@ -162,7 +162,7 @@ func TestAWantedAddressWithAHiddenPartNeedsTheRealOne(t *testing.T) {
 	site := c.Site()
 	c.Expect(site.URL+"/s/SECRETKEY123456/mcp", trust.Deny)
 	form := c.visit(c.Token).open(home + "/queue").lacks("SECRETKEY").follow("Add").says("get the real address")
-	form.press("Look it up").want(http.StatusBadRequest).says("get the real address")
+	form.press("Look it up").want(http.StatusBadRequest, "get the real address")
 	if origins := registrytest.Get[v1.OriginList](c.Client, "/v1/origins").Origins; len(origins) > 0 {
 		t.Errorf("added %v", origins)
 	}
