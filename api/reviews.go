@@ -51,7 +51,7 @@ func (s *server) routeReviews() {
 	}
 	route(s, post("/v1/orgs/{org}/servers/{id}/approval/withdraw", "withdrawApproval", "Take an approval back"),
 		func(ctx context.Context, actor access.Actor, in *withdraw) (v1.RulingResult, error) {
-			return s.registry.Reviews.Withdraw(ctx, actor, in.Org, in.ID, in.Body.Note)
+			return s.registry.Reviews.Withdraw(ctx, actor, in.Org, in.ID, in.Body)
 		})
 	type retire struct {
 		OfServer

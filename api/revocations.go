@@ -8,7 +8,6 @@ import (
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/lists"
-	"github.com/carded-mcp/carded/trust"
 )
 
 // Revoking is the body of a new revocation.
@@ -41,7 +40,7 @@ func (c Conditional) respond(list lists.List, err error) (*file, error) {
 
 func (s *server) routeRevocations() {
 	route(s, create("/v1/revocations", "revokeForAll", "Revoke something for every organisation"),
-		func(ctx context.Context, actor access.Actor, in *Revoking) (*trust.Revocation, error) {
+		func(ctx context.Context, actor access.Actor, in *Revoking) (v1.RevocationResult, error) {
 			return s.registry.Revocations.Revoke(ctx, actor, "", in.Body)
 		})
 	route(s, get("/v1/revocations", "listRevocationsForAll", "List the revocations that hold for every organisation"),
@@ -49,8 +48,8 @@ func (s *server) routeRevocations() {
 			return s.registry.Revocations.List(actor, "", in.Lifted, in.page())
 		})
 	route(s, post("/v1/revocations/{id}/lift", "liftForAll", "Lift a revocation that holds for every organisation"),
-		func(ctx context.Context, actor access.Actor, in *LiftingRevocation) (*trust.Revocation, error) {
-			return s.registry.Revocations.Lift(ctx, actor, "", in.ID, in.Body.Reason)
+		func(ctx context.Context, actor access.Actor, in *LiftingRevocation) (v1.RevocationResult, error) {
+			return s.registry.Revocations.Lift(ctx, actor, "", in.ID, in.Body)
 		})
 	routeResponse(s, withoutToken(get("/v1/revocations.jws", "signedRevocationsForAll", "Get the signed list of those revocations")),
 		func(ctx context.Context, actor access.Actor, in *Conditional) (*file, error) {
@@ -72,8 +71,8 @@ func (s *server) routeRevocations() {
 		Body v1.LiftRequest
 	}
 	route(s, post("/v1/orgs/{org}/revocations/{id}/lift", "lift", "Lift one of an organisation's revocations"),
-		func(ctx context.Context, actor access.Actor, in *lift) (*trust.Revocation, error) {
-			return s.registry.Revocations.Lift(ctx, actor, in.Org, in.ID, in.Body.Reason)
+		func(ctx context.Context, actor access.Actor, in *lift) (v1.RevocationResult, error) {
+			return s.registry.Revocations.Lift(ctx, actor, in.Org, in.ID, in.Body)
 		})
 	type signed struct {
 		InOrg

@@ -79,12 +79,12 @@ func TestCopiedCardChangesNoOneElsesDecision(t *testing.T) {
 	victim.Sign(victim.Card(), acmeRelease, time.Now())
 	server := r.Publish(victim, victim.Card())
 	r.Approve(server)
-	unmoved := func() {
+	unmoved := func(copycatsReason string) {
 		t.Helper()
 		if d := r.Expect(victim.Endpoint, trust.Allow); d.ServerID != server.ID {
 			t.Fatalf("the decision is about %s, want %s", d.ServerID, server.ID)
 		}
-		r.Expect(copycat.Endpoint, trust.Deny, trust.ReasonUnknown)
+		r.Expect(copycat.Endpoint, trust.Deny, copycatsReason)
 	}
 
 	version := "/v1/servers/" + server.ID + "/versions/latest"
@@ -95,7 +95,7 @@ func TestCopiedCardChangesNoOneElsesDecision(t *testing.T) {
 	if copied.Digest != server.Digest || len(copied.Confirmed) > 0 {
 		t.Fatalf("the copy has the digest %s and confirms %v", copied.Digest, copied.Confirmed)
 	}
-	unmoved()
+	unmoved(trust.ReasonUnknown)
 	wantBadge(t, stranger(r), copied.ID, browse.BadgeListed)
 
 	for _, target := range []trust.Target{
@@ -116,7 +116,7 @@ func TestCopiedCardChangesNoOneElsesDecision(t *testing.T) {
 	copycat.Serve(grown(victim))
 	p.crawl()
 	wantStatus(t, "withdraw", p.Status(http.MethodDelete, "/v1/origins/"+p.origin, nil), http.StatusOK)
-	unmoved()
+	unmoved(trust.ReasonRevoked) // it revoked its own site
 }
 
 func TestSameNameBorrowsNoApproval(t *testing.T) {
@@ -142,9 +142,21 @@ func TestApprovalGivesThePublisherNoAddress(t *testing.T) {
 	r.Approve(server)
 
 	wantStatus(t, "revoke the endpoint", p.tryRevoke(trust.Target{Endpoint: elsewhere.Endpoint}), http.StatusForbidden)
-	for _, target := range []trust.Target{{ServerID: server.ID}, {Digest: server.Digest}, {Origin: p.origin}} {
+	targets := []trust.Target{{ServerID: server.ID}, {Digest: server.Digest}, {Origin: p.origin}}
+	for _, target := range targets {
+		revocation := p.RevokeForAll(target)
+		wantEverywhere(t, r, r.Client, elsewhere.Endpoint, trust.Deny)
+		wantStatus(t, "lift", p.tryLift(revocation), http.StatusOK)
+		wantEverywhere(t, r, r.Client, elsewhere.Endpoint, trust.Allow)
+	}
+
+	own := r.Publish(elsewhere, elsewhere.Card())
+	p.RevokeForAll(targets[0])
+	r.Expect(elsewhere.Endpoint, trust.Review, trust.ReasonNotApproved)
+	r.Approve(own)
+	for _, target := range targets {
 		p.RevokeForAll(target)
-		r.Expect(elsewhere.Endpoint, trust.Allow)
+		wantEverywhere(t, r, r.Client, elsewhere.Endpoint, trust.Allow)
 	}
 }
 

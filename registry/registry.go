@@ -154,7 +154,7 @@ func (r *Registry) start(ctx, background context.Context, config Config) error {
 	})
 	r.Publishers = publish.New(v, gate, r.Accounts, r.Origins, publish.Config{Site: config.Issuer, Crawler: config.Crawler, DNS: config.DNS})
 	r.Hold = hold.New(v, gate, log, metrics)
-	r.Trail = trail.New(db, gate)
+	r.Trail = trail.New(db, v, gate)
 	r.Servers = browse.New(db, v, gate)
 	r.Decisions = decide.New(db, v, gate, counter, watcher, metrics)
 	r.Reviews = review.NewReviewer(db, v, gate, counter, log)

@@ -13,17 +13,17 @@ import (
 // AddRuling stores a ruling on a server that the transaction has locked.
 func (t *Tx) AddRuling(a trust.Ruling, coverage trust.Coverage) {
 	t.change(`
-		INSERT INTO approvals (id, org, server_id, number, digest, outcome, terms, granted, approved_by, approved_at, note, release, sequence)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, next_sequence(greatest(
+		INSERT INTO approvals (id, org, server_id, number, digest, outcome, terms, granted, approved_by, approved_at, note, release, reason, sequence)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, next_sequence(greatest(
 			(SELECT sequence FROM servers WHERE id = $3), (SELECT max(sequence) FROM approvals WHERE server_id = $3 AND org = $2))))`,
-		a.ID, a.Org, a.ServerID, a.Number, a.Digest[:], a.Outcome, jsonOf(&a.Terms), jsonOf(&coverage), a.By, a.At, a.Note, a.Release)
+		a.ID, a.Org, a.ServerID, a.Number, a.Digest[:], a.Outcome, jsonOf(&a.Terms), jsonOf(&coverage), a.By, a.At, a.Note, a.Release, a.Reason)
 	t.forgetAsked(a.Org, a.ServerID)
 }
 
-const rulingColumns = "a.id, a.org, a.server_id, a.number, a.digest, a.outcome, a.terms, a.approved_by, a.approved_at, a.note, a.release"
+const rulingColumns = "a.id, a.org, a.server_id, a.number, a.digest, a.outcome, a.terms, a.approved_by, a.approved_at, a.note, a.release, a.reason"
 
 func rulingTargets(a *trust.Ruling) []any {
-	return []any{&a.ID, &a.Org, &a.ServerID, &a.Number, digestColumn{&a.Digest}, &a.Outcome, jsonOf(&a.Terms), &a.By, &a.At, &a.Note, &a.Release}
+	return []any{&a.ID, &a.Org, &a.ServerID, &a.Number, digestColumn{&a.Digest}, &a.Outcome, jsonOf(&a.Terms), &a.By, &a.At, &a.Note, &a.Release, &a.Reason}
 }
 
 // RulingFilter selects a page of an organisation's approvals, newest first.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -60,20 +61,13 @@ func (q Queries) ApprovedServers(ctx context.Context, originID string) ([]Approv
 		ORDER BY s.delisted, s.position`, originID)
 }
 
-// OriginReach returns the ids of an origin's servers, every address that was ever
-// confirmed for them, and whether any of them ever had a digest.
-func (q Queries) OriginReach(ctx context.Context, originID string, digest card.Fingerprint) (ids, addresses []string, had bool, err error) {
-	err = q.db.QueryRow(ctx, `
-		WITH s AS (SELECT id FROM servers WHERE origin_id = $1)
-		SELECT ARRAY(SELECT id FROM s), ARRAY(SELECT address FROM s JOIN confirmed_addresses ON server_id = s.id),
-			EXISTS (SELECT FROM s JOIN versions ON server_id = s.id WHERE digest = $2)`, originID, digest[:]).Scan(&ids, &addresses, &had)
-	return ids, addresses, had, err
-}
-
-// OrgsApproving returns the organisations that ever approved one of an origin's servers.
-func (q Queries) OrgsApproving(ctx context.Context, originID string) ([]string, error) {
+// OrgsApproving returns the organisations that ever approved a server of an origin, or
+// one that is registered or lists an address at a target's place.
+func (q Queries) OrgsApproving(ctx context.Context, originID string, target trust.Target) ([]string, error) {
 	return collect(ctx, q, scanString, `
-		SELECT DISTINCT a.org FROM servers s JOIN approvals a ON a.server_id = s.id WHERE s.origin_id = $1 AND a.outcome = 'approved'`, originID)
+		SELECT DISTINCT org FROM approvals WHERE outcome = 'approved' AND server_id = ANY (ARRAY(
+			SELECT id FROM servers WHERE origin_id = ANY ($1::text || ARRAY(SELECT id FROM origins WHERE site_of(location) = place_of($2)))
+			UNION SELECT server_id FROM listed_addresses WHERE location = place_of($2) OR site = place_of($2)))`, originID, jsonOf(&target))
 }
 
 // LockListings returns, by name, those of the named servers that a source has
@@ -94,8 +88,8 @@ func (t *Tx) LockListings(ctx context.Context, owner, source string, names []str
 	return byName, err
 }
 
-// PutServer stores a server's current state, and adds its confirmed endpoints to
-// those that it ever had.
+// PutServer stores a server's current state, and adds its endpoints to those that it ever
+// listed and ever had confirmed.
 func (t *Tx) PutServer(s *trust.Server) {
 	var name []byte
 	if s.Source != "" {
@@ -106,6 +100,15 @@ func (t *Tx) PutServer(s *trust.Server) {
 		ON CONFLICT (id) DO UPDATE SET version = $4, state = $5, seen_at = $6, delisted = $7, churn = $10, outdated_at = $11,
 			sequence = next_sequence(servers.sequence)`,
 		s.ID, orNull(s.OriginID), orNull(s.Owner), s.Number, jsonOf(&s.State), s.SeenAt, s.Delisted, orNull(s.Source), name, s.Churn, orNull(s.OutdatedAt))
+	listed := slices.Clone(s.Confirmed)
+	for _, endpoint := range s.Endpoints {
+		listed = append(listed, endpoint.Key())
+	}
+	if len(listed) > 0 {
+		t.change(`
+			INSERT INTO listed_addresses SELECT $1, address, location_of(address), site_of(location_of(address))
+			FROM unnest($2::text[]) address ON CONFLICT DO NOTHING`, s.ID, listed)
+	}
 	if len(s.Confirmed) > 0 {
 		t.change("INSERT INTO confirmed_addresses (server_id, address) SELECT $1, unnest($2::text[]) ON CONFLICT DO NOTHING", s.ID, s.Confirmed)
 	}

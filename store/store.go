@@ -78,6 +78,9 @@ func (s *Store) WriteUrgently(ctx context.Context, do func(*Tx) error) error {
 	return write(ctx, s.urgent, do)
 }
 
+// Urgent returns the reads on the connections of [Store.WriteUrgently].
+func (s *Store) Urgent() Queries { return Queries{s.urgent} }
+
 // Feed returns the reads on the feeds' own connections.
 func (s *Store) Feed() Queries { return Queries{s.feed} }
 

@@ -98,25 +98,14 @@ const (
 	notThinned     = " AND (content IS NOT NULL OR content_hash IS NOT NULL) "
 )
 
-// Launches are the keys of a version's packages and commands.
-type Launches struct {
+// launches are the keys of a version's packages and commands.
+type launches struct {
 	Packages []string `json:"packages,omitempty"`
 	Commands []string `json:"commands,omitempty"`
 }
 
-func launchesOf(s card.Surface) Launches {
-	return Launches{s.Facts.Of(card.KindPackage).Keys(), s.Facts.Of(card.KindCommand).Keys()}
-}
-
-// EverLaunched returns the launches of each of a server's versions, oldest first.
-func (q Queries) EverLaunched(ctx context.Context, serverID string) ([]Launches, error) {
-	return collect(ctx, q, func(row pgx.Row) (launches Launches, err error) {
-		var inRow *card.Surface
-		if err = row.Scan(jsonOf(&launches), jsonOf(&inRow)); inRow != nil {
-			launches = launchesOf(*inRow)
-		}
-		return launches, err
-	}, "SELECT launches, content FROM versions WHERE server_id = $1 ORDER BY number", serverID)
+func launchesOf(s card.Surface) launches {
+	return launches{s.Facts.Of(card.KindPackage).Keys(), s.Facts.Of(card.KindCommand).Keys()}
 }
 
 // Versions returns a server's versions below a number, newest first.

@@ -20,8 +20,9 @@ type approvedLaunch struct {
 	// rule is nil if no command starts it.
 	rule *launch.Rule
 	// pkg is zero unless it runs a package.
-	pkg       launch.Package
-	retiresAt time.Time
+	pkg            launch.Package
+	retiresAt      time.Time
+	retiredBecause string
 	// listed are the packages that its release lists, and those that its settings name.
 	listed []launch.Package
 }
@@ -47,6 +48,7 @@ func approvedLaunches(s *Server, baseline *Baseline) (all []*approvedLaunch) {
 			a.rule, _ = of.RuleFor(l) // terms that give no rule were refused when they were sent
 			if pkg, ok := PackageOf(l); ok {
 				a.pkg, a.retiresAt = pkg, baseline.Coverage.RetiresAt(pkg)
+				a.retiredBecause = baseline.Coverage.retirementReason(pkg)
 			}
 			all = append(all, a)
 		}

@@ -27,6 +27,8 @@ type Coverage struct {
 	Earlier []Release `json:"earlier,omitempty"`
 	// Retired gives, by package URL, the time at which the approval of a release ends.
 	Retired map[string]time.Time `json:"retired,omitempty"`
+	// RetiredBecause gives the reasons that admins gave hosts for those.
+	RetiredBecause map[string]string `json:"retired_because,omitempty"`
 	Allowed
 	// HasNames is false for an approval that was stored before [Allowed] had scopes and
 	// other names, until it has been compared.

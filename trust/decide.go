@@ -29,6 +29,7 @@ func (c *Catalog) decide(org string, q Question, seen *card.Facts, now time.Time
 
 // decideAmong is [Catalog.decide] for the listings that the question leads to.
 func (c *Catalog) decideAmong(matches []match, org string, q Question, seen *card.Facts, now time.Time) (Decision, match) {
+	matches = c.revoked.withoutWithdrawn(org, matches)
 	best := 0
 	for i := range matches {
 		matches[i].objectIfRetired(now)
@@ -64,18 +65,18 @@ func (c *Catalog) decideAmong(matches []match, org string, q Question, seen *car
 	if chosen.server == nil && q.launch != nil {
 		decision.Reasons = c.explainUnknown(org, q.launch)
 		if r := c.revoked.ofRelative(org, q.launch); r != nil {
-			decision = decision.revokedBy(r)
+			decision = decision.revokedBy(r, org)
 		}
 	}
 	if r := cmp.Or(c.revoked.ofQuestion(org, q), c.revoked.ofMatches(org, matches, best)); r != nil {
-		decision = decision.revokedBy(r)
+		decision = decision.revokedBy(r, org)
 	}
 	return decision, chosen
 }
 
 // revokedBy keeps the changes, which an approval would cover once r is lifted.
-func (d Decision) revokedBy(r *Revocation) Decision {
-	return Decision{Verdict: Deny, Reasons: []Reason{r.Explanation()}, ServerID: d.ServerID, Digest: d.Digest, Changes: d.Changes, MoreChanges: d.MoreChanges}
+func (d Decision) revokedBy(r *Revocation, org string) Decision {
+	return Decision{Verdict: Deny, Reasons: []Reason{r.Explanation(org)}, ServerID: d.ServerID, Digest: d.Digest, Changes: d.Changes, MoreChanges: d.MoreChanges}
 }
 
 func (d Decision) strictness() int {

@@ -108,7 +108,7 @@ func (c *Catalog) DecideRelease(org string, s *Server, release launch.Package, n
 		m.objectIfRetired(now)
 		decision := c.judge(org, m, now)
 		if r := c.revoked.ofQuestion(org, Question{packages: []launch.Package{release}}); r != nil {
-			decision = decision.revokedBy(r)
+			decision = decision.revokedBy(r, org)
 		}
 		if mildest.Verdict == "" || decision.strictness() < mildest.strictness() {
 			mildest = decision

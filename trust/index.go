@@ -7,7 +7,8 @@ import (
 	"github.com/carded-mcp/carded/card"
 )
 
-// multimap holds a small set of values under each key. Its zero value is ready.
+// multimap holds a small set of values under each key. Its zero value is ready. Like
+// [addressIndex] it changes no slice in place, so a shallow copy is independent.
 type multimap[K, V comparable] map[K][]V
 
 func (m *multimap[K, V]) set(key K, value V, present bool) {
@@ -17,11 +18,11 @@ func (m *multimap[K, V]) set(key K, value V, present bool) {
 		if *m == nil {
 			*m = multimap[K, V]{}
 		}
-		(*m)[key] = append(values, value)
+		(*m)[key] = append(slices.Clip(values), value)
 	case !present && i >= 0 && len(values) == 1:
 		delete(*m, key)
 	case !present && i >= 0:
-		(*m)[key] = slices.Delete(values, i, i+1)
+		(*m)[key] = slices.Concat(values[:i], values[i+1:])
 	}
 }
 
@@ -47,7 +48,7 @@ func (idx *addressIndex[V]) set(pattern card.Pattern, value V, present bool) {
 		table, key = idx.byDomain, pattern.Domain()
 	}
 	key = card.Reuse(pattern.String(), key)
-	entries := slices.DeleteFunc(table[key], func(e listed[V]) bool { return e.value == value && e.pattern.String() == pattern.String() })
+	entries := slices.DeleteFunc(slices.Clone(table[key]), func(e listed[V]) bool { return e.value == value && e.pattern.String() == pattern.String() })
 	if present {
 		entries = append(entries, listed[V]{&pattern, value})
 	}

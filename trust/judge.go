@@ -24,7 +24,7 @@ func (c *Catalog) judge(org string, m match, now time.Time) Decision {
 		d.Changes, d.MoreChanges = policy.Changes(m.baseline, s), m.baseline.MoreChanges
 	}
 	if r := c.revoked.ofServer(org, m); r != nil {
-		return d.revokedBy(r)
+		return d.revokedBy(r, org)
 	}
 	if s.Signature.Status == card.Invalid {
 		d.Reasons = []Reason{{ReasonInvalidSignature, "The card's signature is invalid: " + card.Printable(s.Signature.Problem)}}

@@ -67,7 +67,7 @@ func (c *Catalog) DecideLocators(org string, s *Server, now time.Time) iter.Seq2
 			m.objectIfRetired(now)
 			decision := c.judge(org, m, now)
 			if r := c.revoked.ofLocator(org, locator, q); r != nil {
-				decision = decision.revokedBy(r)
+				decision = decision.revokedBy(r, org)
 			}
 			if !yield(locator, decision) {
 				return

@@ -169,6 +169,6 @@ func (c *Catalog) explainUnknown(org string, asked *launch.Launch) []Reason {
 
 func (m *match) objectIfRetired(now time.Time) {
 	if a := m.approved; a != nil && !a.retiresAt.IsZero() && !now.Before(a.retiresAt) && m.objection.Code == "" {
-		m.objection = Reason{ReasonRetired, fmt.Sprintf("The release %s was retired at %s.", card.Quote(a.pkg.Version), Timestamp(a.retiresAt))}
+		m.objection = Reason{ReasonRetired, because(fmt.Sprintf("The release %s was retired at %s", card.Quote(a.pkg.Version), Timestamp(a.retiresAt)), a.retiredBecause)}
 	}
 }

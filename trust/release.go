@@ -90,6 +90,7 @@ func (b *Baseline) setAside(approved State, s *Server) {
 	release := Release{Ruling: b.Ruling, Coverage: b.Coverage, State: approved}
 	coverage := &release.Coverage
 	coverage.Endpoints, coverage.Headers, coverage.Packages, coverage.Commands, coverage.Earlier, coverage.Retired = nil, nil, nil, nil, nil, nil
+	coverage.RetiredBecause = nil
 	// A release travels to hosts inside later approvals, so it keeps nothing that is private.
 	release.By, release.Note = "", ""
 	if release.keepOnly(s.supersedes) {
@@ -114,7 +115,7 @@ func (c *Coverage) Inherit(previous *Baseline, now time.Time) {
 	for _, pkg := range taken {
 		// Approving a release again brings it back if it has ended, but does not move an end that is set.
 		if at := previous.Coverage.RetiresAt(pkg); at.After(now) {
-			c.retire(pkg.String(), at)
+			c.retire(pkg.String(), at, previous.Coverage.retirementReason(pkg))
 		}
 	}
 	for _, release := range previous.Coverage.Earlier {
@@ -131,26 +132,38 @@ func (c *Coverage) Inherit(previous *Baseline, now time.Time) {
 		for _, pkg := range ReleasesOf(release.Coverage.Launches) {
 			taken = append(taken, pkg)
 			if at := previous.Coverage.RetiresAt(pkg); !at.IsZero() {
-				c.retire(pkg.String(), at)
+				c.retire(pkg.String(), at, previous.Coverage.retirementReason(pkg))
 			}
 		}
 	}
 }
 
-func (c *Coverage) retire(purl string, at time.Time) {
-	retired := map[string]time.Time{}
+func (c *Coverage) retire(purl string, at time.Time, reason string) {
+	retired, reasons := map[string]time.Time{}, map[string]string{}
 	maps.Copy(retired, c.Retired)
-	retired[purl], c.Retired = at, retired
+	maps.Copy(reasons, c.RetiredBecause)
+	retired[purl], reasons[purl] = at, reason
+	maps.DeleteFunc(reasons, func(_, reason string) bool { return reason == "" })
+	c.Retired, c.RetiredBecause = retired, reasons
 }
 
 // RetiresAt returns when the approval of a release ends, or the zero time.
 func (c *Coverage) RetiresAt(release launch.Package) time.Time {
-	for purl, at := range c.Retired {
+	return c.Retired[c.retiredAs(release)]
+}
+
+func (c *Coverage) retirementReason(release launch.Package) string {
+	return c.RetiredBecause[c.retiredAs(release)]
+}
+
+// retiredAs returns the package URL under which a release was retired, or "".
+func (c *Coverage) retiredAs(release launch.Package) string {
+	for purl := range c.Retired {
 		if pkg, err := launch.ParsePackage(purl); err == nil && sameRelease(pkg)(release) {
-			return at
+			return purl
 		}
 	}
-	return time.Time{}
+	return ""
 }
 
 // IsRetired reports whether the approval of a release has ended.

@@ -2,6 +2,8 @@ package trust
 
 import (
 	"cmp"
+	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,9 +21,10 @@ type revocations struct {
 	commands map[string][]commandRevocation
 	// servers also holds the revocations of digests that each server once had.
 	servers multimap[string, *Revocation]
-	origins multimap[string, *Revocation]
-	digests multimap[card.Fingerprint, *Revocation]
-	signers multimap[struct{}, *Revocation]
+	// origins are by [Location], and sites by [siteOf].
+	origins, sites multimap[string, *Revocation]
+	digests        multimap[card.Fingerprint, *Revocation]
+	signers        multimap[struct{}, *Revocation]
 }
 
 func (idx *revocations) put(r *Revocation) {
@@ -40,13 +43,16 @@ func (idx *revocations) index(r *Revocation, present bool) {
 	if !r.LiftedAt.IsZero() {
 		return
 	}
+	spelt := r.siteTemplates() // sites finds the same, and faster
 	for _, text := range slices.Concat(r.Addresses, []string{r.Endpoint, r.Origin}) {
-		if pattern, err := card.ParsePattern(text); err == nil {
+		if pattern, err := card.ParsePattern(text); err == nil && !slices.Contains(spelt, text) {
 			idx.addresses.set(pattern, r, present)
 		}
 	}
 	idx.indexLaunches(r, present)
 	switch {
+	case r.site() != "":
+		idx.sites.set(r.site(), r, present)
 	case r.Origin != "":
 		idx.origins.set(Location(r.Origin), r, present)
 	case r.ServerID != "":
@@ -65,10 +71,29 @@ func (idx *revocations) index(r *Revocation, present bool) {
 	}
 }
 
-// Location returns the part of an origin's URL that its revocation matches.
-func Location(origin string) string {
-	address, _ := card.ParseAddress(origin) // a server without an origin has no location
-	return address.Location()
+// clone returns an index that can be changed apart from this one. It cannot find by id.
+func (idx *revocations) clone() revocations {
+	return revocations{
+		addresses: addressIndex[*Revocation]{maps.Clone(idx.addresses.byLocation), maps.Clone(idx.addresses.byDomain)},
+		packages:  maps.Clone(idx.packages), commands: maps.Clone(idx.commands), servers: maps.Clone(idx.servers),
+		origins: maps.Clone(idx.origins), sites: maps.Clone(idx.sites), digests: maps.Clone(idx.digests), signers: maps.Clone(idx.signers),
+	}
+}
+
+// repeatsOf returns those in force that repeat a revocation, itself included.
+func (idx *revocations) repeatsOf(r *Revocation) (all []*Revocation) {
+	all = slices.Concat(idx.sites[r.site()], idx.origins[Location(r.Origin)], idx.servers[r.ServerID], idx.digests[r.Digest], idx.signers[struct{}{}])
+	if pattern, err := card.ParsePattern(r.Endpoint); err == nil {
+		for _, listed := range idx.addresses.like(pattern) {
+			all = append(all, listed.value)
+		}
+	}
+	if pkg, err := launch.ParsePackage(r.Package); err == nil {
+		for _, listed := range idx.packages[pkg.Name()] {
+			all = append(all, listed.Revocation)
+		}
+	}
+	return slices.DeleteFunc(all, func(other *Revocation) bool { return !r.Repeats(other) })
 }
 
 // ofQuestion finds a revocation of the address or package that is asked about,
@@ -91,6 +116,18 @@ func (idx *revocations) ofAddress(org string, address card.Address) *Revocation 
 			return listed.value
 		}
 	}
+	return idx.ofSite(org, address)
+}
+
+func (idx *revocations) ofSite(org string, address card.Address) *Revocation {
+	if len(idx.sites) == 0 {
+		return nil
+	}
+	for _, r := range idx.sites[siteOf(address)] {
+		if r.HoldsFor(org) {
+			return r
+		}
+	}
 	return nil
 }
 
@@ -106,24 +143,80 @@ func (idx *revocations) ofLocator(org string, locator Locator, q Question) *Revo
 				return listed.value
 			}
 		}
+		address, _ := pattern.Address()
+		return idx.ofSite(org, address)
 	}
 	return nil
 }
 
 // ofServer finds a revocation of a listing's server, origin, version or signer.
 func (idx *revocations) ofServer(org string, m match) *Revocation {
-	s := m.server
-	for _, r := range idx.servers[s.ID] {
-		if r.reaches(org, m) && (r.ServerID != "" || !s.earlier && (m.baseline == nil || m.baseline.Number <= r.Versions[s.ID])) {
-			return r
+	for r := range idx.naming(org, m) {
+		return r
+	}
+	return cmp.Or(idx.ofListed(org, m), idx.ofRedirects(org, m))
+}
+
+// naming yields the revocations that name a listing's server, origin, version or signer.
+func (idx *revocations) naming(org string, m match) iter.Seq[*Revocation] {
+	return func(yield func(*Revocation) bool) {
+		s := m.server
+		for _, r := range idx.servers[s.ID] {
+			approvedSince := r.ServerID == "" && (s.earlier || m.baseline != nil && m.baseline.Number > r.Versions[s.ID])
+			if r.reaches(org, s) && !approvedSince && !yield(r) {
+				return
+			}
+		}
+		for _, r := range idx.ofOrigin(s) {
+			if r.reaches(org, s) && !yield(r) {
+				return
+			}
+		}
+		for _, r := range idx.ofVersion(s) {
+			if r.reaches(org, s) && !yield(r) {
+				return
+			}
 		}
 	}
-	if len(idx.origins) > 0 {
-		if r := firstToReach(org, m, idx.origins[Location(s.Origin)]); r != nil {
-			return r
-		}
+}
+
+// ofOrigin returns the revocations of a server's origin and of that origin's site.
+func (idx *revocations) ofOrigin(s *Server) []*Revocation {
+	if len(idx.origins)+len(idx.sites) == 0 || s.Origin == "" {
+		return nil
 	}
-	return cmp.Or(idx.ofVersion(org, m), idx.ofListed(org, m), idx.ofRedirects(org, m))
+	address, _ := card.ParseAddress(s.Origin) // it was parsed when it was added
+	return slices.Concat(idx.origins[address.Location()], idx.sites[siteOf(address)])
+}
+
+// isWithdrawn reports whether only publishers have revoked a listing, and it is of
+// something that they do not speak for: a package, a command or another site's address.
+func (idx *revocations) isWithdrawn(org string, m match) (withdrawn bool) {
+	for r := range idx.naming(org, m) {
+		if r.Publisher == "" {
+			return false
+		}
+		withdrawn = true
+	}
+	return withdrawn && !speaksFor(m.server.Origin, m.endpoint)
+}
+
+// withoutWithdrawn lets the other listings of something decide in place of those that
+// their publishers withdrew. Where there is no other, those stay, and deny.
+func (idx *revocations) withoutWithdrawn(org string, matches []match) []match {
+	if len(matches) < 2 {
+		return matches
+	}
+	withdrawn := func(m match) bool { return idx.isWithdrawn(org, m) }
+	exact := func(m match) bool { return !m.near }
+	if !slices.ContainsFunc(matches, withdrawn) {
+		return matches
+	}
+	others := slices.DeleteFunc(slices.Clone(matches), withdrawn)
+	if len(others) == 0 || slices.ContainsFunc(matches, exact) && !slices.ContainsFunc(others, exact) {
+		return matches
+	}
+	return others
 }
 
 // ofRedirects finds a revocation of an address to which a listing's server sends hosts on.
@@ -142,14 +235,14 @@ func (idx *revocations) ofURL(org, url string) *Revocation {
 	return idx.ofAddress(org, address)
 }
 
-// ofVersion finds a revocation of what a server is now: its digest or its signer.
-func (idx *revocations) ofVersion(org string, m match) *Revocation {
+// ofVersion returns the revocations of what a server is now: its signer or its digest.
+func (idx *revocations) ofVersion(s *Server) (all []*Revocation) {
 	for _, r := range idx.signers[struct{}{}] {
-		if r.reaches(org, m) && slices.ContainsFunc(m.server.Signatures, r.coversSignature) {
-			return r
+		if slices.ContainsFunc(s.Signatures, r.coversSignature) {
+			all = append(all, r)
 		}
 	}
-	return firstToReach(org, m, idx.digests[m.server.Digest])
+	return append(all, idx.digests[s.Digest]...)
 }
 
 // ofMatches finds a revocation among all the listings of an address: any of those
@@ -161,7 +254,7 @@ func (idx *revocations) ofMatches(org string, matches []match, best int) (r *Rev
 		if m.rank() == best {
 			r = idx.ofServer(org, m)
 		} else if m.endpoint != "" && !m.server.Delisted {
-			r = idx.ofVersion(org, m)
+			r = firstToReach(org, m.server, idx.ofVersion(m.server))
 		}
 		if r != nil {
 			break
@@ -170,9 +263,9 @@ func (idx *revocations) ofMatches(org string, matches []match, best int) (r *Rev
 	return r
 }
 
-func firstToReach(org string, m match, candidates []*Revocation) *Revocation {
+func firstToReach(org string, s *Server, candidates []*Revocation) *Revocation {
 	for _, r := range candidates {
-		if r.reaches(org, m) {
+		if r.reaches(org, s) {
 			return r
 		}
 	}

@@ -49,9 +49,9 @@ func (idx *revocations) indexCommand(r *Revocation, command launch.Command, owne
 	}
 	source := sourceOf(rule.Launch())
 	if present {
-		idx.commands[source] = append(idx.commands[source], commandRevocation{r, rule, owner})
+		idx.commands[source] = append(slices.Clip(idx.commands[source]), commandRevocation{r, rule, owner})
 	} else {
-		idx.commands[source] = slices.DeleteFunc(idx.commands[source], func(c commandRevocation) bool { return c.Revocation == r })
+		idx.commands[source] = slices.DeleteFunc(slices.Clone(idx.commands[source]), func(c commandRevocation) bool { return c.Revocation == r })
 	}
 }
 

@@ -34,9 +34,18 @@ type Ruling struct {
 	// Release is the package URL of the release that was retired.
 	Release string `json:"release,omitempty"`
 	Terms
-	By   string    `json:"approved_by,omitempty"`
-	At   time.Time `json:"approved_at"`
-	Note string    `json:"note,omitempty"`
+	By     string    `json:"approved_by,omitempty"`
+	At     time.Time `json:"approved_at"`
+	Note   string    `json:"note,omitempty" doc:"For the audit trail. Only admins see it."`
+	Reason string    `json:"reason,omitempty" doc:"Why hosts are refused. They see it."`
+}
+
+// Why returns the note and the reason together, for an admin.
+func (r Ruling) Why() string {
+	if r.Note == "" || r.Reason == "" {
+		return r.Note + r.Reason
+	}
+	return r.Note + " (hosts are told: " + r.Reason + ")"
 }
 
 // minRenewal is the shortest life of a renewed approval.

@@ -51,7 +51,8 @@ type Server struct {
 type Rejection struct {
 	Org    string           `json:"org"`
 	Digest card.Fingerprint `json:"digest"`
-	Note   string           `json:"note"`
+	// Reason has the name under which mirrors read it. It is never the ruling's note.
+	Reason string `json:"note"`
 	// Withdrawn means that the organisation had approved the server before.
 	Withdrawn bool `json:"withdrawn,omitzero"`
 	// Sequence is the time of the refusal, in milliseconds.
@@ -59,10 +60,14 @@ type Rejection struct {
 }
 
 func (r *Rejection) explanation() Reason {
-	if r.Withdrawn { // a rejection may have followed, and then the note is its own
-		return Reason{ReasonRejected, "An admin withdrew the approval, and the last refusal says: " + card.Printable(r.Note)}
+	switch {
+	case !r.Withdrawn:
+		return Reason{ReasonRejected, because("An admin rejected this version", r.Reason)}
+	case r.Reason == "":
+		return Reason{ReasonRejected, "An admin withdrew the approval."}
 	}
-	return Reason{ReasonRejected, "An admin rejected this version: " + card.Printable(r.Note)}
+	// A rejection may have followed, and then the reason is its own.
+	return Reason{ReasonRejected, because("An admin withdrew the approval, and the last refusal says", r.Reason)}
 }
 
 // State is what the latest crawl says about a server.
@@ -154,7 +159,7 @@ func (s *Server) AddRuling(ruling Baseline) {
 	baseline := s.Baseline(ruling.Org)
 	switch {
 	case baseline != nil && ruling.Outcome == Retired:
-		baseline.Coverage.retire(ruling.Release, ruling.ExpiresAt)
+		baseline.Coverage.retire(ruling.Release, ruling.ExpiresAt, ruling.Reason)
 		baseline.Sequence = ruling.Sequence
 		return
 	case baseline != nil && ruling.Outcome == Rejected && baseline.Digest == ruling.Digest:
@@ -171,7 +176,7 @@ func (s *Server) AddRuling(ruling Baseline) {
 	if ruling.Outcome == Approved {
 		s.Baselines = append(s.Baselines, ruling)
 	} else {
-		s.Rejections = append(s.Rejections, Rejection{Org: ruling.Org, Digest: ruling.Digest, Note: ruling.Note, Withdrawn: withdrawn, Sequence: ruling.Sequence})
+		s.Rejections = append(s.Rejections, Rejection{Org: ruling.Org, Digest: ruling.Digest, Reason: ruling.Reason, Withdrawn: withdrawn, Sequence: ruling.Sequence})
 	}
 }
 

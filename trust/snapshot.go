@@ -54,6 +54,7 @@ func (c *Catalog) Offer(snapshot *Snapshot, org string, s *Server) {
 	if rejection := s.Rejection(org); rejection != nil {
 		listed.Rejections = []Rejection{*rejection}
 	}
+	c.spellOut(org, s, &listed)
 	snapshot.Servers = append(snapshot.Servers, &listed)
 	if doubts := c.restoreDoubts(s); snapshot.Policy.Rules != nil || doubts != nil {
 		snapshot.recordFindings(m, doubts)
@@ -110,16 +111,7 @@ func (snapshot *Snapshot) recordFindings(m match, doubts []Reason) {
 // Revoking returns the revocations in force that name a server, its origin, one of
 // its versions or its signer. Those put it on allowlists that have not approved it.
 func (c *Catalog) Revoking(s *Server) []*Revocation {
-	all := slices.Concat(c.revoked.servers[s.ID], c.revoked.digests[s.Digest])
-	if len(c.revoked.origins) > 0 {
-		all = append(all, c.revoked.origins[Location(s.Origin)]...)
-	}
-	for _, r := range c.revoked.signers[struct{}{}] {
-		if slices.ContainsFunc(s.Signatures, r.coversSignature) {
-			all = append(all, r)
-		}
-	}
-	return all
+	return slices.Concat(c.revoked.servers[s.ID], c.revoked.ofOrigin(s), c.revoked.ofVersion(s))
 }
 
 // Catalog returns what decides for the organisation by the snapshot and the

@@ -128,7 +128,7 @@ func withdrawOrigin(r *request) error {
 		return r.ask(question{
 			Title:       "Withdraw " + data.URL + "?",
 			Consequence: "It is no longer crawled, and its servers are no longer allowed for " + whom + ". Any credential is deleted. Its history stays, and adding it again takes it up.",
-			Button:      "Withdraw the origin", NoteLabel: "Why", Affected: firstOf(data.Servers, pageSize), Total: len(data.Servers), Back: r.at("/origins/" + data.ID),
+			Button:      "Withdraw the origin", NoteLabel: whyInPrivate, Affected: firstOf(data.Servers, pageSize), Total: len(data.Servers), Back: r.at("/origins/" + data.ID),
 		})
 	}
 	if _, err := r.Registry.Origins.Withdraw(r.ctx, r.actor, data.ID, r.field("note")); err != nil {

@@ -41,7 +41,7 @@ func dismiss(r *request) error {
 	if !r.confirmed() {
 		return r.ask(question{
 			Title: "Dismiss " + locator.String() + "?", Consequence: "It leaves the queue for as long as hosts go on asking for it. They are denied it as before.",
-			Button: "Dismiss", NoteLabel: "Why", NoteRequired: true, Back: r.at("/queue"),
+			Button: "Dismiss", NoteLabel: whyInPrivate, NoteRequired: true, Back: r.at("/queue"),
 		})
 	}
 	if err := r.Registry.Reviews.Dismiss(r.ctx, r.actor, r.org, v1.DismissalRequest{Locator: locator, Note: r.field("note")}); err != nil {

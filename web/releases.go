@@ -35,7 +35,7 @@ func retire(r *request) error {
 	if err != nil {
 		return err
 	}
-	request := v1.RetirementRequest{Version: r.field("release"), Note: r.field("note")}
+	request := v1.RetirementRequest{Version: r.field("release"), Note: r.field("note"), Reason: r.field("reason")}
 	if request.At, err = day(r.field("on")); err != nil {
 		return err
 	}
@@ -49,6 +49,6 @@ func retire(r *request) error {
 	return r.ask(question{
 		Title:       "Retire " + request.Version + "?",
 		Consequence: "Its approval ends " + ends + ". Hosts that name this release are then refused, and the guard pins the others to another approved one, if there is any.",
-		Button:      "Retire the release", NoteLabel: "Why", Affected: []v1.Server{server}, Total: 1, Back: r.at("/servers/" + server.ID),
+		Button:      "Retire the release", ReasonLabel: hostsSeeIt, Affected: []v1.Server{server}, Total: 1, Back: r.at("/servers/" + server.ID),
 	})
 }

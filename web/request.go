@@ -179,8 +179,6 @@ func (r *request) done(path, notice string) error {
 var notices = map[string]string{
 	"dismissed":          "Dismissed. Hosts are still denied it.",
 	"withdrawn":          "Withdrawn.",
-	"revoked":            "Revoked. Hosts that follow the registry have been told.",
-	"lifted":             "The revocation is lifted.",
 	"crawled":            "Crawled just now.",
 	"credential-stored":  "The credential is stored, and the origin was crawled just now.",
 	"credential-removed": "The credential is removed. The next crawl is anonymous.",
@@ -256,16 +254,23 @@ func (r *request) confirmed() bool { return r.field("confirmed") != "" }
 // question is what a destructive act asks first.
 type question struct {
 	Title, Consequence, Button string
-	// NoteLabel, if set, asks why. NoteRequired insists.
+	// ReasonLabel, if set, asks for a reason that others will see, and for a private note.
+	ReasonLabel string
+	// NoteLabel, if set, asks for the note alone. NoteRequired insists.
 	NoteLabel    string
 	NoteRequired bool
 	// Affected are the first of Total servers.
 	Affected []v1.Server
 	Total    int
-	// IfNone is said when Total is 0.
-	IfNone string
-	Back   string
+	Remarks  []string
+	Back     string
 }
+
+// The labels of the fields that ask why.
+const (
+	hostsSeeIt   = "Why. Hosts see this"
+	whyInPrivate = "Why, for the audit trail"
+)
 
 // ask shows a question whose answer repeats this request's form, confirmed.
 func (r *request) ask(q question) error { return r.show(questionPage(r, q)) }

@@ -50,7 +50,7 @@ func reviewBody(r *request, data reviewData) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = text(refusal.Note).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = text(refusal.Why()).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

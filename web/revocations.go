@@ -2,20 +2,23 @@ package web
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/trust"
 )
 
-func revocations(r *request) error {
+func revocations(r *request) error { return r.showRevocations(nil) }
+
+func (r *request) showRevocations(result *v1.RevocationResult) error {
 	page := r.page()
 	page.NewestFirst = true
 	list, err := r.Registry.Revocations.List(r.actor, r.org, r.query("lifted") != "", page)
 	if err != nil {
 		return err
 	}
-	return r.show(revocationsPage(r, list))
+	return r.show(revocationsPage(r, list, result))
 }
 
 // target reads what a form asks to revoke.
@@ -59,50 +62,68 @@ func revoke(r *request) error {
 		return err
 	}
 	if r.confirmed() {
-		if _, err := r.Registry.Revocations.Revoke(r.ctx, r.actor, org, v1.RevocationRequest{Target: target, Reason: r.field("note")}); err != nil {
-			return err
-		}
-		return r.done(back, "revoked")
+		result, err := r.Registry.Revocations.Revoke(r.ctx, r.actor, org, v1.RevocationRequest{Target: target, Reason: r.field("reason"), Note: r.field("note")})
+		return r.showRevocationResult(result, back, err)
 	}
-	impact, err := r.Registry.Revocations.Impact(r.ctx, r.actor, org, target)
+	preview, err := r.Registry.Revocations.PreviewRevoking(r.ctx, r.actor, org, target)
 	if err != nil {
 		return err
 	}
-	name, seenBy := "the "+impact.Target.String(), "Why. Hosts see this"
-	if target.ServerID != "" && len(impact.Servers) == 1 {
-		name = impact.Servers[0].Name
+	name, seenBy := "the "+preview.String(), hostsSeeIt
+	if i := slices.IndexFunc(preview.Servers, func(s v1.AffectedServer) bool { return s.ID == target.ServerID }); i >= 0 {
+		name = preview.Servers[i].Name
 	}
-	if org == "" {
+	if _, private := preview.IsPrivate(); org == "" && !private {
 		seenBy = "Why. This is public"
 	}
 	return r.ask(question{
 		Title:       "Revoke " + name + "?",
 		Consequence: "The hosts of " + cmp.Or(org, "every organisation") + " are denied it at once, and running guards cut their connections. It stays revoked until someone lifts that.",
-		Button:      "Revoke", NoteLabel: seenBy, NoteRequired: true, Affected: impact.Servers, Total: impact.Total, Back: r.at(back),
-		IfNone: "No server that is listed now is affected. It still holds for any that is listed later.",
+		Button:      "Revoke", ReasonLabel: seenBy, Affected: preview.Described, Total: preview.Total, Remarks: preview.Sentences(), Back: r.at(back),
 	})
 }
 
 func lift(r *request) error {
 	if r.confirmed() {
-		if _, err := r.Registry.Revocations.Lift(r.ctx, r.actor, r.org, r.id(), r.field("note")); err != nil {
-			return err
-		}
-		return r.done("/revocations", "lifted")
+		result, err := r.Registry.Revocations.Lift(r.ctx, r.actor, r.org, r.id(), v1.LiftRequest{Reason: r.field("reason"), Note: r.field("note")})
+		return r.showRevocationResult(result, "/servers", err)
 	}
-	revocation, err := r.Registry.Revocations.Get(r.actor, r.org, r.id())
-	if err != nil {
-		return err
-	}
-	impact, err := r.Registry.Revocations.Impact(r.ctx, r.actor, revocation.Org, revocation.Target)
+	preview, err := r.Registry.Revocations.PreviewLifting(r.ctx, r.actor, r.org, r.id())
 	if err != nil {
 		return err
 	}
 	return r.ask(question{
-		Title:       "Lift the revocation of the " + revocation.String() + "?",
-		Consequence: "The hosts of " + cmp.Or(revocation.Org, "every organisation") + " may use it again wherever it is approved. It was revoked because: " + revocation.Reason,
-		Button:      "Lift the revocation", NoteLabel: "Why", NoteRequired: true, Affected: impact.Servers, Total: impact.Total, Back: r.at("/revocations"),
+		Title:       "Lift the revocation of the " + preview.String() + "?",
+		Consequence: "It then no longer holds for " + cmp.Or(preview.Org, "any organisation") + ". The reason for it was: " + cmp.Or(preview.Reason, "none given"),
+		Button:      "Lift the revocation", ReasonLabel: "Why. The admins of " + cmp.Or(preview.Org, "every organisation") + " see this",
+		Affected: preview.Described, Total: preview.Total, Remarks: preview.Sentences(), Back: r.at("/revocations"),
 	})
+}
+
+// showRevocationResult answers the form itself, since only this request has what followed.
+// Outside an organisation there is no list of revocations, and the page leads back.
+func (r *request) showRevocationResult(result v1.RevocationResult, back string, err error) error {
+	switch {
+	case err != nil:
+		return err
+	case r.org == "":
+		return r.show(revocationResultPage(r, result, r.at(back)))
+	}
+	r.http.Request().URL.Path = r.at("/revocations") // where its tabs and pages lead
+	return r.showRevocations(&result)
+}
+
+// revocationHeadline warns where hosts do not get what revoking or lifting suggests.
+func revocationHeadline(result v1.RevocationResult) (string, tone) {
+	switch lifted, partly := !result.LiftedAt.IsZero(), len(result.Effect.Exceptions) > 0; {
+	case lifted && partly:
+		return "The revocation is lifted, but that is not enough.", caution
+	case lifted:
+		return "The revocation is lifted.", good
+	case partly:
+		return "Revoked, but something is still allowed.", caution
+	}
+	return "Revoked.", good
 }
 
 // targetName prefers a server's name to its id.

@@ -70,7 +70,7 @@ func (r *request) approve(form rulingForm) error {
 }
 
 func (r *request) reject(form rulingForm) error {
-	return r.showResult(r.Registry.Reviews.Reject(r.ctx, r.actor, r.org, v1.RejectionRequest{Reviewed: form.Reviewed, Note: form.Note}))
+	return r.showResult(r.Registry.Reviews.Reject(r.ctx, r.actor, r.org, v1.RejectionRequest{Reviewed: form.Reviewed, Note: form.Note, Reason: form.Reason}))
 }
 
 // checkTerms leaves the form bound to what it was, so that nothing which hosts have
@@ -121,7 +121,7 @@ func (r *request) showFormAgain(form rulingForm, why failure.Kind, alert string)
 
 func withdrawApproval(r *request) error {
 	if r.confirmed() {
-		return r.showResult(r.Registry.Reviews.Withdraw(r.ctx, r.actor, r.org, r.id(), r.field("note")))
+		return r.showResult(r.Registry.Reviews.Withdraw(r.ctx, r.actor, r.org, r.id(), v1.WithdrawalRequest{Note: r.field("note"), Reason: r.field("reason")}))
 	}
 	server, err := r.Registry.Servers.Get(r.actor, r.org, r.id())
 	if err != nil {
@@ -129,7 +129,7 @@ func withdrawApproval(r *request) error {
 	}
 	return r.ask(question{
 		Title: "Withdraw the approval of " + server.Name + "?", Consequence: "It is then not approved for " + r.org + " until an admin approves it again. No policy will.",
-		Button: "Withdraw the approval", NoteLabel: "Why. Hosts see this", NoteRequired: true, Affected: []v1.Server{server}, Total: 1, Back: r.at("/servers/" + server.ID),
+		Button: "Withdraw the approval", ReasonLabel: hostsSeeIt, Affected: []v1.Server{server}, Total: 1, Back: r.at("/servers/" + server.ID),
 	})
 }
 

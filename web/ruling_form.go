@@ -29,7 +29,7 @@ type rulingForm struct {
 	Expires, Values string
 	Args, Env       string
 	Unpinned        bool
-	Note            string
+	Note, Reason    string
 }
 
 // factName is what a form keeps of a refused fact.
@@ -59,7 +59,8 @@ func newRulingForm(review v1.Review) rulingForm {
 func (r *request) readRulingForm() (form rulingForm, contradicted bool, err error) {
 	form = rulingForm{
 		AllTools: r.field("tools") != "some", Expires: r.field("expires"), Values: r.field("values"),
-		Args: r.field("args"), Env: r.field("env"), Unpinned: r.field("unpinned") != "", Note: r.field("note"),
+		Args: r.field("args"), Env: r.field("env"), Unpinned: r.field("unpinned") != "",
+		Note: r.field("note"), Reason: r.field("reason"),
 	}
 	var errs [5]error
 	form.Reviewed, errs[0] = decodeField[v1.Reviewed](r.field("reviewed"))
@@ -114,7 +115,7 @@ func isEdited(sent, drawn string) bool {
 func (f rulingForm) movedTo(review v1.Review) (moved rulingForm, replaced bool) {
 	if review.Reviewed.LastRuling != f.Reviewed.LastRuling && !slices.Equal(review.Terms.Describe(), f.Carried.Describe()) {
 		moved = newRulingForm(review)
-		moved.Note = f.Note
+		moved.Note, moved.Reason = f.Note, f.Reason
 		return moved, true
 	}
 	moved = f

@@ -60,6 +60,6 @@ func revokeToken(r *request) error {
 	return r.ask(question{
 		Title:       "Revoke the token " + token.Name + "?",
 		Consequence: "Whatever uses this " + string(token.Role) + " token is refused from now on, and this cannot be undone. " + use,
-		Button:      "Revoke the token", NoteLabel: "Why", Back: r.at("/tokens"),
+		Button:      "Revoke the token", NoteLabel: whyInPrivate, Back: r.at("/tokens"),
 	})
 }

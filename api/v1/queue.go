@@ -75,5 +75,5 @@ type WantedRequest struct {
 // DismissalRequest turns down something unknown that hosts asked for.
 type DismissalRequest struct {
 	trust.Locator
-	Note string `json:"note"`
+	Note string `json:"note" doc:"For the audit trail. Only admins see it."`
 }

@@ -1,18 +1,52 @@
 package v1
 
 import (
+	"slices"
+
 	"github.com/carded-mcp/carded/trust"
 )
 
-// RevocationRequest names what to revoke, and why.
+// RevocationRequest names what to revoke, and why: in a reason, a note or both.
 type RevocationRequest struct {
 	trust.Target
-	Reason string `json:"reason" doc:"Shown to hosts. The operator's revocations are public."`
+	Reason string `json:"reason,omitempty" doc:"Hosts see it. That of a revocation for all is public, unless the target is private."`
+	Note   string `json:"note,omitempty" doc:"For the audit trail. Hosts and other organisations never see it."`
 }
 
-// LiftRequest says why a revocation ends.
+// LiftRequest says why a revocation ends: in a reason, a note or both.
 type LiftRequest struct {
-	Reason string `json:"reason"`
+	Reason string `json:"reason,omitempty" doc:"The admins of every organisation that it held for see it."`
+	Note   string `json:"note,omitempty" doc:"For the audit trail. Hosts and other organisations never see it."`
+}
+
+// RevocationResult is a revocation that was just made or lifted, with what follows from that.
+type RevocationResult struct {
+	trust.Revocation
+	Repeated bool             `json:"repeated,omitzero" doc:"The same maker had revoked the same thing already, so nothing was done again."`
+	Effect   RevocationEffect `json:"effect"`
+}
+
+// MaxAffectedListed is the most servers, and the most exceptions, that an effect names.
+const MaxAffectedListed = 50
+
+// RevocationEffect is the difference between the decisions with a revocation and without it.
+type RevocationEffect struct {
+	Message    string           `json:"message"`
+	Servers    []AffectedServer `json:"servers" doc:"The first of those whose decisions differ."`
+	Total      int              `json:"total"`
+	Exceptions []string         `json:"exceptions,omitempty" doc:"What is still allowed although it is revoked, or still denied although it is lifted."`
+	Scope      []string         `json:"scope,omitempty" doc:"What exactly it covers, and who is told."`
+}
+
+// Sentences returns all that a person is told of the effect.
+func (e RevocationEffect) Sentences() []string {
+	return slices.Concat([]string{e.Message}, e.Exceptions, e.Scope)
+}
+
+// AffectedServer names a server in a [RevocationEffect].
+type AffectedServer struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
 }
 
 // RevocationList is a page of revocations, oldest first.

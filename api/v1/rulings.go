@@ -25,7 +25,7 @@ const NoRuling = "none"
 type ApprovalRequest struct {
 	Reviewed
 	trust.Terms
-	Note string `json:"note,omitempty"`
+	Note string `json:"note,omitempty" doc:"For the audit trail. Only admins see it."`
 }
 
 // TakeUp adds one of a review's refused facts to the approval. If that is a tool,
@@ -38,22 +38,25 @@ func (r *ApprovalRequest) TakeUp(fact ReportedFact) {
 	}
 }
 
-// RejectionRequest turns down what was reviewed.
+// RejectionRequest turns down what was reviewed. It needs a note or a reason.
 type RejectionRequest struct {
 	Reviewed
-	Note string `json:"note" doc:"Why. Hosts see it."`
+	Note   string `json:"note,omitempty" doc:"For the audit trail. Only admins see it."`
+	Reason string `json:"reason,omitempty" doc:"Hosts see it."`
 }
 
-// WithdrawalRequest takes an approval back.
+// WithdrawalRequest takes an approval back. It needs a note or a reason.
 type WithdrawalRequest struct {
-	Note string `json:"note" doc:"Why. Hosts see it."`
+	Note   string `json:"note,omitempty" doc:"For the audit trail. Only admins see it."`
+	Reason string `json:"reason,omitempty" doc:"Hosts see it."`
 }
 
 // RetirementRequest ends the approval of one release.
 type RetirementRequest struct {
 	Version string    `json:"version" doc:"The release's version or package URL. Of a digest or commit, the first 12 hex digits will do."`
 	At      time.Time `json:"at,omitzero" doc:"When the approval ends. By default now."`
-	Note    string    `json:"note,omitempty"`
+	Note    string    `json:"note,omitempty" doc:"For the audit trail. Only admins see it."`
+	Reason  string    `json:"reason,omitempty" doc:"Hosts see it."`
 }
 
 // RulingResult is a recorded ruling, with what follows from it. A front end says

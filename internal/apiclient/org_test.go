@@ -48,7 +48,7 @@ func TestWhomARevocationHoldsFor(t *testing.T) {
 		if err != nil || blocked.Org != test.blocked {
 			t.Errorf("client %d blocked for %q (%v), want %q", i, blocked.Org, err, test.blocked)
 		}
-		if lifted, err := test.client.Lift(t.Context(), revoked.ID, "Repaired."); err != nil || lifted.LiftedAt.IsZero() {
+		if lifted, err := test.client.Lift(t.Context(), revoked.ID, v1.LiftRequest{Reason: "Repaired."}); err != nil || lifted.LiftedAt.IsZero() {
 			t.Errorf("client %d lifted %+v, %v", i, lifted, err)
 		}
 	}

@@ -51,8 +51,8 @@ func ruling[Body any](route string, body Body, reviewed v1.Reviewed) Request {
 }
 
 // WithdrawApproval takes the approval of a server back.
-func (o *OrgClient) WithdrawApproval(ctx context.Context, serverID, note string) (v1.RulingResult, error) {
-	return callInOrg[v1.RulingResult](ctx, o, post(serverRoute(serverID)+"/approval/withdraw", v1.WithdrawalRequest{Note: note}))
+func (o *OrgClient) WithdrawApproval(ctx context.Context, serverID string, request v1.WithdrawalRequest) (v1.RulingResult, error) {
+	return callInOrg[v1.RulingResult](ctx, o, post(serverRoute(serverID)+"/approval/withdraw", request))
 }
 
 // Retire ends the approval of one of a server's releases.

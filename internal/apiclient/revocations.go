@@ -12,13 +12,13 @@ import (
 
 // Revoke revokes something for the organisation. For a publisher, and for an operator
 // who names none, it does so for every organisation.
-func (o *OrgClient) Revoke(ctx context.Context, request v1.RevocationRequest) (trust.Revocation, error) {
-	return callAt[trust.Revocation](ctx, o.Client, o.inOrgOrInstance, post("/revocations", request))
+func (o *OrgClient) Revoke(ctx context.Context, request v1.RevocationRequest) (v1.RevocationResult, error) {
+	return callAt[v1.RevocationResult](ctx, o.Client, o.inOrgOrInstance, post("/revocations", request))
 }
 
 // Block revokes something for one organisation, whoever asks.
-func (o *OrgClient) Block(ctx context.Context, request v1.RevocationRequest) (trust.Revocation, error) {
-	return callInOrg[trust.Revocation](ctx, o, post("/revocations", request))
+func (o *OrgClient) Block(ctx context.Context, request v1.RevocationRequest) (v1.RevocationResult, error) {
+	return callInOrg[v1.RevocationResult](ctx, o, post("/revocations", request))
 }
 
 // Revocations lists those that hold for the organisation, oldest first, and with lifted
@@ -29,15 +29,15 @@ func (o *OrgClient) Revocations(ctx context.Context, lifted bool) iter.Seq2[*tru
 }
 
 // Lift ends a revocation of either reach.
-func (o *OrgClient) Lift(ctx context.Context, id, reason string) (trust.Revocation, error) {
+func (o *OrgClient) Lift(ctx context.Context, id string, request v1.LiftRequest) (v1.RevocationResult, error) {
 	caller, err := o.Caller(ctx)
 	if err != nil {
-		return trust.Revocation{}, err
+		return v1.RevocationResult{}, err
 	}
 	// An organisation's path also reaches those that hold for all, so only a publisher needs the other.
 	where := o.inOrg
 	if caller.Role == v1.Publisher {
 		where = o.inOrgOrInstance
 	}
-	return callAt[trust.Revocation](ctx, o.Client, where, post("/revocations/"+url.PathEscape(id)+"/lift", v1.LiftRequest{Reason: reason}))
+	return callAt[v1.RevocationResult](ctx, o.Client, where, post("/revocations/"+url.PathEscape(id)+"/lift", request))
 }

@@ -45,7 +45,7 @@ func (a Actor) authorize(p Permission, org string) error {
 	case a.Role == v1.Operator:
 		return nil
 	case a.Role == v1.Publisher && p == Maintain && org == view.Everyone:
-		return nil // as far as [Actor.maintains] and [Actor.MayRevoke] allow
+		return nil // as far as [Actor.maintains] and [trust.Revocation.IsPublishers] allow
 	case a.Role == v1.Publisher:
 		return failure.New(failure.Forbidden, "a publisher's token can only crawl, revoke and withdraw its own origin")
 	case org == view.Everyone:
@@ -61,6 +61,14 @@ func (a Actor) authorize(p Permission, org string) error {
 // Sees reports whether the actor may know of something with this owner.
 func (a Actor) Sees(owner string) bool {
 	return a.Role == v1.Operator || owner == view.Everyone || owner == a.Org
+}
+
+// Shown returns what the actor may know of a revocation, or nil.
+func (a Actor) Shown(r *trust.Revocation) *trust.Revocation {
+	if a.Role == v1.Operator {
+		return r
+	}
+	return r.ShownTo(a.Org)
 }
 
 // seesDecisions reports whether the actor belongs to an organisation, or stands

@@ -104,13 +104,22 @@ func (g *Gate) CuratedServer(a Actor, org, id string) (*trust.Server, error) {
 
 // Origin returns an origin that the actor maintains.
 func (g *Gate) Origin(ctx context.Context, actor Actor, id string) (store.Origin, error) {
+	return g.origin(ctx, g.store.Queries, actor, id)
+}
+
+// OriginUrgently is [Gate.Origin] on the connections that no crawl can take.
+func (g *Gate) OriginUrgently(ctx context.Context, actor Actor, id string) (store.Origin, error) {
+	return g.origin(ctx, g.store.Urgent(), actor, id)
+}
+
+func (g *Gate) origin(ctx context.Context, q store.Queries, actor Actor, id string) (store.Origin, error) {
 	if err := g.Enter(actor, Maintain, actor.Org); err != nil {
 		return store.Origin{}, err
 	}
 	if !ids.Is("ori", id) {
 		return store.Origin{}, failure.NoSuch("origin")
 	}
-	origin, err := g.store.Origin(ctx, id)
+	origin, err := q.Origin(ctx, id)
 	if err == nil && !actor.maintains(origin) {
 		return store.Origin{}, failure.NoSuch("origin")
 	}

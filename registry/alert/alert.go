@@ -40,9 +40,16 @@ func New(db *store.Store, v *view.View, gate *access.Gate, jobs *river.Client[pg
 // Announce queues a message for each webhook that takes the event, in one
 // organisation or in all. It is sent if and only if the transaction commits.
 func (a *Alerts) Announce(ctx context.Context, tx *store.Tx, org, event string, alert v1.Alert) error {
+	return a.AnnounceEach(ctx, tx, org, event, func(string) *v1.Alert { return &alert })
+}
+
+// AnnounceEach is [Alerts.Announce] with a message of its own for each organisation, or none.
+func (a *Alerts) AnnounceEach(ctx context.Context, tx *store.Tx, org, event string, alertFor func(org string) *v1.Alert) error {
 	hooks, err := tx.Subscribers(ctx, org, event)
 	for i := 0; i < len(hooks) && err == nil; i++ {
-		_, err = a.queueDelivery(ctx, tx, hooks[i], event, alert)
+		if alert := alertFor(hooks[i].Org); alert != nil {
+			_, err = a.queueDelivery(ctx, tx, hooks[i], event, *alert)
+		}
 	}
 	return err
 }

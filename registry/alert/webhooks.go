@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -15,6 +16,7 @@ import (
 	"github.com/carded-mcp/carded/registry/internal/ids"
 	"github.com/carded-mcp/carded/registry/paging"
 	"github.com/carded-mcp/carded/registry/trail"
+	"github.com/carded-mcp/carded/registry/view"
 	"github.com/carded-mcp/carded/store"
 )
 
@@ -124,7 +126,27 @@ func (a *Alerts) Deliveries(ctx context.Context, actor access.Actor, org, id str
 	}
 	deliveries, err := a.store.Deliveries(ctx, id, page.Cursor, page.Size()+1)
 	list.Deliveries, list.NextCursor = paging.Trim(paging.Map(deliveries, deliveryOf), page, func(d v1.Delivery) string { return d.ID })
+	if err != nil || actor.Role == v1.Operator {
+		return list, err
+	}
+	list.Deliveries, err = a.withoutOthersSecrets(org, list.Deliveries)
 	return list, err
+}
+
+// withoutOthersSecrets drops the messages that name a private target which the organisation
+// may not know of. An earlier release sent those to all, and they are still stored.
+func (a *Alerts) withoutOthersSecrets(org string, deliveries []v1.Delivery) ([]v1.Delivery, error) {
+	err := a.view.Read(a.view.Now(), func(s *view.State) error {
+		for _, r := range s.Catalog.Revocations(view.Everyone) {
+			if orgs, private := r.IsPrivate(); private && !slices.Contains(orgs, org) {
+				deliveries = slices.DeleteFunc(deliveries, func(d v1.Delivery) bool {
+					return d.Event == v1.EventRevoked && bytes.Contains(d.Payload, []byte(r.String()+" "))
+				})
+			}
+		}
+		return nil
+	})
+	return deliveries, err
 }
 
 // webhookOf leaves out the URL and the secret.

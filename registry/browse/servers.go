@@ -28,6 +28,7 @@ type Servers struct {
 func New(db *store.Store, v *view.View, gate *access.Gate) *Servers { return &Servers{db, v, gate} }
 
 // Describe presents a server with an organisation's decision on it, or with none.
+// It has the approval's note, so it is for those who curate the organisation.
 func Describe(s *view.State, server *trust.Server, org string, now time.Time) v1.Server {
 	described := v1.Server{
 		ID: server.ID, OriginID: server.OriginID, Origin: server.Origin, Source: server.Source, Summary: server.Summary,
@@ -47,13 +48,23 @@ func Describe(s *view.State, server *trust.Server, org string, now time.Time) v1
 	return described
 }
 
+// describeTo is [Describe] for an actor who may be a host, and then reads no admin's note.
+func describeTo(actor access.Actor, s *view.State, server *trust.Server, org string, now time.Time) v1.Server {
+	described := Describe(s, server, org, now)
+	if described.Approval != nil && !actor.CanCurate(org) {
+		approval := *described.Approval
+		approval.Note, described.Approval = "", &approval
+	}
+	return described
+}
+
 // Get returns one server. An empty org means the actor's own.
 func (b *Servers) Get(actor access.Actor, org, id string) (described v1.Server, err error) {
 	now := b.view.Now()
 	err = b.view.Read(now, func(s *view.State) error {
 		server, err := b.gate.FindServer(s, actor, access.Browse, org, id)
 		if err == nil {
-			described = Describe(s, server, cmp.Or(org, actor.Home(server)), now)
+			described = describeTo(actor, s, server, cmp.Or(org, actor.Home(server)), now)
 		}
 		return err
 	})
@@ -80,7 +91,7 @@ func (b *Servers) List(ctx context.Context, actor access.Actor, filter v1.Server
 		}
 		home := cmp.Or(org, actor.Home(server))
 		if filter.Query == "" || mentions(server, reportedTools(server, home, now), filter.Query) {
-			described := Describe(s, server, home, now)
+			described := describeTo(actor, s, server, home, now)
 			described.Changes, described.MoreChanges = nil, 0
 			if filter.Decision == "" || described.Decision == filter.Decision {
 				list.Servers = append(list.Servers, described)

@@ -2,6 +2,7 @@
 package failure
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -107,4 +108,12 @@ func Throttle(limiter *ratelimit.Limiter, key string, now time.Time) error {
 		return &Error{Kind: RateLimited, Message: "too many requests; wait and try again", RetryAfter: wait}
 	}
 	return nil
+}
+
+// CheckWhy checks an act's private note and its public reason. If it must say why, either will do.
+func CheckWhy(note, reason string, required bool) error {
+	if required && strings.TrimSpace(note+reason) == "" {
+		return New(Invalid, "note must not be empty unless there is a reason")
+	}
+	return cmp.Or(CheckText("note", note, false), CheckText("reason", reason, false))
 }

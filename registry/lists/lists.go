@@ -85,7 +85,7 @@ func (l *Lists) Revocations(ctx context.Context, actor access.Actor, org string)
 	return l.current(ctx, listKey{org: org}, func(claims signed.Claims, now time.Time) (signed.List, error) {
 		var revocations []*trust.Revocation
 		err := l.view.Read(now, func(s *view.State) error {
-			claims.Sequence, revocations = s.SequenceFloor, s.Revocations(org)
+			claims.Sequence, revocations = s.RevocationMark(org).Sequence, s.Catalog.Revocations(org)
 			return nil
 		})
 		return signed.NewRevocationList(claims, revocations), err

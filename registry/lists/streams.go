@@ -168,9 +168,9 @@ func (stream *Stream) pending(s *view.State) (events []Event) {
 		if len(events) == maxEventBatch {
 			return events
 		}
-		if revocation.HoldsFor(stream.org) {
+		if shown := revocation.ShownTo(stream.org); shown != nil {
 			stream.recorded = revocation.Recorded
-			events = append(events, Event{ID: strconv.FormatInt(stream.recorded, 10), Type: v1.StreamRevocation, Revocation: s.Disclose(revocation, stream.org)})
+			events = append(events, Event{ID: strconv.FormatInt(stream.recorded, 10), Type: v1.StreamRevocation, Revocation: shown})
 		}
 	}
 	if allowlist := s.AllowlistMark(stream.org); allowlist.Revision != stream.revision {

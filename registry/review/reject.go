@@ -27,12 +27,12 @@ func (r *Reviewer) Reject(ctx context.Context, actor access.Actor, org string, r
 		tx.SetReportStatus(org, m.server.ID, named, store.ReportRejected)
 		return effect{coverage: m.turnedDown(named), reported: named, remarks: reportedRemarks(named, without(m.reports[store.ReportPending], named.Contains))}, nil
 	}
-	return r.ruleAndTell(ctx, actor, org, proposal{outcome: trust.Rejected, reviewed: request.Reviewed, note: request.Note, apply: apply})
+	return r.ruleAndTell(ctx, actor, org, proposal{outcome: trust.Rejected, reviewed: request.Reviewed, note: request.Note, reason: request.Reason, apply: apply})
 }
 
 // Withdraw takes back an organisation's approval of a server. No policy approves it
 // again until an admin has. It names no review, because it only takes trust away.
-func (r *Reviewer) Withdraw(ctx context.Context, actor access.Actor, org, serverID, note string) (v1.RulingResult, error) {
+func (r *Reviewer) Withdraw(ctx context.Context, actor access.Actor, org, serverID string, request v1.WithdrawalRequest) (v1.RulingResult, error) {
 	apply := func(tx *store.Tx, m *material) (effect, error) {
 		if m.baseline() == nil {
 			return effect{}, failure.New(failure.Conflict, "the server is not approved")
@@ -40,5 +40,5 @@ func (r *Reviewer) Withdraw(ctx context.Context, actor access.Actor, org, server
 		tx.ForgetReportedFacts(org, serverID, m.reports[store.ReportApproved], store.ReportApproved)
 		return effect{}, nil
 	}
-	return r.ruleAndTell(ctx, actor, org, proposal{outcome: trust.Withdrawn, reviewed: v1.Reviewed{ServerID: serverID}, note: note, apply: apply})
+	return r.ruleAndTell(ctx, actor, org, proposal{outcome: trust.Withdrawn, reviewed: v1.Reviewed{ServerID: serverID}, note: request.Note, reason: request.Reason, apply: apply})
 }

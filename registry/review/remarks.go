@@ -27,6 +27,9 @@ func (d *draft) remarks(now time.Time) (remarks []string) {
 		if refusal.Note != "" {
 			note = " The note was " + card.Quote(refusal.Note) + "."
 		}
+		if refusal.Reason != "" {
+			note += " Hosts were told " + card.Quote(refusal.Reason) + "."
+		}
 		remark("This overrules a refusal: %s%s", d.describeRefusal(refusal), note)
 	}
 	remarks = append(remarks, reportedRemarks(d.named, card.Union(without(d.reports[store.ReportPending], d.settles), d.reopened))...)

@@ -39,7 +39,8 @@ func (r *Reviewer) Retire(ctx context.Context, actor access.Actor, org, serverID
 		return effect{retired: release.String(), retiresAt: now.Truncate(time.Minute)}, nil
 	}
 	return r.ruleAndTell(ctx, actor, org, proposal{
-		outcome: trust.Retired, reviewed: v1.Reviewed{ServerID: serverID}, terms: trust.Terms{ExpiresAt: request.At}, note: request.Note, release: request.Version, apply: apply,
+		outcome: trust.Retired, reviewed: v1.Reviewed{ServerID: serverID}, terms: trust.Terms{ExpiresAt: request.At},
+		note: request.Note, reason: request.Reason, release: request.Version, apply: apply,
 	})
 }
 

@@ -21,10 +21,10 @@ import (
 
 // proposal is a ruling as it was sent.
 type proposal struct {
-	outcome  trust.Outcome
-	reviewed v1.Reviewed
-	terms    trust.Terms
-	note     string
+	outcome      trust.Outcome
+	reviewed     v1.Reviewed
+	terms        trust.Terms
+	note, reason string
 	// release is the one to retire, as it was named.
 	release string
 	// apply checks the proposal against the locked server's material, and makes its
@@ -51,10 +51,11 @@ func (p proposal) id(actor access.Actor, org, after string) (string, error) {
 	terms.ExpiresAt = terms.ExpiresAt.UTC()
 	content, err := jsonout.Marshal(struct {
 		Token, Org, Note, Release string
+		Reason                    string `json:",omitempty"`
 		Outcome                   trust.Outcome
 		Reviewed                  v1.Reviewed
 		Terms                     trust.Terms
-	}{actor.TokenID, org, p.note, p.release, p.outcome, reviewed, terms})
+	}{actor.TokenID, org, p.note, p.release, p.reason, p.outcome, reviewed, terms})
 	return ids.Of("apr", content), err
 }
 
@@ -78,7 +79,7 @@ func (r *Reviewer) rule(ctx context.Context, actor access.Actor, org string, p p
 	if _, err := r.gate.CuratedServer(actor, org, p.reviewed.ServerID); err != nil {
 		return result, err
 	}
-	if err := failure.CheckText("note", p.note, p.outcome == trust.Rejected || p.outcome == trust.Withdrawn); err != nil {
+	if err := failure.CheckWhy(p.note, p.reason, p.outcome == trust.Rejected || p.outcome == trust.Withdrawn); err != nil {
 		return result, err
 	}
 	err = r.store.Write(ctx, func(tx *store.Tx) error {
@@ -102,7 +103,7 @@ func (r *Reviewer) rule(ctx context.Context, actor access.Actor, org string, p p
 			return err
 		}
 		result.Remarks = effect.remarks
-		result.Ruling, err = addRuling(tx, actor, m.server, trust.Ruling{ID: id, Org: org, Outcome: p.outcome, Terms: p.terms, At: r.view.Now(), Note: p.note}, effect)
+		result.Ruling, err = addRuling(tx, actor, m.server, trust.Ruling{ID: id, Org: org, Outcome: p.outcome, Terms: p.terms, At: r.view.Now(), Note: p.note, Reason: p.reason}, effect)
 		return err
 	})
 	return result, err
@@ -202,6 +203,6 @@ func addRuling(tx *store.Tx, actor access.Actor, server *trust.Server, ruling tr
 		ruling.Release, ruling.ExpiresAt = e.retired, e.retiresAt
 	}
 	tx.AddRuling(ruling, e.coverage)
-	return ruling, trail.Record(tx, ruling.At, actor, trail.Act{Org: ruling.Org, Action: actions[ruling.Outcome], Subject: server.ID, Note: ruling.Note},
+	return ruling, trail.Record(tx, ruling.At, actor, trail.Act{Org: ruling.Org, Action: actions[ruling.Outcome], Subject: server.ID, Note: ruling.Why()},
 		rulingDetail{ruling, server.Name, server.Version, e.reported})
 }

@@ -1,19 +1,17 @@
-// Package revoke makes, lifts and lists revocations.
+// Package revoke makes, lifts and lists revocations. Making or lifting one uses only the
+// urgent connections, and waits for no crawl.
 package revoke
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
-	"github.com/carded-mcp/carded/crawler"
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/alert"
 	"github.com/carded-mcp/carded/registry/failure"
 	"github.com/carded-mcp/carded/registry/internal/ids"
-	"github.com/carded-mcp/carded/registry/paging"
 	"github.com/carded-mcp/carded/registry/trail"
 	"github.com/carded-mcp/carded/registry/view"
 	"github.com/carded-mcp/carded/store"
@@ -33,171 +31,120 @@ func New(db *store.Store, v *view.View, gate *access.Gate, alerts *alert.Alerts)
 	return &Revoker{db, v, gate, alerts}
 }
 
-// Revoke denies a target for one organisation or, with an empty org, for all.
-func (r *Revoker) Revoke(ctx context.Context, actor access.Actor, org string, request v1.RevocationRequest) (*trust.Revocation, error) {
-	if err := cmp.Or(r.gate.Enter(actor, access.Maintain, org), failure.CheckText("reason", request.Reason, true), r.gate.ThrottlePublisher(actor)); err != nil {
-		return nil, err
+// Revoke denies a target for one organisation or, with an empty org, for all. If the same
+// maker has revoked it already, that revocation is the result.
+func (r *Revoker) Revoke(ctx context.Context, actor access.Actor, org string, request v1.RevocationRequest) (result v1.RevocationResult, err error) {
+	if err := cmp.Or(r.gate.Enter(actor, access.Maintain, org), failure.CheckWhy(request.Note, request.Reason, true), r.gate.ThrottlePublisher(actor)); err != nil {
+		return result, err
 	}
-	target, err := r.resolveTarget(ctx, actor, org, request.Target)
+	revocation, err := r.draft(ctx, actor, org, request.Target)
 	if err != nil {
-		return nil, err
+		return result, err
 	}
-	if err := r.gate.MayRevoke(ctx, actor, target); err != nil {
-		return nil, err
-	}
-	revocation := trust.Revocation{ID: ids.New("rev"), Org: org, Publisher: actor.OriginID, Target: target, Reason: request.Reason, RevokedAt: r.view.Now()}
-	// Alerts and the trail get the revocation without its launches, which may be private.
-	stored, err := r.withLaunches(ctx, actor, revocation)
-	if err != nil {
-		return nil, err
-	}
+	revocation.ID, revocation.Reason, revocation.RevokedAt = ids.New("rev"), request.Reason, r.view.Now()
+	id := revocation.ID
 	err = r.view.WriteUrgently(ctx, func(tx *store.Tx) error {
-		if err := r.announceRevocation(ctx, tx, &revocation); err != nil {
-			return err
+		repeats, err := tx.LockRepeats(ctx, revocation)
+		if len(repeats) > 0 {
+			id = repeats[0].ID
+		} else if err == nil {
+			err = r.add(ctx, tx, actor, revocation, request.Note)
 		}
-		if err := tx.AddRevocation(ctx, stored, actor.Name); err != nil {
-			return err
-		}
-		return trail.Record(tx, r.view.Now(), actor, trail.Act{Org: org, Action: "revocation.added", Subject: revocation.ID, Note: request.Reason}, revocation)
+		return err
 	})
 	if err != nil {
-		return nil, err
+		return result, err
 	}
-	return r.revocation(org, revocation.ID)
+	result, err = r.tell(ctx, actor, org, id)
+	result.Repeated = id != revocation.ID
+	return result, err
 }
 
-// withLaunches gives the revocation of a server every package and command that it has
-// ever listed, so that listing another in their place frees none of them.
-func (r *Revoker) withLaunches(ctx context.Context, actor access.Actor, revocation trust.Revocation) (trust.Revocation, error) {
-	if revocation.ServerID == "" {
-		return revocation, nil
+func (r *Revoker) add(ctx context.Context, tx *store.Tx, actor access.Actor, revocation *trust.Revocation, note string) error {
+	if err := r.announce(ctx, tx, revocation); err != nil {
+		return err
 	}
-	server, err := r.gate.Server(actor, access.Maintain, revocation.Org, revocation.ServerID)
-	if err != nil {
-		return revocation, err
+	if err := tx.AddRevocation(ctx, *revocation, actor.Name); err != nil {
+		return err
 	}
-	versions, err := r.store.EverLaunched(ctx, server.ID)
-	for _, listed := range versions {
-		revocation.AddLaunches(server.Owner, listed.Packages, listed.Commands)
-	}
-	return revocation, err
+	act := trail.Act{Org: revocation.Org, Action: trail.RevocationAdded, Subject: revocation.ID, Note: cmp.Or(note, revocation.Reason)}
+	return trail.Record(tx, r.view.Now(), actor, act, withoutReach(revocation))
 }
 
-// announceRevocation alerts the organisations that a revocation holds for. Anyone
-// can be a publisher, so a publisher's goes only to those who approved its servers.
-func (r *Revoker) announceRevocation(ctx context.Context, tx *store.Tx, revocation *trust.Revocation) (err error) {
-	orgs := []string{revocation.Org}
+// withoutReach is a revocation for alerts and the trail, which would not follow as its reach grew.
+func withoutReach(r *trust.Revocation) *trust.Revocation {
+	bare := *r
+	bare.Addresses, bare.Launches, bare.Versions = nil, nil, nil
+	return &bare
+}
+
+// announce alerts the organisations that a revocation holds for and that may know of it. Anyone
+// can be a publisher, so a publisher's goes only to those who approved what it reaches.
+func (r *Revoker) announce(ctx context.Context, tx *store.Tx, revocation *trust.Revocation) (err error) {
+	var approving []string
 	if revocation.Publisher != "" {
-		orgs, err = tx.OrgsApproving(ctx, revocation.Publisher)
+		if approving, err = tx.OrgsApproving(ctx, revocation.Publisher, revocation.Target); err != nil {
+			return err
+		}
 	}
-	for i := 0; i < len(orgs) && err == nil; i++ {
-		err = r.alerts.Announce(ctx, tx, orgs[i], v1.EventRevoked, v1.Alert{Message: revocation.Explanation().Message, Revocation: revocation})
-	}
-	return err
+	return r.alerts.AnnounceEach(ctx, tx, revocation.Org, v1.EventRevoked, func(org string) *v1.Alert {
+		shown := revocation.ShownTo(org)
+		if shown == nil || revocation.Publisher != "" && !slices.Contains(approving, org) {
+			return nil
+		}
+		return &v1.Alert{Message: shown.Explanation(org).Message, Revocation: withoutReach(shown)}
+	})
 }
 
-// resolveTarget checks that a target's ids exist, and puts it in canonical form.
-func (r *Revoker) resolveTarget(ctx context.Context, actor access.Actor, org string, target trust.Target) (trust.Target, error) {
-	if target.ServerID != "" {
-		if _, err := r.gate.Server(actor, access.Maintain, org, target.ServerID); err != nil {
-			return target, err
-		}
+// Lift ends a revocation and its repeats, and records who did so and why.
+func (r *Revoker) Lift(ctx context.Context, actor access.Actor, org, id string, request v1.LiftRequest) (result v1.RevocationResult, err error) {
+	if err := cmp.Or(r.gate.Enter(actor, access.Maintain, org), failure.CheckWhy(request.Note, request.Reason, true), r.gate.ThrottlePublisher(actor)); err != nil {
+		return result, err
 	}
-	if ids.Is("ori", target.Origin) {
-		origin, err := r.gate.Origin(ctx, actor, target.Origin)
-		if err != nil {
-			return target, err
-		}
-		if org != view.Everyone && origin.Owner != view.Everyone && origin.Owner != org {
-			return target, failure.NoSuch("origin") // the revocation would tell one organisation of another's
-		}
-		target.Origin = origin.URL
-	} else if target.Origin != "" {
-		origin, err := crawler.ParseOrigin(target.Origin)
-		if err != nil {
-			return target, failure.New(failure.Invalid, "origin: %v", err)
-		}
-		target.Origin = origin.URL
+	// Another replica may have made it a moment ago.
+	if err := r.view.CatchUpUrgently(ctx); err != nil {
+		return result, err
 	}
-	target, err := target.Canonical()
+	revocation, err := r.liftable(actor, org, id)
 	if err != nil {
-		return target, failure.BadInput(err)
+		return result, err
 	}
-	return target, nil
-}
-
-// Get returns one of the revocations that hold for an organisation.
-func (r *Revoker) Get(actor access.Actor, org, id string) (*trust.Revocation, error) {
-	if err := r.gate.EnterOrg(actor, access.Consult, org); err != nil {
-		return nil, err
-	}
-	return r.revocation(org, id)
-}
-
-// revocation returns a revocation that holds for an organisation.
-func (r *Revoker) revocation(org, id string) (found *trust.Revocation, err error) {
-	err = r.view.Read(r.view.Now(), func(s *view.State) error {
-		found = s.Catalog.Revocation(id)
-		if found == nil || !found.HoldsFor(org) {
-			return failure.NoSuch("revocation")
+	err = r.view.WriteUrgently(ctx, func(tx *store.Tx) error {
+		repeats, err := tx.LockRepeats(ctx, revocation)
+		if err == nil && !slices.ContainsFunc(repeats, func(repeat *trust.Revocation) bool { return repeat.ID == id }) {
+			return errLifted
 		}
-		found = s.Disclose(found, org)
-		return nil
+		for i := 0; i < len(repeats) && err == nil; i++ {
+			err = r.lift(ctx, tx, actor, repeats[i], request)
+		}
+		return err
+	})
+	if err != nil {
+		return result, err
+	}
+	return r.tell(ctx, actor, org, id)
+}
+
+var errLifted = failure.New(failure.Conflict, "the revocation has been lifted already")
+
+// liftable returns, with all of its reach, a revocation that is the actor's to lift.
+func (r *Revoker) liftable(actor access.Actor, org, id string) (found *trust.Revocation, err error) {
+	err = r.view.Read(r.view.Now(), func(s *view.State) error {
+		if found, err = find(s, actor, org, id); err != nil {
+			return err
+		}
+		return actor.MayLift(s, found)
 	})
 	return found, err
 }
 
-// Lift ends a revocation, and records who did so and why.
-func (r *Revoker) Lift(ctx context.Context, actor access.Actor, org, id, reason string) (*trust.Revocation, error) {
-	if err := cmp.Or(r.gate.Enter(actor, access.Maintain, org), failure.CheckText("reason", reason, true), r.gate.ThrottlePublisher(actor)); err != nil {
-		return nil, err
-	}
-	revocation, err := r.revocation(org, id)
-	if err != nil {
-		return nil, err
-	}
+func (r *Revoker) lift(ctx context.Context, tx *store.Tx, actor access.Actor, revocation *trust.Revocation, request v1.LiftRequest) error {
 	if err := r.view.Read(r.view.Now(), func(s *view.State) error { return actor.MayLift(s, revocation) }); err != nil {
-		return nil, err
+		return err
 	}
-	err = r.view.WriteUrgently(ctx, func(tx *store.Tx) error {
-		if err := tx.LiftRevocation(ctx, id, actor.Name, reason); err != nil {
-			return err
-		}
-		return trail.Record(tx, r.view.Now(), actor, trail.Act{Org: revocation.Org, Action: "revocation.lifted", Subject: id, Note: reason}, revocation.Target)
-	})
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, failure.New(failure.Conflict, "the revocation has been lifted already")
-	} else if err != nil {
-		return nil, err
+	act := trail.Act{Org: revocation.Org, Action: trail.RevocationLifted, Subject: revocation.ID, Note: cmp.Or(request.Note, request.Reason)}
+	if err := tx.LiftRevocation(ctx, revocation.ID, actor.Name, act.Note); err != nil {
+		return err
 	}
-	return r.revocation(org, id)
-}
-
-// List lists those that hold for an organisation or, with an empty org,
-// for all. It includes the lifted ones on request.
-func (r *Revoker) List(actor access.Actor, org string, lifted bool, page paging.Page) (list v1.RevocationList, err error) {
-	var all []*trust.Revocation
-	err = r.view.Read(r.view.Now(), func(s *view.State) error {
-		if err := r.gate.Check(s, actor, access.Consult, cmp.Or(org, actor.Org)); err != nil {
-			return err
-		}
-		all = s.Revocations(org)
-		return nil
-	})
-	if err != nil {
-		return list, err
-	}
-	if page.NewestFirst {
-		slices.Reverse(all)
-	}
-	if page.Cursor != "" {
-		last := slices.IndexFunc(all, func(r *trust.Revocation) bool { return r.ID == page.Cursor })
-		if last < 0 {
-			return list, paging.ErrBadCursor
-		}
-		all = all[last+1:]
-	}
-	all = slices.DeleteFunc(all, func(r *trust.Revocation) bool { return !lifted && !r.LiftedAt.IsZero() })
-	list.Revocations, list.NextCursor = paging.Trim(all, page, func(r *trust.Revocation) string { return r.ID })
-	return list, nil
+	return trail.Record(tx, r.view.Now(), actor, act, trail.Lifting{Target: revocation.Target, Reason: request.Reason})
 }

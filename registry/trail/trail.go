@@ -14,6 +14,7 @@ import (
 	"github.com/carded-mcp/carded/registry/failure"
 	"github.com/carded-mcp/carded/registry/internal/ids"
 	"github.com/carded-mcp/carded/registry/paging"
+	"github.com/carded-mcp/carded/registry/view"
 	"github.com/carded-mcp/carded/store"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -37,11 +38,12 @@ func Record[Detail any](tx *store.Tx, at time.Time, actor access.Actor, act Act,
 // Trail reads what was recorded.
 type Trail struct {
 	store *store.Store
+	view  *view.View
 	gate  *access.Gate
 }
 
 // New returns the trail in a database.
-func New(db *store.Store, gate *access.Gate) *Trail { return &Trail{db, gate} }
+func New(db *store.Store, v *view.View, gate *access.Gate) *Trail { return &Trail{db, v, gate} }
 
 // List lists what was done in the filter's organisation or, with none, anywhere.
 func (t *Trail) List(ctx context.Context, actor access.Actor, filter v1.AuditFilter, page paging.Page) (list v1.AuditList, err error) {
@@ -53,6 +55,10 @@ func (t *Trail) List(ctx context.Context, actor access.Actor, filter v1.AuditFil
 	}
 	entries, err := t.store.AuditEntries(ctx, store.AuditFilter(filter), page.Cursor, page.Size()+1)
 	list.Entries, list.NextCursor = paging.Trim(paging.Map(entries, entryOf), page, func(e v1.AuditEntry) string { return e.ID })
+	if err != nil || actor.Role == v1.Operator {
+		return list, err
+	}
+	list.Entries, err = t.shownTo(ctx, actor, list.Entries)
 	return list, err
 }
 
@@ -69,6 +75,29 @@ func concealed(row store.AuditEntry) store.AuditEntry {
 		row.Detail, _ = jsonout.Marshal(wanted) // strings always encode
 	}
 	return row
+}
+
+// shownTo leaves of the revocations that hold for all what an organisation's admin may know.
+func (t *Trail) shownTo(ctx context.Context, actor access.Actor, entries []v1.AuditEntry) (shown []v1.AuditEntry, err error) {
+	if err := t.view.CatchUpUrgently(ctx); err != nil {
+		return nil, err
+	}
+	err = t.view.Read(t.view.Now(), func(s *view.State) error {
+		for _, entry := range entries {
+			if entry.Org == view.Everyone {
+				revocation := s.Catalog.Revocation(entry.Subject)
+				if revocation == nil || actor.Shown(revocation) == nil {
+					continue
+				}
+				if entry, err = forOutsider(entry, actor.Shown(revocation)); err != nil {
+					return err
+				}
+			}
+			shown = append(shown, entry)
+		}
+		return nil
+	})
+	return shown, err
 }
 
 func entryOf(row store.AuditEntry) v1.AuditEntry {

@@ -2,7 +2,6 @@ package view
 
 import (
 	"cmp"
-	"maps"
 	"reflect"
 	"slices"
 
@@ -166,29 +165,11 @@ func (s *State) putRevocation(revocation *trust.Revocation) {
 }
 
 // Revocations returns those that concern an organisation, as it may see them.
-func (s *State) Revocations(org string) []*trust.Revocation {
-	all := s.Catalog.Revocations(org)
-	for i, r := range all {
-		all[i] = s.Disclose(r, org)
+func (s *State) Revocations(org string) (shown []*trust.Revocation) {
+	for _, r := range s.Catalog.Revocations(org) {
+		if r := r.ShownTo(org); r != nil {
+			shown = append(shown, r)
+		}
 	}
-	return all
-}
-
-// Disclose leaves out of a revocation the servers, packages and commands that an
-// organisation may not know of. One of a digest reaches every server that had it, whoever owns that.
-func (s *State) Disclose(r *trust.Revocation, org string) *trust.Revocation {
-	if len(r.Versions)+len(r.Launches) == 0 {
-		return r
-	}
-	shown := *r
-	shown.Launches = slices.DeleteFunc(slices.Clone(r.Launches), func(l trust.RevokedLaunch) bool { return l.Owner != Everyone && l.Owner != org })
-	shown.Versions = maps.Clone(r.Versions)
-	maps.DeleteFunc(shown.Versions, func(id string, _ int) bool {
-		server := s.Catalog.Server(id)
-		return server == nil || !server.VisibleTo(org)
-	})
-	if len(shown.Versions) == 0 {
-		shown.Versions = nil // as for a digest that no server had
-	}
-	return &shown
+	return shown
 }

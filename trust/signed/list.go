@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
@@ -46,7 +47,17 @@ func Audience(org string) string {
 	if org == "" {
 		return "carded:all"
 	}
-	return "carded:org:" + org
+	return orgAudience + org
+}
+
+const orgAudience = "carded:org:"
+
+// org is the inverse of [Audience].
+func (c *Claims) org() string {
+	if org, found := strings.CutPrefix(c.Audience, orgAudience); found {
+		return org
+	}
+	return ""
 }
 
 // Key signs lists.
@@ -153,16 +164,18 @@ type Lifting struct {
 
 func (*RevocationList) listType() string { return "carded-revocations+jwt" }
 
-// NewRevocationList sorts revocations into those in force and those lifted, and
-// raises the claimed sequence to the highest among them.
+// NewRevocationList sorts the revocations that hold for the claimed audience into those in
+// force and those lifted, and raises the claimed sequence to the highest among them. Those
+// that it may not know of count for the sequence, and are named once lifted: a host may
+// hold one from a time when it was told.
 func NewRevocationList(claims Claims, all []*trust.Revocation) *RevocationList {
-	list := &RevocationList{Claims: claims}
+	list, org := &RevocationList{Claims: claims}, claims.org()
 	for _, r := range all {
 		list.Sequence = max(list.Sequence, r.Sequence)
-		if r.LiftedAt.IsZero() {
-			list.Revocations = append(list.Revocations, r)
-		} else {
+		if !r.LiftedAt.IsZero() {
 			list.Lifted = append(list.Lifted, Lifting{r.ID, r.LiftedAt})
+		} else if shown := r.ShownTo(org); shown != nil {
+			list.Revocations = append(list.Revocations, shown.Spelt())
 		}
 	}
 	return list

@@ -9,6 +9,7 @@ import (
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/apiclient"
+	"github.com/carded-mcp/carded/internal/cli"
 	"github.com/carded-mcp/carded/internal/cli/present"
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
@@ -18,8 +19,9 @@ import (
 // revocationFlags say what to deny, and why.
 type revocationFlags struct {
 	Target      string `arg:"" optional:"" help:"An endpoint's URL, a server's id or name, an origin's id, a digest or a package URL."`
-	Reason      string `required:"" help:"Why. Hosts see it, and one for every organisation is public."`
-	WholeOrigin bool   `help:"The URL is an origin: revoke all that it ever listed."`
+	Reason      string `help:"Why. Hosts see it, and one for every organisation is public."`
+	Note        string `help:"Why, for the audit trail. Hosts and other organisations never see it."`
+	WholeOrigin bool   `help:"Revoke the URL's whole site: every address on it, and every server registered there."`
 
 	SignerIssuer     string    `group:"Revoke a signer" placeholder:"URL" help:"Its OIDC issuer."`
 	SignerRepository string    `group:"Revoke a signer" placeholder:"URL" help:"Its repository; * matches inside one path segment."`
@@ -28,6 +30,9 @@ type revocationFlags struct {
 	Since            time.Time `group:"Revoke a signer" placeholder:"TIME" help:"Only what it signed from this RFC 3339 time on."`
 	remote.Flags
 }
+
+// Validate insists on a reason or a note.
+func (c *revocationFlags) Validate() error { return cli.NeedWhy(c.Note, c.Reason) }
 
 // Revoke is `carded revoke`.
 type Revoke struct{ revocationFlags }
@@ -43,7 +48,7 @@ func (c *Revoke) Run(ctx context.Context, out *terminal.Printer) error {
 	if err != nil {
 		return err
 	}
-	revocation, err := c.Client().Revoke(ctx, v1.RevocationRequest{Target: target, Reason: c.Reason})
+	revocation, err := c.Client().Revoke(ctx, v1.RevocationRequest{Target: target, Reason: c.Reason, Note: c.Note})
 	if err != nil {
 		return err
 	}
@@ -71,7 +76,7 @@ func (c *Block) Run(ctx context.Context, out *terminal.Printer) error {
 	if err != nil {
 		return err
 	}
-	block, err := c.Client().Block(ctx, v1.RevocationRequest{Target: target, Reason: c.Reason})
+	block, err := c.Client().Block(ctx, v1.RevocationRequest{Target: target, Reason: c.Reason, Note: c.Note})
 	if err != nil {
 		return err
 	}
@@ -129,15 +134,19 @@ func (c *Revocations) Run(ctx context.Context, out *terminal.Printer) error {
 // Lift is `carded lift`.
 type Lift struct {
 	ID     string `arg:"" help:"The revocation."`
-	Reason string `required:"" help:"Why, for the record."`
+	Reason string `help:"Why. The admins of every organisation that it held for see it."`
+	Note   string `help:"Why, for the audit trail. Hosts and other organisations never see it."`
 	remote.Flags
 }
 
+// Validate insists on a reason or a note.
+func (c *Lift) Validate() error { return cli.NeedWhy(c.Note, c.Reason) }
+
 // Run carries out the command.
 func (c *Lift) Run(ctx context.Context, out *terminal.Printer) error {
-	revocation, err := c.Client().Lift(ctx, c.ID, c.Reason)
+	revocation, err := c.Client().Lift(ctx, c.ID, v1.LiftRequest{Reason: c.Reason, Note: c.Note})
 	if err != nil {
 		return err
 	}
-	return out.Result(c.JSONFlag, revocation, func() { out.Linef("Lifted the revocation of the %s.", revocation.Target) })
+	return out.Result(c.JSONFlag, revocation, func() { present.Lifting(out, revocation) })
 }

@@ -42,7 +42,7 @@ func (c *Approvals) Run(ctx context.Context, out *terminal.Printer) (err error) 
 	err = out.Result(c.JSONFlag, v1.RulingList{Rulings: approvals}, func() {
 		rows := [][]string{{"WHEN", "OUTCOME", "ID", "NAME", "DIGEST", "BY", "TERMS", "NOTE"}}
 		for _, a := range approvals {
-			rows = append(rows, []string{terminal.Timestamp(a.At), string(a.Outcome), a.ServerID, cmp.Or(names[a.ServerID], "-"), a.Digest.Short(), a.By, termsOf(a), a.Note})
+			rows = append(rows, []string{terminal.Timestamp(a.At), string(a.Outcome), a.ServerID, cmp.Or(names[a.ServerID], "-"), a.Digest.Short(), a.By, termsOf(a), a.Why()})
 		}
 		out.Listing(rows, "Nothing was approved.")
 	})

@@ -55,7 +55,7 @@ func drawRefusals(p *terminal.Printer, refusals []v1.Refusal) {
 	}
 	for _, refusal := range refusals {
 		p.Wrap("  ", "    ", terminal.Span{Text: refusal.Message, Style: terminal.Alarm})
-		p.Quote(present.Margin, terminal.Span{Text: refusal.Note})
+		p.Quote(present.Margin, terminal.Span{Text: refusal.Why()})
 	}
 }
 

@@ -10,12 +10,21 @@ import (
 	"github.com/carded-mcp/carded/trust"
 )
 
+// whyFlags keep what admins note for each other apart from what hosts are told.
+type whyFlags struct {
+	Note   string `help:"Why, for the audit trail. Hosts never see it."`
+	Reason string `help:"Why. Hosts see it."`
+}
+
 // Reject is `carded reject`.
 type Reject struct {
 	reviewedFlags
-	Note string `required:"" help:"Why. Hosts see it."`
+	whyFlags
 	remote.Flags
 }
+
+// Validate insists on a reason or a note.
+func (c *Reject) Validate() error { return cli.NeedWhy(c.Note, c.Reason) }
 
 // Run carries out the command.
 func (c *Reject) Run(ctx context.Context, out *terminal.Printer) error {
@@ -27,16 +36,19 @@ func (c *Reject) Run(ctx context.Context, out *terminal.Printer) error {
 				return v1.RulingResult{}, err
 			}
 		}
-		return c.Client().Reject(ctx, v1.RejectionRequest{Reviewed: review.Reviewed, Note: c.Note})
+		return c.Client().Reject(ctx, v1.RejectionRequest{Reviewed: review.Reviewed, Note: c.Note, Reason: c.Reason})
 	})
 }
 
 // Unapprove is `carded unapprove`.
 type Unapprove struct {
 	Server string `arg:"" help:"A server's id, name or endpoint."`
-	Note   string `required:"" help:"Why, for the record."`
+	whyFlags
 	remote.Flags
 }
+
+// Validate insists on a reason or a note.
+func (c *Unapprove) Validate() error { return cli.NeedWhy(c.Note, c.Reason) }
 
 // Run carries out the command.
 func (c *Unapprove) Run(ctx context.Context, out *terminal.Printer) error {
@@ -44,7 +56,7 @@ func (c *Unapprove) Run(ctx context.Context, out *terminal.Printer) error {
 	if err != nil {
 		return err
 	}
-	result, err := c.Client().WithdrawApproval(ctx, id, c.Note)
+	result, err := c.Client().WithdrawApproval(ctx, id, v1.WithdrawalRequest{Note: c.Note, Reason: c.Reason})
 	if err != nil {
 		return err
 	}

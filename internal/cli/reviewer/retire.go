@@ -14,7 +14,7 @@ type Retire struct {
 	Server  string         `arg:"" help:"A server's id, name or endpoint."`
 	Release string         `arg:"" name:"version" help:"An approved release, as show lists it. Of a digest or commit, the first 12 hex digits will do."`
 	After   cli.FutureTime `placeholder:"WHEN" help:"Let hosts use it until then: a duration such as 14d, or a time. By default it ends now."`
-	Note    string         `help:"Why, for the record."`
+	whyFlags
 	remote.Flags
 }
 
@@ -24,7 +24,7 @@ func (c *Retire) Run(ctx context.Context, out *terminal.Printer) error {
 	if err != nil {
 		return err
 	}
-	result, err := c.Client().Retire(ctx, id, v1.RetirementRequest{Version: c.Release, At: c.After.Time, Note: c.Note})
+	result, err := c.Client().Retire(ctx, id, v1.RetirementRequest{Version: c.Release, At: c.After.Time, Note: c.Note, Reason: c.Reason})
 	if err != nil {
 		return err
 	}

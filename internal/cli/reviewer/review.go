@@ -198,11 +198,11 @@ func (w *walk) approve(ctx context.Context, request v1.ApprovalRequest) (err err
 }
 
 func (w *walk) reject(ctx context.Context, reviewed v1.Reviewed) error {
-	note, err := w.reason(ctx, "Why? Hosts see it:")
+	reason, err := w.reason(ctx, "Why? Hosts see it:")
 	if err != nil {
 		return err
 	}
-	result, err := w.client.Reject(ctx, v1.RejectionRequest{Reviewed: reviewed, Note: note})
+	result, err := w.client.Reject(ctx, v1.RejectionRequest{Reviewed: reviewed, Reason: reason})
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ func (c Client) ApproveShown(shown v1.Reviewed, terms trust.Terms) trust.Ruling 
 // RejectShown turns down what was shown.
 func (c Client) RejectShown(shown v1.Reviewed) trust.Ruling {
 	c.tb.Helper()
-	return Post[v1.RulingResult](c, c.OrgPath("/rejections"), v1.RejectionRequest{Reviewed: shown, Note: "too much"}).Ruling
+	return Post[v1.RulingResult](c, c.OrgPath("/rejections"), v1.RejectionRequest{Reviewed: shown, Reason: "too much"}).Ruling
 }
 
 // ReportTools says that an endpoint showed some tools, and returns the decision.

@@ -1,0 +1,149 @@
+package trust
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/carded-mcp/carded/card"
+)
+
+// Supposition compares the decisions with a revocation and without it, whether or not it
+// is in force. It holds the other revocations as they were when it was made.
+type Supposition struct {
+	revocation *Revocation
+	// alone holds nothing but the revocation.
+	with, without, alone revocations
+	// addresses are those that it denies, and domains theirs.
+	addresses []card.Address
+	domains   []string
+}
+
+// Suppose returns a supposition about a revocation and its repeats.
+func (c *Catalog) Suppose(r *Revocation) *Supposition {
+	inForce := *r
+	inForce.LiftedAt = time.Time{}
+	sup := &Supposition{revocation: &inForce, without: c.revoked.clone()}
+	for _, repeat := range c.revoked.repeatsOf(r) {
+		sup.without.index(repeat, false)
+	}
+	sup.with = sup.without.clone()
+	sup.with.index(&inForce, true)
+	sup.alone.index(&inForce, true)
+	for _, text := range slices.Concat(r.Addresses, []string{r.Endpoint, r.Origin}) {
+		if pattern, err := card.ParsePattern(text); err == nil {
+			sup.domains = append(sup.domains, pattern.Domain())
+			if address, concrete := pattern.Address(); concrete {
+				sup.addresses = append(sup.addresses, address)
+			}
+		}
+	}
+	sup.domains = slices.Compact(slices.Sorted(slices.Values(sup.domains)))
+	return sup
+}
+
+// MayTouch is a quick test that passes every server whose decisions the revocation changes.
+func (sup *Supposition) MayTouch(s *Server) bool {
+	r := sup.revocation
+	mentions := func(url string) bool {
+		return slices.ContainsFunc(sup.domains, func(domain string) bool { return strings.Contains(url, domain) || strings.Contains(url, "{") })
+	}
+	if r.Endpoint == "" {
+		// Another listing of one of its addresses may have the digest or the signer, or yield to this one.
+		if r.Signer != nil || !r.Digest.IsZero() || r.Publisher != "" || r.ServerID == s.ID || mentions(s.Origin) ||
+			(r.Package != "" || len(r.Launches) > 0) && len(s.Packages)+len(s.Commands) > 0 {
+			return true
+		}
+	}
+	return len(s.Commands) > 0 || slices.ContainsFunc(s.Redirects, mentions) ||
+		slices.ContainsFunc(s.Endpoints, func(e card.Endpoint) bool { return mentions(e.URL) }) ||
+		slices.ContainsFunc(s.Baselines, func(b Baseline) bool { return len(b.Coverage.Launches)+len(b.Coverage.Earlier) > 0 })
+}
+
+// Remaining returns why the target itself is revoked without the revocation too, or "".
+func (sup *Supposition) Remaining(org string) string {
+	locator := Locator{Endpoint: sup.revocation.Endpoint + sup.revocation.Origin, Package: sup.revocation.Package}
+	q, _ := locator.Question() // other targets ask about nothing
+	if r := sup.without.ofLocator(org, locator, q); r != nil {
+		return r.Explanation(org).Message
+	}
+	return ""
+}
+
+// Effect is what a revocation does to one server in one organisation.
+type Effect struct {
+	// Changed means that something of the server is revoked with it, and not without it.
+	Changed bool
+	// AllowedWith are the locators that hosts may use in spite of it.
+	AllowedWith []Locator
+	// AllowedWithout means that hosts could use something which it denies.
+	AllowedWithout bool
+	// AlsoRevoked is why something that it denies is revoked without it too, if anything is.
+	AlsoRevoked string
+}
+
+// On returns the revocation's effect on a server of a catalog, and false if it has none.
+func (sup *Supposition) On(c *Catalog, org string, s *Server, now time.Time) (effect Effect, reached bool) {
+	decide := func(revoked revocations) []answer {
+		supposed := *c
+		supposed.revoked = revoked
+		return sup.answers(&supposed, org, s, now)
+	}
+	alone := decide(sup.alone)
+	if sup.revocation.Publisher == "" && !slices.ContainsFunc(alone, answer.isRevoked) {
+		return effect, false
+	}
+	with, without := decide(sup.with), decide(sup.without)
+	for i, a := range with {
+		before := without[i]
+		changed := a.own.Has(ReasonRevoked) != before.own.Has(ReasonRevoked) || a.host.Has(ReasonRevoked) != before.host.Has(ReasonRevoked)
+		effect.Changed = effect.Changed || changed
+		if a.host.Verdict == Allow && a.locator != (Locator{}) && !slices.Contains(effect.AllowedWith, a.locator) {
+			effect.AllowedWith = append(effect.AllowedWith, a.locator)
+		}
+		if changed || alone[i].isRevoked() {
+			reached = true
+			effect.AllowedWithout = effect.AllowedWithout || before.host.Verdict == Allow
+			if before.host.Has(ReasonRevoked) {
+				effect.AlsoRevoked = before.host.Reasons[0].Message
+			}
+		}
+	}
+	return effect, reached
+}
+
+// answer is the decision on one listing of a locator, and what a host gets that asks about it.
+type answer struct {
+	locator   Locator
+	own, host Decision
+}
+
+func (a answer) isRevoked() bool { return a.own.Has(ReasonRevoked) || a.host.Has(ReasonRevoked) }
+
+// answers returns one for each way to ask about a server, in an order that no revocation changes.
+func (sup *Supposition) answers(c *Catalog, org string, s *Server, now time.Time) (all []answer) {
+	for locator, own := range c.DecideLocators(org, s, now) {
+		all = append(all, answer{locator: locator, own: own})
+	}
+	i := 0
+	for _, host := range c.Trial(s).ForHosts(org, now) {
+		all[i].host = host
+		i++
+	}
+	for _, endpoint := range s.Endpoints { // a template's own decision shows nothing of one revoked value
+		for _, address := range sup.addresses {
+			if strings.Contains(endpoint.URL, "{") && endpoint.Pattern().Covers(address) {
+				locator := Locator{Endpoint: address.String()}
+				q, _ := locator.Question() // it is canonical
+				all = append(all, answer{locator: locator, host: c.Decide(org, q, now)})
+			}
+		}
+	}
+	if baseline := s.Baseline(org); baseline != nil {
+		for _, release := range baseline.Releases() {
+			d := c.DecideRelease(org, s, release.Package, now)
+			all = append(all, answer{Locator{Package: release.String()}, d, c.soften(org, d)})
+		}
+	}
+	return all
+}
