@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -28,6 +29,7 @@ import (
 	"github.com/carded-mcp/carded/registry/export"
 	"github.com/carded-mcp/carded/registry/hold"
 	"github.com/carded-mcp/carded/registry/ingest"
+	"github.com/carded-mcp/carded/registry/internal/meter"
 	"github.com/carded-mcp/carded/registry/lists"
 	"github.com/carded-mcp/carded/registry/policies"
 	"github.com/carded-mcp/carded/registry/publish"
@@ -38,6 +40,7 @@ import (
 	"github.com/carded-mcp/carded/registry/view"
 	"github.com/carded-mcp/carded/registry/wanted"
 	"github.com/carded-mcp/carded/store"
+	"github.com/carded-mcp/carded/store/journal"
 )
 
 // Config holds what a registry runs on, and its settings. Those with a default may be zero.
@@ -46,6 +49,8 @@ type Config struct {
 	Crawler crawler.Crawler
 	// KeyFile holds the keys that sign lists. It is created on the first start.
 	KeyFile string
+	// JournalDir is where what takes trust away is kept for a restore; by default the key file's folder.
+	JournalDir string
 	// KeyOverlap is how long a new key is published before it signs.
 	KeyOverlap time.Duration
 	// Issuer is the registry's URL, as signed lists name it.
@@ -139,6 +144,9 @@ func (r *Registry) start(ctx, background context.Context, config Config) error {
 	if err := counter.ConcealStored(ctx); err != nil {
 		log.Warn("cannot clean the wanted addresses that an earlier release stored; those with a key are not shown", "error", err)
 	}
+	if err := r.keepJournal(ctx, background, config, metrics); err != nil {
+		return err
+	}
 	r.Accounts = account.New(db, v, gate, log)
 	if r.SignIns, err = signin.New(db, v, r.Accounts, log, signin.Config{Site: config.Issuer, OIDC: config.OIDC}); err != nil {
 		return err
@@ -177,6 +185,16 @@ func (r *Registry) start(ctx, background context.Context, config Config) error {
 	for _, loop := range loops {
 		r.running.Go(func() { loop(background) })
 	}
+	return nil
+}
+
+func (r *Registry) keepJournal(ctx, background context.Context, config Config, metrics promauto.Factory) error {
+	keeper, err := journal.Keep(ctx, config.Store, cmp.Or(config.JournalDir, filepath.Dir(config.KeyFile)), config.Logger)
+	if err != nil {
+		return err
+	}
+	r.running.Go(func() { keeper.Run(background) })
+	meter.Flag(metrics, "carded_journal_failing", "1 while the journal cannot be written.", func() bool { return keeper.Err() != nil })
 	return nil
 }
 

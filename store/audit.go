@@ -24,6 +24,7 @@ type AuditEntry struct {
 
 // Audit appends to the audit trail, in the transaction of the act itself.
 func (t *Tx) Audit(e AuditEntry) {
+	t.journaled = true
 	t.batch.Queue("INSERT INTO audit (id, at, org, actor, token_id, action, subject, note, detail) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
 		e.ID, e.At, orNull(e.Org), e.Actor, e.TokenID, e.Action, e.Subject, e.Note, e.Detail)
 }

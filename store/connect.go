@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
@@ -15,8 +16,9 @@ const (
 	// defaultConnections leaves room for several replicas under PostgreSQL's default
 	// limit of 100. A URL can set pool_max_conns instead.
 	defaultConnections = 16
-	// feedConnections has spares only because a dead connection is slow to close.
-	feedConnections   = 4
+	// feedConnections has one for each of the view's and the journal's feeds, and spares
+	// because a dead connection is slow to close.
+	feedConnections   = 6
 	urgentConnections = 2
 
 	// answerTimeout bounds the wait for a connection and its first answer. A
@@ -38,6 +40,8 @@ const sessionSettings = `
 	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
 	SELECT set_config('idle_in_transaction_session_timeout', '%d', false) WHERE current_setting('idle_in_transaction_session_timeout') = '0'`
 
+const replicaPrefix = "carded replica "
+
 // pools keep urgent writes and the feeds apart from all other work, so that no crowd of
 // crawls or waiting writes can hold up a revocation.
 type pools struct{ pool, urgent, feed *pgxpool.Pool }
@@ -56,6 +60,9 @@ func newPools(ctx context.Context, url string) (p pools, err error) {
 	if config.PingTimeout == 0 {
 		config.PingTimeout = pingTimeout
 	}
+	// Replicas know each other by these names. One that the URL gives stays at the end.
+	settings := config.ConnConfig.RuntimeParams
+	settings["application_name"] = strings.TrimSpace(replicaPrefix + rand.Text()[:12] + " " + settings["application_name"])
 	small := func(connections int32) *pgxpool.Config {
 		c := config.Copy()
 		c.MaxConns, c.MinConns, c.MinIdleConns = connections, 0, 0

@@ -46,6 +46,9 @@ func (c Cursor) window(now Cursor) []any {
 	return []any{c.next, now.next, c.running}
 }
 
+// isAllTime reports whether a window is that of a cursor which has read nothing.
+func isAllTime(window []any) bool { return window[0] == uint64(0) }
+
 // follow calls read on one instant of the database, with the arguments that select what
 // was written since a cursor. If nothing has committed since, it does not call it.
 func (s *Store) follow(ctx context.Context, since Cursor, read func(q Queries, window []any) error) (now Cursor, err error) {

@@ -23,11 +23,11 @@ func (c UrgentChanges) IsEmpty() bool { return c.Keys == nil }
 
 // UrgentChanges reads the urgent feed.
 func (s *Store) UrgentChanges(ctx context.Context, since Cursor) (c UrgentChanges, err error) {
-	c.Cursor, err = s.follow(ctx, since, func(q Queries, window []any) error { return c.read(ctx, q, window, since.history == "") })
+	c.Cursor, err = s.follow(ctx, since, func(q Queries, window []any) error { return c.read(ctx, q, window) })
 	return c, err
 }
 
-func (c *UrgentChanges) read(ctx context.Context, q Queries, window []any, isFirst bool) (err error) {
+func (c *UrgentChanges) read(ctx context.Context, q Queries, window []any) (err error) {
 	if err = q.db.QueryRow(ctx, "SELECT sequence_floor, held FROM instance").Scan(&c.SequenceFloor, &c.Held); err != nil {
 		return err
 	}
@@ -37,22 +37,27 @@ func (c *UrgentChanges) read(ctx context.Context, q Queries, window []any, isFir
 	if c.Tokens, err = collect(ctx, q, scanToken, selectTokens+"WHERE "+changed("changed"), window...); err != nil {
 		return err
 	}
-	if isFirst {
-		c.Revocations, err = q.reachedRevocations(ctx, "")
-		return err
+	where, args := touchedRevocations(window)
+	c.Revocations, err = q.reachedRevocations(ctx, where, args...)
+	return err
+}
+
+// touchedRevocations selects those that may have changed in a window. A crawl can widen a
+// revocation, or who may know of it, without touching its row.
+func touchedRevocations(window []any) (where string, args []any) {
+	if isAllTime(window) {
+		return "", nil
 	}
-	// A crawl can widen a revocation, or who may know of it, without touching its row.
-	c.Revocations, err = q.reachedRevocations(ctx, `WHERE id = ANY (ARRAY(
-		WITH edited AS (SELECT id FROM servers WHERE `+changed("edited")+`),
+	return `WHERE id = ANY (ARRAY(
+		WITH edited AS (SELECT id FROM servers WHERE ` + changed("edited") + `),
 		addresses AS (SELECT a.* FROM edited, LATERAL (SELECT location, site FROM listed_addresses WHERE server_id = edited.id OFFSET 0) a),
 		s AS (
 			SELECT id, (SELECT location FROM origins WHERE id = origin_id) FROM servers WHERE id = ANY (ARRAY(
 				SELECT id FROM edited
 				UNION SELECT server_id FROM listed_addresses WHERE location = ANY (ARRAY(SELECT location FROM addresses)))))
-		SELECT id FROM revocations WHERE `+changed("changed")+`
+		SELECT id FROM revocations WHERE ` + changed("changed") + `
 		UNION SELECT id FROM revocations WHERE server_id = ANY (ARRAY(SELECT id FROM s))
 		UNION SELECT id FROM revocations WHERE place = ANY (ARRAY(
 			SELECT unnest(ARRAY[location, site_of(location)]) FROM s UNION SELECT unnest(ARRAY[location, site]) FROM addresses))
-		UNION SELECT r.id FROM edited JOIN versions v ON v.server_id = edited.id JOIN revocations r ON r.digest = v.digest))`, window...)
-	return err
+		UNION SELECT r.id FROM edited JOIN versions v ON v.server_id = edited.id JOIN revocations r ON r.digest = v.digest))`, window
 }

@@ -40,12 +40,16 @@ type SigningKey struct {
 	ActiveFrom time.Time
 }
 
+const selectSigningKeys = "SELECT id, public_key, succession, active_from FROM signing_keys "
+
+func scanSigningKey(row pgx.Row) (key SigningKey, err error) {
+	err = row.Scan(&key.ID, (*[]byte)(&key.Public), &key.Succession, &key.ActiveFrom)
+	return key, err
+}
+
 // SigningKeys returns the registry's keys, oldest first.
 func (q Queries) SigningKeys(ctx context.Context) ([]SigningKey, error) {
-	return collect(ctx, q, func(row pgx.Row) (key SigningKey, err error) {
-		err = row.Scan(&key.ID, (*[]byte)(&key.Public), &key.Succession, &key.ActiveFrom)
-		return key, err
-	}, "SELECT id, public_key, succession, active_from FROM signing_keys ORDER BY position")
+	return collect(ctx, q, scanSigningKey, selectSigningKeys+"ORDER BY position")
 }
 
 // AddSigningKey records a key.

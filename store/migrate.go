@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 
 	"github.com/golang-migrate/migrate/v4"
 	migratepgx "github.com/golang-migrate/migrate/v4/database/pgx/v5"
+	"github.com/golang-migrate/migrate/v4/source"
 	"github.com/golang-migrate/migrate/v4/source/iofs"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -75,9 +77,48 @@ func migrateSchema(pool *pgxpool.Pool) error {
 	}
 	switch err := m.Up(); {
 	case errors.Is(err, fs.ErrNotExist):
-		return errors.New("a newer release of carded has used it: upgrade this one")
+		return errNewerRelease
 	case !errors.Is(err, migrate.ErrNoChange):
 		return err
 	}
 	return nil
+}
+
+var errNewerRelease = errors.New("a newer release of carded has used it: upgrade this one")
+
+// Upgraded brings the schema up to date inside a transaction that the caller ends, and
+// calls do in it. The job queue's tables wait for the next [Open].
+func Upgraded(ctx context.Context, tx pgx.Tx, do func(*Tx) error) error {
+	steps, err := iofs.New(migrations.Steps, ".")
+	if err != nil {
+		return err
+	}
+	// A step that left the dirty mark did not happen.
+	var version uint
+	if err := tx.QueryRow(ctx, "SELECT version - dirty::int FROM schema_migrations").Scan(&version); err != nil {
+		return err
+	}
+	if _, _, err := steps.ReadUp(version); err != nil {
+		return errNewerRelease
+	}
+	for version, err := steps.Next(version); err == nil; version, err = steps.Next(version) {
+		if err := runStep(ctx, tx, steps, version); err != nil {
+			return fmt.Errorf("migrate the database to version %d: %w", version, err)
+		}
+	}
+	_, err = runIn(ctx, tx, do)
+	return err
+}
+
+func runStep(ctx context.Context, tx pgx.Tx, steps source.Driver, version uint) error {
+	step, _, err := steps.ReadUp(version)
+	if err != nil {
+		return err
+	}
+	defer step.Close()
+	sql, err := io.ReadAll(step)
+	if err == nil {
+		_, err = tx.Exec(ctx, fmt.Sprintf("UPDATE schema_migrations SET version = %d;\n%s", version, sql))
+	}
+	return err
 }

@@ -68,7 +68,7 @@ func (t *Tx) AddOrigins(ctx context.Context, origins []NewOrigin) (int, error) {
 // can see another there. It returns whether it is new.
 func (t *Tx) AddOwnOrigin(ctx context.Context, o NewOrigin) (bool, error) {
 	tag, err := t.db.Exec(ctx, "INSERT INTO origins (id, address, url, location, owner, next_crawl_at) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING",
-		o.ID, o.Address, o.URL, o.Location, o.Owner, o.NextCrawlAt)
+		o.ID, o.Address, o.URL, o.Location, orNull(o.Owner), o.NextCrawlAt)
 	return tag.RowsAffected() > 0, err
 }
 

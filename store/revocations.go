@@ -63,31 +63,43 @@ func (t *Tx) LiftRevocation(ctx context.Context, id, by, note string) error {
 		WHERE id = $1 AND lifted_at IS NULL RETURNING id`, id, by, note, sequence).Scan(&id))
 }
 
-const selectRevocations = `
-	SELECT id, coalesce(org, ''), coalesce(publisher, ''), target, reason, revoked_at, lifted_at, sequence, launches, private FROM revocations `
+const (
+	revocationColumns = "id, coalesce(org, ''), coalesce(publisher, ''), target, reason, revoked_at, lifted_at, sequence, launches, private, carried"
+	selectRevocations = "SELECT " + revocationColumns + " FROM revocations "
+)
+
+func revocationTargets(r *trust.Revocation) []any {
+	return []any{
+		&r.ID, &r.Org, &r.Publisher, jsonOf(&r.Target), &r.Reason, &r.RevokedAt, nullableTime{&r.LiftedAt}, &r.Recorded,
+		jsonOf(&r.Launches), &r.Private, jsonOf(&r.Carried),
+	}
+}
 
 func scanRevocation(row pgx.Row) (*trust.Revocation, error) {
 	r := new(trust.Revocation)
-	err := row.Scan(&r.ID, &r.Org, &r.Publisher, jsonOf(&r.Target), &r.Reason, &r.RevokedAt, nullableTime{&r.LiftedAt}, &r.Recorded, jsonOf(&r.Launches), &r.Private)
-	return r, err
+	return r, row.Scan(revocationTargets(r)...)
 }
 
 // reachedRevocations returns the revocations that a condition selects, with their reach.
 func (q Queries) reachedRevocations(ctx context.Context, where string, args ...any) ([]*trust.Revocation, error) {
 	all, err := collect(ctx, q, scanRevocation, selectRevocations+where, args...)
-	if err != nil || len(all) == 0 {
+	if err != nil {
 		return nil, err
+	}
+	histories, err := q.historiesOf(ctx, all)
+	for i := range histories {
+		all[i] = all[i].Reach(histories[i])
+	}
+	return all, err
+}
+
+func (q Queries) historiesOf(ctx context.Context, all []*trust.Revocation) ([][]trust.History, error) {
+	if len(all) == 0 {
+		return nil, nil
 	}
 	targets := make([]trust.Target, len(all))
 	for i, r := range all {
 		targets[i] = r.Target
 	}
-	histories, err := q.Histories(ctx, targets...)
-	if err != nil {
-		return nil, err
-	}
-	for i, r := range all {
-		all[i] = r.Reach(histories[i])
-	}
-	return all, nil
+	return q.Histories(ctx, targets...)
 }

@@ -91,6 +91,7 @@ func (t *Tx) LockListings(ctx context.Context, owner, source string, names []str
 // PutServer stores a server's current state, and adds its endpoints to those that it ever
 // listed and ever had confirmed.
 func (t *Tx) PutServer(s *trust.Server) {
+	t.journaled = t.journaled || s.Position != 0 // a new server has none, and no approval either
 	var name []byte
 	if s.Source != "" {
 		name = []byte(s.Name)

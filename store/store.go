@@ -11,6 +11,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"sync/atomic"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
@@ -25,6 +26,7 @@ var ErrNotFound = errors.New("not found")
 type Store struct {
 	Queries
 	pools
+	afterJournaled atomic.Pointer[func(ctx context.Context, urgently bool)]
 }
 
 // Queries are the reads, which work both on their own and inside a transaction.
@@ -43,7 +45,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{Queries{pools.pool}, pools}
+	s := &Store{Queries: Queries{pools.pool}, pools: pools}
 	if err := migrateUp(ctx, s.pool); err != nil {
 		s.Close()
 		return nil, err
@@ -67,15 +69,17 @@ type Tx struct {
 	// announce makes the commit wake all replicas. They find a change without it
 	// too, at their next poll.
 	announce bool
+	// journaled means that the transaction may have changed the [Journal].
+	journaled bool
 }
 
 // Write runs do in a transaction, and commits unless it returns an error.
-func (s *Store) Write(ctx context.Context, do func(*Tx) error) error { return write(ctx, s.pool, do) }
+func (s *Store) Write(ctx context.Context, do func(*Tx) error) error { return s.write(ctx, s.pool, do) }
 
 // WriteUrgently is [Store.Write] on connections that no crawl can take. It is for short
 // transactions that take trust away.
 func (s *Store) WriteUrgently(ctx context.Context, do func(*Tx) error) error {
-	return write(ctx, s.urgent, do)
+	return s.write(ctx, s.urgent, do)
 }
 
 // Urgent returns the reads on the connections of [Store.WriteUrgently].
@@ -84,20 +88,42 @@ func (s *Store) Urgent() Queries { return Queries{s.urgent} }
 // Feed returns the reads on the feeds' own connections.
 func (s *Store) Feed() Queries { return Queries{s.feed} }
 
-func write(ctx context.Context, pool *pgxpool.Pool, do func(*Tx) error) error {
-	return pgx.BeginTxFunc(ctx, prompt{pool}, pgx.TxOptions{}, func(tx pgx.Tx) error {
-		t := &Tx{Queries: Queries{tx}, tx: tx}
-		if err := do(t); err != nil {
-			return err
-		}
-		if t.announce {
-			t.batch.Queue("NOTIFY " + changesChannel)
-		}
-		if t.batch.Len() == 0 {
-			return nil
-		}
-		return tx.SendBatch(ctx, &t.batch).Close()
+// AfterJournaled has each write that may have changed the [Journal] call keep before it returns.
+func (s *Store) AfterJournaled(keep func(ctx context.Context, urgently bool)) {
+	s.afterJournaled.Store(&keep)
+}
+
+func (s *Store) write(ctx context.Context, pool *pgxpool.Pool, do func(*Tx) error) error {
+	var journaled bool
+	err := pgx.BeginTxFunc(ctx, prompt{pool}, pgx.TxOptions{}, func(tx pgx.Tx) (err error) {
+		journaled, err = runIn(ctx, tx, do)
+		return err
 	})
+	if keep := s.afterJournaled.Load(); err == nil && journaled && keep != nil {
+		(*keep)(ctx, pool == s.urgent)
+	}
+	return err
+}
+
+func runIn(ctx context.Context, tx pgx.Tx, do func(*Tx) error) (journaled bool, err error) {
+	t := &Tx{Queries: Queries{tx}, tx: tx}
+	if err := do(t); err != nil {
+		return false, err
+	}
+	if t.announce {
+		t.batch.Queue("NOTIFY " + changesChannel)
+	}
+	return t.journaled, t.flush(ctx)
+}
+
+// flush sends the writes that are queued.
+func (t *Tx) flush(ctx context.Context) error {
+	queued := t.batch
+	t.batch = pgx.Batch{}
+	if queued.Len() == 0 {
+		return nil
+	}
+	return t.tx.SendBatch(ctx, &queued).Close()
 }
 
 // TxID names a transaction, so that one whose commit got no answer can be asked about.

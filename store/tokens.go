@@ -25,6 +25,10 @@ type Token struct {
 	RevokedAt  time.Time
 }
 
+// BootstrapTokenID is the id of the operator's first token. It is the same at every start,
+// so that a new secret replaces the one before it.
+const BootstrapTokenID = "tok_bootstrap"
+
 // InForce reports whether the token is neither revoked nor expired.
 func (t *Token) InForce(now time.Time) bool {
 	return t.RevokedAt.IsZero() && (t.ExpiresAt.IsZero() || now.Before(t.ExpiresAt))

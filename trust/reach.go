@@ -28,6 +28,9 @@ type History struct {
 // that the target names, and of the others that list the target or a private one's address.
 func (r Revocation) Reach(histories []History) *Revocation {
 	r.Sequence = r.Recorded
+	if r.Carried != nil {
+		histories, r.Carried = slices.Concat(r.Carried, histories), nil
+	}
 	addresses, launches := map[string]bool{}, map[RevokedLaunch]bool{}
 	for _, l := range r.Launches {
 		launches[l] = true
@@ -97,7 +100,7 @@ func (r *Revocation) addVersion(h History) {
 	if r.Versions == nil {
 		r.Versions, r.secrets.servers = map[string]int{}, map[string]audience{}
 	}
-	r.Versions[h.ServerID] = h.LastWithDigest
+	r.Versions[h.ServerID] = max(r.Versions[h.ServerID], h.LastWithDigest)
 	if h.Owner != "" {
 		r.secrets.servers[h.ServerID] = audience{h.Owner}
 	}

@@ -64,6 +64,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Most alerts do not reach their webhooks.
+      - alert: CardedJournalFailing
+        expr: carded_journal_failing{job="carded"} == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The journal cannot be written. A restore without the database would lose revocations.
       - alert: CardedRateLimiting
         expr: sum by (job) (rate(carded_http_requests_total{job="carded", status="429"}[5m])) > 1
         for: 15m

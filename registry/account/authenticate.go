@@ -32,7 +32,7 @@ func (a *Accounts) authenticate(secret string, accepts func(*store.Token) bool) 
 	err = a.view.Read(now, func(s *view.State) error {
 		token := s.TokensByHash[hash]
 		// Only the first token can be of someone's own choosing, and earlier releases took any.
-		if (token == nil || token.ID == bootstrapTokenID) && isGuessable(secret) {
+		if (token == nil || token.ID == store.BootstrapTokenID) && isGuessable(secret) {
 			if token != nil {
 				a.warnOfGuessable.Do(func() {
 					a.log.Warn("refused the operator's stored token, which is too easy to guess; to replace it, " + howToReplace)

@@ -10,10 +10,6 @@ import (
 	"github.com/carded-mcp/carded/store"
 )
 
-// bootstrapTokenID is the same for every start, so that a new secret replaces
-// the one before it.
-const bootstrapTokenID = "tok_bootstrap"
-
 // Bootstrap sets the first operator token. Given no secret, it makes one if the
 // registry has never had a token, and returns it: it cannot be shown again.
 func (a *Accounts) Bootstrap(ctx context.Context, secret string) (made string, err error) {
@@ -33,7 +29,7 @@ func (a *Accounts) Bootstrap(ctx context.Context, secret string) (made string, e
 			secret = ids.NewSecret()
 			made = secret
 		}
-		_, err := a.Issue(ctx, tx, access.Actor{Name: "start-up"}, store.Token{ID: bootstrapTokenID, Name: "operator", Role: string(v1.Operator)}, secret, "")
+		_, err := a.Issue(ctx, tx, access.Actor{Name: "start-up"}, store.Token{ID: store.BootstrapTokenID, Name: "operator", Role: string(v1.Operator)}, secret, "")
 		if errors.Is(err, errTokenExists) {
 			return nil
 		}

@@ -7,12 +7,12 @@ import (
 	"context"
 	"log/slog"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/failure"
+	"github.com/carded-mcp/carded/registry/internal/meter"
 	"github.com/carded-mcp/carded/registry/trail"
 	"github.com/carded-mcp/carded/registry/view"
 	"github.com/carded-mcp/carded/store"
@@ -29,12 +29,7 @@ func New(v *view.View, gate *access.Gate, log *slog.Logger, metrics promauto.Fac
 	if v.Held() {
 		log.Warn("holding everything for review, since a restore may have lost revocations; repeat those, then run `carded release-hold`")
 	}
-	metrics.NewGaugeFunc(prometheus.GaugeOpts{Name: "carded_held", Help: "1 while everything is held for review after a restore."}, func() float64 {
-		if v.Held() {
-			return 1
-		}
-		return 0
-	})
+	meter.Flag(metrics, "carded_held", "1 while everything is held for review after a restore.", v.Held)
 	return &Hold{v, gate}
 }
 

@@ -16,7 +16,7 @@ import (
 type Database struct {
 	// URL is as `carded serve` takes it, in the postgres:// form.
 	URL string
-	// Programs is the folder of pg_dump, pg_restore and psql. If it is empty they
+	// Programs is the folder of pg_dump and pg_restore. If it is empty they
 	// are looked for on PATH.
 	Programs string
 }
@@ -32,6 +32,16 @@ func (d Database) connect(ctx context.Context) (*pgx.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	return pgx.ConnectConfig(ctx, config.ConnConfig)
+}
+
+// transact commits only if do succeeds. PostgreSQL rolls back if this process dies first.
+func (d Database) transact(ctx context.Context, do func(pgx.Tx) error) error {
+	conn, err := d.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	return pgx.BeginFunc(ctx, conn, do)
 }
 
 // contents is what a database holds.

@@ -25,38 +25,6 @@ func (d Database) dump(ctx context.Context, schema string, to io.Writer) error {
 	return run(cmd)
 }
 
-// replace empties the schema and loads a dump, in one transaction. COMMIT is sent
-// only once pg_restore has succeeded, so any failure leaves the data as it was.
-func (d Database) replace(ctx context.Context, schema string, dump io.Reader) error {
-	psql, err := d.client(ctx, "psql", "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1")
-	if err != nil {
-		return err
-	}
-	script, feed := io.Pipe()
-	psql.Stdin = script
-	applied := make(chan error, 1)
-	go func() {
-		applied <- run(psql)
-		script.Close() // so that nothing waits to write to it
-	}()
-
-	unpack := exec.CommandContext(ctx, filepath.Join(d.Programs, "pg_restore"), "--no-owner", "--no-privileges", "--schema="+schema, "--file=-")
-	unpack.Stdin, unpack.Stdout = dump, feed
-	_, err = io.WriteString(feed, "SET client_min_messages = warning;\nBEGIN;\n"+emptySchema)
-	if err == nil {
-		err = run(unpack)
-	}
-	if err == nil {
-		// The query fails if the dump was of another schema, and so restored nothing.
-		_, err = fmt.Fprintf(feed, "\nSELECT FROM %s;\nCOMMIT;\n", pgx.Identifier{schema, "instance"}.Sanitize())
-	}
-	feed.Close()
-	if refusal := <-applied; refusal != nil {
-		return refusal // the cause of any failure to write
-	}
-	return err
-}
-
 // client prepares a program that connects to the database. The password goes in
 // its environment, where other users cannot read it, and the URL loses the
 // parameters that only pgx knows.

@@ -9,7 +9,10 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/carded-mcp/carded/internal/textfile"
+	"github.com/carded-mcp/carded/store"
 )
 
 // Restored is what an operator must know after a restore.
@@ -18,11 +21,30 @@ type Restored struct {
 	SetAside string
 	// NewerKey says that the key file has a key which the database has yet to learn.
 	NewerKey bool
+	// LostKey says that the key was rotated after the backup, and the key file lacks the new one.
+	LostKey bool
+
+	// Carried is what had taken trust away since the backup, as far as Sources knew.
+	Carried store.Carried
+	Sources []string
+	// KnownUntil is when the journal was last written, if it was the only source.
+	KnownUntil time.Time
+	// Flaws say what is wrong with each source that may not know all.
+	Flaws []string
+	// Held says that the registry will hold everything for review.
+	Held bool
 }
 
-// Restore replaces the database in one transaction, and then sees to the key file.
-// It never discards a key. Without overwrite it replaces nothing.
-func (a *Archive) Restore(ctx context.Context, db Database, keyFile string, overwrite bool) (done Restored, err error) {
+// Files says where a registry keeps what is not in its database.
+type Files struct {
+	KeyFile, JournalDir string
+}
+
+// Restore replaces the database, brings its schema up to date and carries over what has taken
+// trust away, all in one transaction. It then sees to the key file. It never discards a
+// key, and only reads the journal. Without overwrite it replaces nothing.
+func (a *Archive) Restore(ctx context.Context, db Database, files Files, overwrite bool) (done Restored, err error) {
+	keyFile := files.KeyFile
 	if err := db.awaitIdle(ctx); err != nil {
 		return done, err
 	}
@@ -63,8 +85,15 @@ func (a *Archive) Restore(ctx context.Context, db Database, keyFile string, over
 		return done, err
 	}
 	defer dump.Close()
-	if err := db.replace(ctx, found.schema, dump); err != nil {
-		return done, err
+	old := db.readOldDatabase(ctx, found)
+	err = db.transact(ctx, func(tx pgx.Tx) error {
+		if err := db.load(ctx, tx, found.schema, dump); err != nil {
+			return err
+		}
+		return store.Upgraded(ctx, tx, func(t *store.Tx) error { return done.carryOver(ctx, t, old, files.JournalDir, ring, a.Taken) })
+	})
+	if err != nil {
+		return Restored{}, err
 	}
 	if !keep {
 		if !missing {

@@ -75,8 +75,12 @@ func TestAHostThatSawNewerListsFollowsARestoreOnANewMachine(t *testing.T) {
 	in.onState(t, exitError, "restore", archive).wantText(t, "--force")
 
 	in.dataDir = filepath.Join(t.TempDir(), "new")
-	in.onState(t, exitOK, "restore", archive).wantText(t, "allowed again")
+	in.onState(t, exitOK, "restore", archive).wantText(t, "hold everything for review", "carded release-hold")
 	in.restartInPlace(t)
+	in.wantDecision(t, bad.endpoint, trust.Review, trust.ReasonHeld)
+	wantMirrored(t, mirror, good.endpoint, trust.Review, trust.ReasonHeld)
+	wantMirrored(t, mirror, bad.endpoint, trust.Deny, trust.ReasonRevoked)
+	in.run(t, exitOK, "release-hold").wantText(t, "Released")
 	in.wantDecision(t, bad.endpoint, trust.Allow, trust.ReasonApproved)
 	wantMirrored(t, mirror, good.endpoint, trust.Allow, trust.ReasonApproved)
 	wantMirrored(t, mirror, bad.endpoint, trust.Deny, trust.ReasonRevoked)
@@ -98,7 +102,8 @@ func TestARestoreKeepsAKeyThatIsNewerThanTheBackup(t *testing.T) {
 	noError(t, mirror.Refresh(t.Context()))
 	in.Stop()
 
-	in.onState(t, exitOK, "restore", archive, "--force").wantText(t, "--key-overlap 0s")
+	in.onState(t, exitOK, "restore", archive, "--force").wantText(t, "Carried over from the old database", "rotated signing keys")
+	in.flags = in.flags[:2] // the rotation needs no --key-overlap now
 	in.restartInPlace(t)
 	in.revoke(t, exampleEndpoint)
 	wantMirrored(t, mirror, exampleEndpoint, trust.Deny, trust.ReasonRevoked)

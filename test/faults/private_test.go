@@ -6,28 +6,9 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 )
-
-// postmasterPID returns the pid of the private PostgreSQL, or 0 if it has left no pid file.
-func (f fleet) postmasterPID() int {
-	text, _ := os.ReadFile(filepath.Join(f.dataDir, "postgres", "postmaster.pid"))
-	first, _, _ := strings.Cut(string(text), "\n")
-	pid, _ := strconv.Atoi(first)
-	return pid
-}
-
-func (f fleet) signalPostmaster(signal syscall.Signal) (pid int) {
-	f.t.Helper()
-	if pid = f.postmasterPID(); pid <= 0 {
-		f.t.Fatal("the private PostgreSQL does not run")
-	}
-	noError(f.t, syscall.Kill(pid, signal))
-	return pid
-}
 
 // wantNoOrphan takes the lock that every process of the private PostgreSQL holds.
 func (f fleet) wantNoOrphan() {
@@ -46,22 +27,26 @@ func TestThePrivatePostgresIsStartedAgain(t *testing.T) {
 	r := f.start()
 	endpoint := r.allowed()
 	var acknowledged ledger
+	p := newPublisher(t)
+	noError(t, acknowledged.release(r, p, r.add(p)))
 	stop := repeat(t, func() {
 		if !r.allows(endpoint) {
 			t.Error("a decision was not served")
 		}
 	})
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGINT, syscall.SIGQUIT} {
-		stopped := f.signalPostmaster(signal)
+		stopped := f.postmaster()
+		noError(t, syscall.Kill(stopped, signal))
+		eventually(t, "the server is gone", func() bool { return syscall.Kill(stopped, 0) != nil })
 		eventually(t, "another server takes writes and serves lists", func() bool {
-			pid := f.postmasterPID()
-			return pid != 0 && pid != stopped && acknowledged.revoke(r) == nil && r.status("/v1/revocations.jws") == http.StatusOK
+			return acknowledged.revoke(r) == nil && r.status("/v1/revocations.jws") == http.StatusOK
 		})
 	}
 	stop()
 	acknowledged.check(f.connectPrivate(), r)
 	r.awaitCrawl(r.add(newPublisher(t)))
-	if result := r.Stop(); result.Status != 0 || f.postmasterPID() != 0 {
+	result := r.Stop()
+	if _, err := os.Stat(filepath.Join(f.dataDir, "postgres", "postmaster.pid")); result.Status != 0 || err == nil {
 		t.Errorf("carded ended with status %d, or PostgreSQL did not shut down:\n%s", result.Status, result.Stderr)
 	}
 	f.wantNoOrphan()
@@ -73,7 +58,7 @@ func TestShutdownWhileThePrivatePostgresCannotStart(t *testing.T) {
 	r := f.start()
 	endpoint := r.allowed()
 	noError(t, os.WriteFile(filepath.Join(f.dataDir, "postgres", "postgresql.auto.conf"), []byte("shared_buffers = nonsense\n"), 0o600))
-	f.signalPostmaster(syscall.SIGKILL)
+	noError(t, syscall.Kill(f.postmaster(), syscall.SIGKILL))
 	eventually(t, "writes fail", func() bool { return statusOf(r.revoke(newEndpoint())) == http.StatusServiceUnavailable })
 	if !r.allows(endpoint) {
 		t.Error("a decision was not served")

@@ -16,6 +16,11 @@ existingSecret: ""
 # A kubernetes.io/tls Secret. With it the pods serve HTTPS, and follow its renewals.
 tlsSecret: ""
 
+# A ReadWriteMany claim for the journal, from which a restore carries revocations over when
+# the database is gone. Without one, each pod's journal ends with the pod.
+journal:
+  existingClaim: ""
+
 # CIDR ranges of the proxies whose X-Forwarded-For is believed.
 trustedProxies: []
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"time"
 
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 	"github.com/carded-mcp/carded/store/backup"
@@ -28,38 +27,6 @@ func (c *Backup) Run(ctx context.Context, out *terminal.Printer) error {
 		out.Linef("Those keys also open every credential in it that servers are crawled with.")
 	}
 	return err
-}
-
-// Restore is `carded restore`.
-type Restore struct {
-	File  string `arg:"" type:"path" help:"An archive from carded backup."`
-	Force bool   `env:"CARDED_RESTORE_FORCE" help:"Replace the registry that is there."`
-	databaseFlags
-}
-
-// Run carries out the command.
-func (c *Restore) Run(ctx context.Context, out *terminal.Printer) error {
-	archive, err := backup.Open(c.File)
-	if err != nil {
-		return err
-	}
-	defer archive.Close()
-	// Start, unlike Attach, fails while a registry has the data directory.
-	return c.withDatabase(ctx, embedded.Start, func(db backup.Database) error {
-		done, err := archive.Restore(ctx, db, c.keyFile(), c.Force)
-		if err != nil {
-			return err
-		}
-		out.Linef("Restored the registry as it was at %s.", archive.Taken.UTC().Format(time.RFC3339))
-		out.Linef("What was revoked, blocked or unapproved since then is allowed again, tokens too: repeat that before hosts connect.")
-		if done.SetAside != "" {
-			out.Linef("The key file that was there is now %s.", done.SetAside)
-		}
-		if done.NewerKey {
-			out.Linef("%s has a newer key than the database knows. If it has signed lists, start with --key-overlap 0s.", c.keyFile())
-		}
-		return nil
-	})
 }
 
 // openPrivate starts the private PostgreSQL, or attaches to it.

@@ -24,6 +24,15 @@ type databaseFlags struct {
 	DatabaseURL string `name:"database-url" placeholder:"URL" help:"Use this PostgreSQL instead of a private one."`
 }
 
+// journalFlags say where a registry keeps what a restore carries over when the database is gone.
+type journalFlags struct {
+	JournalDir string `type:"path" placeholder:"DIR" help:"Where the journal of revocations, and of all else that takes trust away, is kept (default: beside the signing key)."`
+}
+
+func (f journalFlags) journalDir(keyFile string) string {
+	return cmp.Or(f.JournalDir, filepath.Dir(keyFile))
+}
+
 // RotateKey is `carded rotate-key`.
 type RotateKey struct {
 	stateFlags

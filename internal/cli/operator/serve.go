@@ -46,6 +46,7 @@ type Serve struct {
 	limitFlags
 
 	databaseFlags
+	journalFlags
 	KeyOverlap    time.Duration `default:"168h" help:"How long a new signing key is published before it takes over."`
 	OperatorToken string        `placeholder:"TOKEN" help:"The first token: at least 16 characters, and random. Without it one is made and shown once."`
 	SignInLink    bool          `help:"Print a one-time link that signs the operator in, as the first start does."`
@@ -159,7 +160,7 @@ func (c *Serve) Run(ctx context.Context, out *terminal.Printer, version cli.Vers
 	metrics := prometheus.NewRegistry()
 	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	reg, err := registry.Start(ctx, registry.Config{
-		Store: db, Crawler: crawler, KeyFile: c.keyFile(), KeyOverlap: c.KeyOverlap, Issuer: site.String(),
+		Store: db, Crawler: crawler, KeyFile: c.keyFile(), JournalDir: c.journalDir(c.keyFile()), KeyOverlap: c.KeyOverlap, Issuer: site.String(),
 		CrawlInterval: c.CrawlInterval, CrawlWorkers: c.crawlWorkers(), ListLifetime: c.ListLifetime, Logger: log, Metrics: metrics,
 		Open: access.Openness{Catalogue: c.OpenCatalogue, Submissions: c.OpenSubmissions}, DNS: c.Resolver(), OIDC: oidc,
 	})

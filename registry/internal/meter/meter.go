@@ -17,3 +17,13 @@ func Counters[T ~string](factory promauto.Factory, name, help, label string, val
 	}
 	return byValue
 }
+
+// Flag registers a gauge that is 1 while something is so, and otherwise 0.
+func Flag(metrics promauto.Factory, name, help string, isSo func() bool) {
+	metrics.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 {
+		if isSo() {
+			return 1
+		}
+		return 0
+	})
+}

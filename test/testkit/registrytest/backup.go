@@ -1,6 +1,7 @@
 package registrytest
 
 import (
+	"os"
 	"path/filepath"
 
 	"github.com/carded-mcp/carded/store/backup"
@@ -31,7 +32,7 @@ func (c *Cluster) Restore(path string) backup.Restored {
 	archive, err := backup.Open(path)
 	check(c.t, err)
 	defer archive.Close()
-	done, err := archive.Restore(c.t.Context(), c.database(), c.KeyFile, true)
+	done, err := archive.Restore(c.t.Context(), c.database(), backup.Files{KeyFile: c.KeyFile, JournalDir: filepath.Dir(c.KeyFile)}, true)
 	check(c.t, err)
 	return done
 }
@@ -41,6 +42,23 @@ func (c *Cluster) LoseDatabase() {
 	c.t.Helper()
 	c.stopAll()
 	c.DatabaseURL = pgtest.URL(c.t)
+}
+
+// LoseJournal stops every replica, and deletes the journal.
+func (c *Cluster) LoseJournal() {
+	c.t.Helper()
+	c.stopAll()
+	for _, path := range c.JournalFiles() {
+		check(c.t, os.Remove(path))
+	}
+}
+
+// JournalFiles returns the paths of the replicas' journals.
+func (c *Cluster) JournalFiles() []string {
+	c.t.Helper()
+	paths, err := filepath.Glob(filepath.Join(filepath.Dir(c.KeyFile), "journal-*.jsonl"))
+	check(c.t, err)
+	return paths
 }
 
 func (c *Cluster) stopAll() {

@@ -63,6 +63,8 @@ spec:
               value: {{ $name }},{{ $name }}.{{ $.Release.Namespace }},{{ $name }}.{{ $.Release.Namespace }}.svc,{{ $name }}.{{ $.Release.Namespace }}.svc.cluster.local
             - name: CARDED_SIGNING_KEY
               value: /etc/carded/keys/signing-key.pem
+            - name: CARDED_JOURNAL_DIR
+              value: /var/lib/carded-journal
             - name: CARDED_LOG_FORMAT
               value: json
             - name: CARDED_DATABASE_URL
@@ -103,12 +105,18 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: cache, mountPath: /var/lib/carded}
+            - {name: journal, mountPath: /var/lib/carded-journal}
             - {name: keys, mountPath: /etc/carded/keys, readOnly: true}
             {{- if $.Values.tlsSecret }}
             - {name: tls, mountPath: /etc/carded/tls, readOnly: true}
             {{- end }}
       volumes:
         - {name: cache, emptyDir: {}}
+        {{- with $.Values.journal.existingClaim }}
+        - {name: journal, persistentVolumeClaim: {claimName: {{ quote . }} } }
+        {{- else }}
+        - {name: journal, emptyDir: {}}
+        {{- end }}
         - name: keys
           secret:
             secretName: {{ quote $secret }}
