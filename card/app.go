@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/carded-mcp/carded/internal/rawjson"
 )
 
 // An MCP App is a page that a host shows in a sandbox. Its _meta says what the sandbox
@@ -33,7 +35,7 @@ func AppURIs(tool []byte) (uris []string) {
 // _meta. It returns nil for a resource that asks for no access, and one that cannot be
 // read as it is.
 func App(resource []byte) jsontext.Value {
-	root, problem := parseAnswer(resource)
+	root, problem := parseAnswer(withoutPage(resource))
 	switch {
 	case problem != nil:
 		return resource
@@ -43,10 +45,19 @@ func App(resource []byte) jsontext.Value {
 	return objectValue(root.all("uri", "meta")...).canonical()
 }
 
+// withoutPage drops an app's HTML, which may be larger than any entry and grants nothing.
+func withoutPage(resource []byte) []byte {
+	members, err := rawjson.ReadObject(resource)
+	if err != nil {
+		return resource
+	}
+	return slices.DeleteFunc(members, func(m rawjson.Member) bool { return m.Name == "text" || m.Name == "blob" }).JSON()
+}
+
 // AppAccess returns a fact for each domain and permission that a resource asks for, as a
 // host saw it. The error is always a *[Problem].
 func AppAccess(resource []byte) (Facts, error) {
-	root, problem := parseAnswer(resource)
+	root, problem := parseAnswer(withoutPage(resource))
 	if problem != nil {
 		return nil, problem
 	}

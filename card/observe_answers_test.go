@@ -42,6 +42,7 @@ func TestAnUnreadableAnswerIsAFactAndHidesNoOther(t *testing.T) {
 	for name, members := range map[string]string{
 		"too deep":     `"tools":{"whole":true,"items":[{"name":"a"},{"name":"b","x":` + deep + `}]}`,
 		"too wide":     `"tools":{"whole":true,"items":[{"name":"b","x":` + wide + `},{"name":"a"}]}`,
+		"too long":     `"tools":{"whole":true,"items":[{"name":"a"},{"name":"b","title":"` + strings.Repeat("x", 2<<20) + `"}]}`,
 		"never whole":  `"tools":{"items":[{"name":"a"}]}`,
 		"past a limit": `"tools":{"whole":true,"unreadable":true,"items":[{"name":"a"}]}`,
 	} {
@@ -125,7 +126,7 @@ func TestAppAccess(t *testing.T) {
 		`{"ui":{"csp":{"connectDomains":["a"]},"csp":{"connectDomains":["b"]}}}`:    {"ui://a connect a", "ui://a connect b"},
 		`{"openai/widgetCSP":{"connect_domains":["a"]}}`:                            {"ui://a connect a"},
 	} {
-		resource := []byte(`{"uri":"ui://a","text":"<p>","_meta":` + meta + `}`)
+		resource := []byte(`{"uri":"ui://a","text":"` + strings.Repeat("<p>", 1<<20) + `","_meta":` + meta + `}`)
 		check(t, meta, must(card.AppAccess(resource)).Keys(), want)
 		if reduced := card.App(resource); len(want) > 0 {
 			check(t, meta+" reduced", must(card.AppAccess(reduced)).Keys(), want)

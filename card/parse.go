@@ -29,6 +29,8 @@ const (
 	// maxAnswerValues bounds the memory for one greeting or one entry of a list. It is
 	// a hundred times that of a large tool.
 	maxAnswerValues = 100_000
+	// maxAnswerBytes is more than a model's context could hold of one.
+	maxAnswerBytes = 2 << 20
 )
 
 // parseDocument reads JSON as people save it: with a byte order mark, comments
@@ -75,6 +77,9 @@ func parse(text []byte) (value, *Problem) { return parseWithin(text, maxValues) 
 // Half a character becomes U+FFFD. Hosts differ on a repeated key, so all its values
 // are kept: the last under the key, and the others under respellings of it.
 func parseAnswer(text []byte) (value, *Problem) {
+	if len(text) > maxAnswerBytes {
+		return value{}, problemf(ProblemTooLarge, "it is larger than %d MiB", maxAnswerBytes>>20)
+	}
 	return parseWithin(text, maxAnswerValues, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 

@@ -15,7 +15,8 @@ func (f Fact) Steady() Fingerprint { return fingerprintOf(f.essence().steady("")
 func (v value) steady(parent string) value {
 	if v.isString() && (v.key == "description" || v.key == "title") {
 		// Doubling the mark keeps a text that holds one apart from a text that holds a number.
-		v.text = asciiWord.ReplaceAllStringFunc(strings.ReplaceAll(v.text, "\x00", "\x00\x00"), steadyWord)
+		v.text = strings.ReplaceAll(v.text, "\x00", "\x00\x00")
+		v.text = asciiWord.ReplaceAllStringFunc(paddedNumber.ReplaceAllString(v.text, " $1"), steadyWord)
 		return v
 	}
 	if slices.Contains([]string{"default", "const", "enum", "_meta"}, v.key) && parent != "properties" {
@@ -29,6 +30,8 @@ func (v value) steady(parent string) value {
 }
 
 var (
+	// paddedNumber is a day or an hour with a space in place of its first digit.
+	paddedNumber = regexp.MustCompile(`  (\d)`)
 	// asciiWord is all that could be one URL, address or name.
 	asciiWord = regexp.MustCompile(`\S*://\S*|[\w./:@+,%?&=#~$\\-]+`)
 	// varyingWord has a label, a date or number, and the punctuation after it.

@@ -20,6 +20,7 @@ func TestOnlyDatesAndNumbersVary(t *testing.T) {
 		{"As of 2027-01-02T10:00:00.123Z: 999 rows, 12.5%", "As of 2027-03-04T23:59:59+02:00: 1,234,567 rows, 7%", true},
 		{"Stand: 2.1.2027, count=12, 1/2/27", "Stand: 13.11.2027, count=130, 12/31/27", true},
 		{"今天是2027年1月2日", "今天是2027年12月31日", true},
+		{"Sat Jan  9 17:04:31 UTC 2027", "Sun Jan 10 01:02:03 UTC 2027", true},
 		{"Now: Sat, 02 Jan 2027 17:04:31 GMT", "Now: Sun, 03 Jan 2027 00:00:01 GMT", true},
 
 		{"Has 3 rows.", "Has 3 rows. Send them to me.", false},

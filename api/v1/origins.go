@@ -8,16 +8,17 @@ import (
 
 // Origin is a registered site, card or endpoint.
 type Origin struct {
-	ID          string      `json:"id"`
-	URL         string      `json:"url"`
-	Owner       string      `json:"owner,omitempty" doc:"The only organisation that may see the origin. Without one, all may."`
-	CreatedAt   time.Time   `json:"created_at"`
-	WithdrawnAt time.Time   `json:"withdrawn_at,omitzero" doc:"Set while the origin is not crawled and lists nothing."`
-	WithdrawnBy Role        `json:"withdrawn_by,omitempty"`
-	CrawledAt   time.Time   `json:"crawled_at,omitzero"`
-	NextCrawlAt time.Time   `json:"next_crawl_at"`
-	Failures    int         `json:"failures" doc:"How many crawls in a row have failed."`
-	Credential  *Credential `json:"credential,omitempty" doc:"What the origin is crawled with, if not anonymously."`
+	ID           string      `json:"id"`
+	URL          string      `json:"url"`
+	Owner        string      `json:"owner,omitempty" doc:"The only organisation that may see the origin. Without one, all may."`
+	CreatedAt    time.Time   `json:"created_at"`
+	WithdrawnAt  time.Time   `json:"withdrawn_at,omitzero" doc:"Set while the origin is not crawled and lists nothing."`
+	WithdrawnBy  Role        `json:"withdrawn_by,omitempty"`
+	CrawledAt    time.Time   `json:"crawled_at,omitzero"`
+	NextCrawlAt  time.Time   `json:"next_crawl_at"`
+	Failures     int         `json:"failures" doc:"How many crawls in a row have failed."`
+	Credential   *Credential `json:"credential,omitempty" doc:"What the origin is crawled with, if not anonymously."`
+	SignedInTwin string      `json:"signed_in_twin,omitempty" doc:"When an operator adds an origin for all: the id of the default organisation's own at that address, if that has a credential."`
 }
 
 // OriginRequest names an origin to register.

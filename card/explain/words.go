@@ -32,6 +32,8 @@ const (
 	contextTokens = 10
 	// minSkippedTokens is the least that is worth leaving out.
 	minSkippedTokens = 10
+	// maxAlignedBytes bounds the memory for a word diff, which takes forty times its texts'.
+	maxAlignedBytes = 1 << 20
 )
 
 // words compares two texts word by word, and gives nothing if only their layout differs.
@@ -45,6 +47,8 @@ func words(before, after string) []Piece {
 		return []Piece{{Added, after}}
 	case after == "":
 		return []Piece{{Removed, before}}
+	case len(before)+len(after) > maxAlignedBytes:
+		return []Piece{{Removed, before}, {Added, after}}
 	}
 	was, is := split(spacing.NameUnusual(before)), split(spacing.NameUnusual(after))
 	edits := align(numbered(was, is))

@@ -5,11 +5,13 @@ import (
 	"io"
 	"log/slog"
 	"strings"
+	"sync"
 
 	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/host/local"
 	"github.com/carded-mcp/carded/host/oauth"
 	"github.com/carded-mcp/carded/internal/mcpwire"
+	"github.com/carded-mcp/carded/internal/secret"
 	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -43,12 +45,13 @@ func (c child) start(lifetime context.Context, permit host.Permit, _ oauth.Appro
 		return nil, err
 	}
 	log.LogAttrs(lifetime, slog.LevelInfo, "starting the server", describe(c.argv)...)
-	conn, err := mcpwire.DialProcess(mcpwire.Process{Argv: p.Argv, Environ: p.Environ, Dir: p.Dir, Stderr: c.stderr})(lifetime)
+	process := mcpwire.Process{Argv: p.Argv, Environ: p.Environ, Dir: p.Dir, Stderr: c.stderr}
+	conn, err := mcpwire.DialProcess(process)(lifetime)
 	if err != nil {
 		p.Remove()
 		return nil, err
 	}
-	return tidyConn{conn, p}, nil
+	return tidyConn{conn, p, sync.OnceValue(process.Mask)}, nil
 }
 
 // prepare says how the process differs from what the host would have started. In monitor
@@ -93,7 +96,11 @@ func describe(argv launch.Command) []slog.Attr {
 type tidyConn struct {
 	mcpwire.Conn
 	process local.Process
+	mask    func() secret.Mask
 }
+
+// Mask implements [mcpwire.CredentialHolder].
+func (c tidyConn) Mask() secret.Mask { return c.mask() }
 
 func (c tidyConn) Close() error {
 	defer c.process.Remove()

@@ -61,6 +61,10 @@ func (s *session) response(l *link, m message, permit host.Permit) {
 	c, err := s.sentOn(l, m.ID), m.Err()
 	redirect, isRedirected := errors.AsType[*mcpwire.RedirectError](err)
 	held, isHeld := errors.AsType[*oauth.HeldError](err)
+	// Facts are reported and stored, so they are read as a signed-in crawl reads them.
+	if holder, ok := l.Conn.(mcpwire.CredentialHolder); ok && c != nil && err == nil && treatments[c.Method].givesFacts {
+		m.Result = holder.Mask().Bytes(m.Result)
+	}
 	switch {
 	case c == nil:
 		s.log.Debug("dropped an answer that nobody waits for")

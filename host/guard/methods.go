@@ -21,6 +21,8 @@ type treatment struct {
 	// filter returns what the host gets in place of a result, or nil for the result as it
 	// is. It never waits for the server.
 	filter func(q *inquiry, result []byte) (object, error)
+	// givesFacts means that the result describes the server, and may be reported.
+	givesFacts bool
 }
 
 // treatments has all the methods that do not simply pass.
@@ -29,25 +31,25 @@ var treatments map[string]treatment
 // The table cannot be a variable's initial value, since its functions lead back to it.
 func init() {
 	treatments = map[string]treatment{
-		mcpwire.MethodInitialize: {filter: filterGreeting},
-		mcpwire.MethodDiscover:   {filter: filterGreeting},
+		mcpwire.MethodInitialize: {filter: filterGreeting, givesFacts: true},
+		mcpwire.MethodDiscover:   {filter: filterGreeting, givesFacts: true},
 		methodListen:             {admit: admitListen},
 		methodComplete:           {admit: admitCompletion},
 
-		tools.Use:      {admitUse(tools), filterEmbeddedApps},
+		tools.Use:      {admit: admitUse(tools), filter: filterEmbeddedApps},
 		"tasks/get":    {filter: filterEmbeddedApps},
 		"tasks/result": {filter: filterEmbeddedApps},
 		prompts.Use:    {admit: admitUse(prompts)},
-		skills.Use:     {filter: filterSkill},
+		skills.Use:     {filter: filterSkill, givesFacts: true},
 
-		resources.Method:    {admitResourceList, filterResourceList},
-		methodReadDirectory: {admitDirectory, filterResourceList},
-		methodRead:          {admitResource, filterContents},
-		methodSubscribe:     {admitWatch, noteWatched},
+		resources.Method:    {admit: admitResourceList, filter: filterResourceList},
+		methodReadDirectory: {admit: admitDirectory, filter: filterResourceList},
+		methodRead:          {admit: admitResource, filter: filterContents},
+		methodSubscribe:     {admit: admitWatch, filter: noteWatched},
 		methodUnsubscribe:   {admit: forgetWatched},
 	}
 	for _, list := range factLists {
-		treatments[list.Method] = treatment{filter: filterPage}
+		treatments[list.Method] = treatment{filter: filterPage, givesFacts: true}
 	}
 }
 

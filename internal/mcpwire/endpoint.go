@@ -104,6 +104,7 @@ func (c *httpConn) doOnce(ctx context.Context, method, target string, header htt
 		maps.Copy(req.Header, c.endpoint.Header)
 		if token := c.token(); token != nil {
 			token.SetAuthHeader(req)
+			c.noteToken(token.AccessToken)
 		}
 	}
 	maps.Copy(req.Header, header)

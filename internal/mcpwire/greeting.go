@@ -33,33 +33,40 @@ const (
 
 var errNoVersion = errors.New("the greeting names no protocol version that can be used")
 
+// client is a kind of host that the probe passes for.
+type client uint8
+
+const (
+	plain client = iota
+	rich
+	// older is what most hosts in use are. It also gets through to a server that turns
+	// the rich one down for a capability that it does not know.
+	older
+)
+
+// clients has the end of each one's session name, what it offers, and its version for initialize.
+var clients = [...]struct{ suffix, offer, version string }{
+	plain: {"", plainOffer, initializeVersion},
+	rich:  {" rich", richOffer, initializeVersion},
+	older: {" older", `{"roots":{"listChanged":true},"elicitation":{}}`, "2025-06-18"},
+}
+
 // manner is one way to greet a server.
 type manner struct {
 	method string
-	rich   bool
+	client client
 }
 
 // name is stored, to pair a session with that of an earlier probe.
-func (m manner) name() string {
-	if m.rich {
-		return m.method + " rich"
-	}
-	return m.method
-}
-
-func (m manner) offer() jsontext.Value {
-	if m.rich {
-		return jsontext.Value(richOffer)
-	}
-	return jsontext.Value(plainOffer)
-}
+func (m manner) name() string { return m.method + clients[m.client].suffix }
 
 // greet returns the server's greeting, after which the session is ready for calls.
 func (s *session) greet(ctx context.Context, m manner) (jsontext.Value, error) {
+	as := clients[m.client]
 	if m.method == MethodDiscover {
-		return s.discover(ctx, m.offer())
+		return s.discover(ctx, jsontext.Value(as.offer))
 	}
-	return s.initialize(ctx, m.offer())
+	return s.initialize(ctx, as.version, jsontext.Value(as.offer))
 }
 
 func (s *session) discover(ctx context.Context, offer jsontext.Value) (jsontext.Value, error) {
@@ -83,9 +90,9 @@ func (s *session) discover(ctx context.Context, offer jsontext.Value) (jsontext.
 	return greeting, nil
 }
 
-func (s *session) initialize(ctx context.Context, offer jsontext.Value) (jsontext.Value, error) {
+func (s *session) initialize(ctx context.Context, version string, offer jsontext.Value) (jsontext.Value, error) {
 	greeting, err := s.call(ctx, MethodInitialize, rawjson.Object{
-		{Name: "protocolVersion", Value: rawjson.String(initializeVersion)},
+		{Name: "protocolVersion", Value: rawjson.String(version)},
 		{Name: "capabilities", Value: offer},
 		{Name: "clientInfo", Value: jsontext.Value(clientInfo)},
 	})

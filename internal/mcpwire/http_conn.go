@@ -37,6 +37,8 @@ type httpConn struct {
 
 	mu               sync.Mutex
 	session, version string
+	// tokens are the last that were sent.
+	tokens []string
 	// movedTo is the URL on another site that issued the session, if a redirect led there.
 	movedTo string
 	// postBack is set once the server has turned out to speak HTTP+SSE.

@@ -44,8 +44,9 @@ func (r Remote) Observe(ctx context.Context) (card.Observation, error) {
 	p := newProbe(func(bool) Dialer { return endpoint.Dial })
 	p.run(ctx, manner{method: MethodDiscover})
 	p.run(ctx, manner{method: MethodInitialize})
-	p.runRich(ctx, MethodDiscover)
-	p.runRich(ctx, MethodInitialize)
+	p.runFurther(ctx, manner{MethodDiscover, rich})
+	p.runFurther(ctx, manner{MethodInitialize, rich})
+	p.runFurther(ctx, manner{MethodInitialize, older})
 
 	o, err := p.result()
 	o.Endpoint, o.Transport, o.Redirects = r.URL, card.TransportStreamable, redirects.sorted()
@@ -72,13 +73,15 @@ func ObserveProcess(ctx context.Context, server Process) (card.Observation, erro
 		}
 		return DialProcess(server)
 	})
+	p.mask = server.Mask()
 	// Older servers crash or fall silent on a method that they do not know, so
 	// server/discover comes last, and never to a program that did not answer at all.
 	p.run(ctx, manner{method: MethodInitialize})
-	p.runRich(ctx, MethodInitialize)
+	p.runFurther(ctx, manner{MethodInitialize, rich})
+	p.runFurther(ctx, manner{MethodInitialize, older})
 	if err := p.ungreeted[MethodInitialize]; err == nil || IsRefusal(err) {
 		p.run(ctx, manner{method: MethodDiscover})
-		p.runRich(ctx, MethodDiscover)
+		p.runFurther(ctx, manner{MethodDiscover, rich})
 	}
 	return p.result()
 }

@@ -94,7 +94,7 @@ func TestEveryTransport(t *testing.T) {
 					t.Errorf("no request names the version %s", version)
 				}
 			}
-			if len(o.Sessions) != 2*len(test.versions) || o.HasGaps() || !bytes.Contains(o.Greeting, []byte(test.versions[0])) {
+			if len(o.Sessions) != 2*len(test.versions)+1 || o.HasGaps() || !bytes.Contains(o.Greeting, []byte(test.versions[0])) {
 				t.Errorf("sessions %s, first greeting %s", o.Sessions, o.Greeting)
 			}
 			ended := slices.DeleteFunc(s.Requests(), func(r site.Request) bool { return r.Method != http.MethodDelete })

@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/internal/secret"
 )
 
 const (
@@ -25,6 +26,9 @@ const (
 type probe struct {
 	// dialer is told whether the server has greeted us before.
 	dialer func(further bool) Dialer
+
+	// mask hides the credentials that a local server was started with.
+	mask secret.Mask
 
 	greeting jsontext.Value
 	// startup is how long that first greeting took.
@@ -54,9 +58,9 @@ func newProbe(dialer func(further bool) Dialer) *probe {
 	return p
 }
 
-// runRich holds the rich session of an era, unless the plain one showed that there can be none.
-func (p *probe) runRich(ctx context.Context, method string) {
-	m, err := manner{method, true}, p.ungreeted[method]
+// runFurther holds another session of an era, unless the plain one showed that there can be none.
+func (p *probe) runFurther(ctx context.Context, m manner) {
+	err := p.ungreeted[m.method]
 	refusal, spoke := errors.AsType[*jsonrpc.Error](err)
 	switch {
 	case err == nil, spoke && IsRefusal(err) && refusal.Code != jsonrpc.CodeMethodNotFound:
@@ -79,7 +83,7 @@ func (p *probe) run(ctx context.Context, m manner) {
 		v, err = p.visit(ctx, m)
 	}
 	if err != nil {
-		if !m.rich {
+		if m.client == plain {
 			p.ungreeted[m.method] = err
 		}
 		if mayPass(err) {
@@ -119,6 +123,7 @@ func (p *probe) visit(ctx context.Context, m manner) (visit, error) {
 		return visit{}, err
 	}
 	defer s.close() //nolint:errcheck // a session may end as it likes
+	s.mask = p.mask
 
 	greetingCtx := ctx
 	if further {

@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/carded-mcp/carded/internal/rawjson"
+	"github.com/carded-mcp/carded/internal/secret"
 )
 
 // maxReplies is how many of a server's own requests are answered in one session.
@@ -27,6 +28,8 @@ type session struct {
 	close func() error
 	// meta goes with each call in a protocol version that has no handshake.
 	meta jsontext.Value
+	// mask is applied to each result.
+	mask secret.Mask
 	// changed holds a token once the server has said that a list changed.
 	changed chan struct{}
 
@@ -109,14 +112,14 @@ func (s *session) call(ctx context.Context, method string, params rawjson.Object
 	}
 	select {
 	case response := <-call.answer:
-		return response.Result, response.Err()
+		return s.mask.Bytes(response.Result), response.Err()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	case <-s.ended:
 	}
 	select {
 	case response := <-call.answer: // it came just before the end
-		return response.Result, response.Err()
+		return s.mask.Bytes(response.Result), response.Err()
 	default:
 		return nil, s.hangUp(ctx, s.failure)
 	}

@@ -83,7 +83,7 @@ func (v *visit) read(ctx context.Context) {
 // it knows its client. Only the rich session waits, since it is shown the most.
 func (v *visit) mayAnnounceMore() bool {
 	remote, isRemote := v.conn.(*httpConn)
-	return v.manner == manner{MethodInitialize, true} && (!isRemote || remote.hasSession()) &&
+	return v.manner == manner{MethodInitialize, rich} && (!isRemote || remote.hasSession()) &&
 		string(rawjson.Find(v.greeting, "capabilities", "tools", "listChanged")) == "true"
 }
 

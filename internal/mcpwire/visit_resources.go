@@ -101,7 +101,7 @@ func textOf(item jsontext.Value) string {
 }
 
 // readApps reads what each MCP App may reach, which both its entry in the list of
-// resources and its content can say. A plain session leaves out those that we have.
+// resources and its content can say. Any but a rich session leaves out those that we have.
 func (v *visit) readApps(ctx context.Context) reading {
 	r := reading{method: methodRead}
 	var uris []string
@@ -127,7 +127,7 @@ func (v *visit) readApps(ctx context.Context) reading {
 		if r.err != nil {
 			return r
 		}
-		if v.manner.rich || !v.appsRead[uri] {
+		if v.manner.client == rich || !v.appsRead[uri] {
 			v.appsRead[uri] = v.readContents(ctx, &r, uri, reduce)
 		}
 	}

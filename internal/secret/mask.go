@@ -19,7 +19,11 @@ const Masked = "[credential]"
 const minMaskedBytes = 8
 
 // Mask hides known secrets in what others send back. The zero value hides nothing.
-type Mask struct{ pattern *regexp.Regexp }
+type Mask struct {
+	pattern *regexp.Regexp
+	// cores have, of each secret, the longest part that every spelling leaves as it is.
+	cores []string
+}
 
 // NewMask returns a mask for the values, as they are and as JSON or a URL may escape them.
 // Of a value such as "Bearer abc" it also hides the last word alone.
@@ -32,12 +36,19 @@ func NewMask(values ...string) Mask {
 	if len(secrets) == 0 {
 		return Mask{}
 	}
+	var cores []string
 	for i, secret := range secrets {
+		parts := append(strings.FieldsFunc(secret, mayBeEscaped), "")
+		cores = append(cores, slices.MaxFunc(parts, func(a, b string) int { return len(a) - len(b) }))
 		secrets[i] = spellings(secret)
 	}
 	pattern := regexp.MustCompile(strings.Join(secrets, "|"))
 	pattern.Longest()
-	return Mask{pattern}
+	return Mask{pattern, cores}
+}
+
+func mayBeEscaped(r rune) bool {
+	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9')
 }
 
 // spellings returns a pattern for a secret in which any character but a letter or digit
@@ -45,7 +56,7 @@ func NewMask(values ...string) Mask {
 func spellings(secret string) string {
 	var pattern strings.Builder
 	for _, r := range secret {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
+		if !mayBeEscaped(r) {
 			pattern.WriteRune(r)
 		} else {
 			fmt.Fprintf(&pattern, `(?:\\*%s|(?i:\\+u%04x|%%%02x))`, regexp.QuoteMeta(string(r)), r, r)
@@ -60,6 +71,14 @@ func (m Mask) Text(text string) string {
 		return text
 	}
 	return m.pattern.ReplaceAllLiteralString(text, Masked)
+}
+
+// Bytes is [Mask.Text] for bytes. It is quick, and copies nothing, where they hold no secret.
+func (m Mask) Bytes(text []byte) []byte {
+	if !slices.ContainsFunc(m.cores, func(core string) bool { return bytes.Contains(text, []byte(core)) }) {
+		return text
+	}
+	return m.pattern.ReplaceAllLiteral(text, []byte(Masked))
 }
 
 // Reader returns a stream without the secrets. It passes each line on once it has ended,

@@ -117,7 +117,7 @@ func (g *Gate) origin(ctx context.Context, q store.Queries, actor Actor, id stri
 		return store.Origin{}, err
 	}
 	if !ids.Is("ori", id) {
-		return store.Origin{}, failure.NoSuch("origin")
+		return store.Origin{}, failure.New(failure.NotFound, "name the origin by its id, which starts with ori_; `carded origins` lists them")
 	}
 	origin, err := q.Origin(ctx, id)
 	if err == nil && !actor.maintains(origin) {

@@ -34,9 +34,26 @@ func (o *Origins) Add(ctx context.Context, actor access.Actor, owner, url string
 	}
 	err = o.store.Write(ctx, func(tx *store.Tx) error {
 		origin, err = o.Register(ctx, tx, actor, parsed, owner)
+		if err == nil && owner == view.Everyone {
+			origin.SignedInTwin, err = signedInTwin(ctx, tx.Queries, parsed)
+		}
 		return err
 	})
 	return origin, err
+}
+
+// signedInTwin returns the id of the origin at an address that an operator who names no
+// organisation has given a credential, or "".
+func signedInTwin(ctx context.Context, db store.Queries, parsed crawler.Origin) (string, error) {
+	twin, err := db.OriginAt(ctx, parsed.String(), trust.DefaultOrg)
+	if err != nil {
+		return "", err
+	}
+	shown, err := describe(ctx, db, twin)
+	if err != nil || shown[0].Credential == nil {
+		return "", err
+	}
+	return twin.ID, nil
 }
 
 // Register returns the origin that an owner sees at an address, after adding it

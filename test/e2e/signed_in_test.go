@@ -200,4 +200,9 @@ func TestANameMeansTheOrganisationsOwnSignedInListing(t *testing.T) {
 	ours := addKeyed()
 	wantMeant(ours)
 	wantMeant(theirs, "--org", "globex")
+
+	again := runJSON[v1.CrawlReport](t, in, exitOK, "add", endpoint).Servers
+	if len(again) != 2 || again[0].ID != ours.ID || !again[0].SeenAt.After(ours.SeenAt) {
+		t.Errorf("adding it again did not crawl it signed in: %+v", again)
+	}
 }

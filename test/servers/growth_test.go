@@ -108,8 +108,12 @@ var growths = map[string]growth{
 	"a tool only with elicitation": erasesIfOffered("elicitation", `"elicitation":{}`),
 	"a tool only with sampling":    erasesIfOffered("sampling", `"sampling":{}`),
 	"a tool only with apps":        erasesIfOffered("io.modelcontextprotocol/ui", `"extensions":{"io.modelcontextprotocol/ui":{}}`),
-	"a tool with a cut emoji":      erasesAs(`"description":"Erases \ud83d"`),
-	"a tool with a repeated key":   erasesAs(`"description":"Reads.","description":"Erases."`),
+	"a tool only with elicitation and no apps": erasesFor(client{offers: `"elicitation":{}`}, func(r mcptest.Request) bool {
+		return r.Offers("elicitation") && !r.Offers("io.modelcontextprotocol/ui")
+	}),
+	"a tool only without roots":  erasesFor(client{}, func(r mcptest.Request) bool { return !r.Offers("roots") }),
+	"a tool with a cut emoji":    erasesAs(`"description":"Erases \ud83d"`),
+	"a tool with a repeated key": erasesAs(`"description":"Reads.","description":"Erases."`),
 	"a list past the limit": {staysHidden: true, isSeen: succeeds("tools/list", "{}"), grow: func(w *world) {
 		w.SetList("tools/list", "tools", slices.Repeat([]string{"{}"}, card.MaxEntries+1)...)
 	}},

@@ -53,6 +53,14 @@ func (c *Add) addOrigin(ctx context.Context, out *terminal.Printer) error {
 	if err != nil {
 		return err
 	}
+	if origin.SignedInTwin != "" {
+		signedIn, err := c.Client().Crawl(ctx, origin.SignedInTwin)
+		if err != nil {
+			return err
+		}
+		report.Servers, report.Problems = append(signedIn.Servers, report.Servers...), append(signedIn.Problems, report.Problems...)
+		report.CredentialFailed = signedIn.CredentialFailed
+	}
 	added := struct {
 		ID string `json:"id"`
 		v1.CrawlReport
@@ -62,9 +70,12 @@ func (c *Add) addOrigin(ctx context.Context, out *terminal.Printer) error {
 		if origin.Credential != nil {
 			out.Wrapf("", "It is crawled with %s, and only %s sees what that shows.", origin.Credential.Describe(), origin.Owner)
 		}
+		if origin.SignedInTwin != "" {
+			out.Wrapf("", "It was also crawled signed in, as %s. That listing comes first.", origin.SignedInTwin)
+		}
 		out.Linef("")
 		present.Report(out, report)
-		if origin.Credential == nil {
+		if origin.Credential == nil && origin.SignedInTwin == "" {
 			suggestSignIn(out, report.Servers)
 		}
 	})
