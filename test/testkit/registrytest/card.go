@@ -11,7 +11,9 @@ type Card struct {
 	Name, Version, Description string
 	// Endpoints are URLs or templates, all of streamable HTTP.
 	Endpoints []string
-	Scopes    []string
+	// Packages are package URLs.
+	Packages []string
+	Scopes   []string
 	// Tools are names. With none, the card says nothing about tools.
 	Tools []string
 }
@@ -35,9 +37,10 @@ func (c Card) JSON() []byte {
 		Version     string   `json:"version"`
 		Description string   `json:"description,omitempty"`
 		Remotes     []remote `json:"remotes,omitempty"`
+		Packages    []string `json:"packages,omitempty"`
 		Auth        *auth    `json:"auth,omitempty"`
 		Tools       []tool   `json:"tools,omitempty"`
-	}{Name: c.Name, Version: c.Version, Description: c.Description}
+	}{Name: c.Name, Version: c.Version, Description: c.Description, Packages: c.Packages}
 	for _, url := range c.Endpoints {
 		document.Remotes = append(document.Remotes, remote{"streamable-http", url})
 	}
