@@ -164,7 +164,7 @@ func (c *carrier) carryOrganization(ctx context.Context, entry *organizationEntr
 	if err != nil || len(backedUp) > 0 && backedUp[0].ChangedAt.After(entry.Policy.ChangedAt) {
 		return err
 	}
-	c.record(&c.Carried.Policies, org.Name, "policy.changed", "policy")
+	c.record(&c.Policies, org.Name, "policy.changed", "policy")
 	_, err = c.AddPolicy(ctx, org.Name, entry.Policy)
 	return err
 }

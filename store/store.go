@@ -11,6 +11,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"sync"
 	"sync/atomic"
 
 	"github.com/jackc/pgerrcode"
@@ -74,12 +75,27 @@ type Tx struct {
 }
 
 // Write runs do in a transaction, and commits unless it returns an error.
-func (s *Store) Write(ctx context.Context, do func(*Tx) error) error { return s.write(ctx, s.pool, do) }
+func (s *Store) Write(ctx context.Context, do func(*Tx) error) error {
+	journaled, err := write(ctx, s.pool, do)
+	if err == nil && journaled {
+		s.keepJournal(ctx, false)
+	}
+	return err
+}
 
 // WriteUrgently is [Store.Write] on connections that no crawl can take. It is for short
-// transactions that take trust away.
-func (s *Store) WriteUrgently(ctx context.Context, do func(*Tx) error) error {
-	return s.write(ctx, s.urgent, do)
+// transactions that take trust away. After the commit it calls meanwhile, while the journal is written.
+func (s *Store) WriteUrgently(ctx context.Context, do func(*Tx) error, meanwhile func() error) error {
+	journaled, err := write(ctx, s.urgent, do)
+	if err != nil {
+		return err
+	}
+	var keeping sync.WaitGroup
+	defer keeping.Wait()
+	if journaled {
+		keeping.Go(func() { s.keepJournal(ctx, true) })
+	}
+	return meanwhile()
 }
 
 // Urgent returns the reads on the connections of [Store.WriteUrgently].
@@ -93,16 +109,18 @@ func (s *Store) AfterJournaled(keep func(ctx context.Context, urgently bool)) {
 	s.afterJournaled.Store(&keep)
 }
 
-func (s *Store) write(ctx context.Context, pool *pgxpool.Pool, do func(*Tx) error) error {
-	var journaled bool
-	err := pgx.BeginTxFunc(ctx, prompt{pool}, pgx.TxOptions{}, func(tx pgx.Tx) (err error) {
+func (s *Store) keepJournal(ctx context.Context, urgently bool) {
+	if keep := s.afterJournaled.Load(); keep != nil {
+		(*keep)(ctx, urgently)
+	}
+}
+
+func write(ctx context.Context, pool *pgxpool.Pool, do func(*Tx) error) (journaled bool, err error) {
+	err = pgx.BeginTxFunc(ctx, prompt{pool}, pgx.TxOptions{}, func(tx pgx.Tx) (err error) {
 		journaled, err = runIn(ctx, tx, do)
 		return err
 	})
-	if keep := s.afterJournaled.Load(); err == nil && journaled && keep != nil {
-		(*keep)(ctx, pool == s.urgent)
-	}
-	return err
+	return journaled, err
 }
 
 func runIn(ctx context.Context, tx pgx.Tx, do func(*Tx) error) (journaled bool, err error) {

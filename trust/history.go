@@ -15,6 +15,9 @@ func (r *Revocation) Keep(histories []History) (kept []History) {
 	}
 	seen := map[string]bool{}
 	for _, h := range histories {
+		if h.Owner != "" && !r.HoldsFor(h.Owner) {
+			continue
+		}
 		h.Origin, h.Sequence = withoutQuery(h.Origin), 0
 		h.Listed, h.Confirmed, h.Commands = distinct(h.Listed, withoutQuery), distinct(h.Confirmed, withoutQuery), distinct(h.Commands, withoutSecrets)
 		if key := fmt.Sprint(h); !seen[key] {

@@ -101,13 +101,13 @@ func (b Baseline) Within(later Terms, marks Marks) (Baseline, Narrowing) {
 	own := releaseMarks(b.ID, launchesByKey(b.Coverage.Packages, b.Coverage.Commands))
 	if setAside := len(b.Coverage.Endpoints) == 0 && len(own) > 0 && marks.holdAll(own); !setAside {
 		var overlap bool
-		cut.Terms, overlap = b.Terms.within(later, &b.Coverage)
+		cut.Terms, overlap = b.within(later, &b.Coverage)
 		if !overlap || !marks.holdAll(b.Coverage.ownMarks()) {
 			return Baseline{}, LeftNothing
 		}
 		cut.Coverage.keepToTerms(cut.Terms)
 	}
-	if len(cut.Coverage.Earlier) == len(b.Coverage.Earlier) && len(cut.Coverage.AllowedTools) == len(b.Coverage.AllowedTools) && cut.Terms.sameButForTools(b.Terms) {
+	if len(cut.Coverage.Earlier) == len(b.Coverage.Earlier) && len(cut.Coverage.AllowedTools) == len(b.Coverage.AllowedTools) && cut.sameButForTools(b.Terms) {
 		return b, LeftWhole
 	}
 	return cut, LeftPart

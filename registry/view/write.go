@@ -23,10 +23,7 @@ func (v *View) Write(ctx context.Context, do func(*store.Tx) error) error {
 // WriteUrgently is [View.Write] for a short transaction that changes only revocations or
 // tokens. It waits for no crawl, diff or policy.
 func (v *View) WriteUrgently(ctx context.Context, do func(*store.Tx) error) error {
-	if err := v.store.WriteUrgently(ctx, do); err != nil {
-		return err
-	}
-	return notLoaded(v.CatchUpUrgently(ctx))
+	return v.store.WriteUrgently(ctx, do, func() error { return notLoaded(v.CatchUpUrgently(ctx)) })
 }
 
 // LoadWrite brings the view up to a write that has committed.

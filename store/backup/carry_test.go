@@ -9,6 +9,7 @@ import (
 	"time"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/internal/jsonout"
 	"github.com/carded-mcp/carded/registry/lists"
 	"github.com/carded-mcp/carded/store"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
@@ -292,5 +293,38 @@ func TestAChangedServerIsNotAllowedOnItsOldFacts(t *testing.T) {
 		r.Expect(forged.Endpoint, trust.Review, trust.ReasonStale)
 		r.Publish(grown, grown.Card())
 		wantMirrored(t, r, grown.Endpoint, trust.Allow, trust.ReasonApproved)
+	})
+}
+
+func TestAPrivateAddressStaysPrivateAndRevoked(t *testing.T) {
+	fromEachSource(t, func(t *testing.T, r *registrytest.Registry, restore restorer) {
+		archive := r.Backup()
+		site := r.Site()
+		site.Endpoint = site.URL + "/s/SECRETKEY123456/mcp"
+		r.RevokeForAll(trust.Target{ServerID: r.As(v1.Admin, "acme").Publish(site, site.Card()).ID})
+
+		r, _ = restore(archive)
+		r.As(v1.Host, "acme").Expect(site.Endpoint, trust.Deny, trust.ReasonRevoked)
+		outsider := r.As(v1.Admin, "other")
+		if shown := string(must(jsonout.Marshal(r.RevocationList("")))) + outsider.Text(outsider.OrgPath("/audit")); strings.Contains(shown, "SECRETKEY") {
+			t.Errorf("others are shown %s", shown)
+		}
+	})
+}
+
+func TestAPublishersRevocationOutlivesItsOrigin(t *testing.T) {
+	fromEachSource(t, func(t *testing.T, r *registrytest.Registry, restore restorer) {
+		archive := r.Backup()
+		site, server := approved(r)
+		challenge := must(r.Submit(t.Context(), site.URL))
+		site.Put(must(url.Parse(challenge.FileURL)).Path, []byte(challenge.Proof))
+		must(r.VerifySubmission(t.Context(), challenge))
+		publisher := r.Client
+		publisher.Token = challenge.Token
+		publisher.RevokeForAll(trust.Target{ServerID: server.ID})
+
+		r, _ = restore(archive)
+		r.Approve(r.CrawlOne(site.URL))
+		r.Expect(site.Endpoint, trust.Deny, trust.ReasonRevoked)
 	})
 }
