@@ -201,7 +201,7 @@ func TestANameMeansTheOrganisationsOwnSignedInListing(t *testing.T) {
 	wantMeant(ours)
 	wantMeant(theirs, "--org", "globex")
 
-	again := runJSON[v1.CrawlReport](t, in, exitOK, "add", endpoint).Servers
+	again := runJSON[v1.CrawlReport](t, in.cli, exitOK, "add", endpoint).Servers
 	if len(again) != 2 || again[0].ID != ours.ID || !again[0].SeenAt.After(ours.SeenAt) {
 		t.Errorf("adding it again did not crawl it signed in: %+v", again)
 	}
