@@ -31,11 +31,10 @@ func enactPolicy(t *testing.T, c registrytest.Client, text string) {
 	}
 }
 
-// approveWithReports approves all that the review shows, and returns that.
-func approveWithReports(c registrytest.Client, serverID string) v1.Review {
+// approveWithReports approves all that the review shows.
+func approveWithReports(c registrytest.Client, serverID string) {
 	item := registrytest.Get[v1.Review](c, c.OrgPath("/servers/"+serverID+"/review"))
 	registrytest.Post[trust.Ruling](c, c.OrgPath("/approvals"), v1.ApprovalRequest{Reviewed: item.Reviewed})
-	return item
 }
 
 func TestPolicyAppliesAtOnce(t *testing.T) {

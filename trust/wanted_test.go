@@ -31,7 +31,7 @@ func wantedAs(t *testing.T, asked trust.Locator) trust.Locator {
 
 func TestWantedURLsKeepNames(t *testing.T) {
 	t.Parallel()
-	for _, address := range strings.Fields(`
+	for address := range strings.FieldsSeq(`
 		a.example/s3/mcp a.example/k8s/mcp a.example/GitHub/mcp a.example/v1beta2/mcp a.example/oauth2/mcp a.example/v2alpha1/route53
 		ec2.us-east-1.amazonaws.com/mcp ec2-154-212-134-156.ap-southeast-2.compute.amazonaws.com a.example/2025-03-26/mcp
 		a.example/log4j/i18n/auth0/m365/neo4j a.example/GooglePlayConsoleMcp/streamable_http a.example/@acme/sequential-thinking-server

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -46,7 +47,7 @@ func (tr *trial) newTenant(org string) *tenant {
 	admin := tr.registry.As(v1.Admin, org)
 	base, err := admin.In(org).RotateBasePath(tr.t.Context())
 	tr.must(err)
-	te := &tenant{token: admin.Token, basePath: base.URL[strings.Index(base.URL, "/r/"):]}
+	te := &tenant{token: admin.Token, basePath: "/r/" + path.Base(base.URL)}
 	te.config = host.Config{URL: admin.URL, Token: admin.Token, Org: org, HTTP: &http.Client{Transport: te}, Now: tr.registry.Clock.Now}
 	tr.connect(te)
 	tr.openMirror(te)

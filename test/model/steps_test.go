@@ -156,7 +156,7 @@ func (tr *trial) setPolicy() {
 	const acme = `issuer: "` + sigstoretest.GitHubIssuer + `", repository: "https://github.com/acme/*"`
 	org, p := pick(tr, orgs...), policy{monitor: tr.oneIn(3), automatic: !tr.oneIn(4), needsSigner: tr.oneIn(4), noDeleting: tr.oneIn(4)}
 	tr.tell("%s sets the policy %+v", org, p)
-	text := fmt.Sprintf("max_age: %dh\n", 72+len(tr.story)) // so that it is a new one
+	lines := []string{fmt.Sprintf("max_age: %dh", 72+len(tr.story))} // so that it is a new one
 	for clause, chosen := range map[string]bool{
 		"mode: monitor": p.monitor,
 		"auto_approve: {signers: [{" + acme + ", ref: refs/tags/*}]}": p.automatic,
@@ -164,10 +164,10 @@ func (tr *trial) setPolicy() {
 		`rules: [deny: 'server.tools.exists(t, t.name == "delete")']`: p.noDeleting,
 	} {
 		if chosen {
-			text += clause + "\n"
+			lines = append(lines, clause)
 		}
 	}
-	_, err := tr.client(org).In(org).SetPolicy(tr.t.Context(), []byte(text), "", nil)
+	_, err := tr.client(org).In(org).SetPolicy(tr.t.Context(), []byte(strings.Join(lines, "\n")), "", nil)
 	tr.must(err)
 	tr.policies[org] = p
 	for _, s := range tr.servers {
