@@ -311,3 +311,32 @@ func TestNotesStayWithAdminsAndReasonsReachHosts(t *testing.T) {
 	post(r.Client, "/revocations/"+revocation.ID+"/lift", v1.LiftRequest{Note: note})
 	wantSeen("a lifting", true) // the withdrawal's again
 }
+
+func TestAPublicTemplateDoesNotPublishAPrivateValue(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t)
+	site, owner := r.Site(), r.As(v1.Admin, "acme")
+	template, endpoint := site.Card(), site.URL+"/s/SECRETKEY123456/mcp"
+	template.Endpoints = []string{site.URL + "/s/{key}/mcp"}
+	r.Publish(site, template)
+	listAt(owner, site, "/own.json", endpoint)
+
+	r.RevokeForAll(trust.Target{Endpoint: endpoint})
+	wantEverywhere(t, r, owner, endpoint, trust.Deny)
+	r.RevokeForAll(trust.Target{Endpoint: site.URL + "/s/unlisted/mcp"})
+	if public := r.RevocationList("").Revocations; len(public) != 1 || public[0].Endpoint == endpoint {
+		t.Errorf("the public list has %+v", public)
+	}
+}
+
+func TestTheEffectCountsAnotherApprovedListingThatIsDeniedToo(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t)
+	endpoint := strings.Replace(r.Site().Endpoint, "127.0.0.1", "localhost", 1)
+	first := listAt(r.Client, r.Site(), "/first.json", endpoint)
+	listAt(r.Client, r.Site(), "/second.json", endpoint)
+	if effect := revokeForAll(r.Client, trust.Target{ServerID: first.ID}).Effect; effect.Total != 2 {
+		t.Errorf("got %+v", effect)
+	}
+	wantEverywhere(t, r, r.Client, endpoint, trust.Deny)
+}

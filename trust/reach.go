@@ -35,15 +35,18 @@ func (r Revocation) Reach(histories []History) *Revocation {
 	for _, l := range r.Launches {
 		launches[l] = true
 	}
-	var owners []string // of whatever has the target
+	// owners have the target, or some of it. Others only list a template that it fits.
+	var owners, fitting []string
 	for _, h := range histories {
 		if r.Org != "" && h.Owner != "" && h.Owner != r.Org {
 			continue
 		}
 		listed := slices.DeleteFunc(slices.Clone(h.Listed), func(endpoint string) bool { return !r.overlaps(endpoint) })
 		named := r.names(h)
-		if named || len(listed) > 0 || r.overlaps(h.Origin) {
+		if named || slices.ContainsFunc(listed, r.includes) || r.includes(h.Origin) {
 			owners = append(owners, h.Owner)
+		} else if len(listed) > 0 {
+			fitting = append(fitting, h.Owner)
 		}
 		if r.site() == "" {
 			listed = nil // the target says it all
@@ -63,6 +66,9 @@ func (r Revocation) Reach(histories []History) *Revocation {
 		}
 	}
 	r.Addresses = slices.Sorted(maps.Keys(addresses))
+	if owners == nil { // a public template does not make public the key that an owner put in it
+		owners = fitting
+	}
 	if r.Org == "" {
 		r.keepSecrets(owners, histories)
 	}

@@ -91,3 +91,23 @@ func TestBadTargets(t *testing.T) {
 		}
 	}
 }
+
+func TestASiteIsItsHostWithAndWithoutWWW(t *testing.T) {
+	t.Parallel()
+	for site, verdicts := range map[string]map[string]bool{
+		"https://www.acme.example": {"http://acme.example:8080/a/b": true, "https://WWW.acme.example": true, "https://mcp.acme.example/mcp": false, "https://notacme.example": false},
+		"http://127.0.0.1:8000":    {"https://127.0.0.1:8000/mcp": true, "http://127.0.0.1:8001/mcp": false, "http://127.0.0.1/mcp": false},
+	} {
+		revocation := &trust.Revocation{Target: trust.Target{Origin: site}}
+		// A released mirror goes by the addresses alone.
+		for _, r := range []*trust.Revocation{revocation, {Addresses: revocation.Spelt().Addresses}} {
+			var c trust.Catalog
+			c.PutRevocation(r)
+			for url, want := range verdicts {
+				if got := c.Decide(org, byURL(url), now).Has(trust.ReasonRevoked); got != want {
+					t.Errorf("%+v denies %s: %t", r, url, got)
+				}
+			}
+		}
+	}
+}

@@ -14,9 +14,14 @@ type Supposition struct {
 	revocation *Revocation
 	// alone holds nothing but the revocation.
 	with, without, alone revocations
-	// addresses are those that it denies, and domains theirs.
+	// addresses are those that it denies under any listing.
 	addresses []card.Address
-	domains   []string
+	// domains are those of every endpoint that it may deny, and starts says whether it may
+	// deny a launch.
+	domains []string
+	starts  bool
+	// originsDomain saves parsing every server's origin.
+	originsDomain string
 }
 
 // Suppose returns a supposition about a revocation and its repeats.
@@ -38,26 +43,57 @@ func (c *Catalog) Suppose(r *Revocation) *Supposition {
 			}
 		}
 	}
+	origin, _ := card.ParseAddress(r.Origin)
+	sup.originsDomain = origin.Domain()
+	sup.starts = r.Package != "" || len(r.Launches) > 0
+	if r.Endpoint+r.Package == "" {
+		sup.addWhatNamedServersList(c)
+	}
 	sup.domains = slices.Compact(slices.Sorted(slices.Values(sup.domains)))
 	return sup
 }
 
-// MayTouch is a quick test that passes every server whose decisions the revocation changes.
-func (sup *Supposition) MayTouch(s *Server) bool {
-	r := sup.revocation
-	mentions := func(url string) bool {
-		return slices.ContainsFunc(sup.domains, func(domain string) bool { return strings.Contains(url, domain) || strings.Contains(url, "{") })
-	}
-	if r.Endpoint == "" {
-		// Another listing of one of its addresses may have the digest or the signer, or yield to this one.
-		if r.Signer != nil || !r.Digest.IsZero() || r.Publisher != "" || r.ServerID == s.ID || mentions(s.Origin) ||
-			(r.Package != "" || len(r.Launches) > 0) && len(s.Packages)+len(s.Commands) > 0 {
-			return true
+// addWhatNamedServersList matters to other servers too, since a revoked listing can deny
+// what another also lists.
+func (sup *Supposition) addWhatNamedServersList(c *Catalog) {
+	for _, s := range c.ordered {
+		if sup.mayName(s) {
+			sup.starts = sup.starts || s.hasLaunches()
+			for _, endpoint := range s.Endpoints {
+				sup.domains = append(sup.domains, endpoint.Pattern().Domain())
+			}
 		}
 	}
-	return len(s.Commands) > 0 || slices.ContainsFunc(s.Redirects, mentions) ||
-		slices.ContainsFunc(s.Endpoints, func(e card.Endpoint) bool { return mentions(e.URL) }) ||
-		slices.ContainsFunc(s.Baselines, func(b Baseline) bool { return len(b.Coverage.Launches)+len(b.Coverage.Earlier) > 0 })
+}
+
+func (sup *Supposition) mayName(s *Server) bool {
+	switch r := sup.revocation; {
+	case r.Signer != nil:
+		return slices.ContainsFunc(s.Signatures, r.coversSignature) || s.hasEarlierReleases()
+	case r.Origin != "":
+		return strings.Contains(s.Origin, sup.originsDomain) && r.coversOrigin(s.Origin)
+	default:
+		return r.ServerID == s.ID || r.Versions[s.ID] > 0
+	}
+}
+
+func (s *Server) hasEarlierReleases() bool {
+	return slices.ContainsFunc(s.Baselines, func(b Baseline) bool { return len(b.Coverage.Earlier) > 0 })
+}
+
+func (s *Server) hasLaunches() bool {
+	return len(s.Packages)+len(s.Commands) > 0 || s.hasEarlierReleases()
+}
+
+// MayTouch is a quick test that passes every server whose decisions the revocation changes.
+func (sup *Supposition) MayTouch(s *Server) bool {
+	mentions := func(url string) bool {
+		return strings.Contains(url, "{") || slices.ContainsFunc(sup.domains, func(domain string) bool { return strings.Contains(url, domain) })
+	}
+	mayBridge := slices.ContainsFunc(s.Commands, func(command string) bool { return strings.Contains(command, "://") }) ||
+		slices.ContainsFunc(s.Baselines, func(b Baseline) bool { return len(b.Args)+len(b.Values) > 0 })
+	return sup.mayName(s) || mayBridge || sup.starts && s.hasLaunches() || slices.ContainsFunc(s.Redirects, mentions) ||
+		slices.ContainsFunc(s.Endpoints, func(e card.Endpoint) bool { return mentions(e.URL) })
 }
 
 // Remaining returns why the target itself is revoked without the revocation too, or "".

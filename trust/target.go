@@ -154,20 +154,26 @@ func (t Target) coversOrigin(url string) bool {
 	return t.Origin != "" && Location(t.Origin) == Location(url)
 }
 
-// overlaps reports whether the target's URL and a listed endpoint can be the same address.
-func (t Target) overlaps(endpoint string) bool {
+// includes reports whether the target's URL stands for all that a listed one does.
+func (t Target) includes(url string) bool {
 	if site := t.site(); site != "" {
-		return siteAt(endpoint) == site
+		return siteAt(url) == site
 	}
-	named, err := card.ParsePattern(t.Endpoint + t.Origin)
-	listed, listedErr := card.ParsePattern(endpoint)
-	if err != nil || listedErr != nil {
-		return false
-	}
-	// A template's address has a plain word in place of each variable.
-	a, _ := named.Address()
-	b, _ := listed.Address()
-	return named.Covers(b) || listed.Covers(a)
+	return standsFor(t.Endpoint+t.Origin, url)
+}
+
+// overlaps reports whether the target's URL includes a listed one, or fits that template.
+func (t Target) overlaps(url string) bool {
+	return t.includes(url) || t.site() == "" && standsFor(url, t.Endpoint+t.Origin)
+}
+
+// standsFor reports whether a URL or template covers all of another, whatever their
+// schemes and queries.
+func standsFor(wide, narrow string) bool {
+	pattern, err := card.ParsePattern(wide)
+	other, otherErr := card.ParsePattern(narrow)
+	address, _ := other.Address() // a template's has a plain word in place of each variable
+	return err == nil && otherErr == nil && pattern.Covers(address)
 }
 
 // siteTemplates stand for every address on the target's site, for hosts that match

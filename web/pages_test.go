@@ -180,3 +180,16 @@ func TestWantedServersCanBeAddedOrDismissed(t *testing.T) {
 	admin.open(home+"/queue").press("Dismiss").fill("Why", "not ours").press("Dismiss").says("Dismissed.").lacks(site.Endpoint)
 	c.Expect(site.Endpoint, trust.Deny)
 }
+
+func TestThePreviewOfASiteShowsWhatIsThenDenied(t *testing.T) {
+	t.Parallel()
+	c := start(t)
+	site := c.Site()
+	c.Approve(c.Publish(site, site.Card()))
+	admin := c.visit(c.Token)
+	form := admin.open(home + "/revocations")
+	set(form.find("option", func(n *html.Node) bool { return n.Data == "option" && attribute(n, "value") == "origin" }), "selected", "", true)
+	form.fill("Which", site.Endpoint).press("See what it affects…").says("1 listed server", "every address on").
+		fill("Why", "it leaks").press("Revoke").says("Revoked.", "It denies 1 listed server")
+	c.Expect(site.Endpoint, trust.Deny, trust.ReasonRevoked)
+}

@@ -43,11 +43,13 @@ func TestTheGuidesTypeScriptFollowsARotation(t *testing.T) {
 	pin := decode[signed.KeySet](t, in.get(t, keysPath, "")).Keys[0].KeyID
 	in.revoke(t, "https://bad.example/mcp")
 	in.revoke(t, "https://{team}.worse.example/mcp")
+	in.run(t, exitOK, "revoke", "https://www.worst.example/mcp", "--whole-origin", "--reason", "Compromised.")
 	wantAnswers := func(pin string) {
 		t.Helper()
 		script(driver).run(t, exitOK, in.URL, in.token, pin,
 			"https://bad.example/mcp", "http://BAD.example./x/../%6dcp/?key=1", "https://red.worse.example/mcp", "https://bad.example/other", "https://fine.example/mcp",
-		).wantText(t, "at first true", "true true true false false", "ERR_JWT_CLAIM_VALIDATION_FAILED")
+			"https://worst.example", "http://www.worst.example:8080/a/b/c", "https://docs.worst.example/mcp",
+		).wantText(t, "at first true", "true true true false false true true false", "ERR_JWT_CLAIM_VALIDATION_FAILED")
 	}
 	wantAnswers(pin)
 	script(driver).run(t, exitNo, in.URL, in.token, strings.ToLower(pin)).wantText(t, "not pinned")
