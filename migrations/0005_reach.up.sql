@@ -5,9 +5,9 @@ ALTER TABLE approvals ADD COLUMN reason text NOT NULL DEFAULT '';
 -- Whether only private servers had the target when it was revoked. NULL: not recorded.
 ALTER TABLE revocations ADD COLUMN private boolean;
 
--- PostgreSQL reads no member of a JSON text that has a NUL anywhere.
+-- PostgreSQL reads no member of a JSON text that has a NUL or half a surrogate pair anywhere.
 CREATE FUNCTION stored_json(stored bytea) RETURNS json LANGUAGE sql IMMUTABLE STRICT
-    RETURN replace(convert_from(stored, 'UTF8'), '\u0000', '\u0001')::json;
+    RETURN regexp_replace(convert_from(stored, 'UTF8'), '\\u(0000|d[89a-f][0-9a-f]{2})', '\\u0001', 'gi')::json;
 
 -- These are keys by which to find more than a revocation reaches. Package trust says what it does reach.
 -- A location is a canonical URL without its scheme, usual port, final slash and query.

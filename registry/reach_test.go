@@ -216,13 +216,14 @@ func TestAPrivateAddressGoesOnlyToThoseWhoSeeIt(t *testing.T) {
 				t.Helper()
 				public := r.RevocationList("")
 				lists, _ := jsonout.Marshal([]signed.RevocationList{public, outsider.RevocationList("globex")})
-				seen := string(lists)
+				answers := []string{string(lists)}
 				for _, path := range []string{
 					"/v1/revocations?lifted=true", outsider.OrgPath("/revocations?lifted=true"), outsider.OrgPath("/audit?action=revocation"),
 					outsider.OrgPath("/webhooks/" + hook.ID + "/deliveries"), outsider.OrgPath("/allowlist?format=claude-code"), outsider.DecisionPath(endpoint),
 				} {
-					seen += outsider.Text(path)
+					answers = append(answers, outsider.Text(path))
 				}
+				seen := strings.Join(answers, "\n")
 				for _, secret := range []string{key, site.URL, server.ID, server.Digest.String()} {
 					if strings.Contains(seen, secret) {
 						t.Errorf("an outsider sees %s in %s", secret, seen)
