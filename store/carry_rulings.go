@@ -64,7 +64,9 @@ func (c *carrier) narrow(server *trust.Server, baseline *trust.Baseline, later t
 	}
 }
 
+// withdraw also ends the approval of what hosts had reported, as an admin's withdrawal does.
 func (c *carrier) withdraw(server *trust.Server, ruling trust.Ruling) {
+	c.batch.Queue("DELETE FROM reported_facts WHERE org = $1 AND server_id = $2 AND status = $3", ruling.Org, server.ID, ReportApproved)
 	ruling.Number, ruling.Digest = server.Number, server.Digest
 	c.addRuling(&c.Withdrawals, "approval.withdrawn", ruling, trust.Coverage{})
 }
