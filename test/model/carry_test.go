@@ -26,8 +26,12 @@ func (w *world) carryOver(later *world, locators []string) {
 		}
 	}
 	for _, s := range w.servers {
-		for _, act := range later.server(s.id).acts[len(s.acts):] {
-			s.repeat(act)
+		since := later.server(s.id).acts[len(s.acts):]
+		for i, a := range since {
+			replaces := func(next act) bool { return next.org == a.org && (next.outcome == rejected) == (a.outcome == rejected) }
+			if !slices.ContainsFunc(since[i+1:], replaces) {
+				s.repeat(a)
+			}
 		}
 	}
 }

@@ -133,11 +133,15 @@ func (tr *trial) checkDecisions(org string) {
 // its organisation never approved, and the addresses that it may not know of.
 func (tr *trial) mirrored(org, locator string, got []trust.Reason) answer {
 	want := tr.decide(org, locator)
-	if isAddress(locator) && !tr.known[org][locator] {
-		want.revoked = want.revoked && slices.ContainsFunc(got, func(r trust.Reason) bool { return r.Code == trust.ReasonRevoked })
+	saysRevoked := slices.ContainsFunc(got, func(r trust.Reason) bool { return r.Code == trust.ReasonRevoked })
+	if isAddress(locator) && !slices.ContainsFunc(tr.servers, func(s *server) bool { return s.isVisibleTo(org) && s.everListed(locator) }) {
+		want.revoked = want.revoked && saysRevoked
 	}
 	if !slices.ContainsFunc(want.listings, func(s *server) bool { return s.rulings[org].approval != nil }) {
-		want.verdict = deny
+		// Until its list is signed again, a mirror may go by an approved listing that its publisher
+		// revoked, where the registry already goes by a new and unapproved one.
+		isLeftBehind := func(s *server) bool { return s.isApprovedFor(org, locator) && tr.revokes(org, s, tr.names) }
+		want.verdict, want.revoked = deny, want.revoked || saysRevoked && slices.ContainsFunc(tr.servers, isLeftBehind)
 	}
 	return want
 }

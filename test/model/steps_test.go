@@ -131,7 +131,7 @@ func (tr *trial) reject() {
 	if s == nil {
 		return
 	}
-	if last := s.rulings[org]; last.approval != nil && last.approval.holds(s.current()) {
+	if last := s.rulings[org]; last.approval != nil && (last.approval.holds(s.current()) || last.approval.surface() == s.current().surface()) {
 		return // there is nothing to turn down
 	}
 	tr.tell("%s rejects %s", org, s.id)

@@ -71,6 +71,9 @@ func (e edition) isTrusted() bool { return strings.HasPrefix(e.signer(), "acme/"
 // stands both in a signed and in an unsigned card.
 func (e edition) surface() edition {
 	e.paired = e.paired && e.signer() != ""
+	if !e.paired && e.foreign != "" { // a digest does not say which site served the card
+		e.own, e.foreign = min(e.own, e.foreign), max(e.own, e.foreign)
+	}
 	e.repository, e.tagged, e.broken, e.signedAt = e.signer(), false, false, 0
 	return e
 }
