@@ -141,7 +141,7 @@ func TestAServerIsDelistedOnlyIfNoUnreadCardMayListIt(t *testing.T) {
 			site.Handle("/moved.json", broken)
 			catalog(site, "/other.json", "/moved.json")
 		}},
-		"its card lies past a limit": {change: func(site *registrytest.Site) {
+		"its card moves past a limit, where no crawl will read it": {delisted: true, change: func(site *registrytest.Site) {
 			next := "/issues.json"
 			for i := range 8 {
 				path := fmt.Sprintf("/pointer%d.json", i)

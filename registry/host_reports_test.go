@@ -214,7 +214,7 @@ func TestFloodOfReportsHidesNothing(t *testing.T) {
 	}
 
 	// Spreading the flood over servers gains nothing, and they all still show.
-	const servers, size = 10, 4<<20 - 1000
+	const servers, size = 18, 2<<20 - 1000
 	for round := range servers {
 		site, _ := approved(r)
 		flood(site.Endpoint, round, 1, strings.Repeat("x", size))
