@@ -13,9 +13,9 @@ import (
 // AddRuling stores a ruling on a server that the transaction has locked.
 func (t *Tx) AddRuling(a trust.Ruling, coverage trust.Coverage) {
 	t.change(`
-		INSERT INTO approvals (id, org, server_id, number, digest, outcome, terms, granted, approved_by, approved_at, note, release, sequence)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, `+nextRulingSequence+")",
-		a.ID, a.Org, a.ServerID, a.Number, a.Digest[:], a.Outcome, jsonOf(&a.Terms), jsonOf(&coverage), a.By, a.At, a.Note, a.Release)
+		INSERT INTO approvals (id, org, server_id, number, digest, outcome, terms, granted, approved_by, approved_at, note, release, reason, sequence)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, `+nextRulingSequence+")",
+		a.ID, a.Org, a.ServerID, a.Number, a.Digest[:], a.Outcome, jsonOf(&a.Terms), jsonOf(&coverage), a.By, a.At, a.Note, a.Release, a.Reason)
 	t.forgetAsked(a.Org, a.ServerID)
 }
 
@@ -34,10 +34,10 @@ func (t *Tx) CarryRuling(fromID string, a trust.Ruling, coverage trust.Coverage)
 	t.batch.Queue("INSERT INTO invalid_signatures SELECT $1, digest FROM invalid_signatures WHERE approval_id = $2", a.ID, fromID)
 }
 
-const rulingColumns = "a.id, a.org, a.server_id, a.number, a.digest, a.outcome, a.terms, a.approved_by, a.approved_at, a.note, a.release, a.carried_at"
+const rulingColumns = "a.id, a.org, a.server_id, a.number, a.digest, a.outcome, a.terms, a.approved_by, a.approved_at, a.note, a.release, a.reason, a.carried_at"
 
 func rulingTargets(a *trust.Ruling) []any {
-	return []any{&a.ID, &a.Org, &a.ServerID, &a.Number, digestColumn{&a.Digest}, &a.Outcome, jsonOf(&a.Terms), &a.By, &a.At, &a.Note, &a.Release, nullableTime{&a.CarriedAt}}
+	return []any{&a.ID, &a.Org, &a.ServerID, &a.Number, digestColumn{&a.Digest}, &a.Outcome, jsonOf(&a.Terms), &a.By, &a.At, &a.Note, &a.Release, &a.Reason, nullableTime{&a.CarriedAt}}
 }
 
 // RulingFilter selects a page of an organisation's approvals, newest first.

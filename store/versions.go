@@ -116,11 +116,6 @@ func launchesOf(s card.Surface) Launches {
 	return Launches{s.Facts.Of(card.KindPackage).Keys(), s.Facts.Of(card.KindCommand).Keys()}
 }
 
-// EverLaunched returns the launches of each of a server's versions, oldest first.
-func (q Queries) EverLaunched(ctx context.Context, serverID string) ([]Launches, error) {
-	return collect(ctx, q, scanLaunches, "SELECT launches, content FROM versions WHERE server_id = $1 ORDER BY number", serverID)
-}
-
 // RuledLaunches returns the launches of each of a server's versions that was approved or rejected.
 func (q Queries) RuledLaunches(ctx context.Context, serverID string) ([]Launches, error) {
 	return collect(ctx, q, scanLaunches, `

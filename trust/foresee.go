@@ -121,7 +121,7 @@ func (c *Catalog) decideApproved(org string, a *approvedLaunch, now time.Time) D
 	m.objectIfRetired(now)
 	decision := c.judge(org, m, now)
 	if r := c.revoked.ofQuestion(org, Question{packages: []launch.Package{a.pkg}}); r != nil {
-		return decision.revokedBy(r)
+		return decision.revokedBy(r, org)
 	}
 	return decision
 }

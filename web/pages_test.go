@@ -156,6 +156,18 @@ func TestReferenceListsEveryOperationAndNeedsNoNetwork(t *testing.T) {
 	v.do(get, "/static/missing.css", nil).want(http.StatusNotFound)
 }
 
+func TestAWantedAddressWithAHiddenPartNeedsTheRealOne(t *testing.T) {
+	t.Parallel()
+	c := start(t)
+	site := c.Site()
+	c.Expect(site.URL+"/s/SECRETKEY123456/mcp", trust.Deny)
+	form := c.visit(c.Token).open(home + "/queue").lacks("SECRETKEY").follow("Add").says("get the real address")
+	form.press("Look it up").want(http.StatusBadRequest, "get the real address")
+	if origins := registrytest.Get[v1.OriginList](c.Client, "/v1/origins").Origins; len(origins) > 0 {
+		t.Errorf("added %v", origins)
+	}
+}
+
 func TestWantedServersCanBeAddedOrDismissed(t *testing.T) {
 	t.Parallel()
 	c := start(t)
@@ -167,4 +179,17 @@ func TestWantedServersCanBeAddedOrDismissed(t *testing.T) {
 	}
 	admin.open(home+"/queue").press("Dismiss").fill("Why", "not ours").press("Dismiss").says("Dismissed.").lacks(site.Endpoint)
 	c.Expect(site.Endpoint, trust.Deny)
+}
+
+func TestThePreviewOfASiteShowsWhatIsThenDenied(t *testing.T) {
+	t.Parallel()
+	c := start(t)
+	site := c.Site()
+	c.Approve(c.Publish(site, site.Card()))
+	admin := c.visit(c.Token)
+	form := admin.open(home + "/revocations")
+	set(form.find("option", func(n *html.Node) bool { return n.Data == "option" && attribute(n, "value") == "origin" }), "selected", "", true)
+	form.fill("Which", site.Endpoint).press("See what it affects…").says("1 listed server", "every address on").
+		fill("Why", "it leaks").press("Revoke").says("Revoked.", "It denies 1 listed server")
+	c.Expect(site.Endpoint, trust.Deny, trust.ReasonRevoked)
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/internal/secret"
 )
 
 // ListError says why a server that greeted us did not give a whole list. The
@@ -44,8 +45,9 @@ func (r Remote) Observe(ctx context.Context) (card.Observation, error) {
 	p := newProbe(func(bool) Dialer { return endpoint.Dial })
 	p.run(ctx, manner{method: MethodDiscover})
 	p.run(ctx, manner{method: MethodInitialize})
-	p.runRich(ctx, MethodDiscover)
-	p.runRich(ctx, MethodInitialize)
+	p.runFurther(ctx, manner{MethodDiscover, rich})
+	p.runFurther(ctx, manner{MethodInitialize, rich})
+	p.runFurther(ctx, manner{MethodInitialize, older})
 
 	o, err := p.result()
 	o.Endpoint, o.Transport, o.Redirects = r.URL, card.TransportStreamable, redirects.sorted()
@@ -66,7 +68,7 @@ func ObserveCommand(ctx context.Context, argv []string, stderr io.Writer) (card.
 // [*ListError] the observation holds a part of that. The server is started anew for each
 // session, and its Stderr is heard only until the first that works has ended.
 func ObserveProcess(ctx context.Context, server Process) (card.Observation, error) {
-	return ObserveLocal(ctx, func(further bool) Dialer {
+	return observeLocal(ctx, server.Mask(), func(further bool) Dialer {
 		if further {
 			server.Stderr = nil
 		}
@@ -77,14 +79,20 @@ func ObserveProcess(ctx context.Context, server Process) (card.Observation, erro
 // ObserveLocal is [ObserveProcess] for a caller that starts the server itself. The dialer
 // is told whether the server has greeted us before.
 func ObserveLocal(ctx context.Context, dialer func(further bool) Dialer) (card.Observation, error) {
+	return observeLocal(ctx, secret.Mask{}, dialer)
+}
+
+func observeLocal(ctx context.Context, mask secret.Mask, dialer func(further bool) Dialer) (card.Observation, error) {
 	p := newProbe(dialer)
+	p.mask = mask
 	// Older servers crash or fall silent on a method that they do not know, so
 	// server/discover comes last, and never to a program that did not answer at all.
 	p.run(ctx, manner{method: MethodInitialize})
-	p.runRich(ctx, MethodInitialize)
+	p.runFurther(ctx, manner{MethodInitialize, rich})
+	p.runFurther(ctx, manner{MethodInitialize, older})
 	if err := p.ungreeted[MethodInitialize]; err == nil || IsRefusal(err) {
 		p.run(ctx, manner{method: MethodDiscover})
-		p.runRich(ctx, MethodDiscover)
+		p.runFurther(ctx, manner{MethodDiscover, rich})
 	}
 	return p.result()
 }

@@ -37,14 +37,14 @@ func (r *Revoker) revokeFor(ctx context.Context, tx *store.Tx, by string, cause 
 		return false, err
 	}
 	if announce {
-		if err := r.announceRevocation(ctx, tx, &revocation); err != nil {
+		if err := r.announce(ctx, tx, &revocation); err != nil {
 			return false, err
 		}
 	}
 	if err := tx.AddRevocation(ctx, revocation, by); err != nil {
 		return false, err
 	}
-	act := trail.Act{Org: cause.Org, Action: "revocation.added", Subject: revocation.ID, Note: reason}
+	act := trail.Act{Org: cause.Org, Action: trail.RevocationAdded, Subject: revocation.ID, Note: reason}
 	return true, trail.Record(tx, r.view.Now(), access.Actor{Name: by}, act, revocation)
 }
 
@@ -64,8 +64,8 @@ func (r *Revoker) LiftFor(ctx context.Context, tx *store.Tx, by string, cause st
 	if err := tx.LiftRevocation(ctx, id, by, reason); err != nil {
 		return false, err
 	}
-	act := trail.Act{Org: cause.Org, Action: "revocation.lifted", Subject: id, Note: reason}
-	return true, trail.Record(tx, r.view.Now(), access.Actor{Name: by}, act, target)
+	act := trail.Act{Org: cause.Org, Action: trail.RevocationLifted, Subject: id, Note: reason}
+	return true, trail.Record(tx, r.view.Now(), access.Actor{Name: by}, act, trail.Lifting{Target: target, Reason: reason})
 }
 
 // canonicalCause gives a cause's package its one spelling, and returns it as a target.

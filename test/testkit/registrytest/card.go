@@ -11,11 +11,11 @@ type Card struct {
 	Name, Version, Description string
 	// Endpoints are URLs or templates, all of streamable HTTP.
 	Endpoints []string
-	Scopes    []string
-	// Tools are names. With none, the card says nothing about tools.
-	Tools []string
 	// Packages are package URLs.
 	Packages []string
+	Scopes   []string
+	// Tools are names. With none, the card says nothing about tools.
+	Tools []string
 }
 
 // JSON returns the card as a document. Equal cards give equal bytes.
