@@ -82,6 +82,7 @@ func New(config Config) *echo.Echo {
 	s.routeEvents()
 	s.routeDirectory()
 	s.routeReviews()
+	s.routeProbes()
 	s.routePolicies()
 	s.routeAccess()
 	s.routeAudit()

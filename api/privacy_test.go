@@ -16,7 +16,7 @@ import (
 )
 
 func (w *world) outsiders() []worldCaller {
-	return slices.DeleteFunc(slices.Clone(w.callers), func(c worldCaller) bool { return c.is&members != 0 })
+	return slices.DeleteFunc(slices.Clone(w.callers), func(c worldCaller) bool { return c.is&insiders != 0 })
 }
 
 // ask makes a request with the caller's token, or with none.
@@ -47,7 +47,7 @@ func TestHiddenThingsAnswerAsMissingOnes(t *testing.T) {
 	}
 	for _, p := range permits {
 		method, path, body := p.request()
-		if p.may&^members != 0 || strings.Contains(p.id, "for-all") || strings.Contains(p.id, "published") {
+		if p.may&^insiders != 0 || strings.Contains(p.id, "for-all") || strings.Contains(p.id, "published") {
 			continue // it is about nothing private
 		}
 		for _, c := range w.outsiders() {

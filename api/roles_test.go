@@ -20,12 +20,15 @@ const (
 	publisher
 	outsideAdmin
 	outsideHost
+	prober
+	outsideProber
 
 	curators  = operator | admin
 	members   = curators | host
+	insiders  = members | prober
 	anyAdmin  = curators | outsideAdmin
 	anyMember = members | outsideAdmin | outsideHost
-	anyToken  = anyMember | publisher
+	anyToken  = anyMember | publisher | prober | outsideProber
 	anyone    = anyToken | stranger
 )
 
@@ -114,6 +117,10 @@ var permits = []permit{
 	{route: "POST /v1/orgs/{org}/wanted", may: curators, body: `{"launch":"npx -y {unique}@1.0.0"}`},
 	{route: "POST /v1/orgs/{org}/rejections", may: curators, body: `{"server_id":"{local}","digest":"{local-digest}","note":"no"}`},
 	{route: "POST /v1/orgs/{org}/dismissals", may: curators, body: `{"package":"{wanted}","note":"no"}`},
+
+	{route: "GET /v1/orgs/{org}/probes", may: curators | prober},
+	{route: "POST /v1/orgs/{org}/probes", may: curators | prober, body: "{probe-report}"},
+	{route: "POST /v1/orgs/{org}/probes/target", may: curators, body: `{"package":"pkg:pypi/{unique}@1.0"}`},
 
 	{route: "GET /v1/orgs/{org}/policy", may: curators},
 	{route: "PUT /v1/orgs/{org}/policy", may: curators, body: "max_age: 48h"},

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/test/testkit/npmtest"
 	"github.com/carded-mcp/carded/test/testkit/oauthtest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
@@ -29,6 +30,7 @@ type world struct {
 	// owner is the first organisation's admin.
 	owner registrytest.Client
 
+	index                    *npmtest.Index
 	site, guarded            *registrytest.Site
 	server, local, published v1.Server
 	hook                     string
@@ -41,8 +43,9 @@ type worldCaller struct {
 }
 
 func newWorld(t *testing.T) *world {
-	r := registrytest.Start(t)
-	w := &world{Registry: r, t: t, owner: r.As(v1.Admin, privateWord), site: r.Site(), guarded: r.Site()}
+	index := npmtest.New(t)
+	r := registrytest.Start(t, registrytest.WithIndexes(index.Setting()))
+	w := &world{Registry: r, t: t, index: index, owner: r.As(v1.Admin, privateWord), site: r.Site(), guarded: r.Site()}
 	w.guarded.Fallback(oauthtest.New(t).Protect(http.NotFoundHandler()))
 
 	private := w.site.Card()
@@ -65,6 +68,8 @@ func newWorld(t *testing.T) *world {
 		{"a publisher", publisher, withToken(challenge.Token)},
 		{"another organisation's host", outsideHost, r.As(v1.Host, "globex")},
 		{"another organisation's admin", outsideAdmin, r.As(v1.Admin, "globex")},
+		{"another organisation's prober", outsideProber, r.As(v1.Prober, "globex")},
+		{"a prober", prober, r.As(v1.Prober, privateWord)},
 		{"a host", host, r.As(v1.Host, privateWord)},
 		{"an admin", admin, w.owner},
 		{"the operator", operator, r.Client},
@@ -124,6 +129,11 @@ func (w *world) value(name string) string {
 	case "{released}":
 		command := []string{"npx", "-y", w.value("{unique}") + "@1.0.0"}
 		return w.owner.Approve(registrytest.Post[v1.Server](w.owner, w.owner.OrgPath("/servers"), v1.LocalServerRequest{Command: command})).ServerID
+	case "{probe-report}":
+		name := w.value("{unique}")
+		w.index.Publish(npmtest.Release{Name: name, Version: "1.0.0"})
+		candidate := registrytest.Post[v1.Server](w.owner, w.owner.OrgPath("/servers"), v1.LocalServerRequest{Package: "pkg:npm/" + name})
+		return fmt.Sprintf(`{"server_id":%q,"digest":%q,"failure":"it crashed"}`, candidate.ID, candidate.Digest)
 	case "{published-origin}":
 		return w.AddOrigin(w.published.Origin).ID
 	case "{published-server}":

@@ -6,10 +6,12 @@ package web
 
 //lint:file-ignore SA4006 This context is only used if a nested component is present.
 
-import "github.com/a-h/templ"
-import templruntime "github.com/a-h/templ/runtime"
+import (
+	"github.com/a-h/templ"
+	templruntime "github.com/a-h/templ/runtime"
 
-import v1 "github.com/carded-mcp/carded/api/v1"
+	v1 "github.com/carded-mcp/carded/api/v1"
+)
 
 func tokensPage(r *request, all []v1.Token, made *v1.NewToken, refusal string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
@@ -154,6 +156,10 @@ func tokensPage(r *request, all []v1.Token, made *v1.NewToken, refusal string) t
 				return templ_7745c5c3_Err
 			}
 			templ_7745c5c3_Err = choice("host", "Host", "").Render(ctx, templ_7745c5c3_Buffer)
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
+			templ_7745c5c3_Err = choice("probe", "Probe", "").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -13,6 +13,8 @@ const (
 	Admin Role = "admin"
 	// Host asks for one organisation's decisions, and reports what it sees.
 	Host Role = "host"
+	// Prober runs one organisation's candidates, and reports what they offer.
+	Prober Role = "probe"
 	// Publisher has proved control of one origin.
 	Publisher Role = "publisher"
 )
@@ -23,7 +25,7 @@ type Caller struct {
 	Name    string `json:"name"`
 	TokenID string `json:"token_id"`
 	Role    Role   `json:"role"`
-	// Org is set for an admin or host, and OriginID for a publisher.
+	// Org is set for an admin, host or prober, and OriginID for a publisher.
 	Org      string `json:"org,omitempty"`
 	OriginID string `json:"origin_id,omitempty"`
 }
@@ -71,7 +73,7 @@ type Token struct {
 // TokenRequest describes a token to make.
 type TokenRequest struct {
 	Name      string    `json:"name" doc:"Who or what uses it. The audit trail shows this."`
-	Role      Role      `json:"role" enum:"operator,admin,host"`
+	Role      Role      `json:"role" enum:"operator,admin,host,probe"`
 	Org       string    `json:"org,omitempty" doc:"For an admin or host; by default the caller's organisation."`
 	ExpiresAt time.Time `json:"expires_at,omitzero" doc:"By default in a year."`
 	Note      string    `json:"note,omitempty"`

@@ -167,7 +167,8 @@ type LocalServerRequest struct {
 	Package string   `json:"package,omitempty" doc:"A package URL, for hosts that ask by package."`
 	Command []string `json:"command,omitempty" doc:"The argv, which may hold {placeholders}. What looks like a secret becomes one."`
 	// Observation is what the admin saw on running it. The registry never does.
-	Observation jsontext.Value `json:"observation,omitempty" doc:"What the server showed when the admin ran it."`
+	Observation jsontext.Value  `json:"observation,omitempty" doc:"What the server showed when the admin ran it."`
+	Probe       *trust.ProbeRun `json:"probe,omitempty" doc:"How a downloaded package was run for that observation."`
 }
 
 // Version is one step in a server's history. A server that goes back to an

@@ -35,6 +35,7 @@ type commands struct {
 	Show     reviewer.Show  `cmd:"" scoped:"" group:"Servers" help:"Show a server, its decision and all that waits for review."`
 	Origins  admin.Origins  `cmd:"" scoped:"" group:"Servers" help:"List origins, or show one with its latest crawls."`
 	Crawl    admin.Crawl    `cmd:"" scoped:"" group:"Servers" help:"Crawl an origin now."`
+	Probe    admin.Probe    `cmd:"" scoped:"" group:"Servers" help:"Run packages' candidates in a sandbox, and report what they offer."`
 	Withdraw admin.Withdraw `cmd:"" scoped:"" group:"Servers" help:"Stop crawling an origin, and delist its servers."`
 
 	RemoveCredential admin.RemoveCredential `cmd:"" scoped:"" group:"Servers" help:"Delete the credential that an origin is crawled with."`

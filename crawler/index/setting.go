@@ -105,6 +105,20 @@ var loopbackHost = regexp.MustCompile(`^(localhost|127(\.\d+){3}|::1)$`)
 // URL is the index's address, without its credential or a trailing slash.
 func (s Setting) URL() string { return s.url.String() }
 
+// InstallURL is the address for a package manager. It holds the credential, so never print it.
+func (s Setting) InstallURL() string {
+	u := *s.url
+	if user, password, both := strings.Cut(*s.credential, ":"); both {
+		u.User = url.UserPassword(user, password)
+	} else if user != "" {
+		u.User = url.User(user)
+	}
+	if s.Type == PyPI && !strings.HasSuffix(u.Path, "/simple") && !strings.HasSuffix(u.Path, "/+simple") {
+		return u.String() + "/simple"
+	}
+	return u.String()
+}
+
 func (s Setting) String() string { return string(s.Type) + "=" + s.URL() }
 
 var notInVariable = regexp.MustCompile(`[^A-Z0-9]`)

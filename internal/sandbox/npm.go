@@ -2,8 +2,10 @@ package sandbox
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
 	"maps"
+	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -70,10 +72,11 @@ func (j *job) npmInstall(ctx context.Context, args ...string) error {
 		"--json", "--loglevel=error", "--logs-max=0", "--audit=false", "--fund=false", "--update-notifier=false",
 		"--fetch-retry-mintimeout=200", "--fetch-retry-maxtimeout=1000", // it would wait minutes for other bytes to change back
 	}
-	if j.NPMIndex != "" {
-		options = append(options, "--registry="+j.NPMIndex)
+	if index, err := url.Parse(j.NPMIndex); err == nil && j.NPMIndex != "" {
+		j.indexEnviron, index.User = npmCredential(index), nil
+		options = append(options, "--registry="+index.String())
 		if scope, _, scoped := strings.Cut(j.name, "/"); scoped {
-			options = append(options, "--"+scope+":registry="+j.NPMIndex)
+			options = append(options, "--"+scope+":registry="+index.String())
 		}
 	}
 	if j.jail.isolation() == Container {
@@ -98,6 +101,18 @@ func (j *job) npmInstall(ctx context.Context, args ...string) error {
 		return unsupported("a dependency is not from the index: npm says %s", card.Quote(answer.Error.Summary))
 	}
 	return fmt.Errorf("npm says %s", card.Quote(answer.Error.Summary))
+}
+
+// npmCredential returns the variable by which npm sends a URL's credential to that index alone.
+func npmCredential(index *url.URL) []string {
+	if index.User == nil {
+		return nil
+	}
+	prefix := "npm_config_//" + index.Host + strings.TrimSuffix(index.EscapedPath(), "/") + "/:"
+	if password, has := index.User.Password(); has {
+		return []string{prefix + "_auth=" + base64.StdEncoding.EncodeToString([]byte(index.User.Username()+":"+password))}
+	}
+	return []string{prefix + "_authToken=" + index.User.Username()}
 }
 
 // npmProgram chooses among a package's programs as npx does.

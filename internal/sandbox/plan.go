@@ -30,15 +30,21 @@ type plan struct {
 	dummies []string
 }
 
+// CheckCommand returns the [ErrUnsupported] of a command that no probe would even install.
+func CheckCommand(command launch.Command) error {
+	_, err := newPlan(Request{Command: command})
+	return err
+}
+
 func newPlan(request Request) (plan, error) {
 	p := plan{launch: launch.Read(request.Command)}
 	if p.launch.Kind != launch.KindPackage {
 		return plan{}, unsupported("it is not one launcher, such as npx, uvx or docker run, with one package")
 	}
-	purl, err := packageurl.FromString(p.launch.Package.ID)
-	p.ecosystem, p.name = ecosystems[purl.Type], path.Join(purl.Namespace, purl.Name)
-	if err != nil || p.install == nil || len(purl.Qualifiers) > 0 || purl.Subpath != "" {
-		return plan{}, unsupported("%s is not from an npm, PyPI or image index", p.launch.Package)
+	pkg := p.launch.Package
+	p.ecosystem, p.name = ecosystems[pkg.Type()], pkg.IndexName()
+	if p.install == nil || pkg.ID != pkg.Name() {
+		return plan{}, unsupported("%s is not from an npm, PyPI or image index", pkg)
 	}
 	for _, option := range p.launch.Options {
 		if !slices.Contains(p.options, option.Name) {

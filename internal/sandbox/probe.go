@@ -18,6 +18,7 @@ type Prober struct {
 	// Machine has the package managers, and the environment that holds their settings.
 	Machine local.Machine
 	// NPMIndex and PyPIIndex are URLs that replace those in the package managers' settings.
+	// Their user information is USER:PASSWORD, or a token alone.
 	NPMIndex, PyPIIndex string
 	// Isolation is empty for the best that works here. An image always runs in a container.
 	Isolation Isolation
@@ -76,6 +77,8 @@ type job struct {
 	// scratch is a private folder, which the probe removes.
 	scratch string
 	jail    jail
+	// indexEnviron holds the NAME=value that name the index, off the command line that others can read.
+	indexEnviron []string
 }
 
 // packageDir is the only part of the scratch folder that the server sees.

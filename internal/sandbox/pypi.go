@@ -59,6 +59,9 @@ func installPyPI(ctx context.Context, j *job) (installed, error) {
 	if len(wheels) == 0 && len(j.content) > 0 {
 		return installed{}, unsupported("the release has no wheel, and building one would run its code")
 	}
+	if j.PyPIIndex != "" {
+		j.indexEnviron = []string{"UV_DEFAULT_INDEX=" + j.PyPIIndex, "PIP_INDEX_URL=" + j.PyPIIndex}
+	}
 	install := j.pipInstall
 	if _, found := j.Machine.Find("uv"); found {
 		install = j.uvInstall
@@ -115,9 +118,6 @@ func (j *job) uvInstall(ctx context.Context, wheels []card.File, others []string
 	} else {
 		args = append(args, "--python="+runtime.Executable)
 	}
-	if j.PyPIIndex != "" {
-		args = append(args, "--default-index="+j.PyPIIndex)
-	}
 	_, err = j.runTool(ctx, "uv", append(args, others...)...)
 	if err != nil && strings.Contains(err.Error(), "Hash mismatch") { // uv has only words for it
 		err = fmt.Errorf("%w: %w", ErrOtherBytes, err)
@@ -162,9 +162,6 @@ func (j *job) pip(ctx context.Context, verb string, args ...string) error {
 	options := []string{"-c", pipAlone, verb, "--quiet", "--only-binary=:all:", "--no-cache-dir", "--no-input", "--disable-pip-version-check"}
 	if runtime := j.jail.layout().runtime; j.jail.isolation() == Container {
 		options = append(options, "--python-version="+runtime.Version, "--platform=manylinux_2_28_"+runtime.Machine, "--platform=manylinux2014_"+runtime.Machine)
-	}
-	if j.PyPIIndex != "" {
-		options = append(options, "--index-url="+j.PyPIIndex)
 	}
 	_, err := j.runTool(ctx, python.program, append(options, args...)...)
 	return err

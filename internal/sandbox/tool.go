@@ -29,7 +29,7 @@ func (j *job) tool(ctx context.Context, program string, args ...string) (*exec.C
 func (j *job) toolEnviron() []string {
 	environ := slices.DeleteFunc(slices.Clone(j.Machine.Environ), func(pair string) bool { return strings.HasPrefix(strings.ToUpper(pair), "CARDED_") })
 	// Temporary files count towards the size of the install, and go with it.
-	return append(environ, "PATH="+strings.Join(j.Machine.SearchPath(), string(filepath.ListSeparator)), "TMPDIR="+j.scratch)
+	return append(append(environ, j.indexEnviron...), "PATH="+strings.Join(j.Machine.SearchPath(), string(filepath.ListSeparator)), "TMPDIR="+j.scratch)
 }
 
 // runTool runs a package manager, and returns its standard output even if it fails.

@@ -30,6 +30,9 @@ const (
 	Browse Permission = iota
 	// Consult is asking for decisions and lists, and reporting.
 	Consult
+	// Probe is fetching the candidates to run, and reporting on them. A report can lead to
+	// an automatic approval, so hosts have no part in it.
+	Probe
 	// Maintain is crawling, withdrawing and revoking.
 	Maintain
 	// Curate is everything else: adding, approving, policy, tokens and alerts.
@@ -48,12 +51,16 @@ func (a Actor) authorize(p Permission, org string) error {
 		return nil // as far as [Actor.maintains] and [Actor.MayRevoke] allow
 	case a.Role == v1.Publisher:
 		return failure.New(failure.Forbidden, "a publisher's token can only crawl, revoke and withdraw its own origin")
+	case a.Role == v1.Prober && p != Probe:
+		return failure.New(failure.Forbidden, "a probe token can only fetch candidates and report on them")
 	case org == view.Everyone:
 		return failure.New(failure.Forbidden, "only an operator may do this")
 	case org != a.Org:
 		return failure.New(failure.Forbidden, "the token is not for this organisation")
-	case a.Role == v1.Admin, a.Role == v1.Host && p <= Consult:
+	case a.Role == v1.Admin, a.Role == v1.Prober, a.Role == v1.Host && p <= Consult:
 		return nil
+	case p == Probe:
+		return failure.New(failure.Forbidden, "a %s token may not probe; make one with `carded tokens create NAME --role probe`", a.Role)
 	}
 	return failure.New(failure.Forbidden, "a %s token may not do this", a.Role)
 }

@@ -127,7 +127,7 @@ func (g *Gate) ThrottlePublisher(actor Actor) error {
 
 // MaySubmit checks that the actor may ask to become an origin's publisher.
 func (g *Gate) MaySubmit(a Actor) error {
-	if g.open.Submissions || a.Role != "" && a.Role != v1.Publisher {
+	if g.open.Submissions || a.Role != "" && a.Role != v1.Publisher && a.Role != v1.Prober {
 		return nil
 	}
 	return a.CanOperate()

@@ -53,8 +53,8 @@ func (a *Accounts) CreateToken(ctx context.Context, actor access.Actor, request 
 		return v1.NewToken{}, err
 	case len(request.Name) > maxNameBytes:
 		return v1.NewToken{}, failure.New(failure.Invalid, "name must be at most %d bytes", maxNameBytes)
-	case request.Role != v1.Admin && request.Role != v1.Host && request.Role != v1.Operator:
-		return v1.NewToken{}, failure.New(failure.Invalid, "role must be operator, admin or host; a publisher gets a token by submitting an origin")
+	case !slices.Contains([]v1.Role{v1.Operator, v1.Admin, v1.Host, v1.Prober}, request.Role):
+		return v1.NewToken{}, failure.New(failure.Invalid, "role must be operator, admin, host or probe; a publisher gets a token by submitting an origin")
 	case request.Role == v1.Operator && org != view.Everyone:
 		return v1.NewToken{}, failure.New(failure.Invalid, "an operator's token belongs to no organisation")
 	case !token.ExpiresAt.After(now):

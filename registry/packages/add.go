@@ -1,6 +1,7 @@
 package packages
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/browse"
+	"github.com/carded-mcp/carded/registry/failure"
 	"github.com/carded-mcp/carded/registry/internal/ids"
 	"github.com/carded-mcp/carded/registry/trail"
 	"github.com/carded-mcp/carded/registry/view"
@@ -26,6 +28,8 @@ type addition struct {
 	written     listing
 	pkg         launch.Package
 	observation jsontext.Value
+	// probe is nil unless a downloaded package was run for the observation.
+	probe *trust.ProbeRun
 	// q is nil unless the package has an index.
 	q *inquiry
 }
@@ -34,21 +38,9 @@ type addition struct {
 // approved. If its package has an index, a tag or a range gives way to the release that it
 // leads to, and the package is checked before Add returns.
 func (p *Packages) Add(ctx context.Context, actor access.Actor, org string, request v1.LocalServerRequest) (v1.Server, error) {
-	if err := p.gate.EnterOrg(actor, access.Curate, org); err != nil {
-		return v1.Server{}, err
-	}
-	written, err := listingOf(request)
+	a, err := p.newAddition(ctx, actor, org, request)
 	if err != nil {
 		return v1.Server{}, err
-	}
-	a := addition{written: written, observation: request.Observation}
-	if pkg, ok := packageOf(written.Summary()); ok {
-		a.pkg = pkg
-	}
-	if p.config.Indexes.Has(a.pkg) {
-		if a.q, err = p.begin(ctx, a.pkg.ID); err != nil {
-			return v1.Server{}, err
-		}
 	}
 	var id string
 	err = p.transact(ctx, a.q, func(tx *store.Tx) (err error) {
@@ -68,19 +60,43 @@ func (p *Packages) Add(ctx context.Context, actor access.Actor, org string, requ
 	return added, err
 }
 
+// newAddition admits the actor, reads the request, and asks the package's index.
+func (p *Packages) newAddition(ctx context.Context, actor access.Actor, org string, request v1.LocalServerRequest) (addition, error) {
+	if err := p.gate.EnterOrg(actor, access.Curate, org); err != nil {
+		return addition{}, err
+	}
+	if request.Probe != nil && request.Observation == nil {
+		return addition{}, failure.New(failure.Invalid, "a probe needs its observation")
+	}
+	written, err := listingOf(request)
+	if err != nil {
+		return addition{}, err
+	}
+	a := addition{written: written, observation: request.Observation, probe: request.Probe}
+	if pkg, ok := packageOf(written.Summary()); ok {
+		a.pkg = pkg
+	}
+	if p.config.Indexes.Has(a.pkg) {
+		a.q, err = p.begin(ctx, a.pkg.ID)
+	}
+	return a, err
+}
+
+// editListing locks the server that an admin listed under a name, or starts a new one.
+func (p *Packages) editListing(ctx context.Context, tx *store.Tx, org, name string) (*edit, error) {
+	known, err := tx.LockListings(ctx, org, trust.SourceAdmin, []string{name})
+	if err != nil {
+		return nil, err
+	}
+	return p.edit(ctx, tx, cmp.Or(known[name], &trust.Server{ID: ids.New("srv"), Source: trust.SourceAdmin, Owner: org}))
+}
+
 func (p *Packages) add(ctx context.Context, tx *store.Tx, actor access.Actor, org string, a addition) (string, error) {
-	known, err := tx.LockListings(ctx, org, trust.SourceAdmin, []string{a.written.Name})
+	e, err := p.editListing(ctx, tx, org, a.written.Name)
 	if err != nil {
 		return "", err
 	}
-	server, now := known[a.written.Name], p.view.Now()
-	if server == nil {
-		server = &trust.Server{ID: ids.New("srv"), Source: trust.SourceAdmin, Owner: org}
-	}
-	e, err := p.edit(ctx, tx, server)
-	if err != nil {
-		return "", err
-	}
+	server, now := e.server, p.view.Now()
 	before := *server
 	if err := a.apply(ctx, e); err != nil {
 		return "", err
@@ -95,7 +111,15 @@ func (p *Packages) add(ctx context.Context, tx *store.Tx, actor access.Actor, or
 			return "", err
 		}
 	}
-	if err := e.finish(ctx); err != nil {
+	if err := e.save(ctx); err != nil {
+		return "", err
+	}
+	if a.probe != nil && (a.q == nil || len(a.q.open) == 0) { // with open questions the release is not known yet, and this is run again
+		if _, err := p.recordProbe(ctx, e, actor, v1.ProbeReport{ProbeRun: *a.probe}); err != nil {
+			return "", err
+		}
+	}
+	if err := e.react(ctx); err != nil {
 		return "", err
 	}
 	if a.q != nil {

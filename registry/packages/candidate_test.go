@@ -218,7 +218,7 @@ func TestAProbeThatShowsGrowthAlertsOnce(t *testing.T) {
 func TestAProbeCountsOnlyForWhatItRan(t *testing.T) {
 	w := start(t)
 	w.approveFirst()
-	unprobed := func() int { return len(must(w.Core.Packages.Unprobed(t.Context(), trust.DefaultOrg))) }
+	unprobed := func() int { return len(must(w.api().ProbeCandidates(t.Context(), ""))) }
 	approved := w.server()
 	if w.report(approved, approved.Release.Content[0].Digest, "more") == nil || unprobed() != 0 {
 		t.Error("an approved release takes a probe")

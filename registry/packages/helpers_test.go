@@ -16,8 +16,6 @@ import (
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/apiclient"
-	"github.com/carded-mcp/carded/registry/access"
-	"github.com/carded-mcp/carded/registry/packages"
 	"github.com/carded-mcp/carded/test/testkit/npmtest"
 	"github.com/carded-mcp/carded/test/testkit/pgtest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
@@ -144,8 +142,9 @@ func (w *world) setPolicy(text string) { must(w.api().SetPolicy(w.t.Context(), [
 func (w *world) reject() { w.admin.RejectShown(w.admin.Review(w.id).Reviewed) }
 
 func (w *world) report(server v1.Server, content string, tools ...string) error {
-	probed := packages.Probed{ServerID: server.ID, Digest: server.Digest, Content: content, Observation: observation(tools...)}
-	return w.Core.Packages.AddObservation(w.t.Context(), access.Actor{Name: "prober"}, trust.DefaultOrg, probed)
+	run := trust.ProbeRun{Isolation: "bubblewrap", Checked: []string{content}}
+	_, err := w.api().ReportProbe(w.t.Context(), v1.ProbeReport{ServerID: server.ID, Digest: server.Digest, ProbeRun: run, Observation: observation(tools...)})
+	return err
 }
 
 func (w *world) probe(tools ...string) {

@@ -5,88 +5,136 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/failure"
 	"github.com/carded-mcp/carded/registry/trail"
-	"github.com/carded-mcp/carded/registry/view"
 	"github.com/carded-mcp/carded/store"
 	"github.com/carded-mcp/carded/trust"
 )
 
-// Unprobed returns an organisation's servers whose candidates nobody has run, oldest first.
-// It leaves out those that are rejected, revoked, or have an invalid provenance. The caller
-// checks who may know of them.
-func (p *Packages) Unprobed(ctx context.Context, org string) (all []*trust.Server, err error) {
-	now := p.view.Now()
-	err = p.view.Scan(ctx, now, 0, func(s *view.State, server *trust.Server) bool {
-		if server.Owner == org && server.Release != nil && !server.ToolsKnown && server.Signature.Status != card.Invalid &&
-			awaitsRuling(server, server.Baseline(org)) && !isRevoked(s, server, now) {
-			all = append(all, server)
-		}
-		return true
-	})
-	return all, err
-}
+// retryAfter is how long a candidate rests after each failed probe. After more it waits for a person.
+var retryAfter = []time.Duration{time.Hour, 6 * time.Hour}
 
-// awaitsRuling reports whether the server lists a candidate that has not been turned down.
-func awaitsRuling(server *trust.Server, baseline *trust.Baseline) bool {
-	return server.HasCandidate(baseline) && server.Rejection(server.Owner) == nil
-}
+// maxFailureBytes is how much of a failure's cause is kept.
+const maxFailureBytes = 1000
 
-// Probed is what a probe saw of a candidate.
-type Probed struct {
-	ServerID string
-	// Digest is that of the server's version that was probed.
-	Digest card.Fingerprint
-	// Content is the digest of the file that was installed, as a [card.File] has it.
-	Content string
-	// Observation is a marshalled [card.Observation].
-	Observation []byte
-}
-
-// AddObservation adds what a probe saw to a candidate, if that is still what was probed.
-// What an earlier probe saw stays, so no report can hide growth. The caller checks that
-// the actor may report for the organisation.
-func (p *Packages) AddObservation(ctx context.Context, actor access.Actor, org string, probed Probed) error {
-	document := card.Document{URL: fmt.Sprintf("probe#%x", sha256.Sum256(probed.Observation)), Body: probed.Observation}
-	seen, err := readObservation(document.URL, probed.Observation)
-	if err != nil {
-		return err
+// ReportProbe records a probe of a candidate, if that is still what was probed, and adds
+// what it saw. What an earlier probe saw stays, so no report can hide growth. A part of
+// what a server offers is recorded as a failure.
+func (p *Packages) ReportProbe(ctx context.Context, actor access.Actor, org string, report v1.ProbeReport) (probe trust.Probe, err error) {
+	if err := p.gate.EnterOrg(actor, access.Probe, org); err != nil {
+		return probe, err
 	}
-	return p.view.Write(ctx, func(tx *store.Tx) error {
-		locked, err := tx.LockServers(ctx, probed.ServerID)
+	if (report.Failure == "") == (len(report.Observation) == 0) {
+		return probe, failure.New(failure.Invalid, "give either an observation or a failure")
+	}
+	if err := failure.CheckText("server_id", report.ServerID, true); err != nil {
+		return probe, err
+	}
+	var seen card.Listing
+	document := card.Document{URL: fmt.Sprintf("probe#%x", sha256.Sum256(report.Observation)), Body: report.Observation}
+	if report.Failure == "" {
+		if seen, err = readObservation(document.URL, report.Observation); err != nil {
+			return probe, err
+		}
+		report.Failure = whyPartial(seen.Facts)
+	}
+	err = p.view.Write(ctx, func(tx *store.Tx) error {
+		e, err := p.editCandidate(ctx, tx, org, report)
 		if err != nil {
 			return err
 		}
-		if len(locked) == 0 || locked[0].Owner != org {
-			return failure.NoSuch("server")
+		if report.Failure == "" {
+			surface := e.surface
+			surface.Facts = card.Union(surface.Facts, seen.Facts)
+			surface.Documents = slices.Compact(slices.Sorted(slices.Values(append(slices.Clip(surface.Documents), document.URL))))
+			e.list(surface, document)
 		}
-		e, err := p.edit(ctx, tx, locked[0])
-		if err != nil {
-			return err
-		}
-		baseline, err := e.baseline(ctx)
-		switch {
-		case err != nil:
-			return err
-		case e.server.Digest != probed.Digest:
-			return failure.New(failure.Conflict, "the server has changed since it was probed")
-		case !awaitsRuling(e.server, baseline):
-			return failure.New(failure.Conflict, "the server has no candidate that waits for a ruling")
-		case !slices.ContainsFunc(e.server.Release.Content, func(f card.File) bool { return f.Digest == probed.Content }):
-			return failure.New(failure.Conflict, "the probe ran other bytes than the candidate has")
-		}
-		surface := e.surface
-		surface.Facts = card.Union(surface.Facts, seen.Facts)
-		surface.Documents = slices.Compact(slices.Sorted(slices.Values(append(slices.Clip(surface.Documents), document.URL))))
-		e.list(surface, document)
-		if err := trail.Record(tx, p.view.Now(), actor, trail.Act{Org: org, Action: "server.probed", Subject: e.server.ID}, e.server.Summary); err != nil {
+		if probe, err = p.recordProbe(ctx, e, actor, report); err != nil || report.Failure != "" {
 			return err
 		}
 		return e.finish(ctx)
 	})
+	return probe, err
+}
+
+// editCandidate locks the server of a report.
+func (p *Packages) editCandidate(ctx context.Context, tx *store.Tx, org string, report v1.ProbeReport) (*edit, error) {
+	locked, err := tx.LockServers(ctx, report.ServerID)
+	if err != nil {
+		return nil, err
+	}
+	if len(locked) == 0 || locked[0].Owner != org {
+		return nil, failure.NoSuch("server")
+	}
+	e, err := p.edit(ctx, tx, locked[0])
+	if err != nil {
+		return nil, err
+	}
+	baseline, err := e.baseline(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case e.server.Digest != report.Digest:
+		return nil, failure.New(failure.Conflict, "the server has changed since it was probed")
+	case !awaitsRuling(e.server, baseline):
+		return nil, failure.New(failure.Conflict, "the server has no candidate that waits for a ruling")
+	}
+	return e, nil
+}
+
+// recordProbe stores a report on the edit's server, which already lists what the probe saw.
+// It refuses an observation of other bytes than the server's release has.
+func (p *Packages) recordProbe(ctx context.Context, e *edit, actor access.Actor, report v1.ProbeReport) (trust.Probe, error) {
+	target := targetOf(e.server.Summary)
+	probe := trust.Probe{ServerID: e.server.ID, Package: target.Package, Digest: e.server.Digest, At: p.view.Now(), By: actor.Name, ProbeRun: report.ProbeRun}
+	if err := failure.CheckText("dummies", strings.Join(report.Dummies, ""), false); err != nil {
+		return probe, err
+	}
+	isOther := func(digest string) bool {
+		return !slices.ContainsFunc(target.Content, func(f card.File) bool { return f.Digest == digest })
+	}
+	act := trail.Act{Org: e.server.Owner, Action: "server.probed", Subject: e.server.ID}
+	switch {
+	case slices.ContainsFunc(report.Checked, isOther), report.Failure == "" && len(report.Checked) == 0 && len(target.Content) > 0:
+		return probe, failure.New(failure.Conflict, "the probe did not check the digest that the registry has for %s", target.Package)
+	case report.Failure == "" && report.Isolation == "":
+		return probe, failure.New(failure.Invalid, "an observation needs its isolation")
+	case report.Failure == "":
+		probe.Tools = e.surface.Facts.Of(card.KindTool).Keys()
+	default:
+		last, err := e.tx.Probes(ctx, e.server.ID)
+		if err != nil {
+			return probe, err
+		}
+		if before := last[e.server.ID]; before.IsOf(e.server) {
+			probe.Failures = before.Failures
+		}
+		if probe.Failures < len(retryAfter) && !e.server.ToolsKnown {
+			probe.RetryAt = probe.At.Add(retryAfter[probe.Failures])
+		}
+		probe.Failures++
+		probe.Failure = card.Printable(strings.ToValidUTF8(report.Failure[:min(len(report.Failure), maxFailureBytes)], ""))
+		act.Action = "server.probe_failed"
+	}
+	e.tx.PutProbe(probe)
+	return probe, trail.Record(e.tx, probe.At, actor, act, probe)
+}
+
+// whyPartial is empty if the facts are all that a server offers.
+func whyPartial(facts card.Facts) string {
+	if unreadable := facts.Of(card.KindUnreadable).Keys(); len(unreadable) > 0 {
+		return "the server's answer to " + strings.Join(unreadable, ", ") + " cannot be read whole"
+	}
+	if len(facts.Of(card.KindToolList)) == 0 {
+		return "the server did not show its tools to their end"
+	}
+	return ""
 }
 
 func readObservation(url string, observation []byte) (card.Listing, error) {

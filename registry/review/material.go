@@ -28,6 +28,8 @@ type material struct {
 	// rulings are the latest ones, oldest first.
 	rulings []trust.Baseline
 	reports store.Reports
+	// probe is the server's last, or nil.
+	probe *trust.Probe
 }
 
 // load reads the material for some servers in three queries, as a rule. It reads the rulings
@@ -43,10 +45,14 @@ func load(ctx context.Context, db store.Queries, org string, servers ...*trust.S
 	if err != nil {
 		return nil, err
 	}
+	probes, err := db.Probes(ctx, serverIDs...)
+	if err != nil {
+		return nil, err
+	}
 	all := make([]*material, len(servers))
 	var versions []store.VersionKey
 	for i, server := range servers {
-		m := &material{org: org, server: server.WithRulings([]string{org}, rulings[server.ID]), rulings: rulings[server.ID], reports: reports[server.ID]}
+		m := &material{org: org, server: server.WithRulings([]string{org}, rulings[server.ID]), rulings: rulings[server.ID], reports: reports[server.ID], probe: probes[server.ID]}
 		all[i], versions = m, append(versions, m.version(server.Number))
 		if baseline := m.baseline(); baseline != nil && baseline.Number != server.Number {
 			versions = append(versions, m.version(baseline.Number))

@@ -50,7 +50,7 @@ func (d *draft) remarks(now time.Time) (remarks []string) {
 	if left := except(tools, d.terms.Tools); d.terms.Tools != nil && len(left) > 0 {
 		remark("Not approved: %s.", some(left))
 	}
-	return slices.Concat(remarks, d.varyingRemarks(), d.launchRemarks(now))
+	return slices.Concat(remarks, d.varyingRemarks(), d.launchRemarks(now), d.probeRemarks())
 }
 
 // settles reports whether the approval takes a reported fact out of the queue.

@@ -58,7 +58,7 @@ func TestAdminAddsStdioServers(t *testing.T) {
 	in.wantDecision(t, unpinned, trust.Allow, trust.ReasonApproved)
 
 	in.run(t, exitError, "add", "--probe", "--", "true").wantText(t, "nothing was added")
-	in.run(t, exitError, "add", "--probe", unpinned).wantText(t, "--probe needs")
+	in.run(t, exitError, "add", "--probe", in.URL).wantText(t, "--probe needs")
 	in.run(t, exitError, "add", in.URL, "--", "true").wantText(t, "either")
 	in.run(t, exitError, "add", in.URL, "--name", "notes").wantText(t, "--name")
 	in.run(t, exitError, "add").wantText(t, "either")

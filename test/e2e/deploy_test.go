@@ -66,14 +66,28 @@ func deployTool(t *testing.T, name string) cli {
 
 // systemd-analyze wants the unit's program to exist, and reports an unknown
 // setting only in its output.
-func TestTheSystemdUnitIsValid(t *testing.T) {
+func TestTheSystemdUnitsAreValid(t *testing.T) {
 	t.Parallel()
-	analyze := deployTool(t, "systemd-analyze")
-	unit := strings.ReplaceAll(string(readFile(t, deployDir, "systemd/carded.service")), "/usr/local/bin/carded", newCLI(t).Path)
-	got := analyze.run(t, exitOK, "verify", tempFile(t, "carded.service", []byte(unit)))
-	if strings.Contains(got.Stdout+got.Stderr, "carded.service") {
-		t.Errorf("systemd-analyze complains of the unit:\n%s%s", got.Stdout, got.Stderr)
+	analyze, args, dir := deployTool(t, "systemd-analyze"), []string{"verify"}, t.TempDir()
+	for _, name := range []string{"carded.service", "carded-probe.service", "carded-probe.timer"} {
+		unit := strings.ReplaceAll(string(readFile(t, deployDir, "systemd", name)), "/usr/local/bin/carded", newCLI(t).Path)
+		noError(t, os.WriteFile(filepath.Join(dir, name), []byte(unit), 0o644))
+		args = append(args, filepath.Join(dir, name))
 	}
+	got := analyze.run(t, exitOK, args...)
+	if said := got.Stdout + got.Stderr; strings.Contains(said, "carded.") || strings.Contains(said, "carded-probe.") {
+		t.Errorf("systemd-analyze complains of a unit:\n%s", said)
+	}
+}
+
+func TestTheProbeWorkflowFailsOnlyForItsOwnFaults(t *testing.T) {
+	t.Parallel()
+	script := lastScript(t, "probe.yml")
+	shell := deployTool(t, "bash").with("PATH=" + filepath.Dir(newCLI(t).Path) + string(filepath.ListSeparator) + os.Getenv("PATH"))
+	in := serve(t)
+	token := strings.TrimSpace(in.line(t, exitOK, "tokens create ci --role probe").Stdout)
+	shell.with("CARDED_URL="+in.URL, "CARDED_TOKEN="+token).run(t, exitOK, "-ec", script).wantText(t, "No candidate")
+	shell.with("CARDED_URL="+in.URL, "CARDED_TOKEN=wrong").run(t, exitNo, "-ec", script).wantText(t, "token")
 }
 
 func TestAlertsFireOnFaultsOnly(t *testing.T) {

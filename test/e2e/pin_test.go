@@ -18,6 +18,7 @@ import (
 func TestLatestRunsTheNewestApprovedRelease(t *testing.T) {
 	t.Parallel()
 	need.Program(t, "npx")
+	need.Program(t, "bwrap")
 	const filesystem, older, newer = "@modelcontextprotocol/server-filesystem", "0.6.2", "2025.8.21"
 	index := npmtest.Serve(t, need.NodeModules(t), "zod@4.") // with that, both releases lose their tools' schemas
 	home := filepath.Dir(tempFile(t, ".npmrc", []byte("registry="+index+"\naudit=false\nupdate-notifier=false\n")))
@@ -54,19 +55,21 @@ func TestLatestRunsTheNewestApprovedRelease(t *testing.T) {
 	second := start(newer)
 
 	c.revoke(t, "pkg:npm/"+filesystem+"@"+newer)
-	second.awaitTools(t, func(tools []string) bool { return slices.Contains(tools, "read_file") && !slices.Contains(tools, "read_text_file") })
+	second.awaitTools(t, func(tools []string) bool {
+		return slices.Contains(tools, "read_file") && !slices.Contains(tools, "read_text_file")
+	})
 	wantRelease(first, older)
 	start(older)
 }
 
-func TestProbeIgnoresTheProjectsFiles(t *testing.T) {
+func TestAProbeOfACommandAsWrittenIgnoresTheProjectsFiles(t *testing.T) {
 	t.Parallel()
 	project, record := filepath.Dir(tempFile(t, ".npmrc", nil)), filepath.Join(t.TempDir(), "folder")
 	npx := tempFile(t, "npx", []byte("#!/bin/sh\npwd -P >\"$RECORD\"\n"))
 	noError(t, os.Chmod(npx, 0o700))
 	ctx, cancel := step(t)
 	defer cancel()
-	add := serve(t).With("PATH="+filepath.Dir(npx), "RECORD="+record, "HOME="+t.TempDir(), "XDG_CACHE_HOME=").Command(ctx, "add", "--probe", "--", "npx", "p@1.0.0")
+	add := serve(t).With("PATH="+filepath.Dir(npx), "RECORD="+record, "HOME="+t.TempDir(), "XDG_CACHE_HOME=").Command(ctx, "add", "--probe", "--no-sandbox", "--", "npx", "--offline", "p@1.0.0")
 	add.Dir = project
 	_ = add.Run() // the stand-in is no server
 	if ranIn := string(readFile(t, record)); !strings.Contains(ranIn, filepath.Join("carded", "launch")) {

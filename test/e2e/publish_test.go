@@ -135,7 +135,7 @@ func TestPublishersGuide(t *testing.T) {
 	deploy()
 	g.follow(t, "carded crawl", exitOK).wantText(t, "1.0.1")
 	g.follow(t, "curl", exitOK).wantFields(t, "servers.0.id")
-	g.shell.run(t, exitOK, "-ec", g.exports+workflowsRecrawl(t)).wantFields(t, "servers.0.id")
+	g.shell.run(t, exitOK, "-ec", g.exports+lastScript(t, "sign-card.yml")).wantFields(t, "servers.0.id")
 	g.follow(t, "carded origins", exitOK).wantText(t, "server-card.json.sigstore.json")
 	in.wantDecision(t, pub.endpoint, trust.Allow, trust.ReasonApproved)
 	wantBadge("signed")
@@ -156,10 +156,10 @@ func TestPublishersGuide(t *testing.T) {
 	g.shell.run(t, exitOK, "-c", g.exports+g.fillIn(t, "carded revoke srv_… --reason gone"))
 }
 
-// workflowsRecrawl returns the last script of the workflow that the guide recommends.
-func workflowsRecrawl(t *testing.T) string {
+// lastScript returns the last one of a GitHub workflow in deploy.
+func lastScript(t *testing.T, workflow string) string {
 	t.Helper()
-	scripts := strings.Split(string(readFile(t, "..", "..", "deploy", "github", "sign-card.yml")), "run: |\n")
+	scripts := strings.Split(string(readFile(t, "..", "..", "deploy", "github", workflow)), "run: |\n")
 	return scripts[len(scripts)-1]
 }
 

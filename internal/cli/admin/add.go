@@ -7,13 +7,10 @@ import (
 	"strings"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
-	"github.com/carded-mcp/carded/crawler"
-	"github.com/carded-mcp/carded/host/local"
 	"github.com/carded-mcp/carded/internal/cli"
 	"github.com/carded-mcp/carded/internal/cli/present"
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
-	"github.com/carded-mcp/carded/internal/mcpwire"
 	"github.com/carded-mcp/carded/launch"
 )
 
@@ -21,7 +18,8 @@ import (
 type Add struct {
 	Source          string `arg:"" optional:"" help:"A domain, a card's URL or an MCP endpoint; adding it again crawls it again. For a stdio server a package URL, or -- and its command, or both."`
 	Name            string `group:"For a stdio server" help:"Adding the same name again makes a new version (default: the command or package)."`
-	Probe           bool   `group:"For a stdio server" help:"Run the command on this machine, and record the tools that it shows. Otherwise nothing is run."`
+	Probe           bool   `group:"For a stdio server" help:"Run it on this machine, and record the tools that it shows. A downloaded package runs in a sandbox, and any other program with your own rights. Without this nothing is run."`
+	SandboxFlags    `group:"For probing a downloaded package"`
 	CredentialFlags `group:"For a server behind sign-in"`
 	remote.Flags
 }
@@ -30,8 +28,10 @@ type Add struct {
 func (c *Add) Run(ctx context.Context, out *terminal.Printer, command cli.LaunchCommand) error {
 	isPackage := strings.HasPrefix(c.Source, "pkg:")
 	switch {
-	case c.Probe && len(command) == 0:
-		return errors.New("--probe needs -- and the command to run")
+	case c.Probe && len(command) == 0 && !isPackage:
+		return errors.New("--probe needs a package URL, or -- and the command to run")
+	case !c.Probe && (c.NoSandbox || c.Container || len(c.Env) > 0):
+		return errors.New("--no-sandbox, --container and --env go with --probe")
 	case c.given() && (isPackage || c.Source == ""):
 		return errors.New("a credential is for a remote server; give its URL")
 	case isPackage, c.Source == "" && len(command) > 0:
@@ -102,36 +102,20 @@ func (c *Add) addLocal(ctx context.Context, out *terminal.Printer, command cli.L
 	}
 	request := v1.LocalServerRequest{Name: c.Name, Package: c.Source, Command: launch.Redact(launch.Command(command))} // a secret need not leave this machine
 	if c.Probe {
-		request.Observation, err = probeCommand(ctx, out, command)
+		request.Probe, request.Observation, err = c.probe(ctx, out, request, launch.Command(command))
 		if err != nil {
-			return err
+			return fmt.Errorf("nothing was added: %w", err)
 		}
 	}
 	server, err := c.Client().AddLocalServer(ctx, request)
 	if err != nil {
 		return err
 	}
+	if request.Probe != nil {
+		out.Warnf("%s", strings.Join(describeRun(*request.Probe), " "))
+	}
 	if launch.HasSecret(launch.Command(command)) {
 		out.Warnf("What looks like a secret in the command became a placeholder, and was not stored. Each host gives its own.")
 	}
 	return out.Result(c.JSONFlag, server, func() { present.Server(out, server) })
-}
-
-// probeCommand runs a server and returns its observation. It refuses half a list,
-// which would be approved as if it were all.
-func probeCommand(ctx context.Context, out *terminal.Printer, command cli.LaunchCommand) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, crawler.MaxDuration) // a launcher may download first
-	defer cancel()
-	// The variables are the admin's own, but a project must not lend its code to the package.
-	machine := local.Here(local.Settings{})
-	p, err := machine.Prepare(machine.WithBareNames(launch.Command(command)), machine.Dropped(nil))
-	if err != nil {
-		return nil, fmt.Errorf("nothing was added: %w", err)
-	}
-	defer p.Remove()
-	observation, err := mcpwire.ObserveProcess(ctx, mcpwire.Process{Argv: p.Argv, Environ: p.Environ, Dir: p.Dir, Stderr: out.Diagnostics()})
-	if err != nil && !errors.Is(err, mcpwire.ErrRepeats) {
-		return nil, fmt.Errorf("%s cannot be read as an MCP server on stdio, so nothing was added: %w", command[0], err)
-	}
-	return observation.Marshal()
 }

@@ -21,7 +21,7 @@ type Tokens struct {
 
 type tokensCreateCmd struct {
 	Name    string     `arg:"" help:"Who or what uses it. The audit trail shows this."`
-	Role    v1.Role    `enum:"host,admin,operator" default:"host" help:"host, admin or operator (default: ${default})."`
+	Role    v1.Role    `enum:"host,probe,admin,operator" default:"host" help:"host, probe, admin or operator (default: ${default})."`
 	Expires cli.Expiry `placeholder:"WHEN" help:"A duration such as 90d, or a time (default: in a year)."`
 	Note    string     `help:"Why, for the record."`
 	remote.Flags

@@ -17,7 +17,7 @@ import (
 // Diff is `carded diff`.
 type Diff struct {
 	Old string `arg:"" help:"A URL, a package such as pkg:npm/NAME@1.2.3, a card file, a web root, or a file saved from inspect --json."`
-	New string `arg:"" optional:"" help:"The same, as it is now. Or, after --, a command that runs a server on stdio."`
+	New string `arg:"" optional:"" help:"The same, as it is now. Or, after --, a command that runs a server on stdio, with your own rights and no sandbox."`
 	source.AnyFlags
 	terminal.JSONFlag
 }

@@ -13,7 +13,7 @@ import (
 
 // Inspect is `carded inspect`.
 type Inspect struct {
-	Source string `arg:"" optional:"" help:"A URL, a package such as pkg:npm/NAME, a card file, or a directory that is a web root. Files use no network. Or, after --, a command that runs a server on stdio."`
+	Source string `arg:"" optional:"" help:"A URL, a package such as pkg:npm/NAME, a card file, or a directory that is a web root. Files use no network. Or, after --, a command that runs a server on stdio, with your own rights and no sandbox."`
 	source.AnyFlags
 	terminal.JSONFlag
 }

@@ -28,7 +28,7 @@ import (
 
 // Init is `carded init`.
 type Init struct {
-	URL           string   `arg:"" optional:"" help:"The running server. Or, after --, a command that runs it on stdio."`
+	URL           string   `arg:"" optional:"" help:"The running server. Or, after --, a command that runs it on stdio, with your own rights and no sandbox."`
 	Dir           string   `default:"." placeholder:"DIR" help:"The web root to write into. The default is the current directory."`
 	Endpoint      string   `placeholder:"URL" help:"The server's public URL, if it is being asked locally or on stdio."`
 	Site          string   `placeholder:"URL" help:"The site that will serve the files, if not the endpoint's."`
