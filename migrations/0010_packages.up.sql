@@ -22,7 +22,8 @@ ALTER TABLE servers ADD COLUMN watch bytea;
 -- Set where the registry carried an approval over to a version that says more of the same release.
 ALTER TABLE approvals ADD COLUMN carried_at timestamptz;
 
--- A new release was announced as growth before it had an event of its own.
-UPDATE webhooks SET events = events || '{release.candidate}' WHERE events @> '{server.grew}';
+-- A webhook that took every event goes on doing so.
+UPDATE webhooks SET events = events || '{release.candidate}'
+WHERE events @> '{server.grew,signature.invalid,revocation.added}';
 
 UPDATE schema_migrations SET dirty = false;

@@ -107,7 +107,7 @@ func TestLocalServers(t *testing.T) {
 	if again := addLocal(r.Client, request); again.ID != server.ID || again.Digest != server.Digest {
 		t.Errorf("adding it again gave %+v", again)
 	}
-	r.Advance(30 * 24 * time.Hour) // nobody crawls it, so it does not go stale
+	r.Advance(30 * 24 * time.Hour) // a local server does not go stale
 	wantAllowed(t, r.DecideOn("package", purl), trust.Allow, "search")
 	wantAllowed(t, r.DecideOn("command", line), trust.Allow, "search")
 	wantAllowed(t, r.DecideOn("command", line+" --write"), trust.Deny)

@@ -120,7 +120,7 @@ func (m match) doubts(policy *Policy, changes card.Changes, now time.Time) []Rea
 	switch s := m.server; {
 	case s.Delisted:
 		reasons = append(reasons, Reason{ReasonDelisted, "The server is no longer listed where we found it."})
-	case s.Source != "" && m.endpoint == "": // a package or command, which nobody crawls
+	case s.Source != "" && m.endpoint == "": // a package or command, which an index that is down must not stop
 	case now.Sub(s.SeenAt) > policy.maxAge():
 		reasons = append(reasons, Reason{ReasonStale, fmt.Sprintf("The server was last seen whole at %s.", Timestamp(s.SeenAt))})
 	}

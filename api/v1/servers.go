@@ -64,7 +64,7 @@ func (w *Watch) Describe() []string {
 // Notice says what else a person should know of the server, if anything.
 func (s Server) Notice() string {
 	if s.Flapping {
-		return trust.FlappingNotice // only a server that nobody crawls has a status
+		return trust.FlappingNotice // only a server without an origin has a status
 	}
 	return s.ListingStatus.Notice()
 }

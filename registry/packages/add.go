@@ -136,15 +136,17 @@ func (a addition) apply(ctx context.Context, e *edit) error {
 	followed = followed && current.ID == a.pkg.ID
 	before, release := e.server.Watch, a.release()
 	watch := trust.Watch{Follows: followOf(a.pkg), Checked: before.Checked, Problem: before.Problem, Swapped: before.Swapped}
-	watch.Found = !a.pkg.Pinned() && a.observation == nil
-	if followed && a.pkg.Pinned() && a.pkg.ID != "" && (launch.Package{ID: a.pkg.ID, Version: before.Follows}).Fits(a.pkg) {
+	watch.Found = a.pkg.ID != "" && !a.pkg.Pinned() && a.observation == nil
+	if followed && a.pkg.Pinned() && (launch.Package{ID: a.pkg.ID, Version: before.Follows}).Fits(a.pkg) {
 		watch.Follows = before.Follows
 	}
 	e.server.Watch = watch
 
 	// Adding a server again loses neither its probe nor its candidate's place.
 	if followed && a.q != nil && a.observation == nil && current.Pinned() && a.differsOnlyInRelease(e.server.Summary, current) {
-		goesOn := !a.pkg.Pinned() && watch.Follows == before.Follows && e.server.Baseline(e.server.Owner) != nil
+		// The check that follows moves a server in use on, by its own rules.
+		inUse := e.server.Baseline(e.server.Owner) != nil && (before.Found || isRuledOn(e.server))
+		goesOn := !a.pkg.Pinned() && watch.Follows == before.Follows && inUse
 		if isSame(release, current) || !release.Pinned() || goesOn {
 			return nil
 		}

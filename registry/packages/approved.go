@@ -118,7 +118,10 @@ func (s *settlement) holdOne(ctx context.Context, a approval) (learnt *card.Rele
 	}
 	// Whatever else the index now says of the same bytes was not approved, and is not taken in.
 	facts := *a.facts
-	facts.Content, facts.Provenance = slices.Concat(facts.Content, otherFiles(now, facts)), bestProvenance(facts.Provenance, now.Provenance)
+	facts.Content = slices.Concat(facts.Content, otherFiles(now, facts))
+	if facts.SameBytes(now) { // a provenance says nothing of a file that has been taken away, and could come back
+		facts.Provenance = bestProvenance(facts.Provenance, now.Provenance)
+	}
 	if len(facts.Content) != len(a.facts.Content) || facts.Provenance.Status != a.facts.Provenance.Status {
 		learnt = &facts
 	}

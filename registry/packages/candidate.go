@@ -68,14 +68,21 @@ func isGone(failed *index.Error) bool {
 // isAdminsChoice reports whether what the server lists must stay until an admin acts.
 func (s *settlement) isAdminsChoice(listed launch.Package, baseline *trust.Baseline) bool {
 	server := s.server
-	approved, rejected := baseline != nil && baseline.Digest == server.Digest, server.Rejection(server.Owner) != nil
 	switch {
 	case slices.ContainsFunc(server.Rejections, func(r trust.Rejection) bool { return r.Withdrawn }):
 		return true // it is no longer used
-	case !listed.Pinned():
-		return rejected || approved && baseline.AllowUnpinned || !approved && server.ToolsKnown
+	case listed.Pinned():
+		return !server.Watch.Found && !isRuledOn(server)
+	case isRuledOn(server):
+		return server.Rejection(server.Owner) != nil || baseline.AllowUnpinned
 	}
-	return !server.Watch.Found && !approved && !rejected
+	return server.ToolsKnown // the admin has probed it
+}
+
+// isRuledOn reports whether the owner has approved or rejected what a server lists now.
+func isRuledOn(server *trust.Server) bool {
+	baseline := server.Baseline(server.Owner)
+	return baseline != nil && baseline.Digest == server.Digest || server.Rejection(server.Owner) != nil
 }
 
 // isNews reports whether a release is newer than all that are approved. A prerelease is no news

@@ -145,10 +145,12 @@ func (p *Packages) settleAll(ctx context.Context, tx *store.Tx, q *inquiry, serv
 // inputs is a hash of all that settling a locked server goes by, but for the time. It is zero
 // where that is not known. If the view lags, the next check finds another hash.
 func (p *Packages) inputs(locked *trust.Server, listings card.Fingerprint) (hash card.Fingerprint) {
-	_ = p.view.Read(p.view.Now(), func(s *view.State) error {
-		server, org := s.Catalog.Server(locked.ID), s.Organizations[locked.Owner]
-		if server != nil && org != nil && server.Sequence == locked.Sequence && locked.OutdatedAt.IsZero() {
-			hash = sha256.Sum256(fmt.Appendln(nil, listings, server.Sequence, server.SequenceFor(org.Name), org.PolicyVersion, s.RevocationMark(org.Name).Sequence))
+	now := p.view.Now()
+	_ = p.view.Read(now, func(s *view.State) error {
+		server, org := s.Catalog.Server(locked.ID), locked.Owner
+		if server != nil && server.Sequence == locked.Sequence && locked.OutdatedAt.IsZero() {
+			automatic := s.Catalog.Upgrade(org, server, server.Baseline(org), now).Automatic
+			hash = sha256.Sum256(fmt.Appendln(nil, listings, server.Sequence, server.SequenceFor(org), s.RevocationMark(org).Sequence, automatic))
 		}
 		return nil
 	})

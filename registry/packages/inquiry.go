@@ -199,7 +199,7 @@ func (q *inquiry) pause() (longest *index.Error) {
 
 func (q *inquiry) outcome(now time.Time) schedule.Outcome {
 	ofListings, ofReleases := failuresOf(q.listings), failuresOf(q.releases)
-	outcome := schedule.Outcome{Failed: len(ofListings)+len(ofReleases) > 0, Unreachable: len(ofListings) == len(q.listings)}
+	outcome := schedule.Outcome{Failed: len(ofListings)+len(ofReleases) > 0, Unreachable: len(ofListings) > 0}
 	if pause := q.pause(); pause != nil {
 		outcome.RetryAt = now.Add(pause.RetryAfter)
 	}

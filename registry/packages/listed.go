@@ -81,7 +81,8 @@ func (s *settlement) takenBack(candidate launch.Package) *index.Error {
 		return failed
 	}
 	// Digests have no order, but one that is approved was there before.
-	if target := s.q.at(newest.Version); !target.Precedes(candidate) && approvalOf(s.approved, target) == nil {
+	target := s.q.at(newest.Version)
+	if wentBack := target.Precedes(candidate) || target.IsDigest() && approvalOf(s.approved, target) != nil; !wentBack {
 		return nil
 	}
 	return &index.Error{Problem: card.Problem{Code: problemTakenBack, Message: fmt.Sprintf("at the index, %s has gone back from %s to %s",
