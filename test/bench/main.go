@@ -24,7 +24,7 @@ import (
 type options struct {
 	Carded   string        `default:"bin/carded" type:"existingfile" help:"The program to measure."`
 	Sizes    []int         `default:"20000,200000" help:"The numbers of servers."`
-	Only     []string      `default:"reads,opa,policy,commands,launches,push,crawl,import,crowd,noise,list,changed" enum:"reads,opa,policy,commands,launches,push,crawl,import,crowd,noise,list,changed" help:"The parts to run."`
+	Only     []string      `default:"reads,opa,policy,commands,launches,push,crawl,packages,import,crowd,noise,list,changed" enum:"reads,opa,policy,commands,launches,push,crawl,packages,import,crowd,noise,list,changed" help:"The parts to run."`
 	Duration time.Duration `default:"3s" help:"The length of each of a load's three rounds."`
 	Keep     string        `type:"path" help:"Keep the databases in this folder, and use those that it has."`
 	Echo     bool          `hidden:"" help:"Be the bare Echo baseline."`
@@ -102,7 +102,7 @@ func (o options) run(ctx context.Context, size int) (err error) {
 	}{
 		{"reads", b.measureReads, true}, {"opa", b.measureOPA, true}, {"policy", b.measurePolicy, true},
 		{"commands", b.measureCommands, false}, {"launches", b.measureLaunches, false},
-		{"push", b.measurePush, false}, {"crawl", b.measureCrawls, false}, {"import", b.measureImport, false},
+		{"push", b.measurePush, false}, {"crawl", b.measureCrawls, false}, {"packages", b.measurePackages, false}, {"import", b.measureImport, false},
 		{"crowd", b.measureCrowd, false}, {"noise", b.measureNoise, false}, {"changed", b.measureChangedStart, false}, {"list", b.measureRevocationList, false},
 	} {
 		if slices.Contains(o.Only, part.name) && (part.eachSize || size == o.Sizes[0]) {
