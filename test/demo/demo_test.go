@@ -54,7 +54,9 @@ func testStaying(t *testing.T, carded, demo binary.Program) {
 
 	for _, want := range []string{
 		"$ carded add", "valid, by", "\nreview\n", "$ carded approve", "\nallow\n",
-		"\nreview\n", "scope.added", "$ carded revoke", "\ndeny\n", "$ carded list", "allow",
+		"\nreview\n", "scope.added", "$ carded revoke", "\ndeny\n",
+		"$ carded crawl notes", "$ carded check", "@acme/notes@1.1.0", "$ carded crawl notes", "postinstall", "$ carded check", "@acme/notes@1.1.0",
+		"$ carded list", "allow",
 	} {
 		var found bool
 		_, story, found = strings.Cut(story, want)

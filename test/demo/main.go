@@ -1,7 +1,7 @@
 // Command demo shows carded at work, offline, and ends on a populated console.
 //
-// It drives the real binary. Only the world around it is made up: a few sites on
-// loopback, and a Sigstore instance in memory that signs cards.
+// It drives the real binary. Only the world around it is made up: a few sites and an npm
+// index on loopback, a Sigstore instance in memory that signs for them, and a probe's reports.
 package main
 
 import (

@@ -9,6 +9,7 @@ import (
 	"regexp"
 
 	"github.com/carded-mcp/carded/test/testkit/binary"
+	"github.com/carded-mcp/carded/test/testkit/npmtest"
 	"github.com/carded-mcp/carded/test/testkit/sigstoretest"
 )
 
@@ -16,6 +17,7 @@ import (
 type stage struct {
 	issues, docs, mail      *publisher
 	calendar, weather, wiki *liveServer
+	npm                     *npmtest.Index
 	registry                *binary.Registry
 	token, signInLink       string
 	// carded talks to the registry as its operator.
@@ -40,9 +42,12 @@ func newStage(ctx context.Context, carded, listen, dir string) (*stage, error) {
 		return nil, err
 	}
 
+	npm := npmtest.Start()
+	npm.Sigstore = sigstore
 	program, token := binary.Program{Path: path}, "demo_"+rand.Text()
 	registry, err := program.With("CARDED_OPERATOR_TOKEN="+token).Serve(ctx,
-		"--listen", available(ctx, listen), "--data-dir", dir, "--crawl-networks", "127.0.0.1/32", "--trusted-root", root, "--sign-in-link")
+		"--listen", available(ctx, listen), "--data-dir", dir, "--crawl-networks", "127.0.0.1/32", "--trusted-root", root, "--sign-in-link",
+		"--package-index", npm.Setting())
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +58,7 @@ func newStage(ctx context.Context, carded, listen, dir string) (*stage, error) {
 	}
 	return &stage{
 		issues: newPublisher(sigstore, "issues"), docs: newPublisher(sigstore, "docs"), mail: newPublisher(sigstore, "mail"),
-		calendar: newCalendar(), weather: newWeather(), wiki: newWiki(), signInLink: link[1],
+		calendar: newCalendar(), weather: newWeather(), wiki: newWiki(), npm: npm, signInLink: link[1],
 		registry: registry, token: token, carded: program.With("CARDED_URL="+registry.URL, "CARDED_TOKEN="+token),
 	}, nil
 }
@@ -76,4 +81,5 @@ func (s *stage) close() {
 	s.calendar.Close()
 	s.weather.Close()
 	s.wiki.Close()
+	s.npm.Close()
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/carded-mcp/carded/launch"
 )
 
-// tell follows one server from its registration to its revocation.
+// tell follows one server from its registration to its revocation, and a package through two releases.
 func tell(ctx context.Context, s *stage) error {
 	n, issues, docs := &narrator{carded: s.carded}, s.issues, s.docs
 	n.release(docs, "2.3.0")
@@ -39,6 +39,8 @@ func tell(ctx context.Context, s *stage) error {
 	n.say("Nobody agreed to that. Revoke the server.")
 	n.show(ctx, exitOK, "revoke", issues.name(), "--reason", "asks for admin rights")
 	n.show(ctx, exitNo, "check", issues.endpoint())
+
+	followPackage(ctx, n, s)
 
 	n.say("Meanwhile other servers were added. Two have grown, one is new, and one's site is down.")
 	populate(ctx, n, s)
