@@ -56,12 +56,6 @@ func New(settings []Setting, web *fetch.Client, verifier *verify.Verifier) (*Ind
 // repository_url has none.
 func (x *Indexes) Has(pkg launch.Package) bool { return x != nil && x.readers[keyOf(pkg)] != nil }
 
-// HasLaunch reports whether a command downloads a package from an index that was named.
-// One with its own --registry or --index-url does not.
-func (x *Indexes) HasLaunch(l launch.Launch) bool {
-	return l.Kind == launch.KindPackage && !l.NamesIndex() && x.Has(l.Package)
-}
-
 // Check returns what the index lists of a package now. Given the memory that it last
 // returned, it costs one request if nothing has changed, and returns that memory.
 // Only for an image does the version of pkg matter: it is the tag to follow, and

@@ -85,7 +85,8 @@ func TestOnlyNamedIndexesAreAsked(t *testing.T) {
 		"env npm_config_registry=https://x.example npx mcp": false,
 		"node server.js": false,
 	} {
-		check(t, command, indexes.HasLaunch(launch.Read(must(launch.ParseCommand(command)))), want)
+		read := launch.Read(must(launch.ParseCommand(command)))
+		check(t, command, indexes.Has(read.Package) && !read.NamesIndex(), want)
 	}
 	for pkg, code := range map[string]string{
 		"pkg:npm/mcp?repository_url=other.example": index.ProblemNoIndex, "pkg:nuget/mcp": index.ProblemNoIndex, "pkg:npm/a%3Fb": index.ProblemNoSuchPackage,
