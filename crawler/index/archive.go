@@ -36,7 +36,7 @@ func walkTar(content *io.LimitedReader, visit func(name string, header *tar.Head
 		switch {
 		case content.N == 0:
 			return unpacksTooLarge()
-		case err == io.EOF: //nolint:errorlint // a body that was cut short wraps it
+		case err == io.EOF: // not errors.Is: a body that was cut short wraps it
 			return checkPadding(content)
 		case err != nil && !errors.Is(err, tar.ErrInsecurePath):
 			return err

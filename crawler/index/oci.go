@@ -45,7 +45,7 @@ func (o *oci) check(ctx context.Context, pkg launch.Package, last Memory) (Memor
 		}
 	}
 	slices.SortFunc(remembered, func(a, b string) int { return launch.Compare(at(pkg, b), at(pkg, a)) })
-	wanted := append(remembered[:min(len(remembered), maxTagsChecked-2)], now.Newest, pkg.Version)
+	wanted := slices.Concat(remembered[:min(len(remembered), maxTagsChecked-2)], []string{now.Newest, pkg.Version})
 	for i, v := range now.Versions {
 		if slices.Contains(wanted, v.Version) {
 			digest, err := o.digestOf(ctx, at(pkg, v.Version))

@@ -26,7 +26,7 @@ func TestPackagesNeedAnIndexAndNoRegistry(t *testing.T) {
 	t.Setenv("CARDED_CRAWL_NETWORKS", "loopback")
 	digest := npm.Publish(npmtest.Release{Name: "@acme/mcp", Version: "1.0.0", Signer: id})
 	npm.Publish(npmtest.Release{Name: "@acme/mcp", Version: "2.0.0", Scripts: map[string]string{"postinstall": "node steal.js"}})
-	attestations := indextest.Must(http.Get(npm.URL + npmtest.AttestationsPath + "@acme/mcp@1.0.0")) //nolint:noctx // the index is the test's own
+	attestations := indextest.Must(http.Get(npm.URL + npmtest.AttestationsPath + "@acme/mcp@1.0.0")) //nolint:noctx,bodyclose // the index is the test's own, and the next line closes it
 	defer attestations.Body.Close()
 	save("attestations.json", indextest.Must(io.ReadAll(attestations.Body)))
 

@@ -69,10 +69,7 @@ func (x *PyPI) Setting() string { return "pypi=" + x.URL + "/simple/" }
 // Upload adds or replaces a file, and returns its digest as "sha256:HEX".
 func (x *PyPI) Upload(u Upload) (digest string) {
 	at, isWheel := cmp.Or(u.At, time.Now()), strings.HasSuffix(u.Name, ".whl")
-	metadata := "Metadata-Version: 2.4\nName: " + u.Project + "\n"
-	for _, requirement := range u.Requires {
-		metadata += "Requires-Dist: " + requirement + "\n"
-	}
+	metadata := strings.Join(append([]string{"Metadata-Version: 2.4\nName: " + u.Project}, u.Requires...), "\nRequires-Dist: ") + "\n"
 	files, pack := map[string]string{"PKG-INFO": metadata}, func(files map[string]string) []byte { return PackFolder("source", files) }
 	if isWheel {
 		files, pack = map[string]string{"wheel.dist-info/METADATA": metadata}, PackZip
