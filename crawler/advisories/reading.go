@@ -47,7 +47,7 @@ func formatOf(name string) format {
 }
 
 // isHidden is true of what editors, git and macOS leave beside people's files.
-func isHidden(name string) bool { return strings.HasPrefix(name, ".") || name == "__MACOSX" }
+func isHidden(name string) bool { return strings.HasPrefix(name, ".") && name != ".." || name == "__MACOSX" }
 
 var errYAML = failed(CodeUnreadable, "YAML is not read: save the record as JSON")
 
@@ -149,12 +149,10 @@ func valuesIn(text []byte) ([]jsontext.Value, error) {
 			return strictValuesIn(standard)
 		}
 	}
-	if len(values) > 0 { // one to a line, and a bad line costs only itself
-		values = nil
-		for line := range bytes.Lines(text) {
-			if value := jsontext.Value(bytes.TrimSpace(line)); bytes.HasPrefix(line, []byte("{")) && value.IsValid(lenient) {
-				values = append(values, value)
-			}
+	// If they are one to a line, a bad line costs only itself.
+	for line := range bytes.Lines(text) {
+		if value := jsontext.Value(bytes.TrimSpace(line)); bytes.HasPrefix(line, []byte("{")) && value.IsValid(lenient) {
+			values = append(values, value)
 		}
 	}
 	return values, err
@@ -162,7 +160,8 @@ func valuesIn(text []byte) ([]jsontext.Value, error) {
 
 const maxCommentedBytes = 256 << 10
 
-func strictValuesIn(text []byte) (values []jsontext.Value, err error) {
+func strictValuesIn(text []byte) ([]jsontext.Value, error) {
+	var values []jsontext.Value
 	for decoder := jsontext.NewDecoder(bytes.NewBuffer(text), lenient); ; {
 		value, err := decoder.ReadValue()
 		switch {
@@ -171,7 +170,7 @@ func strictValuesIn(text []byte) (values []jsontext.Value, err error) {
 		case errors.Is(err, io.EOF):
 			return values, nil
 		case err != nil:
-			return values, err
+			return nil, err
 		}
 		values = append(values, value.Clone())
 	}

@@ -68,7 +68,7 @@ func (s *session) connect(first *call) (*link, error) {
 	if l != nil {
 		return l, nil
 	}
-	chosen := s.choose()
+	chosen := s.vet(s.choose())
 	if !chosen.permit.MayConnect() {
 		return nil, &RefusedError{chosen.permit.Decision}
 	}
