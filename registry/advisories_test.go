@@ -163,9 +163,17 @@ func TestKnownMalwareIsNeverApproved(t *testing.T) {
 	for name, put := range map[string]func(...osvtest.Record){"filed": folder.Put, "served": api.Put} {
 		put(osvtest.Record{ID: "MAL-" + name, Ecosystem: "PyPI", Name: name + "-mcp", Range: "introduced=1.0 fixed=2.0"})
 		server := addCommand(t, r.Client, name, "uvx "+name+"_MCP==1.5")
+		if server.Releases[0].State != v1.ReleaseRevoked {
+			t.Errorf("adding it shows %+v", server.Releases)
+		}
 		wantStatus(t, name, r.Status(http.MethodPost, r.OrgPath("/approvals"), v1.ApprovalRequest{Reviewed: asShown(server)}), http.StatusConflict)
 		wantCommand(t, r.Client, "uvx "+name+"-mcp==1.5", "deny revoked")
 	}
+
+	// An approval asks again, for what has been published since the review.
+	late := addCommand(t, r.Client, "late", "npx late@1.0.0")
+	api.Put(osvtest.Record{ID: "MAL-late", Name: "late", Versions: []string{"1.0.0"}})
+	wantStatus(t, "late", r.Status(http.MethodPost, r.OrgPath("/approvals"), v1.ApprovalRequest{Reviewed: asShown(late)}), http.StatusConflict)
 
 	// A person who lifts the revocation has the last word.
 	for _, revocation := range r.RevocationList(r.Org).Revocations {

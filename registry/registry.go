@@ -171,7 +171,7 @@ func (r *Registry) start(ctx, background context.Context, config Config) error {
 	})
 	r.Revocations = revoke.New(db, v, gate, r.Alerts)
 	r.Packages = packages.New(db, v, gate, watcher, packages.Config{
-		Indexes: config.Indexes, Revoker: r.Revocations, Interval: config.CrawlInterval, Jobs: jobs, Logger: log, Metrics: metrics,
+		Indexes: config.Indexes, Revoker: r.Revocations, Advisor: r.Advisories, Interval: config.CrawlInterval, Jobs: jobs, Logger: log, Metrics: metrics,
 	})
 	r.Publishers = publish.New(v, gate, r.Accounts, r.Origins, publish.Config{Site: config.Issuer, Crawler: config.Crawler, DNS: config.DNS})
 	r.Hold = hold.New(v, gate, log, metrics)

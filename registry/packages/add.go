@@ -241,9 +241,16 @@ func noIndex(why string) *v1.Watch {
 	return &v1.Watch{Problem: &card.Problem{Code: index.ProblemNoIndex, Message: why}}
 }
 
-// describe returns a server once this replica decides by all that has been stored.
+// describe returns a server once this replica decides by all that has been stored, and by its advisories.
 func (p *Packages) describe(ctx context.Context, actor access.Actor, org, id string) (described v1.Server, err error) {
 	if err := p.view.LoadWrite(ctx); err != nil {
+		return described, err
+	}
+	listed, err := p.gate.CuratedServer(actor, org, id)
+	if err == nil {
+		err = p.config.Advisor.Check(ctx, listed, false)
+	}
+	if err != nil {
 		return described, err
 	}
 	now := p.view.Now()

@@ -29,6 +29,7 @@ type Config struct {
 	// Indexes may be nil.
 	Indexes *index.Indexes
 	Revoker *revoke.Revoker
+	Advisor review.Advisor
 	// Interval is the time between checks of a package.
 	Interval time.Duration
 	Jobs     *river.Client[pgx.Tx]
