@@ -94,7 +94,7 @@ func TestARejectedReleaseDoesNotComeBack(t *testing.T) {
 func TestAWithdrawnServerGetsNoCandidate(t *testing.T) {
 	w := start(t)
 	w.approveFirst()
-	must(w.api().WithdrawApproval(t.Context(), w.id, "no longer used"))
+	must(w.api().WithdrawApproval(t.Context(), w.id, v1.WithdrawalRequest{Note: "no longer used"}))
 	w.publish("1.1.0")
 	w.want(w.check(), "1.0.0", "")
 	w.want(w.add("latest"), "1.1.0", "")
@@ -218,7 +218,7 @@ func TestAProbeThatShowsGrowthAlertsOnce(t *testing.T) {
 func TestAProbeCountsOnlyForWhatItRan(t *testing.T) {
 	w := start(t)
 	w.approveFirst()
-	unprobed := func() int { return len(must(w.Core.Packages.Unprobed(t.Context(), trust.DefaultOrg))) }
+	unprobed := func() int { return len(must(w.api().ProbeCandidates(t.Context(), ""))) }
 	approved := w.server()
 	if w.report(approved, approved.Release.Content[0].Digest, "more") == nil || unprobed() != 0 {
 		t.Error("an approved release takes a probe")
