@@ -19,7 +19,7 @@ type CatalogChanges struct {
 	Seen []Seen
 	// Rulings are, by server, all that count for each of Servers. For any other server
 	// they are those of the organisations that have ruled on it since.
-	Rulings map[string][]trust.Baseline
+	Rulings    map[string][]trust.Baseline
 	Advisories []PackageAdvisories
 	// Comparisons are those stored for the servers that have Rulings.
 	Comparisons map[ComparisonKey]trust.Comparison

@@ -40,7 +40,7 @@ func (s *settlement) advance(ctx context.Context, listed launch.Package, unconfi
 	}
 	bare, err := onRelease(s.server.Summary, release, nil)
 	if err != nil {
-		return &index.Error{Problem: card.Problem{Code: index.ProblemBadDocument, Message: "the newest release's version does not fit in the command"}}, nil //nolint:nilerr // it is the index's fault
+		return &index.Error{Problem: card.Problem{Code: index.ProblemBadDocument, Message: "the newest release cannot be listed: " + err.Error()}}, nil
 	}
 	if s.isRevoked(bare.Surface) {
 		return nil, nil

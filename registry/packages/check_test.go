@@ -1,9 +1,12 @@
 package packages_test
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/crawler/index"
@@ -106,4 +109,31 @@ func TestTheScheduleUpgradesByItself(t *testing.T) {
 	w.probe("read")
 	w.Advance(3 * day)
 	registrytest.Eventually(t, "it is approved", func() bool { return w.runs() == "1.1.0" })
+}
+
+func TestChecksAtOnceMakeOneCandidateAndOneRevocation(t *testing.T) {
+	w := start(t)
+	w.approveFirst()
+	w.publish("1.0.0", otherBytes)
+	w.publish("1.1.0")
+	var all errgroup.Group
+	for i := range 6 {
+		other := w.As(v1.Admin, fmt.Sprint("org", i))
+		all.Go(func() error {
+			_, err := w.api().CheckPackage(t.Context(), w.id)
+			return err
+		})
+		all.Go(func() error {
+			server, err := other.In(other.Org).AddLocalServer(t.Context(), v1.LocalServerRequest{Package: purl})
+			if err == nil && (server.Version != "1.1.0" || server.Watch == nil) {
+				t.Errorf("%s has %+v", other.Org, server)
+			}
+			return err
+		})
+	}
+	if err := all.Wait(); err != nil {
+		t.Fatal(err)
+	}
+	w.want(w.server(), "1.1.0", "")
+	w.wantAlerts(v1.EventRevoked, candidate)
 }

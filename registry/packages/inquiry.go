@@ -50,8 +50,8 @@ func answerOf[T any](value T, err error) answer[T] {
 	return answer[T]{value: value}
 }
 
-// notAskedYet never reaches the database, since its transaction is rolled back.
-var notAskedYet = &index.Error{Problem: card.Problem{Code: index.ProblemUnavailable, Message: "the index has not been asked yet"}}
+// errNotAskedYet never reaches the database, since its transaction is rolled back.
+var errNotAskedYet = &index.Error{Problem: card.Problem{Code: index.ProblemUnavailable, Message: "the index has not been asked yet"}}
 
 // inquire starts a check, by asking again for the listings that the last one needed.
 func (p *Packages) inquire(ctx context.Context, check store.PackageCheck) (*inquiry, error) {
@@ -127,7 +127,7 @@ func (q *inquiry) wantListing(document string) {
 	if _, wanted := q.listings[document]; wanted {
 		return
 	}
-	q.listings[document] = answer[index.Memory]{failed: notAskedYet}
+	q.listings[document] = answer[index.Memory]{failed: errNotAskedYet}
 	q.open = append(q.open, func(ctx context.Context) {
 		q.listings[document] = answerOf(q.indexes.Check(ctx, q.at(document), q.remembered[document]))
 	})
@@ -166,7 +166,7 @@ func (q *inquiry) isTagged(tag, version string) bool {
 // release returns the facts of one release, read from its archive.
 func (q *inquiry) release(version string) (card.Release, *index.Error) {
 	if _, wanted := q.releases[version]; !wanted {
-		q.releases[version] = answer[card.Release]{failed: notAskedYet}
+		q.releases[version] = answer[card.Release]{failed: errNotAskedYet}
 		q.open = append(q.open, func(ctx context.Context) {
 			q.releases[version] = answer[card.Release]{failed: q.pause()}
 			if q.pause() == nil {
@@ -180,7 +180,7 @@ func (q *inquiry) release(version string) (card.Release, *index.Error) {
 // failuresOf leaves out the errors that only say what the index does not have.
 func failuresOf[T any](answers map[string]answer[T]) (all []*index.Error) {
 	for answer := range maps.Values(answers) {
-		if answer.failed != nil && answer.failed != notAskedYet && !answer.failed.Missing() {
+		if answer.failed != nil && answer.failed != errNotAskedYet && !answer.failed.Missing() {
 			all = append(all, answer.failed)
 		}
 	}

@@ -21,9 +21,9 @@ const (
 // followPackage shows one release that needs no person, and one that does.
 func followPackage(ctx context.Context, n *narrator, s *stage) {
 	latest := []string{"--", "npx", "-y", notesPackage + "@latest"}
-	publish := func(version string, daysAgo time.Duration, scripts map[string]string) {
+	publish := func(version string, daysAgo int, scripts map[string]string) {
 		s.npm.Publish(npmtest.Release{
-			Name: notesPackage, Version: version, At: time.Now().Add(-daysAgo * 24 * time.Hour), Tools: []string{notesTool}, Scripts: scripts,
+			Name: notesPackage, Version: version, At: time.Now().UTC().AddDate(0, 0, -daysAgo), Tools: []string{notesTool}, Scripts: scripts,
 			Signer: sigstoretest.GitHubWorkflow("acme/notes", "refs/tags/v"+version),
 		})
 	}

@@ -16,7 +16,7 @@ import (
 
 // Add is `carded add`.
 type Add struct {
-	Source          string `arg:"" optional:"" help:"A domain, a card's URL or an MCP endpoint; adding it again crawls it again. For a stdio server a package URL, or -- and its command, or both."`
+	Source          string `arg:"" optional:"" help:"A domain, a card's URL or an MCP endpoint; adding it again crawls it again. For a stdio server a package URL, or -- and its command, or both; with an index, a tag or no version lists the newest release that fits."`
 	Name            string `group:"For a stdio server" help:"Adding the same name again makes a new version (default: the command or package)."`
 	Probe           bool   `group:"For a stdio server" help:"Run it on this machine, and record the tools that it shows. A downloaded package runs in a sandbox, and any other program with your own rights. Without this nothing is run."`
 	SandboxFlags    `group:"For probing a downloaded package"`
