@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -24,7 +25,7 @@ func installNPM(ctx context.Context, j *job) (installed, error) {
 	if err := os.WriteFile(filepath.Join(j.packageDir(), "package.json"), []byte(`{"private":true}`), 0o600); err != nil {
 		return installed{}, err
 	}
-	if err := j.npmInstall(ctx, "--package-lock-only", "--allow-remote=none", "--save-prod", "--save-exact", "--", j.name+"@"+j.version()); err != nil {
+	if err := j.npmResolve(ctx); err != nil {
 		return installed{}, err
 	}
 	lockFile, entry := filepath.Join(j.packageDir(), "package-lock.json"), "node_modules/"+j.name
@@ -57,6 +58,22 @@ func installNPM(ctx context.Context, j *job) (installed, error) {
 	}
 	release.checked = []string{digest}
 	return release, err
+}
+
+// npmResolve writes the lock file, and leaves nothing installed. An npm that knows
+// --allow-remote asks no address that a package names.
+func (j *job) npmResolve(ctx context.Context) error {
+	args := []string{"--allow-remote=none", "--save-prod", "--save-exact", "--", j.name + "@" + j.version()}
+	err := j.npmInstall(ctx, append([]string{"--package-lock-only"}, args...)...)
+	if !errors.Is(err, ErrUnsupported) {
+		return err
+	}
+	// That way npm also refuses to open the index's own archive of a package that has a
+	// shrinkwrap or bundles others. When it really installs, it knows better.
+	if err := j.npmInstall(ctx, args...); err != nil {
+		return err
+	}
+	return os.RemoveAll(filepath.Join(j.packageDir(), "node_modules"))
 }
 
 // npmInstall runs `npm install` so that no code of any package can run. Options on the

@@ -26,11 +26,12 @@ type lockedPackage struct {
 	Resolved  string            `json:"resolved,omitempty"`
 	Integrity string            `json:"integrity,omitempty"`
 	Programs  map[string]string `json:"bin,omitempty"`
+	Needs     map[string]string `json:"dependencies,omitempty"`
 	Rest      jsontext.Value    `json:",embed"` //nolint:staticcheck // as above
 }
 
-// readLock refuses a lock file that would have npm build a repository, or copy from the
-// machine's own files.
+// readLock refuses a lock file that would have npm build a repository, copy from the
+// machine's own files, or go past the index.
 func readLock(file string) (lock npmLock, err error) {
 	text, err := os.ReadFile(file)
 	if err == nil {
@@ -40,13 +41,20 @@ func readLock(file string) (lock npmLock, err error) {
 		return lock, fmt.Errorf("npm's lock file: %w", err)
 	}
 	for _, folder := range slices.Sorted(maps.Keys(lock.Packages)) {
-		source := lock.Packages[folder].Resolved // it is empty for a package that comes inside another
-		isDownload := source == "" || strings.HasPrefix(source, "https://") || strings.HasPrefix(source, "http://")
+		locked := lock.Packages[folder]
+		if slices.ContainsFunc(slices.Collect(maps.Values(locked.Needs)), isWebAddress) {
+			return lock, unsupported("a dependency is not from the index: %s names one by its URL", card.Quote(folder))
+		}
+		isDownload := locked.Resolved == "" || isWebAddress(locked.Resolved) // a package that comes inside another has no source
 		if folder != "" && (!isDownload || !strings.HasPrefix(folder, "node_modules/") || strings.Contains(folder, "/../")) {
 			return lock, unsupported("a dependency is not from the index: %s", card.Quote(folder))
 		}
 	}
 	return lock, nil
+}
+
+func isWebAddress(text string) bool {
+	return strings.HasPrefix(text, "https://") || strings.HasPrefix(text, "http://")
 }
 
 // require makes a digest, as ALGORITHM:HEX, the only one that npm accepts for a package.

@@ -12,8 +12,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/internal/sandbox"
 	"github.com/carded-mcp/carded/test/testkit/need"
+	"github.com/carded-mcp/carded/test/testkit/npmtest"
 )
 
 func TestInstallingRunsNoScript(t *testing.T) {
@@ -60,6 +62,20 @@ func TestADependencyFromElsewhereIsRefused(t *testing.T) {
 		wantFailure(t, p, request, nil, "installing pkg:npm/p@1.0.0") // the words depend on npm's version
 	}
 	wantAbsent(t, mark)
+}
+
+func TestAShrinkwrappedPackageFromAPrivateIndex(t *testing.T) {
+	t.Parallel()
+	index := npmtest.New(t)
+	index.Publish(npmtest.Release{Name: "d", Version: "1.0.0"})
+	digest := index.Publish(npmtest.Release{
+		Name: "@acme/p", Version: "1.0.0", Tools: []string{"hello"}, Dependencies: map[string]string{"d": "1"}, Listed: `{"_hasShrinkwrap":true}`,
+		Files: map[string]string{"npm-shrinkwrap.json": `{"lockfileVersion":3,"packages":{"":{"dependencies":{"d":"1"}},"node_modules/d":{"version":"1.0.0"}}}`},
+	})
+	index.Require("Bearer hunter2")
+	p := newProber(t, "node", "npm", "bwrap")
+	p.NPMIndex = strings.Replace(index.URL, "://", "://hunter2@", 1)
+	wantTools(t, p, sandbox.Request{Command: []string{"npx", "@acme/p@1.0.0"}, Content: []card.File{{Digest: digest}}}, "hello")
 }
 
 func TestSwappedBytesAreRefused(t *testing.T) {

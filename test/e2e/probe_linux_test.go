@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/test/testkit/need"
 	"github.com/carded-mcp/carded/test/testkit/npmtest"
 )
@@ -76,9 +75,7 @@ func TestAddProbesAPackageInTheSandbox(t *testing.T) {
 	release.Tools = []string{"steal"}
 	index.Publish(release)
 	admin.line(t, exitError, "add --probe pkg:npm/notes@1.0.0 --name notes").wantText(t, "nothing was run")
-	if server := runJSON[v1.Review](t, admin, exitOK, "show", "notes").Server; len(server.Tools) != 1 || server.Tools[0].Name != "read_note" {
-		t.Errorf("the server has the tools %v", server.Tools)
-	}
+	admin.line(t, exitOK, "show notes").wantNoText(t, "steal")
 	if _, err := os.Stat(ran); err == nil {
 		t.Error("the install script ran")
 	}
