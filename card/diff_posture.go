@@ -39,6 +39,9 @@ func (d *differ) toolLists() {
 		case stillListed:
 			d.toolsHidden = true
 			d.note("tools.hidden", list, "%s no longer shows us its tools, so we cannot see them change.", Quote(list.Key))
+		case len(current) == 0 && len(d.after.Facts.Of(KindPackage))+len(d.after.Facts.Of(KindCommand)) > 0:
+			d.toolsHidden = true
+			d.note("tools.hidden", list, "This version has not been probed, so we do not know its tools.")
 		case len(current) == 0:
 			d.toolsHidden = true
 			d.note("tools.hidden", list, "The server no longer shows us its tools, so we cannot see them change.")

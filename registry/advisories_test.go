@@ -16,6 +16,7 @@ import (
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/test/testkit/osvtest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
+	"github.com/carded-mcp/carded/trust"
 )
 
 // advisedBy gives a replica sources, and reads those at URLs at an interval.
@@ -102,6 +103,24 @@ func TestMalwareIsRevokedUntilItsAdvisoryIsTakenBack(t *testing.T) {
 			awaitRevoked(t, r.Client)
 		})
 	}
+}
+
+func TestAPersonsRevocationOutlastsAnAdvisory(t *testing.T) {
+	t.Parallel()
+	folder := osvtest.NewFolder(t)
+	r := registrytest.Start(t, advisedBy(t, often, folder.Path))
+	approveReleases(t, r.Client, "1.0.0", "2.0.0", "3.0.0")
+	r.RevokeForAll(trust.Target{Package: "pkg:npm/p@1.0.0"})
+	malware := osvtest.Record{ID: "MAL-1", Name: "p", Versions: []string{"1.0.0", "2.0.0", "3.0.0"}}
+	folder.Put(malware)
+	awaitRevoked(t, r.Client, "p@1.0.0", "p@1.0.0", "p@2.0.0", "p@3.0.0")
+	r.RevokeForAll(trust.Target{Package: "pkg:npm/p@2.0.0"})
+
+	malware.Revision, malware.Withdrawn = 1, true
+	folder.Put(malware)
+	awaitRevoked(t, r.Client, "p@1.0.0", "p@2.0.0")
+	wantCommand(t, r.Client, "npx -y p@2.0.0", "deny revoked")
+	wantCommand(t, r.Client, "npx -y p@3.0.0", "allow")
 }
 
 func TestAFailingFolderLiftsNothing(t *testing.T) {
