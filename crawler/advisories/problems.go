@@ -35,8 +35,8 @@ type Problems struct {
 }
 
 const (
-	maxProblems     = 20
-	maxMessageBytes = 300
+	maxProblems  = 20
+	maxLineBytes = 300
 )
 
 // Len counts them all.
@@ -47,7 +47,7 @@ func (p *Problems) add(problem Problem) {
 		p.More++
 		return
 	}
-	problem.Where, problem.Message = oneLine(problem.Where, maxMessageBytes), oneLine(problem.Message, maxMessageBytes)
+	problem.Where, problem.Message = oneLine(problem.Where), oneLine(problem.Message)
 	p.First = append(p.First, problem)
 }
 
@@ -60,10 +60,10 @@ func (p *Problems) Join(other Problems) {
 }
 
 // oneLine makes someone else's text fit for a log, a terminal and the database.
-func oneLine(text string, maxBytes int) string {
+func oneLine(text string) string {
 	text = card.Printable(strings.Join(strings.Fields(text), " "))
-	if len(text) > maxBytes {
-		return strings.ToValidUTF8(text[:maxBytes-len("…")], "") + "…"
+	if len(text) > maxLineBytes {
+		return strings.ToValidUTF8(text[:maxLineBytes-len("…")], "") + "…"
 	}
 	return text
 }

@@ -47,7 +47,9 @@ func formatOf(name string) format {
 }
 
 // isHidden is true of what editors, git and macOS leave beside people's files.
-func isHidden(name string) bool { return strings.HasPrefix(name, ".") && name != ".." || name == "__MACOSX" }
+func isHidden(name string) bool {
+	return strings.HasPrefix(name, ".") && name != ".." || name == "__MACOSX"
+}
 
 var errYAML = failed(CodeUnreadable, "YAML is not read: save the record as JSON")
 
@@ -86,7 +88,7 @@ func (r *reading) record(ctx context.Context, file string, text []byte) error {
 	if record.ID == "" {
 		return nil
 	}
-	r.batch, r.bytes = append(r.batch, Found{record, oneLine(file, maxMessageBytes)}), r.bytes+len(text)
+	r.batch, r.bytes = append(r.batch, Found{record, oneLine(file)}), r.bytes+len(text)
 	if len(r.batch) < batchRecords && r.bytes < batchBytes {
 		return nil
 	}

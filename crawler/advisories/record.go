@@ -20,9 +20,8 @@ import (
 
 // The limits of one record.
 const (
-	maxRecordBytes  = 4 << 20
-	maxSummaryBytes = 300
-	maxAliases      = 100
+	maxRecordBytes = 4 << 20
+	maxAliases     = 100
 )
 
 // ecosystems gives OSV's name for each type of package that a launcher runs and an API knows.
@@ -57,7 +56,7 @@ func readRecord(text []byte) (advisory.Record, error) {
 }
 
 func describe(osv *osvschema.Vulnerability) advisory.Advisory {
-	a := advisory.Advisory{ID: osv.GetId(), Summary: oneLine(cmp.Or(osv.GetSummary(), osv.GetDetails()), maxSummaryBytes), Severity: severityOf(osv)}
+	a := advisory.Advisory{ID: osv.GetId(), Summary: oneLine(cmp.Or(osv.GetSummary(), osv.GetDetails())), Severity: severityOf(osv)}
 	a.Aliases = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(osv.GetAliases()))), func(alias string) bool { return !validID.MatchString(alias) })
 	malwareID := a.MalwareID()
 	if len(a.Aliases) > maxAliases {
