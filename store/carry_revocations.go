@@ -88,6 +88,11 @@ func (c *carrier) addRevocation(ctx context.Context, e *revocationEntry) (err er
 	if err := c.AddRevocation(ctx, r, e.By); err != nil {
 		return err
 	}
+	if r.Cause != "" {
+		if _, err := c.ClaimCause(ctx, Cause{Key: r.Cause, Org: r.Org, Package: r.Package}, r.ID); err != nil {
+			return err
+		}
+	}
 	c.change("UPDATE revocations SET carried = $2, lifted_at = $3, lifted_by = $4 WHERE id = $1", r.ID, jsonOf(&e.Histories), orNull(r.LiftedAt), orNull(e.LiftedBy))
 	if r.LiftedAt.IsZero() {
 		c.Revocations++

@@ -35,16 +35,14 @@ func digestOrNull(digest card.Fingerprint) []byte {
 }
 
 // LockRepeats returns, oldest first and without their reach, the revocations in force that
-// repeat one. An automatic one repeats no other, for it ends with its cause and a person's must
-// outlast that. No other is made or lifted until the commit.
+// repeat one. No other is made or lifted until the commit.
 func (t *Tx) LockRepeats(ctx context.Context, r *trust.Revocation) (repeats []*trust.Revocation, err error) {
 	if err := t.LockInstance(ctx); err != nil {
 		return nil, err
 	}
 	alike, err := collect(ctx, t.Queries, scanRevocation, selectRevocations+`
 		WHERE place = place_of($1) AND server_id IS NOT DISTINCT FROM $2 AND digest IS NOT DISTINCT FROM $3 AND lifted_at IS NULL
-			AND (id = $4 OR NOT EXISTS (SELECT FROM automatic_revocations WHERE revocation_id IN (revocations.id, $4)))
-		ORDER BY sequence`, jsonOf(&r.Target), orNull(r.ServerID), digestOrNull(r.Digest), r.ID)
+		ORDER BY sequence`, jsonOf(&r.Target), orNull(r.ServerID), digestOrNull(r.Digest))
 	for _, other := range alike {
 		if other.Repeats(r) {
 			repeats = append(repeats, other)
@@ -66,14 +64,15 @@ func (t *Tx) LiftRevocation(ctx context.Context, id, by, note string) error {
 }
 
 const (
-	revocationColumns = "id, coalesce(org, ''), coalesce(publisher, ''), target, reason, revoked_at, lifted_at, sequence, launches, private, carried"
+	revocationColumns = "id, coalesce(org, ''), coalesce(publisher, ''), target, reason, revoked_at, lifted_at, sequence, launches, private, carried, " +
+		"coalesce((SELECT cause FROM automatic_revocations WHERE revocation_id = revocations.id), '')"
 	selectRevocations = "SELECT " + revocationColumns + " FROM revocations "
 )
 
 func revocationTargets(r *trust.Revocation) []any {
 	return []any{
 		&r.ID, &r.Org, &r.Publisher, jsonOf(&r.Target), &r.Reason, &r.RevokedAt, nullableTime{&r.LiftedAt}, &r.Recorded,
-		jsonOf(&r.Launches), &r.Private, jsonOf(&r.Carried),
+		jsonOf(&r.Launches), &r.Private, jsonOf(&r.Carried), &r.Cause,
 	}
 }
 

@@ -16,6 +16,8 @@ type Revocation struct {
 	// Publisher is the origin whose publisher made the revocation. It then holds only
 	// for that publisher's listings, and for addresses on its site.
 	Publisher string `json:"publisher,omitempty"`
+	// Cause is set if the registry made the revocation by itself, and lifts it when that ends.
+	Cause string `json:"cause,omitempty"`
 	Target
 	// Reason is shown to whoever may know of the target.
 	Reason    string    `json:"reason"`
@@ -57,10 +59,10 @@ type RevokedLaunch struct {
 // HoldsFor reports whether the revocation concerns an organisation.
 func (r *Revocation) HoldsFor(org string) bool { return r.Org == "" || r.Org == org }
 
-// Repeats reports whether the same maker, an operator, an organisation or a publisher,
-// revoked the same thing in both.
+// Repeats reports whether the same maker, an operator, an organisation, a publisher or one
+// cause, revoked the same thing in both.
 func (r *Revocation) Repeats(other *Revocation) bool {
-	return r.Org == other.Org && r.Publisher == other.Publisher && r.Same(other.Target)
+	return r.Org == other.Org && r.Publisher == other.Publisher && r.Cause == other.Cause && r.Same(other.Target)
 }
 
 // Spelt returns the revocation for a signed list, where its addresses say all that it

@@ -32,7 +32,7 @@ func (r *Revoker) revokeFor(ctx context.Context, tx *store.Tx, by string, cause 
 	if _, err := tx.AutomaticRevocation(ctx, cause); !errors.Is(err, store.ErrNotFound) {
 		return false, err
 	}
-	revocation := trust.Revocation{ID: ids.New("rev"), Org: cause.Org, Target: target, Reason: reason, RevokedAt: r.view.Now()}
+	revocation := trust.Revocation{ID: ids.New("rev"), Org: cause.Org, Cause: cause.Key, Target: target, Reason: reason, RevokedAt: r.view.Now()}
 	if claimed, err := tx.ClaimCause(ctx, cause, revocation.ID); !claimed {
 		return false, err
 	}

@@ -100,6 +100,26 @@ func TestRevocationsAreCarriedOver(t *testing.T) {
 	})
 }
 
+func TestAnAutomaticRevocationKeepsItsCause(t *testing.T) {
+	fromEachSource(t, func(t *testing.T, r *registrytest.Registry, restore restorer) {
+		archive, cause := r.Backup(), store.Cause{Key: "advisory:MAL-1", Package: "pkg:npm/p@1.0.0"}
+		err := r.Store.Write(t.Context(), func(tx *store.Tx) error {
+			_, err := r.Core.Revocations.RevokeFor(t.Context(), tx, "advisories", cause, "malware")
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		r.RevokeForAll(trust.Target{Package: cause.Package})
+
+		r, carried := restore(archive)
+		wantCarried(t, carried, store.Carried{Revocations: 2})
+		if made := must(r.Store.AutomaticRevocations(t.Context(), "", "")); len(made) != 1 || made[0].Cause != cause {
+			t.Errorf("the automatic revocations are %+v", made)
+		}
+	})
+}
+
 func TestARevocationKeepsTheReachThatItGained(t *testing.T) {
 	fromEachSource(t, func(t *testing.T, r *registrytest.Registry, restore restorer) {
 		site, server := approved(r)
