@@ -134,7 +134,6 @@ func runIn(ctx context.Context, tx pgx.Tx, do func(*Tx) error) (journaled bool, 
 	return t.journaled, t.Flush(ctx)
 }
 
-
 // Flush sends the writes that wait for the commit, so that the transaction's own reads see them.
 func (t *Tx) Flush(ctx context.Context) error {
 	if t.batch.Len() == 0 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
@@ -66,7 +67,7 @@ func (c *Approve) pinSigner(ctx context.Context, request v1.ApprovalRequest, app
 	}
 	// The same approval again records nothing, and says what hosts get under the new policy.
 	now, err := c.Client().Approve(ctx, request)
-	now.Repeated, now.Remarks = approved.Repeated, append(approved.Remarks, pinned.Message)
+	now.Repeated, now.Remarks = approved.Repeated, slices.Concat(approved.Remarks, []string{pinned.Message})
 	return now, err
 }
 
