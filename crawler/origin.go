@@ -41,13 +41,10 @@ func ParseOrigin(text string) (Origin, error) {
 // ParseNewOrigin is [ParseOrigin] for one that is about to be registered.
 func ParseNewOrigin(text string) (Origin, error) {
 	if secret.HasHiddenPart(text) {
-		return Origin{}, ErrHiddenPart
+		return Origin{}, secret.ErrHiddenPart
 	}
 	return ParseOrigin(text)
 }
-
-// ErrHiddenPart refuses an address as the queue or an audit shows it.
-var ErrHiddenPart = errors.New("a part of this address looked like a secret and was hidden: get the real address from whoever uses it, and add that")
 
 func siteOf(url string) string {
 	address, _ := card.ParseAddress(url) // the request for a bad URL fails by itself

@@ -48,7 +48,7 @@ func connectPage(r *request, org v1.Organization, newBasePath string) templ.Comp
 				return templ_7745c5c3_Err
 			}
 			if newBasePath != "" {
-				templ_7745c5c3_Err = secret("Give hosts this as their MCP registry URL.", newBasePath).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = secretBox("Give hosts this as their MCP registry URL.", newBasePath).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -1310,8 +1310,8 @@ func tab(r *request, parameter, value, label string) templ.Component {
 	})
 }
 
-// secret shows something that cannot be shown again.
-func secret(label, value string) templ.Component {
+// secretBox shows something that cannot be shown again.
+func secretBox(label, value string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

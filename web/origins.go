@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
-	"github.com/carded-mcp/carded/crawler"
+	"github.com/carded-mcp/carded/internal/secret"
 	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/ingest"
@@ -14,7 +14,7 @@ import (
 // addForm asks for the real address if the queue, which links here, has only a part of it.
 func addForm(r *request) error {
 	if (trust.Locator{Endpoint: r.query("target")}).HasHiddenPart() {
-		return r.show(addPage(r, crawler.ErrHiddenPart.Error()))
+		return r.show(addPage(r, secret.ErrHiddenPart.Error()))
 	}
 	return r.show(addPage(r, ""))
 }

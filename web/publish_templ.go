@@ -267,7 +267,7 @@ func listedPage(r *request, origin v1.Origin, token string, report v1.CrawlRepor
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = secret("This token signs you in here, and lets your CI ask for a recrawl.", "export CARDED_ORIGIN_ID="+origin.ID+" CARDED_TOKEN="+token).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = secretBox("This token signs you in here, and lets your CI ask for a recrawl.", "export CARDED_ORIGIN_ID="+origin.ID+" CARDED_TOKEN="+token).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -49,7 +49,7 @@ func tokensPage(r *request, all []v1.Token, made *v1.NewToken, refusal string) t
 				return templ_7745c5c3_Err
 			}
 			if made != nil {
-				templ_7745c5c3_Err = secret("Here is the new token.", made.Secret).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = secretBox("Here is the new token.", made.Secret).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

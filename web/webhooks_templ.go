@@ -54,7 +54,7 @@ func webhooksPage(r *request, all []v1.Webhook, made *v1.NewWebhook, refusal str
 				return templ_7745c5c3_Err
 			}
 			if made != nil {
-				templ_7745c5c3_Err = secret("Here is the secret with which its messages are signed.", made.Secret).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = secretBox("Here is the secret with which its messages are signed.", made.Secret).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

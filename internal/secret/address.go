@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"errors"
 	"net/netip"
 	"net/url"
 	"regexp"
@@ -94,3 +95,6 @@ func isSecretField(escaped string) bool {
 	text, err := url.PathUnescape(escaped)
 	return err != nil || CouldBeKey(text) || innerCredential.MatchString(text)
 }
+
+// ErrHiddenPart refuses an address as the queue or an audit shows it.
+var ErrHiddenPart = errors.New("a part of this address looked like a secret and was hidden: get the real address from whoever uses it, and add that")

@@ -24,7 +24,7 @@ func (r *Reviewer) Dismiss(ctx context.Context, actor access.Actor, org string, 
 	if err != nil {
 		return err
 	}
-	subject := asked.SubjectOf(request.Locator.Concealed())
+	subject := asked.SubjectOf(request.Concealed())
 	locator, _ := asked.LocatorOf(subject)
 	subjects := []string{subject}
 	for count := range tally.Unknown() {

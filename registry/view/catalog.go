@@ -69,10 +69,10 @@ func (v *View) readCatalog(ctx context.Context, since store.Cursor, state *State
 
 // serverUpdates joins what has changed of each server with what has not.
 func serverUpdates(changes store.CatalogChanges, known *trust.Catalog) []serverUpdate {
-	updates := make([]serverUpdate, len(changes.Servers))
+	updates := make([]serverUpdate, 0, len(changes.Servers))
 	places := make(map[string]int, len(changes.Servers))
 	for i, server := range changes.Servers {
-		updates[i], places[server.ID] = serverUpdate{Server: server, edited: true}, i
+		updates, places[server.ID] = append(updates, serverUpdate{Server: server, edited: true}), i
 	}
 	// A server that is not among the edited ones was in an earlier reading.
 	updateOf := func(id string) *serverUpdate {
