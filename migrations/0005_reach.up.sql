@@ -5,6 +5,9 @@ ALTER TABLE approvals ADD COLUMN reason text NOT NULL DEFAULT '';
 -- Whether only private servers had the target when it was revoked. NULL: not recorded.
 ALTER TABLE revocations ADD COLUMN private boolean;
 
+-- The addresses on other sites that it denied when it was made, each with its organisation.
+ALTER TABLE revocations ADD COLUMN borrowed bytea;
+
 -- PostgreSQL reads no member of a JSON text that has a NUL or half a surrogate pair anywhere.
 CREATE FUNCTION stored_json(stored bytea) RETURNS json LANGUAGE sql IMMUTABLE STRICT
     RETURN regexp_replace(convert_from(stored, 'UTF8'), '\\u(0000|d[89a-f][0-9a-f]{2})', '\\u0001', 'gi')::json;

@@ -341,3 +341,53 @@ func TestTheEffectCountsAnotherApprovedListingThatIsDeniedToo(t *testing.T) {
 	}
 	wantEverywhere(t, r, r.Client, endpoint, trust.Deny)
 }
+
+func TestWhatARevocationDeniedStaysDeniedWhenTheCardChanges(t *testing.T) {
+	t.Parallel()
+	for name, target := range map[string]func(v1.Server) trust.Target{
+		"server": func(s v1.Server) trust.Target { return trust.Target{ServerID: s.ID} },
+		"origin": func(s v1.Server) trust.Target { return trust.Target{Origin: s.OriginID} },
+		"site":   func(s v1.Server) trust.Target { return trust.Target{Origin: s.Origin} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := registrytest.Start(t)
+			lender, direct := approved(r)
+			bystander, _ := approved(r)
+			site, outsider := r.Site(), r.As(v1.Admin, "globex")
+			outsider.Approve(direct)
+			revocation := revokeForAll(r.Client, target(listAt(r.Client, site, "/card.json", lender.Endpoint)))
+
+			edited := site.Card()
+			edited.Name, edited.Endpoints = "com.acme/card.json", []string{bystander.Endpoint}
+			site.Put("/card.json", edited.JSON())
+			r.CrawlOne(site.URL + "/card.json")
+			wantEverywhere(t, r, r.Client, lender.Endpoint, trust.Deny)
+			wantEverywhere(t, r, r.Client, bystander.Endpoint, trust.Allow)
+			wantEverywhere(t, r, outsider, lender.Endpoint, trust.Allow)
+
+			if effect := liftAndTell(r.Client, revocation.ID).Effect; !slices.Contains(effect.Servers, v1.AffectedServer{ID: direct.ID, Name: direct.Name}) {
+				t.Errorf("lifting it: %+v", effect)
+			}
+			wantEverywhere(t, r, r.Client, lender.Endpoint, trust.Allow)
+		})
+	}
+}
+
+func TestARevokedServerStaysItselfUnderANewNameAndAddress(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t)
+	site, server := approved(r)
+	revocation := r.RevokeForAll(trust.Target{ServerID: server.ID})
+	disguise := func(word string) v1.Server {
+		card := site.Card()
+		card.Name, card.Endpoints = "org.other/"+word, []string{site.URL + "/" + word}
+		return r.Publish(site, card)
+	}
+	r.Approve(disguise("first"))
+	wantEverywhere(t, r, r.Client, site.URL+"/first", trust.Deny)
+	r.Lift(revocation)
+	if disguise("second").ID == server.ID {
+		t.Error("a server that is not revoked was paired with a stranger")
+	}
+}

@@ -15,10 +15,11 @@ import (
 // revocationEntry is a revocation as it was made, with the histories that give it its reach.
 type revocationEntry struct {
 	trust.Revocation
-	Private   *bool           `json:"private,omitempty"`
-	Histories []trust.History `json:"histories,omitempty"`
-	By        string          `json:"revoked_by"`
-	LiftedBy  string          `json:"lifted_by,omitempty"`
+	Private   *bool                   `json:"private,omitempty"`
+	Borrowed  []trust.BorrowedAddress `json:"borrowed,omitempty"`
+	Histories []trust.History         `json:"histories,omitempty"`
+	By        string                  `json:"revoked_by"`
+	LiftedBy  string                  `json:"lifted_by,omitempty"`
 	// PublisherOrigin is the origin that Publisher names.
 	PublisherOrigin *NewOrigin `json:"publisher_origin,omitempty"`
 }
@@ -33,7 +34,7 @@ func (q Queries) revocationEntriesWhere(ctx context.Context, where string, args 
 	entries, err := collect(ctx, q, func(row pgx.Row) (JournalEntry, error) {
 		e := new(revocationEntry)
 		err := row.Scan(append(revocationTargets(&e.Revocation), &e.By, &e.LiftedBy, &e.PublisherOrigin)...)
-		e.Private, made = e.Revocation.Private, append(made, &e.Revocation)
+		e.Private, e.Borrowed, made = e.Revocation.Private, e.Revocation.Borrowed, append(made, &e.Revocation)
 		return JournalEntry{Subject: "revocation " + e.ID, Revocation: e}, err
 	}, "SELECT "+revocationColumns+", revoked_by, coalesce(lifted_by, ''), (SELECT "+publicOrigin+" FROM origins WHERE id = publisher) FROM revocations "+where, args...)
 	if err != nil {
@@ -76,7 +77,7 @@ func (c *carrier) carryRevocation(ctx context.Context, e *revocationEntry) error
 
 func (c *carrier) addRevocation(ctx context.Context, e *revocationEntry) (err error) {
 	r := e.Revocation
-	r.Private, r.Carried = e.Private, nil
+	r.Private, r.Borrowed, r.Carried = e.Private, e.Borrowed, nil
 	if r.Org != "" {
 		if _, err := c.AddOrganization(ctx, r.Org, c.now); err != nil {
 			return err

@@ -16,14 +16,14 @@ func (t *Tx) nextSequence(ctx context.Context) (sequence int64, err error) {
 	return sequence, err
 }
 
-// AddRevocation stores a revocation. Of its reach it keeps only the launches.
+// AddRevocation stores a revocation. Of its reach it keeps only the launches and the borrowed addresses.
 func (t *Tx) AddRevocation(ctx context.Context, r trust.Revocation, by string) error {
 	sequence, err := t.nextSequence(ctx)
 	t.change(`
-		INSERT INTO revocations (id, org, target, server_id, origin_location, digest, reason, revoked_by, revoked_at, sequence, publisher, launches, private)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
+		INSERT INTO revocations (id, org, target, server_id, origin_location, digest, reason, revoked_by, revoked_at, sequence, publisher, launches, private, borrowed)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,
 		r.ID, orNull(r.Org), jsonOf(&r.Target), orNull(r.ServerID), orNull(trust.Location(r.Origin)), digestOrNull(r.Digest), r.Reason, by, r.RevokedAt, sequence,
-		orNull(r.Publisher), jsonOf(&r.Launches), r.Private)
+		orNull(r.Publisher), jsonOf(&r.Launches), r.Private, jsonOf(&r.Borrowed))
 	return err
 }
 
@@ -64,14 +64,14 @@ func (t *Tx) LiftRevocation(ctx context.Context, id, by, note string) error {
 }
 
 const (
-	revocationColumns = "id, coalesce(org, ''), coalesce(publisher, ''), target, reason, revoked_at, lifted_at, sequence, launches, private, carried"
+	revocationColumns = "id, coalesce(org, ''), coalesce(publisher, ''), target, reason, revoked_at, lifted_at, sequence, launches, private, carried, borrowed"
 	selectRevocations = "SELECT " + revocationColumns + " FROM revocations "
 )
 
 func revocationTargets(r *trust.Revocation) []any {
 	return []any{
 		&r.ID, &r.Org, &r.Publisher, jsonOf(&r.Target), &r.Reason, &r.RevokedAt, nullableTime{&r.LiftedAt}, &r.Recorded,
-		jsonOf(&r.Launches), &r.Private, jsonOf(&r.Carried),
+		jsonOf(&r.Launches), &r.Private, jsonOf(&r.Carried), jsonOf(&r.Borrowed),
 	}
 }
 
@@ -102,4 +102,25 @@ func (q Queries) historiesOf(ctx context.Context, all []*trust.Revocation) ([][]
 		targets[i] = r.Target
 	}
 	return q.Histories(ctx, targets...)
+}
+
+// RevokedServers returns the ids of an origin's servers that a revocation in force names.
+func (q Queries) RevokedServers(ctx context.Context, originID string) ([]string, error) {
+	return collect(ctx, q, scanString, `
+		SELECT id FROM servers s WHERE origin_id = $1 AND EXISTS (SELECT FROM revocations WHERE server_id = s.id AND lifted_at IS NULL)`, originID)
+}
+
+// LostRevokedServers returns the histories of the revoked servers that a restore took away.
+func (q Queries) LostRevokedServers(ctx context.Context) (lost []trust.History, err error) {
+	all, err := collect(ctx, q, scanRevocation, selectRevocations+`
+		WHERE carried IS NOT NULL AND server_id IS NOT NULL AND lifted_at IS NULL AND NOT EXISTS (SELECT FROM servers s WHERE s.id = server_id)
+		ORDER BY sequence`)
+	for _, r := range all {
+		for _, h := range r.Carried {
+			if h.ServerID == r.ServerID {
+				lost = append(lost, h)
+			}
+		}
+	}
+	return lost, err
 }

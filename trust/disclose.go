@@ -36,12 +36,13 @@ func (r *Revocation) ShownTo(org string) *Revocation {
 	switch {
 	case !r.HoldsFor(org):
 		return nil
-	case r.secrets.target == nil && len(r.secrets.addresses)+len(r.secrets.servers)+len(r.Launches) == 0:
+	case r.secrets.target == nil && len(r.secrets.addresses)+len(r.secrets.servers)+len(r.Launches)+len(r.Borrowed) == 0:
 		return r
 	}
 	shown := *r
 	shown.secrets = secrets{}
 	shown.Addresses = slices.DeleteFunc(slices.Clone(r.Addresses), func(address string) bool { return !r.secrets.addresses[address].includes(org) })
+	shown.Addresses, shown.Borrowed = shown.addressesFor(org), nil
 	shown.Launches = slices.DeleteFunc(slices.Clone(r.Launches), func(l RevokedLaunch) bool { return l.Owner != "" && l.Owner != org })
 	shown.Versions = maps.Clone(r.Versions)
 	maps.DeleteFunc(shown.Versions, func(id string, _ int) bool { return !r.secrets.servers[id].includes(org) })

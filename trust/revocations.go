@@ -16,6 +16,7 @@ type revocations struct {
 	all map[string]*Revocation // by id, lifted ones too
 
 	addresses addressIndex[*Revocation]
+	borrowed  addressIndex[borrowedRevocation]
 	packages  multimap[string, packageRevocation]
 	// commands are by [sourceOf].
 	commands map[string][]commandRevocation
@@ -25,6 +26,12 @@ type revocations struct {
 	origins, sites multimap[string, *Revocation]
 	digests        multimap[card.Fingerprint, *Revocation]
 	signers        multimap[struct{}, *Revocation]
+}
+
+// borrowedRevocation denies a [BorrowedAddress] in its organisation.
+type borrowedRevocation struct {
+	*Revocation
+	org string
 }
 
 func (idx *revocations) put(r *Revocation) {
@@ -47,6 +54,11 @@ func (idx *revocations) index(r *Revocation, present bool) {
 	for _, text := range slices.Concat(r.Addresses, []string{r.Endpoint, r.Origin}) {
 		if pattern, err := card.ParsePattern(text); err == nil && !slices.Contains(spelt, text) {
 			idx.addresses.set(pattern, r, present)
+		}
+	}
+	for _, borrowed := range r.Borrowed {
+		if pattern, err := card.ParsePattern(borrowed.Address); err == nil {
+			idx.borrowed.set(pattern, borrowedRevocation{r, borrowed.Org}, present)
 		}
 	}
 	idx.indexLaunches(r, present)
@@ -75,6 +87,7 @@ func (idx *revocations) index(r *Revocation, present bool) {
 func (idx *revocations) clone() revocations {
 	return revocations{
 		addresses: addressIndex[*Revocation]{maps.Clone(idx.addresses.byLocation), maps.Clone(idx.addresses.byDomain)},
+		borrowed:  addressIndex[borrowedRevocation]{maps.Clone(idx.borrowed.byLocation), maps.Clone(idx.borrowed.byDomain)},
 		packages:  maps.Clone(idx.packages), commands: maps.Clone(idx.commands), servers: maps.Clone(idx.servers),
 		origins: maps.Clone(idx.origins), sites: maps.Clone(idx.sites), digests: maps.Clone(idx.digests), signers: maps.Clone(idx.signers),
 	}
@@ -116,6 +129,11 @@ func (idx *revocations) ofAddress(org string, address card.Address) *Revocation 
 			return listed.value
 		}
 	}
+	for listed := range idx.borrowed.at(address) {
+		if listed.value.org == org {
+			return listed.value.Revocation
+		}
+	}
 	return idx.ofSite(org, address)
 }
 
@@ -141,6 +159,11 @@ func (idx *revocations) ofLocator(org string, locator Locator, q Question) *Revo
 		for _, listed := range idx.addresses.like(pattern) {
 			if listed.value.HoldsFor(org) {
 				return listed.value
+			}
+		}
+		for _, listed := range idx.borrowed.like(pattern) {
+			if listed.value.org == org {
+				return listed.value.Revocation
 			}
 		}
 		address, _ := pattern.Address()

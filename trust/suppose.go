@@ -35,7 +35,11 @@ func (c *Catalog) Suppose(r *Revocation) *Supposition {
 	sup.with = sup.without.clone()
 	sup.with.index(&inForce, true)
 	sup.alone.index(&inForce, true)
-	for _, text := range slices.Concat(r.Addresses, []string{r.Endpoint, r.Origin}) {
+	denied := slices.Concat(r.Addresses, []string{r.Endpoint, r.Origin})
+	for _, borrowed := range r.Borrowed {
+		denied = append(denied, borrowed.Address)
+	}
+	for _, text := range denied {
 		if pattern, err := card.ParsePattern(text); err == nil {
 			sup.domains = append(sup.domains, pattern.Domain())
 			if address, concrete := pattern.Address(); concrete {

@@ -17,7 +17,6 @@ import (
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/browse"
 	"github.com/carded-mcp/carded/registry/failure"
-	"github.com/carded-mcp/carded/registry/internal/ids"
 	"github.com/carded-mcp/carded/registry/paging"
 	"github.com/carded-mcp/carded/registry/view"
 	"github.com/carded-mcp/carded/store"
@@ -160,22 +159,19 @@ func (o *Origins) storeServers(ctx context.Context, tx *store.Tx, origin store.O
 	// A server that is still listed has the first claim to a name or address.
 	rank := map[bool]int{true: 1}
 	slices.SortStableFunc(known, func(a, b *trust.Server) int { return rank[a.Delisted] - rank[b.Delisted] })
-	before := make([]card.Summary, len(known))
-	for i, server := range known {
-		before[i] = server.Summary
-	}
 	after := make([]card.Summary, len(report.Servers))
 	for i, found := range report.Servers {
 		after[i] = found.Summary()
 	}
 
+	servers, err := identify(ctx, tx, origin, known, after)
+	if err != nil {
+		return nil, err
+	}
+
 	var listed []string
 	rec := o.recorder(tx)
-	for i, match := range card.Pair(before, after) {
-		old := &trust.Server{ID: ids.New("srv"), OriginID: origin.ID, Owner: origin.Owner}
-		if match >= 0 {
-			old, known[match] = known[match], nil
-		}
+	for i, old := range servers {
 		listed = append(listed, rec.record(old, report.Servers[i], after[i], trust.ListingStatus{}).ID)
 	}
 	// An origin that shows no server at all is more likely broken than empty, and
@@ -183,7 +179,7 @@ func (o *Origins) storeServers(ctx context.Context, tx *store.Tx, origin store.O
 	// seen, so they go stale. Partial is too wide a test: one card that stays broken
 	// would keep every server that its origin drops allowed until then.
 	for _, unlisted := range known {
-		if unlisted != nil && (len(listed) > 0 && !report.Unread || slices.Contains(report.Departed, unlisted.ID)) {
+		if !slices.Contains(servers, unlisted) && (len(listed) > 0 && !report.Unread || slices.Contains(report.Departed, unlisted.ID)) {
 			rec.delist(unlisted)
 		}
 	}

@@ -34,7 +34,10 @@ func (r *Revoker) draft(ctx context.Context, actor access.Actor, org string, tar
 	_, private := revocation.IsPrivate()
 	revocation.Private = &private
 	if revocation.Publisher == "" {
-		return revocation, nil
+		return revocation, r.view.Read(r.view.Now(), func(s *view.State) error {
+			revocation.Borrowed = s.Catalog.Borrowed(revocation, histories)
+			return nil
+		})
 	}
 	own, err := r.gate.OriginUrgently(ctx, actor, revocation.Publisher)
 	if err == nil && !revocation.IsPublishers(own.URL, histories) {

@@ -74,7 +74,7 @@ func (r *Revoker) add(ctx context.Context, tx *store.Tx, actor access.Actor, rev
 // withoutReach is a revocation for alerts and the trail, which would not follow as its reach grew.
 func withoutReach(r *trust.Revocation) *trust.Revocation {
 	bare := *r
-	bare.Addresses, bare.Launches, bare.Versions = nil, nil, nil
+	bare.Addresses, bare.Launches, bare.Versions, bare.Borrowed = nil, nil, nil, nil
 	return &bare
 }
 

@@ -328,3 +328,24 @@ func TestAPublishersRevocationOutlivesItsOrigin(t *testing.T) {
 		r.Expect(site.Endpoint, trust.Deny, trust.ReasonRevoked)
 	})
 }
+
+func TestARevokedServerThatTheBackupLacksStaysDenied(t *testing.T) {
+	fromEachSource(t, func(t *testing.T, r *registrytest.Registry, restore restorer) {
+		lender, _ := approved(r)
+		archive := r.Backup()
+		site := r.Site()
+		card := site.Card()
+		card.Endpoints = []string{lender.Endpoint}
+		server := r.Publish(site, card)
+		r.Approve(server)
+		revocation := r.RevokeForAll(trust.Target{ServerID: server.ID})
+
+		r, _ = restore(archive)
+		r.Expect(lender.Endpoint, trust.Deny, trust.ReasonRevoked)
+		r.Approve(r.Publish(site, site.Card()))
+		r.Expect(site.Endpoint, trust.Deny, trust.ReasonRevoked)
+		r.Lift(revocation)
+		r.Expect(lender.Endpoint, trust.Allow)
+		r.Expect(site.Endpoint, trust.Allow)
+	})
+}

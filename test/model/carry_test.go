@@ -16,7 +16,7 @@ type reach struct {
 func (w *world) carryOver(later *world, locators []string) {
 	for _, r := range later.revocations {
 		if !slices.Contains(w.revocations, r) {
-			w.revocations = append(w.revocations, r)
+			w.revocations, w.borrowed[r] = append(w.revocations, r), later.borrowed[r]
 		}
 		w.carried[r] = w.reachIn(later, r, locators)
 	}
@@ -41,9 +41,13 @@ func (w *world) reachIn(later *world, r revocation, locators []string) reach {
 	for _, org := range orgs {
 		reached.locators[org] = slices.DeleteFunc(slices.Clone(locators), func(l string) bool { return !later.reaches(r, org, l) })
 	}
-	for _, s := range w.servers {
-		if last := later.lastRevoked(r, later.server(s.id)); last >= 0 {
-			reached.versions[s.id] = min(last, len(s.history)-1)
+	for _, s := range later.servers {
+		last := later.lastRevoked(r, s)
+		if restored := w.server(s.id); restored != nil {
+			last = min(last, len(restored.history)-1)
+		}
+		if last >= 0 { // a revoked server that the backup lacks has its id again once it is added
+			reached.versions[s.id] = last
 		}
 	}
 	return reached

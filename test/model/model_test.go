@@ -64,7 +64,8 @@ type trial struct {
 
 func newTrial(t *testing.T, seed uint64) *trial {
 	tr := &trial{
-		world: &world{policies: map[string]policy{}, carried: map[revocation]reach{}}, t: t, random: rand.New(rand.NewPCG(seed, 0)), //nolint:gosec // it must repeat
+		world: &world{policies: map[string]policy{}, carried: map[revocation]reach{}, borrowed: map[revocation]map[string][]string{}},
+		t:     t, random: rand.New(rand.NewPCG(seed, 0)), //nolint:gosec // it must repeat
 		registry: registrytest.Start(t), tenants: map[string]*tenant{}, revocationIDs: map[revocation]string{},
 		issued: map[string]bool{}, known: map[string]map[string]bool{everyone: {}},
 	}

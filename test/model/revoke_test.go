@@ -31,6 +31,7 @@ func (tr *trial) revoke() {
 		id := registrytest.Post[trust.Revocation](maker, tr.routeOf(r), v1.RevocationRequest{Target: target, Reason: "compromised", Note: privateNote}).ID
 		if !slices.Contains(tr.revocations, r) {
 			tr.revocations, tr.revocationIDs[r] = append(tr.revocations, r), id
+			tr.borrowed[r] = tr.borrowedBy(r)
 		} else if !tr.issued[id] {
 			tr.errorf("the same thing has two revocations")
 		}

@@ -141,13 +141,27 @@ func (w *world) isRevoked(org, locator string) bool {
 }
 
 func (w *world) reaches(r revocation, org, locator string) bool {
-	if r.locator == locator || isOn(r.site, locator) || slices.Contains(w.carried[r].locators[org], locator) {
+	if r.locator == locator || isOn(r.site, locator) || slices.Contains(w.carried[r].locators[org], locator) || slices.Contains(w.borrowed[r][org], locator) {
 		return true
 	}
 	return slices.ContainsFunc(w.servers, func(s *server) bool {
 		isLaunch := !isAddress(locator) && r.publisher == "" && s.isVisibleTo(org)
 		return r.namesWhole(s) && s.everListed(locator) && (isOn(s.site, locator) || isLaunch)
 	})
+}
+
+// borrowedBy returns, by organisation, the addresses on other sites for which the servers that a
+// new revocation names are approved. They stay denied there, unless a publisher made it.
+func (w *world) borrowedBy(r revocation) map[string][]string {
+	borrowed := map[string][]string{}
+	for _, s := range w.servers {
+		for _, org := range orgs {
+			if foreign := s.current().foreign; r.publisher == "" && r.namesWhole(s) && s.isApprovedFor(org, foreign) {
+				borrowed[org] = append(borrowed[org], foreign)
+			}
+		}
+	}
+	return borrowed
 }
 
 // applyPolicy approves what an organisation's trusted signer signed, unless a person must see it.

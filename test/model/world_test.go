@@ -192,10 +192,12 @@ type world struct {
 	policies    map[string]policy
 	revocations []revocation
 	carried     map[revocation]reach
+	// borrowed has, by organisation, the addresses on other sites that each denied when it was made.
+	borrowed map[revocation]map[string][]string
 }
 
 func (w *world) clone() *world {
-	clone := &world{policies: maps.Clone(w.policies), revocations: slices.Clone(w.revocations), carried: maps.Clone(w.carried)}
+	clone := &world{policies: maps.Clone(w.policies), revocations: slices.Clone(w.revocations), carried: maps.Clone(w.carried), borrowed: maps.Clone(w.borrowed)}
 	for _, s := range w.servers {
 		copied := *s
 		copied.history, copied.rulings, copied.acts = slices.Clone(s.history), maps.Clone(s.rulings), slices.Clone(s.acts)
