@@ -56,6 +56,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Signatures cannot be checked for want of a trust root or key.
+      - alert: CardedAdvisoriesStale
+        expr: max by (job, source) (carded_advisory_source_age_seconds{job="carded"}) > 3 * 3600
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A source of advisories has not been read for hours, so new malware is not revoked.
       - alert: CardedWebhooksFailing
         expr: |
           sum by (job) (rate(carded_webhook_attempts_total{job="carded", outcome="failed"}[1h]))

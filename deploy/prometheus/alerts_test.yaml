@@ -26,6 +26,8 @@ tests:
         values: 0+1x300
       - series: carded_verifications_total{job="carded", instance="a", status="unverifiable"}
         values: 0x300
+      - series: carded_advisory_source_age_seconds{job="carded", instance="a", source="osv"}
+        values: 3600x300
       - series: carded_webhook_attempts_total{job="carded", instance="a", outcome="ok"}
         values: 0+9x300
       - series: carded_webhook_attempts_total{job="carded", instance="a", outcome="failed"}
@@ -60,6 +62,8 @@ tests:
         values: 0+1x60 60x260
       - series: carded_verifications_total{job="carded", instance="a", status="unverifiable"}
         values: 0+1x300
+      - series: carded_advisory_source_age_seconds{job="carded", instance="a", source="osv"}
+        values: 0+60x300
       - series: carded_webhook_attempts_total{job="carded", instance="a", outcome="ok"}
         values: 0x300
       - series: carded_webhook_attempts_total{job="carded", instance="a", outcome="failed"}
@@ -107,6 +111,12 @@ tests:
           - exp_labels: {job: carded, severity: warning}
             exp_annotations:
               summary: Signatures cannot be checked for want of a trust root or key.
+      - alertname: CardedAdvisoriesStale
+        eval_time: 4h
+        exp_alerts:
+          - exp_labels: {job: carded, source: osv, severity: warning}
+            exp_annotations:
+              summary: A source of advisories has not been read for hours, so new malware is not revoked.
       - alertname: CardedWebhooksFailing
         eval_time: 1h
         exp_alerts:
