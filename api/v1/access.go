@@ -28,6 +28,8 @@ type Caller struct {
 	// Org is set for an admin, host or prober, and OriginID for a publisher.
 	Org      string `json:"org,omitempty"`
 	OriginID string `json:"origin_id,omitempty"`
+	// Person is who uses an enrolled device, whose name and lasting id are Name and TokenID.
+	Person string `json:"person,omitempty"`
 }
 
 // Organization is a group of admins and hosts with its own approvals and policy.

@@ -8,9 +8,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/host/audit"
-	"github.com/carded-mcp/carded/host/local"
 	"github.com/carded-mcp/carded/internal/cli"
 	"github.com/carded-mcp/carded/internal/cli/present"
 	"github.com/carded-mcp/carded/internal/cli/remote"
@@ -40,11 +38,11 @@ func (c *Audit) Run(ctx context.Context, out *terminal.Printer, version cli.Vers
 	for _, file := range files {
 		servers = append(servers, file.Read()...)
 	}
-	settings, err := local.ReadSettings(local.SettingsFile())
+	here, err := setUp(&c.Flags, nil, false)
 	if err != nil {
 		return err
 	}
-	report, err := audit.Run(ctx, host.Config{URL: c.URL, Token: c.Token, Org: c.Org}, servers, audit.Options{Submit: c.Submit, Settings: settings})
+	report, err := audit.Run(ctx, here.registry, servers, audit.Options{Submit: c.Submit, Settings: here.settings})
 	switch {
 	case err != nil:
 		return err

@@ -49,31 +49,35 @@ func (c *Guard) Run(ctx context.Context, out *terminal.Printer, command cli.Laun
 		_, err = fmt.Fprintf(out.Out, "%s\n", document)
 		return err
 	}
-	server, err := c.upstream(out, log, command)
+	here, err := setUp(&c.Flags, c.RegistryKey, c.Monitor)
+	if err != nil {
+		return err
+	}
+	server, err := c.upstream(out, log, command, here.settings)
 	if err != nil {
 		return err
 	}
 	// A host that goes away must not end us before we have ended the server.
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGPIPE, syscall.SIGHUP)
 	defer stop()
+	here.registry.CacheDir, here.registry.Logger = cli.CacheDir(), log
 	// A guard that exited for want of lists would leave the host with no reason, and in need of a restart.
-	mirror := host.StartMirror(ctx, host.Config{URL: c.URL, Token: c.Token, Org: c.Org, Keys: c.RegistryKey, CacheDir: cli.CacheDir(), Logger: log})
+	mirror := host.StartMirror(ctx, here.registry)
 	defer mirror.Close()
 	if advice := adviceOn(mirror.Err()); advice != "" {
 		log.Warn(advice)
 	}
-	return guard.Guard{Mirror: mirror, Monitor: c.Monitor, Logger: log}.Serve(ctx, server, out.In, out.Out)
+	return guard.Guard{Mirror: mirror, Monitor: here.monitor, Logger: log}.Serve(ctx, server, out.In, out.Out)
 }
 
-func (c *Guard) upstream(out *terminal.Printer, log *slog.Logger, command cli.LaunchCommand) (guard.Upstream, error) {
+func (c *Guard) upstream(out *terminal.Printer, log *slog.Logger, command cli.LaunchCommand, settings local.Settings) (guard.Upstream, error) {
 	switch {
 	case (c.Endpoint == "") == (len(command) == 0):
 		return guard.Upstream{}, errors.New("give either a URL, or -- and a command")
 	case len(command) > 0 && len(c.Header)+len(c.HeaderEnv) > 0:
 		return guard.Upstream{}, errors.New("headers are for a remote server")
 	case len(command) > 0:
-		settings, err := local.ReadSettings(local.SettingsFile())
-		return guard.CommandOn(local.Here(settings), command, out.Diagnostics()), err
+		return guard.CommandOn(local.Here(settings), command, out.Diagnostics()), nil
 	}
 	if _, err := card.ParseAddress(c.Endpoint); err != nil {
 		return guard.Upstream{}, fmt.Errorf("the server's URL cannot be read (a command goes after --): %w", err)
