@@ -23,7 +23,17 @@ const (
 type Settings struct {
 	// KeepEnv names the variables that change what code runs, and that every server
 	// gets all the same, such as the NODE_EXTRA_CA_CERTS of a company's proxy.
-	KeepEnv []string `json:"keep_env"`
+	KeepEnv []string `json:"keep_env,omitempty"`
+	// Program is the absolute path of the carded that wrapped entries start.
+	Program string `json:"program,omitempty"`
+}
+
+// GuardProgram is the program that a wrapped entry starts: the administrator's choice, or else this one.
+func (s Settings) GuardProgram() (string, error) {
+	if s.Program != "" {
+		return s.Program, nil
+	}
+	return Program()
 }
 
 // SettingsFile is where the machine's settings are. No flag or variable moves it, since a
