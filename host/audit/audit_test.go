@@ -12,6 +12,7 @@ import (
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/host/audit"
+	"github.com/carded-mcp/carded/host/config"
 	"github.com/carded-mcp/carded/test/testkit/pgtest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
@@ -36,8 +37,8 @@ func run(t *testing.T, r *registrytest.Registry, options audit.Options, entries 
 	t.Helper()
 	text := `{"mcpServers": {"s": ` + strings.Join(entries, ",\n\"s\": ") + `}}`
 	sent := new(wire)
-	config := host.Config{URL: r.URL, Token: r.As(v1.Host, trust.DefaultOrg).Token, HTTP: &http.Client{Transport: sent}}
-	result, err := audit.Run(t.Context(), config, audit.Named("x.json").Parse([]byte(text)), options)
+	registry := host.Config{URL: r.URL, Token: r.As(v1.Host, trust.DefaultOrg).Token, HTTP: &http.Client{Transport: sent}}
+	result, err := audit.Run(t.Context(), registry, audit.Parse(config.Named("x.json"), []byte(text)), options)
 	if err != nil || len(result.Servers) != len(entries) {
 		t.Fatal(result, err)
 	}
@@ -135,7 +136,7 @@ func TestNoSecretIsShownOrSent(t *testing.T) {
 	}
 	result, sent := run(t, r, audit.Options{Submit: true}, entries...)
 	for path, text := range map[string]string{"x.json": `{"k": KEY}`, "x.toml": "KEY = 1\nKEY = KEY"} {
-		broken, err := audit.Run(t.Context(), host.Config{URL: r.URL, Token: r.Token}, audit.Named(path).Parse([]byte(strings.ReplaceAll(text, "KEY", secret))), audit.Options{})
+		broken, err := audit.Run(t.Context(), host.Config{URL: r.URL, Token: r.Token}, audit.Parse(config.Named(path), []byte(strings.ReplaceAll(text, "KEY", secret))), audit.Options{})
 		if err != nil || broken.Allowed() {
 			t.Fatal(broken, err)
 		}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/host/config"
 	"github.com/carded-mcp/carded/host/local"
 	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/trust"
@@ -80,7 +81,7 @@ var configs = []struct{ path, text, want string }{
 
 func TestParse(t *testing.T) {
 	for _, c := range configs {
-		if got := summarizeAll(Named(c.path).Parse([]byte(c.text))); got != c.want {
+		if got := summarizeAll(Parse(config.Named(c.path), []byte(c.text))); got != c.want {
 			t.Errorf("%s with %.200q:\n got %s\nwant %s", c.path, c.text, got, c.want)
 		}
 	}
@@ -88,7 +89,7 @@ func TestParse(t *testing.T) {
 
 func TestPastedTextIsNamed(t *testing.T) {
 	for text, want := range map[string]string{"```toml\n": "Markdown fence", "a = 1\nb\u00a0= 2": "no-break space"} {
-		if got := Named("x.toml").Parse([]byte(text))[0].targets[0].doubt.Message; !strings.Contains(got, want) {
+		if got := Parse(config.Named("x.toml"), []byte(text))[0].targets[0].doubt.Message; !strings.Contains(got, want) {
 			t.Errorf("%q: got %s", text, got)
 		}
 	}
@@ -127,7 +128,7 @@ func TestEverySnippetReadsBack(t *testing.T) {
 				continue
 			}
 			want := []string{remote.Endpoint.URL, local.Command.String()}[i/2] + []string{"", " guarded"}[i%2]
-			if got := summarizeAll(File{"config", h}.Parse([]byte(snippet))); !strings.HasSuffix(got, " "+want) {
+			if got := summarizeAll(Parse(config.File{Path: "config", Host: h}, []byte(snippet))); !strings.HasSuffix(got, " "+want) {
 				t.Errorf("%s: got %q, %v from %s", h.ID, got, err, snippet)
 			}
 		}
@@ -142,11 +143,11 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Add(`{"servers":{"a":{"command":"cmd /c carded guard","args":["--","npx mcp-remote","https://u:p@a/b?c"]}}}`, false)
 	f.Fuzz(func(t *testing.T, text string, isTOML bool) {
-		file := File{Path: "x.json"}
+		file := config.File{Path: "x.json"}
 		if isTOML {
 			file.Path = "x.toml"
 		}
-		for _, s := range file.Parse([]byte(text)) {
+		for _, s := range Parse(file, []byte(text)) {
 			undecidable := func(t target) bool { return t.url == "" && len(t.readings) == 0 && t.doubt.Code == "" }
 			leaks := func(t target) bool {
 				question, _ := trust.ParseQuestion(t.url, "", "")
@@ -171,7 +172,7 @@ func BenchmarkParse2000(b *testing.B) {
 	for path, text := range map[string]string{"x.json": `{"mcpServers": {` + asJSON.String() + `}}`, "x.toml": asTOML.String()} {
 		b.Run(path, func(b *testing.B) {
 			for b.Loop() {
-				if n := len(File{Path: path}.Parse([]byte(text))); n != 2000 {
+				if n := len(Parse(config.File{Path: path}, []byte(text))); n != 2000 {
 					b.Fatal(n)
 				}
 			}

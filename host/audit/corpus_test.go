@@ -11,6 +11,7 @@ import (
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/host/audit"
+	"github.com/carded-mcp/carded/host/config"
 	"github.com/carded-mcp/carded/test/testkit/need"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
 	"github.com/carded-mcp/carded/trust"
@@ -29,11 +30,11 @@ func TestRealConfigurations(t *testing.T) {
 	labels, err := os.ReadFile(filepath.Join(dir, "EXPECTED.jsonl"))
 	check(t, err)
 	r := registrytest.Start(t)
-	config := host.Config{URL: r.URL, Token: r.As(v1.Host, trust.DefaultOrg).Token}
+	registry := host.Config{URL: r.URL, Token: r.As(v1.Host, trust.DefaultOrg).Token}
 	for line := range bytes.Lines(labels) {
 		var want labelled
 		check(t, json.Unmarshal(line, &want))
-		result, err := audit.Run(t.Context(), config, audit.Named(filepath.Join(dir, want.File)).Read(), audit.Options{})
+		result, err := audit.Run(t.Context(), registry, audit.Read(config.Named(filepath.Join(dir, want.File))), audit.Options{})
 		check(t, err)
 		if len(result.Servers) != len(want.Servers) {
 			t.Errorf("%s: got %d servers, want %d", want.File, len(result.Servers), len(want.Servers))

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/carded-mcp/carded/host/config"
 	"github.com/carded-mcp/carded/launch"
 )
 
@@ -16,17 +17,17 @@ type environment struct {
 }
 
 // environmentOf reports false if the entry has an env that does not list variables by name.
-func environmentOf(entry *node) (e environment, ok bool) {
-	for _, member := range entry.members() {
-		if launch.ChangesCode(member.key) && !member.isEmpty() {
-			e.keys = append(e.keys, member.key)
+func environmentOf(entry *config.Node) (e environment, ok bool) {
+	for _, member := range entry.Members() {
+		if launch.ChangesCode(member.Key) && !member.IsEmpty() {
+			e.keys = append(e.keys, member.Key)
 		}
 	}
-	env := entry.get("env")
-	for _, member := range env.members() {
-		e.variables = append(e.variables, member.key+"="+member.text)
+	env := entry.Get("env")
+	for _, member := range env.Members() {
+		e.variables = append(e.variables, member.Key+"="+member.Text)
 	}
-	return e, env.kind == object || env.isEmpty()
+	return e, env.Kind == config.Object || env.IsEmpty()
 }
 
 // codeNames returns the names of the variables that change what code runs, each once.

@@ -13,6 +13,7 @@ import (
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/host/audit"
+	"github.com/carded-mcp/carded/host/config"
 	"github.com/carded-mcp/carded/host/local"
 	"github.com/carded-mcp/carded/launch"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
@@ -161,7 +162,7 @@ func TestSubmitSendsShapes(t *testing.T) {
 func TestOpenCodesEnvironmentIsJudged(t *testing.T) {
 	r := registrytest.Start(t)
 	approveCommand(r, "npx -y files@1.0.0 {dir}", trust.Terms{})
-	entries := audit.Named("opencode.json").Parse([]byte(`{"mcp": {
+	entries := audit.Parse(config.Named("opencode.json"), []byte(`{"mcp": {
 		"a": {"command": ["npx", "files@1.0.0", "{env:DIR}"]},
 		"b": {"command": ["npx", "files@1.0.0", "{file:./words}"]},
 		"c": {"command": ["npx", "files@1.0.0", "/a"], "environment": {"NODE_OPTIONS": "-r x"}}}}`))

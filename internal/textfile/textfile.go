@@ -22,6 +22,15 @@ func Decode(data []byte) ([]byte, error) {
 
 // Read returns the decoded text of a file of at most limit bytes.
 func Read(path string, limit int64) ([]byte, error) {
+	data, err := ReadBytes(path, limit)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(data)
+}
+
+// ReadBytes is [Read] for a file that is to be written back as it was saved.
+func ReadBytes(path string, limit int64) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -34,7 +43,7 @@ func Read(path string, limit int64) ([]byte, error) {
 	if int64(len(data)) > limit {
 		return nil, fmt.Errorf("%s is larger than %d bytes", path, limit)
 	}
-	return Decode(data)
+	return data, nil
 }
 
 // Write replaces a file in one step.

@@ -16,6 +16,7 @@ import (
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/host/audit"
+	"github.com/carded-mcp/carded/host/config"
 	"github.com/carded-mcp/carded/trust"
 	"github.com/carded-mcp/carded/trust/hosts"
 )
@@ -166,7 +167,7 @@ func (tr *trial) checkAudit(org string) {
 	for i, locator := range locators {
 		entries = append(entries, fmt.Sprintf(`"s%d": {%q: %q}`, i, map[bool]string{true: "url", false: "command"}[isAddress(locator)], locator))
 	}
-	file := audit.Named("mcp.json").Parse([]byte(`{"mcpServers": {` + strings.Join(entries, ",") + `}}`))
+	file := audit.Parse(config.Named("mcp.json"), []byte(`{"mcpServers": {` + strings.Join(entries, ",") + `}}`))
 	result, err := audit.Run(tr.t.Context(), tr.tenants[org].config, file, audit.Options{})
 	tr.must(err)
 	for i, locator := range locators {

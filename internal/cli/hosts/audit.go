@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/carded-mcp/carded/host/audit"
+	"github.com/carded-mcp/carded/host/config"
 	"github.com/carded-mcp/carded/internal/cli"
 	"github.com/carded-mcp/carded/internal/cli/present"
 	"github.com/carded-mcp/carded/internal/cli/remote"
@@ -36,7 +37,7 @@ func (c *Audit) Run(ctx context.Context, out *terminal.Printer, version cli.Vers
 	}
 	var servers []audit.Entry
 	for _, file := range files {
-		servers = append(servers, file.Read()...)
+		servers = append(servers, audit.Read(file)...)
 	}
 	here, err := setUp(&c.Flags, nil, false)
 	if err != nil {
@@ -58,18 +59,18 @@ func (c *Audit) Run(ctx context.Context, out *terminal.Printer, version cli.Vers
 }
 
 // files fails on a name that is no file, so that a mistyped one passes no check.
-func (c *Audit) files(dir string) ([]audit.File, error) {
+func (c *Audit) files(dir string) ([]config.File, error) {
 	if len(c.Files) == 0 {
-		return audit.Machine{OS: runtime.GOOS, Getenv: os.Getenv, Dir: dir}.Find(), nil
+		return config.Machine{OS: runtime.GOOS, Getenv: os.Getenv, Dir: dir}.Find(), nil
 	}
-	var files []audit.File
+	var files []config.File
 	for _, name := range c.Files {
 		if info, err := os.Stat(name); err != nil {
 			return nil, err
 		} else if info.IsDir() {
 			return nil, fmt.Errorf("%s is a folder: name files, or run `carded audit` in it", name)
 		}
-		files = append(files, audit.Named(name))
+		files = append(files, config.Named(name))
 	}
 	return files, nil
 }

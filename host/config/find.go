@@ -1,4 +1,4 @@
-package audit
+package config
 
 import (
 	"cmp"
@@ -20,7 +20,19 @@ type File struct {
 	// Host is nil where the path does not tell, and the file is then read as any
 	// host might read it.
 	Host *hosts.Host
+	// Scope is empty for a file that was named and not found.
+	Scope Scope
 }
+
+// Scope says whose a file is.
+type Scope string
+
+// The scopes. A System file is the administrator's, and applies to every user.
+const (
+	User    Scope = "user"
+	Project Scope = "project"
+	System  Scope = "system"
+)
 
 // Named returns the file at a path that a person gave.
 func Named(name string) File {
@@ -28,7 +40,7 @@ func Named(name string) File {
 	isAt := func(place string) bool { return strings.HasSuffix(filepath.ToSlash(absolute), "/"+place) }
 	for _, h := range hosts.All {
 		if slices.ContainsFunc(h.ProjectFiles, isAt) || slices.ContainsFunc(h.UserFiles, func(f hosts.File) bool { return strings.Contains(f.Path, "/") && isAt(f.Path) }) {
-			return File{name, h}
+			return File{Path: name, Host: h}
 		}
 	}
 	return File{Path: name}
@@ -55,14 +67,19 @@ func (m Machine) Find() []File {
 		for _, f := range h.UserFiles {
 			paths = append(paths, expand(m.folder(f.Dir), f.Path)...)
 		}
+		users := len(paths)
 		for _, dir := range project {
 			for _, name := range h.ProjectFiles {
 				paths = append(paths, expand(dir, name)...)
 			}
 		}
-		for _, name := range paths {
+		for i, name := range paths {
+			scope := User
+			if i >= users {
+				scope = Project
+			}
 			if !seen[name] && mayBeFile(name) {
-				files, seen[name] = append(files, File{name, h}), true
+				files, seen[name] = append(files, File{name, h, scope}), true
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-package audit
+package config
 
 import (
 	"bytes"
@@ -17,9 +17,9 @@ var (
 )
 
 // parseJSON takes comments and trailing commas. A file with no value is empty.
-func parseJSON(data []byte) (*node, error) {
+func parseJSON(data []byte) (*Node, error) {
 	if blank, err := survey(data); blank || err != nil {
-		return &node{kind: object}, err
+		return &Node{Kind: Object}, err
 	}
 	value, err := hujson.Parse(data)
 	if err != nil {
@@ -77,29 +77,29 @@ func afterString(data []byte) []byte {
 	return nil
 }
 
-func fromJSON(value hujson.Value) *node {
-	n := &node{kind: other}
+func fromJSON(value hujson.Value) *Node {
+	n := &Node{Kind: Other, Start: value.StartOffset, End: value.EndOffset}
 	switch value := value.Value.(type) {
 	case *hujson.Object:
-		n.kind = object
+		n.Kind = Object
 		for _, member := range value.Members {
 			child := fromJSON(member.Value)
-			child.key, child.offset = fromJSON(member.Name).text, member.Name.StartOffset
-			n.children = append(n.children, child)
+			child.Key, child.KeyStart, child.KeyEnd = fromJSON(member.Name).Text, member.Name.StartOffset, member.Name.EndOffset
+			n.Children = append(n.Children, child)
 		}
 	case *hujson.Array:
-		n.kind = array
+		n.Kind = Array
 		for _, item := range value.Elements {
-			n.children = append(n.children, fromJSON(item))
+			n.Children = append(n.Children, fromJSON(item))
 		}
 	case hujson.Literal:
 		switch value.Kind() {
 		case '"':
-			n.kind, n.text = text, value.String()
+			n.Kind, n.Text = Text, value.String()
 		case 't', 'f':
-			n.kind, n.text = boolean, string(value)
+			n.Kind, n.Text = Boolean, string(value)
 		case 'n':
-			n.kind = null
+			n.Kind = Null
 		}
 	}
 	return n
