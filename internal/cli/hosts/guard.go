@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"os/signal"
 	"syscall"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 	"github.com/carded-mcp/carded/internal/headerflag"
+	"github.com/carded-mcp/carded/trust/hosts"
 )
 
 // Guard is `carded guard`.
@@ -49,6 +51,10 @@ func (c *Guard) Run(ctx context.Context, out *terminal.Printer, command cli.Laun
 		_, err = fmt.Fprintf(out.Out, "%s\n", document)
 		return err
 	}
+	command, err := c.withEntryTarget(command)
+	if err != nil {
+		return err
+	}
 	here, err := setUp(&c.Flags, c.RegistryKey, c.Monitor)
 	if err != nil {
 		return err
@@ -68,6 +74,17 @@ func (c *Guard) Run(ctx context.Context, out *terminal.Printer, command cli.Laun
 		log.Warn(advice)
 	}
 	return guard.Guard{Mirror: mirror, Monitor: here.monitor, Logger: log}.Serve(ctx, server, out.In, out.Out)
+}
+
+// withEntryTarget takes the server from a wrapped entry's variables, unless the arguments
+// name one: the guard cannot tell an entry's variables from those that it inherits.
+func (c *Guard) withEntryTarget(command cli.LaunchCommand) (cli.LaunchCommand, error) {
+	if c.Endpoint != "" || len(command) > 0 {
+		return command, nil
+	}
+	target, _, err := hosts.ReadTarget(os.Getenv)
+	c.Endpoint, c.Header = target.Endpoint.URL, append(c.Header, target.Headers...)
+	return cli.LaunchCommand(target.Command), err
 }
 
 func (c *Guard) upstream(out *terminal.Printer, log *slog.Logger, command cli.LaunchCommand, settings local.Settings) (guard.Upstream, error) {
