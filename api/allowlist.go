@@ -32,6 +32,14 @@ func (allowlistFormat) Schema(huma.Registry) *huma.Schema {
 }
 
 func (s *server) routeAllowlist() {
+	type naming struct {
+		OfServer
+		Body v1.ExportNameRequest
+	}
+	route(s, operation(http.MethodPut, "/v1/orgs/{org}/servers/{id}/export-name", "setExportName", "Choose what hosts' own lists call a server"),
+		func(ctx context.Context, actor access.Actor, in *naming) (v1.ExportName, error) {
+			return s.registry.Exports.SetName(ctx, actor, in.Org, in.ID, in.Body.Name)
+		})
 	type allowlist struct {
 		InOrg
 		Conditional

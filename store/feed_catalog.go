@@ -41,6 +41,7 @@ func (s *Store) CatalogChanges(ctx context.Context, since Cursor) (c CatalogChan
 // ruledSince selects the servers and organisations whose rulings a replica must read again.
 var ruledSince = `
 	SELECT server_id, org FROM approvals WHERE ` + changed("changed") + `
+	UNION SELECT server_id, org FROM export_names WHERE ` + changed("changed") + `
 	UNION SELECT a.server_id, a.org FROM servers s JOIN approvals a ON a.server_id = s.id WHERE ` + changed("s.edited")
 
 func (c *CatalogChanges) read(ctx context.Context, q Queries, window []any) (err error) {

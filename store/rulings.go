@@ -21,7 +21,8 @@ func (t *Tx) AddRuling(a trust.Ruling, coverage trust.Coverage) {
 
 // nextRulingSequence is for a ruling of the organisation $2 on the server $3.
 const nextRulingSequence = `next_sequence(greatest(
-	(SELECT sequence FROM servers WHERE id = $3), (SELECT max(sequence) FROM approvals WHERE server_id = $3 AND org = $2)))`
+	(SELECT sequence FROM servers WHERE id = $3), (SELECT max(sequence) FROM approvals WHERE server_id = $3 AND org = $2),
+	(SELECT sequence FROM export_names WHERE server_id = $3 AND org = $2)))`
 
 // CarryRuling stores an approval again, with a new id, version and coverage. Its giver, time,
 // terms and note are copied, and so is what has been announced since it was given.
@@ -91,12 +92,12 @@ func (q Queries) LatestRulings(ctx context.Context, org string, serverIDs []stri
 // of each release, and the last other ruling. The baselines are not yet compared.
 func (q Queries) countingRulings(ctx context.Context, pairs string, args ...any) (map[string][]trust.Baseline, error) {
 	rows, err := q.db.Query(ctx, `
-		SELECT `+rulingColumns+`, a.sequence, a.granted, (SELECT min(seen_at) FROM growths WHERE approval_id = a.id)
+		SELECT `+rulingColumns+`, greatest(a.sequence, n.sequence), a.granted, (SELECT min(seen_at) FROM growths WHERE approval_id = a.id), coalesce(n.name, '')
 		FROM (
 			SELECT DISTINCT ON (a.server_id, a.org, a.outcome = 'rejected', a.release) a.*
 			FROM approvals a WHERE (a.server_id, a.org) IN (`+pairs+`)
 			ORDER BY a.server_id, a.org, a.outcome = 'rejected', a.release, a.position DESC
-		) a ORDER BY a.server_id, a.position`, args...)
+		) a LEFT JOIN export_names n USING (server_id, org) ORDER BY a.server_id, a.position`, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +106,7 @@ func (q Queries) countingRulings(ctx context.Context, pairs string, args ...any)
 	var granted []byte
 	// Organisations mostly approve a server alike, and then share what they cover.
 	decoded := map[string]trust.Coverage{}
-	_, err = pgx.ForEachRow(rows, append(rulingTargets(&record.Ruling), &record.Sequence, &granted, nullableTime{&record.GrownAt}), func() (err error) {
+	_, err = pgx.ForEachRow(rows, append(rulingTargets(&record.Ruling), &record.Sequence, &granted, nullableTime{&record.GrownAt}, &record.ExportName), func() (err error) {
 		if byServer[record.ServerID] == nil {
 			clear(decoded)
 		}

@@ -17,6 +17,8 @@ type Baseline struct {
 	MoreChanges int `json:"more_changes,omitzero"`
 	// GrownAt is when the server first outgrew this approval, if it ever did.
 	GrownAt time.Time `json:"grown_at,omitzero"`
+	// ExportName is what an admin chose to call the server in hosts' lists, if anything.
+	ExportName string `json:"export_name,omitempty"`
 	// Sequence is the time, in milliseconds, of the organisation's last ruling on the server.
 	Sequence int64 `json:"-"`
 }

@@ -10,8 +10,10 @@ import (
 // Export is what a host that enforces nothing but a list may be given of a server.
 type Export struct {
 	// Name has the form namespace/name, and is unique in the organisation.
-	Name   string
-	Server *Server
+	Name string
+	// ChosenName is what an admin chose for hosts' lists to call it, if anything.
+	ChosenName string
+	Server     *Server
 	// Endpoints have no variables: a template comes once for each approved value.
 	Endpoints []card.Endpoint
 	// Headers are those that the endpoints asked for when they were approved.
@@ -35,6 +37,7 @@ func (c *Catalog) Export(org, name string, s *Server, now time.Time) Export {
 	if baseline == nil {
 		return export
 	}
+	export.ChosenName = baseline.ExportName
 	// Without a grace, a clock that lags behind the crawler's must not make one.
 	grace := c.Policy(org).Grace.Duration()
 	e := exporter{c, org, s, now, grace > 0 && now.Before(baseline.GrownAt.Add(grace)) && !s.TurnedDown(org)}

@@ -48,6 +48,9 @@ func (c *Catalog) Offer(snapshot *Snapshot, org string, s *Server) {
 	if m.baseline != nil {
 		baseline := *m.baseline
 		baseline.By, baseline.Note = "", ""
+		if c.hasNamesake(org, s) { // which the host may not get
+			baseline.ExportName = c.ExportName(org, s)
+		}
 		baseline.Coverage.Packages = withoutEnded(baseline.Coverage.Packages, m, snapshot.validUntil)
 		baseline.Coverage.Commands = withoutEnded(baseline.Coverage.Commands, m, snapshot.validUntil)
 		baseline.Coverage.Earlier = slices.Clone(baseline.Coverage.Earlier)

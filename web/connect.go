@@ -1,7 +1,9 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
+	"net/url"
 	"slices"
 
 	"github.com/labstack/echo/v4"
@@ -64,6 +66,16 @@ func downloadExport(r *request) error {
 	return r.http.String(http.StatusOK, list.Content)
 }
 
+func setExportName(r *request) error {
+	_, err := r.Registry.Exports.SetName(r.ctx, r.actor, r.org, r.id(), r.field("name"))
+	if refusal, ok := mistake(err); ok {
+		return r.showWith(refusal.Kind.HTTPStatus(), exportNamePage(r, refusal.Message))
+	} else if err != nil {
+		return err
+	}
+	return r.done("/servers/"+url.PathEscape(r.id()), "named")
+}
+
 // snippet is a server's entry for one host's configuration.
 type snippet struct {
 	Host            string
@@ -72,7 +84,7 @@ type snippet struct {
 
 // snippetsOf uses the server's first URL or command, and prefers a current transport.
 func snippetsOf(s v1.Server) (all []snippet) {
-	server := hosts.Entry{Name: s.Name}
+	server := hosts.Entry{Name: cmp.Or(s.ExportName, s.Name)}
 	switch {
 	case len(s.Endpoints) > 0:
 		server.Endpoint = s.Endpoints[max(slices.IndexFunc(s.Endpoints, func(e card.Endpoint) bool { return e.Transport == card.TransportStreamable }), 0)]

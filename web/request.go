@@ -187,6 +187,7 @@ var notices = map[string]string{
 	"token-revoked":      "The token is revoked.",
 	"webhook-deleted":    "The webhook is deleted.",
 	"webhook-tested":     "A test message is on its way. Load this page again to see how it fared.",
+	"named":              "The name is saved. Hosts get it with the next export.",
 	"base-path-is-off":   "The registry URL is turned off.",
 }
 

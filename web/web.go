@@ -110,6 +110,7 @@ func Mount(router *echo.Echo, config Config) {
 	get("/webhooks/:id", deliveries)
 	post("/webhooks/:id/test", testWebhook)
 	post("/webhooks/:id/delete", deleteWebhook)
+	post("/servers/:id/export-name", setExportName)
 	post("/connect", changeBasePath)
 }
 

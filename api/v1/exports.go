@@ -14,3 +14,15 @@ type Omission struct {
 	Locator string `json:"way"`
 	Reason  string `json:"reason"`
 }
+
+// ExportNameRequest chooses what hosts' lists call a server.
+type ExportNameRequest struct {
+	Name string `json:"name" doc:"3 to 48 lower-case letters, digits and hyphens, which no other server of the organisation has. Empty for the default."`
+}
+
+// ExportName is what hosts' lists call a server.
+type ExportName struct {
+	ServerID string `json:"server_id"`
+	Name     string `json:"name,omitempty" doc:"Absent while the server is not approved."`
+	Chosen   bool   `json:"chosen" doc:"An admin chose it."`
+}

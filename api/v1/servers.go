@@ -30,6 +30,7 @@ type Server struct {
 	Decision     trust.Verdict       `json:"decision,omitempty"`
 	Reasons      []trust.Reason      `json:"reasons,omitempty"`
 	Approval     *trust.Ruling       `json:"approval,omitempty" doc:"The organisation's latest approval."`
+	ExportName   string              `json:"export_name,omitempty" doc:"What hosts' lists call it, once it is approved."`
 	Changes      card.Changes        `json:"changes,omitempty" doc:"What changed since the approval. Lists leave it out."`
 	MoreChanges  int                 `json:"more_changes,omitzero" doc:"How many less grave changes are left out. The review has them all."`
 	Upgrade      trust.Upgrade       `json:"upgrade,omitzero" doc:"What the policy will do about the release, if that is a candidate."`

@@ -67,6 +67,7 @@ type commands struct {
 	BasePath hosts.BasePath `cmd:"" group:"For hosts" help:"Make a secret URL at which hosts read the allowed servers as an MCP registry."`
 	Audit    hosts.Audit    `cmd:"" scoped:"" group:"For hosts" help:"Check the servers in hosts' configurations, and exit 0 only if all are allowed."`
 	Export   hosts.Export   `cmd:"" scoped:"" group:"For hosts" help:"Write the allowed servers in a host's own format."`
+	Name     hosts.Name     `cmd:"" scoped:"" group:"For hosts" help:"Choose what exports call a server."`
 
 	Init publisher.Init `cmd:"" launches:"" group:"For publishers" help:"Write a server card, and the files that point to it, from a live server."`
 	Lint publisher.Lint `cmd:"" group:"For publishers" help:"Say what is wrong with a site, web root or card, and how to mend it."`

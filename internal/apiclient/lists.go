@@ -72,6 +72,13 @@ func (o *OrgClient) Export(ctx context.Context, format string) (v1.Export, error
 	return callInOrg[v1.Export](ctx, o, get("/allowlist", url.Values{"format": {format}, "explain": {"true"}}))
 }
 
+// SetExportName chooses what hosts' lists call a server, or with "" goes back to the default.
+func (o *OrgClient) SetExportName(ctx context.Context, serverID, name string) (v1.ExportName, error) {
+	request := post(serverRoute(serverID)+"/export-name", v1.ExportNameRequest{Name: name})
+	request.Method = http.MethodPut
+	return callInOrg[v1.ExportName](ctx, o, idempotent(request))
+}
+
 // RotateBasePath turns on the organisation's secret base path, or replaces it.
 func (o *OrgClient) RotateBasePath(ctx context.Context) (v1.BasePath, error) {
 	return callInOrg[v1.BasePath](ctx, o, Request{Method: http.MethodPost, Path: "/base-path"})

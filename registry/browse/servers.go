@@ -46,7 +46,7 @@ func Describe(s *view.State, server *trust.Server, org string, now time.Time) v1
 		described.Decision, described.Reasons, described.Changes = decision.Verdict, decision.Reasons, decision.Changes
 		described.MoreChanges = decision.MoreChanges
 		if baseline := server.Baseline(org); baseline != nil {
-			described.Approval = &baseline.Ruling
+			described.Approval, described.ExportName = &baseline.Ruling, s.Catalog.ExportName(org, server)
 		}
 		described.ReportedTools = reportedTools(server, org, now)
 		described.Releases = releasesOf(s, server, org, now)

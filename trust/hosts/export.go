@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -62,7 +63,10 @@ func (h *Host) Allowlist(allowed []trust.Export, revoked []*trust.Revocation) (A
 	if h.Export == nil {
 		return Allowlist{}, fmt.Errorf("%s reads no allowlist", h.Name)
 	}
-	w := &writer{host: h, allowed: allowed, revoked: revoked, names: map[string]bool{}}
+	w := &writer{host: h, allowed: allowed, revoked: revoked, names: map[string]bool{}, chosen: map[string]bool{}}
+	for _, export := range allowed {
+		w.chosen[export.ChosenName] = true
+	}
 	content, err := h.Export.write(w)
 	return Allowlist{Content: string(content), Destination: h.Export.Destination, Listed: len(w.names), LeftOut: w.leftOut}, err
 }
@@ -73,8 +77,9 @@ type writer struct {
 	allowed []trust.Export
 	revoked []*trust.Revocation
 
-	names   map[string]bool
-	leftOut []Omission
+	// names have been given to items. chosen are kept for the servers that admins gave them to.
+	names, chosen map[string]bool
+	leftOut       []Omission
 }
 
 // item is one locator of a server, under a name that no other item has.
@@ -99,7 +104,7 @@ type candidate struct {
 func (w *writer) each(formsOf func(trust.ExportedLaunch) []candidate, add func(item) error) {
 	for _, export := range w.allowed {
 		offer := func(c candidate, label string) {
-			c.Name, c.label = w.freeName(export.Name, c.locator), label
+			c.Name, c.label = w.freeName(export, c.locator), label
 			if c.err == nil {
 				c.err = add(c.item)
 			}
@@ -165,11 +170,12 @@ func preferred(endpoints []card.Endpoint) []card.Endpoint {
 
 // freeName returns a name that no item has yet. Its suffix is a hash of the locator
 // and not a count, so that an item keeps its name when a namesake comes or goes.
-func (w *writer) freeName(server, locator string) string {
-	name := safeName(server)
-	for w.names[name] || len(name) < minName {
-		sum := sha256.Sum256([]byte(name + "\x00" + server + "\x00" + locator))
-		name = fmt.Sprintf("%s-%x", safeName(server), sum[:4])
+func (w *writer) freeName(export trust.Export, locator string) string {
+	stem := cmp.Or(export.ChosenName, trust.PlainName(export.Name))
+	name := stem
+	for w.names[name] || w.chosen[name] && name != export.ChosenName || len(name) < trust.MinExportName {
+		sum := sha256.Sum256([]byte(name + "\x00" + cmp.Or(export.ChosenName, export.Name) + "\x00" + locator))
+		name = fmt.Sprintf("%s-%x", stem, sum[:4])
 	}
 	return name
 }

@@ -1,7 +1,6 @@
 package hosts
 
 import (
-	"cmp"
 	"errors"
 	"regexp"
 	"slices"
@@ -69,20 +68,4 @@ func spellings(url string) []string {
 		return []string{address.String()}
 	}
 	return []string{bare.String(), address.String()}
-}
-
-const (
-	// minName is the shortest that Kiro accepts.
-	minName = 3
-	// maxName leaves room for a suffix within the 64 characters that hosts allow.
-	maxName = 48
-)
-
-var notInName = regexp.MustCompile(`[^a-z0-9]+`)
-
-// safeName turns text into a name that every host accepts.
-func safeName(text string) string {
-	name := strings.Trim(notInName.ReplaceAllString(strings.ToLower(text), "-"), "-")
-	// The end of a reverse-DNS name says the most.
-	return cmp.Or(strings.TrimLeft(name[max(len(name)-maxName, 0):], "-"), "server")
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/launch"
+	"github.com/carded-mcp/carded/trust"
 )
 
 // Entry is what a host connects to: an endpoint, or else a command.
@@ -43,7 +44,7 @@ func (h *Host) Snippet(s Entry) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, err := encode(h.Syntax, map[string]map[string]configEntry{h.Roots[0][0]: {safeName(s.Name): entry}})
+	text, err := encode(h.Syntax, map[string]map[string]configEntry{h.Roots[0][0]: {trust.PlainName(s.Name): entry}})
 	return string(text), err
 }
 

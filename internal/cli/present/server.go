@@ -75,6 +75,7 @@ func Details(p *terminal.Printer, s v1.Server) {
 	}
 	if a := s.Approval; a != nil {
 		Row(p, "Approval", fmt.Sprintf("of %s, by %s at %s", a.Digest.Short(), a.By, terminal.Timestamp(a.At)), a.Note)
+		Row(p, "Exported as", s.ExportName)
 		Row(p, "Terms", a.Describe()...)
 	}
 	Row(p, "Releases", describeReleases(s.Releases)...)
