@@ -4,6 +4,8 @@ ALTER TABLE approvals ADD COLUMN reason text NOT NULL DEFAULT '';
 
 -- Whether only private servers had the target when it was revoked. NULL: not recorded.
 ALTER TABLE revocations ADD COLUMN private boolean;
+-- The organisations that may know of a private target which nobody listed.
+ALTER TABLE revocations ADD COLUMN neighbours bytea;
 
 -- The addresses on other sites that it denied when it was made, each with its organisation.
 ALTER TABLE revocations ADD COLUMN borrowed bytea;

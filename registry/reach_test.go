@@ -18,6 +18,8 @@ import (
 	"github.com/carded-mcp/carded/trust/signed"
 )
 
+const monitoring = "mode: monitor"
+
 func mirrorsVerdict(t *testing.T, r *registrytest.Registry, c registrytest.Client, locator trust.Locator) trust.Verdict {
 	t.Helper()
 	mirror, err := host.OpenMirror(t.Context(), host.Config{URL: r.URL, Token: c.Token, Org: c.Org})
@@ -141,6 +143,9 @@ func TestTheEffectNamesWhatIsStillAllowedOrDenied(t *testing.T) {
 	first, second := revokeForAll(r.Client, trust.Target{ServerID: server.ID}), revokeForAll(r.Client, trust.Target{Endpoint: site.Endpoint})
 	if first.Effect.Total != 2 || second.Effect.Total != 0 {
 		t.Errorf("the first has %+v, and the second %+v", first.Effect, second.Effect)
+	}
+	if first.Effect.Message != "It denies 1 listed server, and covers 1 more, denied already." || second.Effect.Message != "It covers 2 listed servers, denied already." {
+		t.Errorf("the first says %q, and the second %q", first.Effect.Message, second.Effect.Message)
 	}
 	if effect := liftAndTell(r.Client, first.ID).Effect; effect.Total != 0 || len(effect.Exceptions) == 0 {
 		t.Errorf("lifting one of two: %+v", effect)
@@ -365,6 +370,8 @@ func TestWhatARevocationDeniedStaysDeniedWhenTheCardChanges(t *testing.T) {
 			wantEverywhere(t, r, r.Client, lender.Endpoint, trust.Deny)
 			wantEverywhere(t, r, r.Client, bystander.Endpoint, trust.Allow)
 			wantEverywhere(t, r, outsider, lender.Endpoint, trust.Allow)
+			enactPolicy(t, r.Client, monitoring)
+			wantEverywhere(t, r, r.Client, lender.Endpoint, trust.Deny)
 
 			if effect := liftAndTell(r.Client, revocation.ID).Effect; !slices.Contains(effect.Servers, v1.AffectedServer{ID: direct.ID, Name: direct.Name}) {
 				t.Errorf("lifting it: %+v", effect)
@@ -386,8 +393,122 @@ func TestARevokedServerStaysItselfUnderANewNameAndAddress(t *testing.T) {
 	}
 	r.Approve(disguise("first"))
 	wantEverywhere(t, r, r.Client, site.URL+"/first", trust.Deny)
+	enactPolicy(t, r.Client, monitoring)
+	wantEverywhere(t, r, r.Client, site.URL+"/first", trust.Deny)
 	r.Lift(revocation)
 	if disguise("second").ID == server.ID {
 		t.Error("a server that is not revoked was paired with a stranger")
+	}
+}
+
+func TestRevokingAnAddressNearAPrivateOneKeepsItsSecret(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t)
+	site, owner, outsider := r.Site(), r.As(v1.Admin, "acme"), r.As(v1.Admin, "globex")
+	listAt(r.Client, site, "/public.json", site.URL+"/t/{key}/mcp")
+	listAt(owner, site, "/own.json", site.URL+"/s/orchid/mcp")
+	listAt(outsider, site, "/other.json", site.URL+"/s/tulip/sse")
+	enactPolicy(t, owner, monitoring)
+	enactPolicy(t, outsider, monitoring)
+
+	for _, path := range []string{"/s/orchid/sse", "/s/orchid", "/s/orchid/mcp/more", "/v2/orchid/mcp"} {
+		r.RevokeForAll(trust.Target{Endpoint: site.URL + path})
+		if mirrorsVerdict(t, r, owner, host.Remote(site.URL+path)) != trust.Deny {
+			t.Errorf("the owner's mirror lets %s through", path)
+		}
+		outsider.Expect(site.URL+path, trust.Deny, trust.ReasonRevoked)
+	}
+	r.RevokeForAll(trust.Target{Endpoint: site.URL + "/s/orchid/{transport}/x"})
+	for _, keyed := range []string{
+		site.URL + "/t/SECRETKEY123456/mcp", "https://a.example/SECRETKEY123456", "https://a.example/token/orchid/mcp", "https://secretkey123456.a.example/mcp",
+	} {
+		r.RevokeForAll(trust.Target{Endpoint: keyed})
+		outsider.Expect(keyed, trust.Deny, trust.ReasonRevoked)
+	}
+	r.RevokeForAll(trust.Target{Origin: "https://secretkey123456.b.example"})
+
+	plain := []string{site.URL + "/sse", "https://xk7qz9w2.example/mcp", "https://{tenant}.c.example/{region}/mcp"}
+	for _, endpoint := range plain {
+		r.RevokeForAll(trust.Target{Endpoint: endpoint})
+	}
+	for _, list := range []signed.RevocationList{r.RevocationList(""), outsider.RevocationList("globex")} {
+		var listed []string
+		for _, revocation := range list.Revocations {
+			listed = append(listed, revocation.Endpoint+revocation.Origin)
+		}
+		if !slices.Equal(listed, plain) {
+			t.Errorf("a list has %v, want %v", listed, plain)
+		}
+	}
+}
+
+func TestAPublisherRevokesAndLiftsAKeyWithoutPublishingIt(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t, openSubmissions)
+	site := r.Site()
+	card, keyed := site.Card(), site.URL+"/s/SECRETKEY123456/mcp"
+	card.Endpoints = []string{site.URL + "/s/{key}/mcp"}
+	site.Put(registrytest.CardPath, card.JSON())
+	p := submitted(r, site)
+	p.crawl()
+	revocation := p.RevokeForAll(trust.Target{Endpoint: keyed})
+	r.Expect(keyed, trust.Deny, trust.ReasonRevoked)
+	if public := r.RevocationList("").Revocations; len(public) > 0 {
+		t.Errorf("the public list has %+v", public)
+	}
+	if status := p.tryLift(revocation); status != http.StatusOK {
+		t.Errorf("lifting it: %d", status)
+	}
+}
+
+func TestRevokingASiteOrACardAsAnEndpointSaysWhatItLeaves(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t)
+	site, _ := approved(r)
+	approved(r)
+	for _, url := range []string{site.URL, site.URL + registrytest.CardPath} {
+		if message := revokeForAll(r.Client, trust.Target{Endpoint: url}).Effect.Message; !strings.Contains(message, "leaves 1 server on that site untouched") {
+			t.Errorf("%s: %s", url, message)
+		}
+	}
+	r.Expect(site.Endpoint, trust.Allow)
+}
+
+func TestMirrorsLearnThatANewListingReplacesAWithdrawnOne(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t, openSubmissions)
+	site, lender := r.Site(), r.Site()
+	site.Put(registrytest.CardPath, lender.Card().JSON())
+	p := submitted(r, site)
+	server := p.crawl().Servers[0]
+	r.Approve(server)
+	enactPolicy(t, r.Client, monitoring)
+	p.RevokeForAll(trust.Target{ServerID: server.ID})
+	wantEverywhere(t, r, r.Client, lender.Endpoint, trust.Deny)
+
+	r.Publish(lender, lender.Card())
+	if api, mirror := r.Decide(lender.Endpoint).Verdict, mirrorsVerdict(t, r, r.Client, host.Remote(lender.Endpoint)); api != trust.Allow || mirror != api {
+		t.Errorf("the API says %s, and a mirror %s", api, mirror)
+	}
+}
+
+func TestARevokedKeyReachesTheMirrorsThatWouldAllowIt(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t)
+	site, outsider := r.Site(), r.As(v1.Admin, "globex")
+	card, keyed := site.Card(), site.URL+"/s/SECRETKEY123456/mcp"
+	card.Endpoints = []string{site.URL + "/s/{key}/mcp"}
+	request := v1.ApprovalRequest{Reviewed: r.Review(r.Publish(site, card).ID).Reviewed}
+	request.Values = map[string][]string{"key": {trust.AnyValue}}
+	registrytest.Post[trust.Ruling](r.Client, r.OrgPath("/approvals"), request)
+
+	r.RevokeForAll(trust.Target{Endpoint: keyed})
+	for endpoint, want := range map[string]trust.Verdict{keyed: trust.Deny, site.URL + "/s/another/mcp": trust.Allow} {
+		if got := mirrorsVerdict(t, r, r.Client, host.Remote(endpoint)); got != want {
+			t.Errorf("%s: a mirror says %s, want %s", endpoint, got, want)
+		}
+	}
+	if told := slices.Concat(r.RevocationList("").Revocations, outsider.RevocationList("globex").Revocations); len(told) > 0 {
+		t.Errorf("outsiders are told %+v", told)
 	}
 }

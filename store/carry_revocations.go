@@ -15,11 +15,12 @@ import (
 // revocationEntry is a revocation as it was made, with the histories that give it its reach.
 type revocationEntry struct {
 	trust.Revocation
-	Private   *bool                   `json:"private,omitempty"`
-	Borrowed  []trust.BorrowedAddress `json:"borrowed,omitempty"`
-	Histories []trust.History         `json:"histories,omitempty"`
-	By        string                  `json:"revoked_by"`
-	LiftedBy  string                  `json:"lifted_by,omitempty"`
+	Private    *bool                   `json:"private,omitempty"`
+	Borrowed   []trust.BorrowedAddress `json:"borrowed,omitempty"`
+	Neighbours []string                `json:"neighbours,omitempty"`
+	Histories  []trust.History         `json:"histories,omitempty"`
+	By         string                  `json:"revoked_by"`
+	LiftedBy   string                  `json:"lifted_by,omitempty"`
 	// PublisherOrigin is the origin that Publisher names.
 	PublisherOrigin *NewOrigin `json:"publisher_origin,omitempty"`
 }
@@ -34,7 +35,8 @@ func (q Queries) revocationEntriesWhere(ctx context.Context, where string, args 
 	entries, err := collect(ctx, q, func(row pgx.Row) (JournalEntry, error) {
 		e := new(revocationEntry)
 		err := row.Scan(append(revocationTargets(&e.Revocation), &e.By, &e.LiftedBy, &e.PublisherOrigin)...)
-		e.Private, e.Borrowed, made = e.Revocation.Private, e.Revocation.Borrowed, append(made, &e.Revocation)
+		e.Private, e.Neighbours, e.Borrowed = e.Revocation.Private, e.Revocation.Neighbours, e.Revocation.Borrowed
+		made = append(made, &e.Revocation)
 		return JournalEntry{Subject: "revocation " + e.ID, Revocation: e}, err
 	}, "SELECT "+revocationColumns+", revoked_by, coalesce(lifted_by, ''), (SELECT "+publicOrigin+" FROM origins WHERE id = publisher) FROM revocations "+where, args...)
 	if err != nil {
@@ -77,7 +79,7 @@ func (c *carrier) carryRevocation(ctx context.Context, e *revocationEntry) error
 
 func (c *carrier) addRevocation(ctx context.Context, e *revocationEntry) (err error) {
 	r := e.Revocation
-	r.Private, r.Borrowed, r.Carried = e.Private, e.Borrowed, nil
+	r.Private, r.Neighbours, r.Borrowed, r.Carried = e.Private, e.Neighbours, e.Borrowed, nil
 	if r.Org != "" {
 		if _, err := c.AddOrganization(ctx, r.Org, c.now); err != nil {
 			return err

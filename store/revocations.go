@@ -20,10 +20,10 @@ func (t *Tx) nextSequence(ctx context.Context) (sequence int64, err error) {
 func (t *Tx) AddRevocation(ctx context.Context, r trust.Revocation, by string) error {
 	sequence, err := t.nextSequence(ctx)
 	t.change(`
-		INSERT INTO revocations (id, org, target, server_id, origin_location, digest, reason, revoked_by, revoked_at, sequence, publisher, launches, private, borrowed)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,
+		INSERT INTO revocations (id, org, target, server_id, origin_location, digest, reason, revoked_by, revoked_at, sequence, publisher, launches, private, borrowed, neighbours)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
 		r.ID, orNull(r.Org), jsonOf(&r.Target), orNull(r.ServerID), orNull(trust.Location(r.Origin)), digestOrNull(r.Digest), r.Reason, by, r.RevokedAt, sequence,
-		orNull(r.Publisher), jsonOf(&r.Launches), r.Private, jsonOf(&r.Borrowed))
+		orNull(r.Publisher), jsonOf(&r.Launches), r.Private, jsonOf(&r.Borrowed), jsonOf(&r.Neighbours))
 	return err
 }
 
@@ -64,7 +64,7 @@ func (t *Tx) LiftRevocation(ctx context.Context, id, by, note string) error {
 }
 
 const (
-	revocationColumns = "id, coalesce(org, ''), coalesce(publisher, ''), target, reason, revoked_at, lifted_at, sequence, launches, private, carried, borrowed, " +
+	revocationColumns = "id, coalesce(org, ''), coalesce(publisher, ''), target, reason, revoked_at, lifted_at, sequence, launches, private, carried, borrowed, neighbours, " +
 		"coalesce((SELECT cause FROM automatic_revocations WHERE revocation_id = revocations.id), '')"
 	selectRevocations = "SELECT " + revocationColumns + " FROM revocations "
 )
@@ -72,7 +72,7 @@ const (
 func revocationTargets(r *trust.Revocation) []any {
 	return []any{
 		&r.ID, &r.Org, &r.Publisher, jsonOf(&r.Target), &r.Reason, &r.RevokedAt, nullableTime{&r.LiftedAt}, &r.Recorded,
-		jsonOf(&r.Launches), &r.Private, jsonOf(&r.Carried), jsonOf(&r.Borrowed), &r.Cause,
+		jsonOf(&r.Launches), &r.Private, jsonOf(&r.Carried), jsonOf(&r.Borrowed), jsonOf(&r.Neighbours), &r.Cause,
 	}
 }
 

@@ -43,7 +43,7 @@ func (r Revocation) Reach(histories []History) *Revocation {
 		}
 		listed := slices.DeleteFunc(slices.Clone(h.Listed), func(endpoint string) bool { return !r.overlaps(endpoint) })
 		named := r.names(h)
-		if named || slices.ContainsFunc(listed, r.includes) || r.includes(h.Origin) {
+		if named || r.isOwnedBy(h) {
 			owners = append(owners, h.Owner)
 		} else if len(listed) > 0 {
 			fitting = append(fitting, h.Owner)
@@ -66,8 +66,11 @@ func (r Revocation) Reach(histories []History) *Revocation {
 		}
 	}
 	r.Addresses = slices.Sorted(maps.Keys(addresses))
-	if owners == nil { // a public template does not make public the key that an owner put in it
+	if owners == nil { // a public template does not make public the key that someone put in it
 		owners = fitting
+		if r.Private != nil && *r.Private {
+			owners = without(fitting, func(owner string) bool { return owner == "" })
+		}
 	}
 	if r.Org == "" {
 		r.keepSecrets(owners, histories)
@@ -137,7 +140,7 @@ func (r *Revocation) keepSecrets(owners []string, histories []History) {
 		private = *r.Private
 	}
 	if private {
-		r.secrets.target = audienceOf(owners)
+		r.secrets.target = audienceOf(slices.Concat(owners, r.Neighbours))
 	}
 	listers := map[string][]string{}
 	for _, h := range histories {

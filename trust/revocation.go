@@ -38,6 +38,8 @@ type Revocation struct {
 	// Private says whether only private servers had the target when it was revoked.
 	// Where nobody recorded that, [Revocation.Reach] goes by who has it now.
 	Private *bool `json:"-"`
+	// Neighbours may know of a private target that nobody listed. See [Target.SecretKeepers].
+	Neighbours []string `json:"-"`
 	// Borrowed are fixed when it is made. [Revocation.ShownTo] adds an organisation's own to Addresses.
 	Borrowed []BorrowedAddress `json:"-"`
 	// Carried are the histories that it reached before a restore. [Revocation.Reach] adds them in.

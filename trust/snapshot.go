@@ -125,6 +125,23 @@ func (c *Catalog) Revoking(s *Server) []*Revocation {
 	return slices.Concat(c.revoked.servers[s.ID], c.revoked.ofOrigin(s), c.revoked.ofVersion(s))
 }
 
+// YieldingTo returns the publishers' revocations of other listings of a server's addresses. The
+// server decides in place of those, which changes the allowlists that have them.
+func (c *Catalog) YieldingTo(s *Server) (all []*Revocation) {
+	if len(c.revoked.all) == 0 {
+		return nil
+	}
+	for _, endpoint := range s.Confirmed {
+		q, _ := Locator{Endpoint: endpoint}.Question() // a template asks about nothing
+		for listed := range c.endpoints.at(q.address) {
+			if listed.value.ID != s.ID {
+				all = append(all, slices.DeleteFunc(c.Revoking(listed.value), func(r *Revocation) bool { return r.Publisher == "" })...)
+			}
+		}
+	}
+	return all
+}
+
 // Catalog returns what decides for the organisation by the snapshot and the
 // revocations in force. It knows no server that was never approved, so it says
 // Deny of those where the registry says Review.

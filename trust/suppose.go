@@ -22,6 +22,8 @@ type Supposition struct {
 	starts  bool
 	// originsDomain saves parsing every server's origin.
 	originsDomain string
+	// endpointsSite is the site of a revoked endpoint.
+	endpointsSite string
 }
 
 // Suppose returns a supposition about a revocation and its repeats.
@@ -49,6 +51,7 @@ func (c *Catalog) Suppose(r *Revocation) *Supposition {
 	}
 	origin, _ := card.ParseAddress(r.Origin)
 	sup.originsDomain = origin.Domain()
+	sup.endpointsSite = siteAt(r.Endpoint)
 	sup.starts = r.Package != "" || len(r.Launches) > 0
 	if r.Endpoint+r.Package == "" {
 		sup.addWhatNamedServersList(c)
@@ -100,6 +103,14 @@ func (sup *Supposition) MayTouch(s *Server) bool {
 		slices.ContainsFunc(s.Endpoints, func(e card.Endpoint) bool { return mentions(e.URL) })
 }
 
+// SharesSite reports whether the target is an endpoint on the site of a server's origin or endpoints.
+func (sup *Supposition) SharesSite(s *Server) bool {
+	isOnSite := func(url string) bool {
+		return strings.Contains(url, sup.endpointsSite) && siteAt(url) == sup.endpointsSite
+	}
+	return sup.endpointsSite != "" && (isOnSite(s.Origin) || slices.ContainsFunc(s.Endpoints, func(e card.Endpoint) bool { return isOnSite(e.URL) }))
+}
+
 // Remaining returns why the target itself is revoked without the revocation too, or "".
 func (sup *Supposition) Remaining(org string) string {
 	locator := Locator{Endpoint: sup.revocation.Endpoint + sup.revocation.Origin, Package: sup.revocation.Package}
@@ -114,6 +125,8 @@ func (sup *Supposition) Remaining(org string) string {
 type Effect struct {
 	// Changed means that something of the server is revoked with it, and not without it.
 	Changed bool
+	// NewlyDenied means that such a thing is not denied for any other reason either.
+	NewlyDenied bool
 	// AllowedWith are the locators that hosts may use in spite of it.
 	AllowedWith []Locator
 	// AllowedWithout means that hosts could use something which it denies.
@@ -138,6 +151,7 @@ func (sup *Supposition) On(c *Catalog, org string, s *Server, now time.Time) (ef
 		before := without[i]
 		changed := a.own.Has(ReasonRevoked) != before.own.Has(ReasonRevoked) || a.host.Has(ReasonRevoked) != before.host.Has(ReasonRevoked)
 		effect.Changed = effect.Changed || changed
+		effect.NewlyDenied = effect.NewlyDenied || changed && !before.own.Has(ReasonRevoked) && before.host.Verdict != Deny
 		if a.host.Verdict == Allow && a.locator != (Locator{}) && !slices.Contains(effect.AllowedWith, a.locator) {
 			effect.AllowedWith = append(effect.AllowedWith, a.locator)
 		}

@@ -193,3 +193,17 @@ func TestThePreviewOfASiteShowsWhatIsThenDenied(t *testing.T) {
 		fill("Why", "it leaks").press("Revoke").says("Revoked.", "It denies 1 listed server")
 	c.Expect(site.Endpoint, trust.Deny, trust.ReasonRevoked)
 }
+
+func TestTheQueueCountsTheChangesThatItLeavesOut(t *testing.T) {
+	t.Parallel()
+	c := start(t)
+	site := c.Site()
+	listed := site.Card()
+	c.Approve(c.Publish(site, listed))
+	for i := range 1500 {
+		listed.Tools = append(listed.Tools, fmt.Sprint("tool_", i))
+	}
+	server, admin := c.Publish(site, listed), c.visit(c.Token)
+	admin.open(home+"/queue").says("and 1400 more changes", "and 1497 more changes")
+	admin.open(home + "/servers/" + server.ID).says("and 1400 more changes")
+}

@@ -5,6 +5,7 @@ import (
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/internal/plural"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -20,6 +21,15 @@ func queue(r *request) error {
 func growthOf(item v1.QueueItem) card.Changes {
 	all := slices.Concat(item.Server.Changes, item.ReportedChanges)
 	return slices.DeleteFunc(all, func(c card.Change) bool { return c.Effect != card.Expands }).Sorted()
+}
+
+// talliesOf counts changes by their sort, and then the more that the registry left out.
+func talliesOf(changes card.Changes, more int) []card.Tally {
+	tallies := changes.Tallies()
+	if more > 0 {
+		tallies = append(tallies, card.Tally{Label: "and " + plural.Count(more, "more change")})
+	}
+	return tallies
 }
 
 // whyHeld explains an item that waits although it has not grown.

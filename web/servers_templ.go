@@ -518,7 +518,7 @@ func serverPage(r *request, data serverData) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = tallies(data.Changes.Tallies()).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = tallies(talliesOf(data.Changes, data.MoreGrowth())).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

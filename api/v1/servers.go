@@ -210,3 +210,12 @@ func (v VersionDetail) surface() card.Surface {
 type Diff struct {
 	Changes card.Changes `json:"changes"`
 }
+
+// MoreGrowth is MoreChanges if those may need an approval, and otherwise 0. Changes that need
+// one come first, so none is left out unless they fill the list.
+func (s Server) MoreGrowth() int {
+	if len(s.Changes) < card.MaxListedChanges || s.Changes[card.MaxListedChanges-1].Effect != card.Expands {
+		return 0
+	}
+	return s.MoreChanges
+}

@@ -23,6 +23,19 @@ func HideInAddress(host, path string) (shownHost, shownPath string) {
 	return h.host(host), h.path(path)
 }
 
+// PathParts returns the segments and parameters of a path, but for those that many paths have.
+// Each comes with whether [HideInAddress] hides something of it.
+func PathParts(path string) map[string]bool {
+	fieldsOf := func(path string) []string { return strings.Split(strings.ReplaceAll(path, ";", "/"), "/") }
+	parts, shown := map[string]bool{}, fieldsOf(new(hider).path(path))
+	for i, field := range fieldsOf(path) {
+		if !usualSegment.MatchString(field) {
+			parts[field] = parts[field] || shown[i] != field
+		}
+	}
+	return parts
+}
+
 // HasHiddenPart reports whether a URL came from [HideInAddress] and lacks something.
 func HasHiddenPart(address string) bool {
 	return strings.Contains(strings.ToLower(address), "hidden") && hiddenPart.MatchString(address)
@@ -83,17 +96,22 @@ func (h *hider) field(before, field string) string {
 
 var (
 	sessionName = regexp.MustCompile(`(?i)^(?:\w*sess(?:ion)?[_-]?(?:id)?|sid|pass|pwd)$`)
-	// innerCredential is in a URL that stands within a path: a user's password, or a query's value.
-	innerCredential = regexp.MustCompile(`:.+@|[?&][\w.-]+=`)
+	// innerCredential is in a URL that stands within a path: a user's password, a query or a fragment.
+	innerCredential = regexp.MustCompile(`:.+@|[?#].|&[\w.-]+=`)
 )
 
 func namesSecret(name string) bool {
+	if text, err := url.PathUnescape(name); err == nil {
+		name = text
+	}
 	return !strings.Contains(name, "=") && (IsCredentialName(name) || sessionName.MatchString(name))
 }
 
+// isSecretField looks through escapes, and takes one within another for a sign by itself.
 func isSecretField(escaped string) bool {
 	text, err := url.PathUnescape(escaped)
-	return err != nil || CouldBeKey(text) || innerCredential.MatchString(text)
+	name, value, _ := strings.Cut(text, "=")
+	return err != nil || CouldBeKey(text) || innerCredential.MatchString(text) || strings.Contains(text, "%") || value != "" && namesSecret(name)
 }
 
 // ErrHiddenPart refuses an address as the queue or an audit shows it.

@@ -70,9 +70,10 @@ func (a Actor) Sees(owner string) bool {
 	return a.Role == v1.Operator || owner == view.Everyone || owner == a.Org
 }
 
-// Shown returns what the actor may know of a revocation, or nil.
+// Shown returns what the actor may know of a revocation, or nil. A publisher knows an
+// address that it revoked itself.
 func (a Actor) Shown(r *trust.Revocation) *trust.Revocation {
-	if a.Role == v1.Operator {
+	if a.Role == v1.Operator || r.Endpoint != "" && r.Publisher != "" && r.Publisher == a.OriginID {
 		return r
 	}
 	return r.ShownTo(a.Org)

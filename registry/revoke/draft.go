@@ -30,7 +30,13 @@ func (r *Revoker) draft(ctx context.Context, actor access.Actor, org string, tar
 	if target.ServerID != "" && !slices.ContainsFunc(histories, isNamed) {
 		return nil, failure.NoSuch("server")
 	}
-	revocation := trust.Revocation{Org: org, Publisher: actor.OriginID, Target: target}.Reach(histories)
+	made := trust.Revocation{Org: org, Publisher: actor.OriginID, Target: target}
+	if site, unlisted := target.UnlistedSite(histories); unlisted && org == view.Everyone {
+		if err := r.keepSecret(ctx, &made, site); err != nil {
+			return nil, err
+		}
+	}
+	revocation := made.Reach(histories)
 	_, private := revocation.IsPrivate()
 	revocation.Private = &private
 	if revocation.Publisher == "" {
@@ -44,6 +50,26 @@ func (r *Revoker) draft(ctx context.Context, actor access.Actor, org string, tar
 		return nil, errNotPublishers
 	}
 	return revocation, err
+}
+
+// keepSecret makes private the revocation of an unlisted URL that would give a secret away. A
+// key that is no organisation's is told to those whose mirrors would otherwise go on allowing it.
+func (r *Revoker) keepSecret(ctx context.Context, made *trust.Revocation, site trust.Target) error {
+	onSite, err := r.store.Urgent().Histories(ctx, site)
+	if err != nil {
+		return err
+	}
+	neighbours, private := made.SecretKeepers(onSite[0])
+	if !private {
+		return nil
+	}
+	made.Neighbours, made.Private = neighbours, &private
+	return r.view.Read(r.view.Now(), func(s *view.State) error {
+		if len(neighbours) == 0 {
+			made.Neighbours = s.Catalog.Approving(made.Endpoint)
+		}
+		return nil
+	})
 }
 
 // mayName keeps a revocation from telling one organisation of another's server or origin.

@@ -93,8 +93,14 @@ func (r *Revoker) effect(ctx context.Context, actor access.Actor, revocation *tr
 	})
 	if err == nil {
 		err = r.view.Scan(ctx, now, 0, func(s *view.State, server *trust.Server) bool {
-			if mayName(actor, revocation.Org, server.Owner) && t.supposition.MayTouch(server) {
+			if !mayName(actor, revocation.Org, server.Owner) {
+				return true
+			}
+			if t.supposition.MayTouch(server) {
 				t.count(&s.Catalog, server)
+			}
+			if t.reached == 0 && t.supposition.SharesSite(server) {
+				t.onSite++
 			}
 			return true
 		})
@@ -114,6 +120,10 @@ type tally struct {
 	// usable counts the servers that hosts may use without the revocation, and unsaid
 	// the exceptions beyond the limit.
 	usable, unsaid int
+	// reached counts the servers that it denies, and denied those that nothing else does.
+	reached, denied int
+	// onSite counts those on the site of a revoked endpoint, for as long as it has reached none.
+	onSite int
 }
 
 // orgsOf returns the organisations whose decisions on a server can differ. A publisher learns of none.
@@ -130,13 +140,20 @@ func (t *tally) orgsOf(server *trust.Server) []string {
 }
 
 func (t *tally) count(catalog *trust.Catalog, server *trust.Server) {
-	var changed, usable bool
+	var touched, changed, usable, denied bool
 	var exception string
 	for _, org := range t.orgsOf(server) {
 		if effect, reached := t.supposition.On(catalog, org, server, t.now); reached {
 			changed, usable = changed || effect.Changed, usable || effect.AllowedWithout
+			touched, denied = true, denied || effect.NewlyDenied
 			exception = cmp.Or(exception, t.exception(server, org, effect))
 		}
+	}
+	if touched {
+		t.reached++
+	}
+	if denied {
+		t.denied++
 	}
 	if usable {
 		t.usable++
@@ -184,10 +201,8 @@ func (t *tally) result() v1.RevocationEffect {
 		e.Message = fmt.Sprintf("Lifting it frees %s, unless an organisation refuses them itself.", servers)
 	case t.lifting:
 		e.Message = fmt.Sprintf("Lifting it frees %s, of which hosts may use %d.", servers, t.usable)
-	case e.Total == 0:
-		e.Message = "It denies no listed server that is not revoked already. It also holds for any that is listed later."
 	default:
-		e.Message = fmt.Sprintf("It denies %s.", servers)
+		e.Message = t.whatIsDenied()
 	}
 	if t.lifting {
 		if other := t.supposition.Remaining(cmp.Or(t.revocation.Org, t.actor.Org)); other != "" && len(e.Exceptions) == 0 {
@@ -198,7 +213,24 @@ func (t *tally) result() v1.RevocationEffect {
 	e.Scope = t.revocation.Scope()
 	if orgs, private := t.revocation.IsPrivate(); private && t.actor.Role == v1.Operator {
 		who := cmp.Or(strings.Join(orgs, ", "), "no organisation")
-		e.Scope = append(e.Scope, fmt.Sprintf("It names something private, so it is not on the public list. It is shown to %s.", who))
+		e.Scope = append(e.Scope, fmt.Sprintf("It names something private or what may be a key, so it is not on the public list. It is shown to %s. "+
+			"The registry denies it to all; for another organisation's mirrors to be told, block it in that organisation.", who))
 	}
 	return e
+}
+
+// whatIsDenied counts only the servers that were not denied before.
+func (t *tally) whatIsDenied() string {
+	switch already := t.reached - t.denied; {
+	case t.reached == 0 && t.onSite > 0:
+		return fmt.Sprintf("It denies that one address, which is no listed server's endpoint, and leaves %s on that site untouched. "+
+			"Revoke a server by its name or id, or the whole site as an origin (--whole-origin).", plural.Count(t.onSite, "server"))
+	case t.reached == 0:
+		return "It denies no listed server. It also holds for any that is listed later."
+	case t.denied == 0:
+		return fmt.Sprintf("It covers %s, denied already.", plural.Count(already, "listed server"))
+	case already > 0:
+		return fmt.Sprintf("It denies %s, and covers %d more, denied already.", plural.Count(t.denied, "listed server"), already)
+	}
+	return fmt.Sprintf("It denies %s.", plural.Count(t.denied, "listed server"))
 }

@@ -152,9 +152,10 @@ func (s *State) putServer(update serverUpdate) {
 	s.touchRevoking(update.Server)
 }
 
-// touchRevoking marks the allowlists that hold a server because it is revoked.
+// touchRevoking marks the allowlists that hold a server because it is revoked, and those that
+// hold a revoked listing in whose place it decides.
 func (s *State) touchRevoking(server *trust.Server) {
-	for _, revocation := range s.Catalog.Revoking(server) {
+	for _, revocation := range slices.Concat(s.Catalog.Revoking(server), s.Catalog.YieldingTo(server)) {
 		s.touch(s.approved, revocation.Org, 0)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/host"
 	"github.com/carded-mcp/carded/internal/jsonout"
 	"github.com/carded-mcp/carded/registry/lists"
 	"github.com/carded-mcp/carded/store"
@@ -363,9 +364,34 @@ func TestARevokedServerThatTheBackupLacksStaysDenied(t *testing.T) {
 		r, _ = restore(archive)
 		r.Expect(lender.Endpoint, trust.Deny, trust.ReasonRevoked)
 		r.Approve(r.Publish(site, site.Card()))
-		r.Expect(site.Endpoint, trust.Deny, trust.ReasonRevoked)
+		setPolicy(t, r.Client, "mode: monitor")
+		mirror, err := host.OpenMirror(t.Context(), host.Config{URL: r.URL, Token: r.Token, Org: r.Org})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer mirror.Close()
+		for _, endpoint := range []string{lender.Endpoint, site.Endpoint} {
+			r.Expect(endpoint, trust.Deny, trust.ReasonRevoked)
+			if d := mirror.Decide(host.Remote(endpoint)); d.Verdict != trust.Deny {
+				t.Errorf("a mirror says %s of %s", d.Verdict, endpoint)
+			}
+		}
 		r.Lift(revocation)
 		r.Expect(lender.Endpoint, trust.Allow)
 		r.Expect(site.Endpoint, trust.Allow)
+	})
+}
+
+func TestARevokedNeighbourOfAPrivateAddressStaysPrivate(t *testing.T) {
+	fromEachSource(t, func(t *testing.T, r *registrytest.Registry, restore restorer) {
+		site := r.Site()
+		r.As(v1.Admin, "acme").Publish(site, site.Card())
+		archive := r.Backup()
+		r.RevokeForAll(trust.Target{Endpoint: site.URL + "/sse"})
+
+		r, _ = restore(archive)
+		if public, own := r.RevocationList("").Revocations, r.RevocationList("acme").Revocations; len(public) != 0 || len(own) != 1 {
+			t.Errorf("the public list has %v, and the owner's %v", public, own)
+		}
 	})
 }

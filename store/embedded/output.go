@@ -55,10 +55,10 @@ func (o *output) tail() string {
 	return b.String()
 }
 
-// levelOf counts two things as routine: the sessions that a shutdown ends, and
-// ERROR, which concerns one statement and is told to the client that sent it.
+// levelOf counts two things as routine: the sessions that a shutdown or their own client
+// ends, and ERROR, which concerns one statement and is told to the client that sent it.
 func levelOf(line string) slog.Level {
-	if strings.HasSuffix(line, "due to administrator command") {
+	if strings.HasSuffix(line, "due to administrator command") || strings.HasSuffix(line, "connection to client lost") {
 		return slog.LevelDebug
 	}
 	switch severity, _, _ := strings.Cut(line, ":"); severity {

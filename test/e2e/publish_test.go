@@ -140,6 +140,8 @@ func TestPublishersGuide(t *testing.T) {
 	in.wantDecision(t, pub.endpoint, trust.Allow, trust.ReasonApproved)
 	wantBadge("signed")
 
+	g.shell.run(t, exitError, "-c", g.exports+"carded revoke acme/issues --reason leaks").wantText(t, "give its id")
+	g.shell.run(t, exitOK, "-c", g.exports+"$(carded revoke acme/issues --reason leaks 2>&1 | grep -o 'carded crawl ori_[[:alnum:]]*')").wantText(t, "srv_")
 	g.follow(t, "carded revoke", exitOK)
 	in.wantDecision(t, pub.endpoint, trust.Deny, trust.ReasonRevoked)
 	wantBadge("revoked")

@@ -139,10 +139,7 @@ func (tr *trial) mirrored(org, locator string, got []trust.Reason) answer {
 		want.revoked = want.revoked && saysRevoked
 	}
 	if !slices.ContainsFunc(want.listings, func(s *server) bool { return s.rulings[org].approval != nil }) {
-		// Until its list is signed again, a mirror may go by an approved listing that its publisher
-		// revoked, where the registry already goes by a new and unapproved one.
-		isLeftBehind := func(s *server) bool { return s.isApprovedFor(org, locator) && tr.revokes(org, s, tr.names) }
-		want.verdict, want.revoked = deny, want.revoked || saysRevoked && slices.ContainsFunc(tr.servers, isLeftBehind)
+		want.verdict = deny
 	}
 	return want
 }

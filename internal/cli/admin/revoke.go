@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -61,10 +62,16 @@ func (c *Revoke) serverID(ctx context.Context, reference string) (string, error)
 	switch {
 	case err != nil:
 		return "", err
-	case org == "":
-		return c.PublicServerID(ctx, reference)
+	case org != "":
+		return c.ServerID(ctx, reference)
 	}
-	return c.ServerID(ctx, reference)
+	id, err := c.PublicServerID(ctx, reference)
+	if err != nil {
+		if caller, _ := c.Client().Caller(ctx); caller.Role == v1.Publisher { // otherwise the first error says enough
+			return "", fmt.Errorf("a publisher's token cannot look a server up by name: give its id (srv_…), which `carded crawl %s` prints, or its endpoint's URL", caller.OriginID)
+		}
+	}
+	return id, err
 }
 
 // Block is `carded block`.

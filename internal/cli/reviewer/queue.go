@@ -67,7 +67,7 @@ func whyWaiting(item v1.QueueItem) string {
 		}
 		switch reason.Code {
 		case trust.ReasonExpanded:
-			phrases = append(phrases, briefChanges(item.Server.Changes))
+			phrases = append(phrases, briefChanges(item.Server.Changes, item.Server.MoreGrowth()))
 		case trust.ReasonRule:
 			phrases = append(phrases, terminal.Shorten(strings.TrimSuffix(reason.Message, "."), terminal.NameWidth))
 		default:
@@ -78,24 +78,29 @@ func whyWaiting(item v1.QueueItem) string {
 		phrases = append(phrases, "a host was refused: "+strings.ReplaceAll(item.Unmet, "_", " "))
 	}
 	if item.ReportedChanges.Expands() {
-		phrases = append(phrases, "hosts saw "+briefChanges(item.ReportedChanges))
+		phrases = append(phrases, "hosts saw "+briefChanges(item.ReportedChanges, 0))
 	} else if len(item.Reported) > 0 {
 		phrases = append(phrases, plural.Count(len(item.Reported), "reported fact"))
 	}
 	return strings.Join(slices.Compact(phrases), "; ")
 }
 
-// briefChanges names the gravest few of the changes that expand.
-func briefChanges(changes card.Changes) string {
+// briefChanges names the gravest few of the changes that expand. It counts the rest, with
+// the more that the registry left out.
+func briefChanges(changes card.Changes, more int) string {
 	var phrases []string
 	for _, change := range changes {
-		if change.Effect == card.Expands {
-			phrases = append(phrases, strings.TrimSpace(string(change.Rule)+" "+terminal.Shorten(change.Subject, subjectWidth)))
+		phrase := strings.TrimSpace(string(change.Rule) + " " + terminal.Shorten(change.Subject, subjectWidth))
+		switch {
+		case change.Effect != card.Expands:
+		case len(phrases) < namedChanges && !slices.Contains(phrases, phrase):
+			phrases = append(phrases, phrase)
+		default:
+			more++
 		}
 	}
-	phrases = slices.Compact(phrases)
-	if len(phrases) > namedChanges {
-		return fmt.Sprintf("%s and %d more", strings.Join(phrases[:namedChanges], ", "), len(phrases)-namedChanges)
+	if more > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(phrases, ", "), more)
 	}
 	return strings.Join(phrases, ", ")
 }
