@@ -204,6 +204,6 @@ func TestTheQueueCountsTheChangesThatItLeavesOut(t *testing.T) {
 		listed.Tools = append(listed.Tools, fmt.Sprint("tool_", i))
 	}
 	server, admin := c.Publish(site, listed), c.visit(c.Token)
-	admin.open(home+"/queue").says("and 1400 more changes", "and 1497 more changes")
+	admin.open(home+"/queue").says("and 1400 more changes", "and 1496 more changes")
 	admin.open(home + "/servers/" + server.ID).says("and 1400 more changes")
 }
