@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"errors"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/carded-mcp/carded/internal/textfile"
@@ -19,7 +18,8 @@ const maxFileBytes = 32 << 20
 
 // Document is a file that was read.
 type Document struct {
-	File   File
+	File File
+	// Syntax may be YAML, whose offsets tell only lines, so that it cannot be edited.
 	Syntax hosts.Syntax
 	// Data is the file's bytes, with its byte order mark and line ends. For a file
 	// in UTF-16 it is the text in UTF-8, and Recoded is set.
@@ -29,6 +29,8 @@ type Document struct {
 	Entries []Entry
 	// BadRoots are the keys that should list servers by name, and hold something else.
 	BadRoots []Entry
+	// Strays are shaped like servers, under keys where no known host keeps any.
+	Strays []Entry
 }
 
 // Entry is a server in a file.
@@ -60,34 +62,52 @@ func (f File) Read() (*Document, error) {
 
 // Parse reads the file's bytes. Its errors never quote them.
 func (f File) Parse(data []byte) (d *Document, err error) {
-	h := f.reader()
-	d = &Document{File: f, Syntax: h.Syntax, Data: data}
+	d = &Document{File: f, Data: data}
 	if d.Recoded = bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}); d.Recoded {
 		if d.Data, err = textfile.Decode(data); err != nil {
 			return nil, err
 		}
 	}
 	source := newSource(d.Data)
-	parse := parseJSON
-	if h.Syntax == hosts.TOML {
-		parse = parseTOML
+	if err = d.parseAs(f.syntax(), source); err == nil {
+		return d, nil
 	}
-	d.Top, err = parse(source.text)
-	if err == nil && d.Top.Kind != Object {
-		err = errors.New("it is not an object")
+	// The name of a file that no host keeps may not tell its syntax. What starts as JSON is nothing else.
+	for _, syntax := range []hosts.Syntax{hosts.JSON, hosts.TOML, hosts.YAML} {
+		mayBe := syntax == hosts.JSON || !bytes.HasPrefix(bytes.TrimSpace(source.text), []byte("{"))
+		if f.Host == nil && mayBe && d.parseAs(syntax, source) == nil && len(d.Entries)+len(d.Strays) > 0 {
+			return d, nil
+		}
 	}
+	return nil, withLikelyCause(err, source.text)
+}
+
+var parsers = map[hosts.Syntax]func([]byte) (*Node, error){hosts.JSON: parseJSON, hosts.TOML: parseTOML, hosts.YAML: parseYAML}
+
+func (d *Document) parseAs(syntax hosts.Syntax, source *source) error {
+	top, err := parsers[syntax](source.text)
 	if err != nil {
-		return nil, withLikelyCause(err, source.text)
+		return err
 	}
-	source.place(d.Top)
-	g := gatherer{d, h, source}
-	for _, root := range h.Roots {
-		g.walk(d.Top, root, nil, "")
+	if top.Kind != Object {
+		return errors.New("it is not an object")
 	}
-	if len(d.Entries)+len(d.BadRoots) == 0 && (f.Host == nil || strings.HasSuffix(f.Path, "mcp.json")) {
-		g.readStrays()
+	source.place(top)
+	*d = Document{File: d.File, Syntax: syntax, Data: d.Data, Recoded: d.Recoded, Top: top}
+	gather(d, source)
+	return nil
+}
+
+func (f File) syntax() hosts.Syntax {
+	switch extension := strings.ToLower(filepath.Ext(f.Path)); {
+	case extension == ".yaml" || extension == ".yml":
+		return hosts.YAML
+	case extension == ".toml":
+		return hosts.TOML
+	case f.Host != nil:
+		return f.Host.Syntax
 	}
-	return d, nil
+	return hosts.JSON
 }
 
 // LineOf returns the line that an error of [File.Parse] is about, or zero.
@@ -96,73 +116,4 @@ func LineOf(err error) int {
 		return placed.line
 	}
 	return 0
-}
-
-// reader returns the file's host or, for none, one that has the roots and URL fields of them all.
-func (f File) reader() *hosts.Host {
-	if f.Host != nil {
-		return f.Host
-	}
-	every := &hosts.Host{Syntax: hosts.JSON}
-	if strings.EqualFold(filepath.Ext(f.Path), ".toml") {
-		every.Syntax = hosts.TOML
-	}
-	for _, h := range hosts.All {
-		every.Roots, every.URLFields = append(every.Roots, h.Roots...), append(every.URLFields, h.URLFields...)
-	}
-	slices.SortFunc(every.Roots, slices.Compare)
-	slices.Sort(every.URLFields)
-	every.Roots, every.URLFields = slices.CompactFunc(every.Roots, slices.Equal), slices.Compact(every.URLFields)
-	return every
-}
-
-// gatherer finds the entries of one file.
-type gatherer struct {
-	*Document
-	host   *hosts.Host
-	source *source
-}
-
-// walk follows a root down to its servers.
-func (g gatherer) walk(n *Node, root, path []string, project string) {
-	for _, member := range n.Members() {
-		switch {
-		case len(root) == 0:
-			g.Entries = append(g.Entries, g.entry(member, path, project))
-		case root[0] == hosts.AnyKey:
-			g.walk(member, root[1:], append(path, member.Key), member.Key)
-		case root[0] != member.Key || member.Kind == Null:
-		case len(root) == 1 && member.Kind != Object && (member.Kind != Array || len(member.Children) > 0):
-			g.BadRoots = append(g.BadRoots, g.entry(member, path, project))
-		default:
-			g.walk(member, root[1:], append(path, member.Key), project)
-		}
-	}
-}
-
-// readStrays finds servers with no root above them, as a plugin's file has them,
-// or with another host's, such as Zed's or OpenCode's.
-func (g gatherer) readStrays() {
-	every := File{}.reader()
-	fields := slices.Concat(every.URLFields, []string{"command"})
-	if g.File.Host != nil {
-		for _, root := range every.Roots {
-			g.walk(g.Top, root, nil, "")
-		}
-	}
-	g.walk(g.Top, []string{"context_servers"}, nil, "")
-	for _, member := range g.Top.Get("mcp").Members() {
-		if member.Get("command").Kind != Null || member.Get("url").Kind != Null {
-			g.Entries = append(g.Entries, g.entry(member, []string{"mcp"}, ""))
-		}
-	}
-	for _, member := range g.Top.Members() {
-		if slices.ContainsFunc(fields, func(field string) bool { return member.Get(field).Kind == Text }) {
-			g.Entries = append(g.Entries, g.entry(member, nil, ""))
-		}
-	}
-}
-
-func (g gatherer) entry(n *Node, above []string, project string) Entry {
-	return Entry{Name: n.Key, Host: g.host, Path: slices.Concat(above, []string{n.Key}), Project: project, Line: g.source.line(n), Node: n}
 }

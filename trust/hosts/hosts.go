@@ -15,9 +15,17 @@ type Host struct {
 	// is where a new server goes. Paths have forward slashes.
 	UserFiles    []File
 	ProjectFiles []string
+	// AboveRepository means that it looks for ProjectFiles in every folder above the project.
+	AboveRepository bool
+	// SystemFiles hold servers for every user of a machine.
+	SystemFiles []SystemFile
+	// NameList is the file in which an administrator lists the names that servers must have.
+	NameList *SystemFile
 	// Roots lead from the top of a file to its servers, by name. [AnyKey] stands
 	// for every key, and a new server goes under the first root.
 	Roots [][]string
+	// MixedRoots means that the roots hold other settings too, beside servers.
+	MixedRoots bool
 	// URLFields are the fields of a server that can hold its address.
 	URLFields []string
 	// FirstURLWins means that the host is known to use only the first of its
@@ -39,15 +47,27 @@ type Syntax string
 const (
 	JSON Syntax = "json"
 	TOML Syntax = "toml"
+	YAML Syntax = "yaml"
 )
 
 // File is a configuration file of a user.
 type File struct {
-	// Dir is [Home], [AppData], or else the name of a variable that holds a folder.
+	// Dir is [Home], [AppData], [XDGConfig], or else the name of a variable that holds a folder.
 	Dir string
-	// Path may have a * in place of one folder.
+	// Path may have a * within a name. It is empty if the variable names the file itself.
 	Path string
 }
+
+// SystemFile is a file that a machine's administrator writes.
+type SystemFile struct {
+	Dir  SystemDir
+	Name string
+	// Variable, if it is set, names a file that the host reads instead.
+	Variable string
+}
+
+// SystemDir is a folder on each system. That on Windows starts with the name of a variable.
+type SystemDir struct{ Linux, MacOS, Windows string }
 
 // The folders that every user has.
 const (
@@ -55,10 +75,12 @@ const (
 	// AppData is ~/Library/Application Support on macOS, %APPDATA% on Windows, and
 	// elsewhere $XDG_CONFIG_HOME or ~/.config.
 	AppData = "<app data>"
+	// XDGConfig is $XDG_CONFIG_HOME or ~/.config on every system.
+	XDGConfig = "<config>"
 )
 
 func (f File) String() string {
-	if f.Dir == Home || f.Dir == AppData {
+	if f.Dir == Home || f.Dir == AppData || f.Dir == XDGConfig {
 		return f.Dir + "/" + f.Path
 	}
 	return "$" + f.Dir + "/" + f.Path

@@ -1,6 +1,10 @@
 package hosts
 
-import "github.com/carded-mcp/carded/card"
+import (
+	"slices"
+
+	"github.com/carded-mcp/carded/card"
+)
 
 const (
 	stdio      = card.TransportStdio
@@ -17,40 +21,55 @@ var (
 	untyped   = map[string]Spelling{stdio: {}, streamable: {Fields: urlField}, sse: {Fields: urlField}}
 )
 
-// All is every host that is known. It must not be changed.
+var (
+	claudeDir = SystemDir{"/etc/claude-code", "/Library/Application Support/ClaudeCode", "ProgramFiles/ClaudeCode"}
+	codexDir  = SystemDir{"/etc/codex", "/etc/codex", "ProgramData/OpenAI/Codex"}
+	geminiDir = SystemDir{"/etc/gemini-cli", "/Library/Application Support/GeminiCli", "ProgramData/gemini-cli"}
+
+	geminiSettings = SystemFile{geminiDir, "settings.json", "GEMINI_CLI_SYSTEM_SETTINGS_PATH"}
+)
+
+// All is every host for which an entry can be written. It must not be changed.
 var All = []*Host{{
 	ID: "claude-code", Name: "Claude Code", Syntax: JSON,
 	UserFiles:    []File{{Home, ".claude.json"}, {"CLAUDE_CONFIG_DIR", ".claude.json"}},
-	ProjectFiles: []string{".mcp.json"},
-	Roots:        [][]string{{serversKey}, {"projects", AnyKey, serversKey}},
-	URLFields:    urlField,
-	Transports:   typed,
+	ProjectFiles: []string{".mcp.json"}, AboveRepository: true,
+	SystemFiles: []SystemFile{{Dir: claudeDir, Name: "managed-mcp.json"}, {Dir: claudeDir, Name: "managed-settings.json"}, {Dir: claudeDir, Name: "managed-settings.d/*.json"}},
+	Roots:       [][]string{{serversKey}, {"projects", AnyKey, serversKey}, {"managedMcpServers"}},
+	URLFields:   urlField,
+	Transports:  typed,
 	Export: &Export{Format: "claude-code", write: writeClaudeCode, Destination: "managed-settings.json in /etc/claude-code/, " +
 		`/Library/Application Support/ClaudeCode/ or C:\Program Files\ClaudeCode\`},
 }, {
 	ID: "claude-desktop", Name: "Claude Desktop", Syntax: JSON,
-	UserFiles:  []File{{AppData, "Claude/claude_desktop_config.json"}},
+	UserFiles:  []File{{AppData, "Claude/claude_desktop_config.json"}, {"LOCALAPPDATA", "Packages/Claude_*/LocalCache/Roaming/Claude/claude_desktop_config.json"}},
 	Roots:      usualRoot,
 	URLFields:  urlField,
 	Transports: map[string]Spelling{stdio: {}},
 }, {
 	ID: "vscode", Name: "VS Code", Syntax: JSON,
-	UserFiles: []File{
-		{AppData, "Code/User/mcp.json"}, {AppData, "Code/User/settings.json"}, {AppData, "Code/User/profiles/*/mcp.json"},
-		{AppData, "Code - Insiders/User/mcp.json"}, {AppData, "Code - Insiders/User/settings.json"},
+	UserFiles: append(inVSCode("mcp.json", "settings.json", "profiles/*/mcp.json", "profiles/*/settings.json", "../Machine/settings.json"),
+		File{XDGConfig, "github-copilot/intellij/mcp.json"}, File{"LOCALAPPDATA", "github-copilot/intellij/mcp.json"}),
+	ProjectFiles: []string{
+		".vscode/mcp.json", ".vscode/settings.json", "*.code-workspace", ".vscode/*.code-workspace", ".vs/mcp.json",
+		".devcontainer.json", ".devcontainer/devcontainer.json", ".devcontainer/*/devcontainer.json",
 	},
-	ProjectFiles: []string{".vscode/mcp.json", ".vscode/settings.json"},
-	Roots:        [][]string{{"servers"}, {"mcp", "servers"}, {"mcp.servers"}},
-	URLFields:    urlField,
-	Transports:   typed,
-	Export:       &Export{Format: "vscode", write: writeVSCode, Destination: "the settings that you manage for VS Code 1.130 or later"},
-}, {
-	ID: "copilot", Name: "Copilot CLI", Syntax: JSON,
-	UserFiles:  []File{{Home, ".copilot/mcp-config.json"}, {"COPILOT_HOME", "mcp-config.json"}},
-	Roots:      usualRoot,
+	Roots: [][]string{
+		{"servers"}, {"mcp", "servers"}, {"mcp.servers"}, {"settings", "mcp", "servers"}, {"settings", "mcp.servers"},
+		{"customizations", "vscode", "mcp", "servers"},
+		{"customizations", "vscode", "settings", "mcp", "servers"}, {"customizations", "vscode", "settings", "mcp.servers"},
+	},
 	URLFields:  urlField,
 	Transports: typed,
-	Export:     &Export{Format: "copilot", write: writeCopilot, Destination: "Copilot's managed-settings.json, usually in the .github-private repository"},
+	Export:     &Export{Format: "vscode", write: writeVSCode, Destination: "the settings that you manage for VS Code 1.130 or later"},
+}, {
+	ID: "copilot", Name: "Copilot CLI", Syntax: JSON,
+	UserFiles:    []File{{Home, ".copilot/mcp-config.json"}, {"COPILOT_HOME", "mcp-config.json"}, {"XDG_CONFIG_HOME", ".copilot/mcp-config.json"}},
+	ProjectFiles: []string{".github/mcp.json"},
+	Roots:        usualRoot,
+	URLFields:    urlField,
+	Transports:   typed,
+	Export:       &Export{Format: "copilot", write: writeCopilot, Destination: "Copilot's managed-settings.json, usually in the .github-private repository"},
 }, {
 	ID: "cursor", Name: "Cursor", Syntax: JSON,
 	UserFiles:    []File{{Home, ".cursor/mcp.json"}},
@@ -60,13 +79,17 @@ var All = []*Host{{
 	Transports:   untyped,
 }, {
 	ID: "windsurf", Name: "Windsurf", Syntax: JSON,
-	UserFiles:  []File{{Home, ".codeium/windsurf/mcp_config.json"}},
+	UserFiles:  []File{{Home, ".codeium/windsurf/mcp_config.json"}, {Home, ".codeium/windsurf-next/mcp_config.json"}, {Home, ".codeium/mcp_config.json"}},
 	Roots:      usualRoot,
 	URLFields:  []string{"serverUrl", "url"},
 	Transports: map[string]Spelling{stdio: {}, streamable: {Fields: []string{"serverUrl"}}, sse: {Fields: []string{"serverUrl"}}},
 }, {
 	ID: "gemini", Name: "Gemini CLI", Syntax: JSON,
-	UserFiles:    []File{{Home, ".gemini/settings.json"}},
+	UserFiles: slices.Concat(
+		filesIn(Home, ".gemini/settings.json", ".gemini/extensions/*/gemini-extension.json"),
+		filesIn("GEMINI_CLI_HOME", ".gemini/settings.json", ".gemini/extensions/*/gemini-extension.json")),
+	SystemFiles:  []SystemFile{geminiSettings, {geminiDir, "system-defaults.json", "GEMINI_CLI_SYSTEM_DEFAULTS_PATH"}},
+	NameList:     &geminiSettings,
 	ProjectFiles: []string{".gemini/settings.json"},
 	Roots:        usualRoot,
 	URLFields:    []string{"httpUrl", "url"},
@@ -76,16 +99,22 @@ var All = []*Host{{
 		`/Library/Application Support/GeminiCli/ or C:\ProgramData\gemini-cli\`},
 }, {
 	ID: "codex", Name: "Codex", Syntax: TOML,
-	UserFiles:    []File{{Home, ".codex/config.toml"}, {"CODEX_HOME", "config.toml"}},
-	ProjectFiles: []string{".codex/config.toml"},
+	UserFiles: slices.Concat(
+		filesIn(Home, ".codex/config.toml", ".codex/*.config.toml", ".codex/managed_config.toml", ".codex/agents/*.toml"),
+		filesIn("CODEX_HOME", "config.toml", "*.config.toml", "managed_config.toml", "agents/*.toml")),
+	SystemFiles:  []SystemFile{{Dir: codexDir, Name: "config.toml"}, {Dir: codexDir, Name: "managed_config.toml"}},
+	NameList:     &SystemFile{Dir: codexDir, Name: "requirements.toml"},
+	ProjectFiles: []string{".codex/config.toml", ".codex/agents/*.toml"},
 	Roots:        [][]string{{"mcp_servers"}},
 	URLFields:    urlField,
 	Transports:   map[string]Spelling{stdio: {}, streamable: {Fields: urlField}},
 	Export:       &Export{Format: "codex", write: writeCodex, Destination: `requirements.toml in /etc/codex/ or %ProgramData%\OpenAI\Codex\`},
 }, {
 	ID: "kiro", Name: "Kiro", Syntax: JSON,
-	UserFiles:    []File{{Home, ".kiro/settings/mcp.json"}},
-	ProjectFiles: []string{".kiro/settings/mcp.json"},
+	UserFiles: slices.Concat(
+		filesIn(Home, ".kiro/settings/mcp.json", ".kiro/agents/*.json", ".kiro/powers/installed/*/mcp.json"),
+		filesIn("KIRO_HOME", "settings/mcp.json", "agents/*.json")),
+	ProjectFiles: []string{".kiro/settings/mcp.json", ".kiro/agents/*.json"},
 	Roots:        [][]string{{serversKey}, {"powers", serversKey}},
 	URLFields:    urlField,
 	Transports:   untyped,
