@@ -42,8 +42,9 @@ type Entry struct {
 	Path []string
 	// Project is the folder that an entry in a user's file applies to.
 	Project string
-	Line    int
-	Node    *Node
+	// LineWidth is the length of Line, in UTF-16 code units.
+	Line, LineWidth int
+	Node            *Node
 }
 
 // Disabled reports whether the entry says that it is switched off.

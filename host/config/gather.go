@@ -51,7 +51,7 @@ func gather(d *Document, source *source) {
 		}
 	}
 	g.findStrays(d.Top, nil)
-	slices.SortStableFunc(d.Entries, func(a, b Entry) int { return cmp.Compare(a.Line, b.Line) })
+	slices.SortStableFunc(d.Entries, func(a, b Entry) int { return cmp.Compare(a.Node.place(), b.Node.place()) })
 }
 
 // mayBeAllServers is false of a host's general settings.
@@ -100,5 +100,6 @@ func isNameless(n *Node) bool { return nameOf(n) == "" }
 
 func (g gatherer) take(n *Node, above []string, project string) Entry {
 	g.taken[n] = true
-	return Entry{Name: nameOf(n), Host: g.host, Path: slices.Concat(above, []string{nameOf(n)}), Project: project, Line: g.source.line(n), Node: n}
+	line := g.source.line(n)
+	return Entry{Name: nameOf(n), Host: g.host, Path: slices.Concat(above, []string{nameOf(n)}), Project: project, Line: line, LineWidth: g.source.widths[line-1], Node: n}
 }

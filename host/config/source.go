@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"sort"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -16,21 +17,25 @@ type source struct {
 	anchors []anchor
 	// lineEnds holds the offset in the file of each line's end.
 	lineEnds []int
-	size     int
+	// widths holds the length of each line, in UTF-16 code units.
+	widths []int
+	size   int
 }
 
 type anchor struct{ inText, inFile int }
 
 func newSource(data []byte) *source {
 	start := len(data) - len(bytes.TrimPrefix(data, []byte("\uFEFF")))
-	s := &source{text: make([]byte, 0, len(data)+1), anchors: []anchor{{0, start}}, size: len(data)}
+	s := &source{text: make([]byte, 0, len(data)+1), anchors: []anchor{{0, start}}, widths: []int{0}, size: len(data)}
 	for i := start; i < len(data); {
 		r, width := utf8.DecodeRune(data[i:])
 		if r == '\r' || r == '\n' {
-			r, s.lineEnds = '\n', append(s.lineEnds, i)
+			r, s.lineEnds, s.widths = '\n', append(s.lineEnds, i), append(s.widths, 0)
 			if bytes.HasPrefix(data[i:], []byte("\r\n")) {
 				width++
 			}
+		} else {
+			s.widths[len(s.widths)-1] += utf16.RuneLen(r)
 		}
 		s.text, i = utf8.AppendRune(s.text, r), i+width
 		if width != utf8.RuneLen(r) {
@@ -59,12 +64,15 @@ func (s *source) inFile(offset int) int {
 	return min(last.inFile+offset-last.inText, s.size)
 }
 
-// line returns the line of a member's key, or else of a value.
-func (s *source) line(n *Node) int {
-	offset := n.KeyStart
+// place returns the offset of a member's key, or else of a value.
+func (n *Node) place() int {
 	if n.KeyEnd == 0 {
-		offset = n.Start
+		return n.Start
 	}
-	before, _ := slices.BinarySearch(s.lineEnds, offset)
+	return n.KeyStart
+}
+
+func (s *source) line(n *Node) int {
+	before, _ := slices.BinarySearch(s.lineEnds, n.place())
 	return before + 1
 }
