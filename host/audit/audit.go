@@ -32,11 +32,19 @@ const (
 const (
 	ReasonUnreadable = "unreadable"
 	ReasonUnresolved = "unresolved_variable"
+	ReasonUnknownKey = "unknown_key"
+)
+
+// The codes of the reasons for which an entry does not pass, though its server is approved.
+const (
+	ReasonNeedsGuard    = "needs_guard"
+	ReasonBlockedByHost = "blocked_by_host"
 )
 
 // The codes of remarks.
 const (
 	RemarkPinned        = "pinned"
+	RemarkExportName    = "export_name"
 	RemarkEnvDropped    = "env_dropped"
 	RemarkOtherRegistry = "other_registry"
 	RemarkOnlyMonitors  = "only_monitors"
@@ -53,8 +61,8 @@ type Finding struct {
 	WouldBe  Outcome        `json:"would_be,omitempty"`
 	Reasons  []trust.Reason `json:"reasons"`
 	ServerID string         `json:"server_id,omitempty"`
-	// Guarded means that the host reaches it through `carded guard`.
-	Guarded bool `json:"guarded,omitzero"`
+	// Guarded means that the host reaches it through a `carded guard` that enforces this registry's decisions.
+	Guarded bool `json:"guarded"`
 	// Run is the shape of what the guard would start, if it pins the command.
 	Run []string `json:"run,omitempty"`
 	// Remarks say how the entry was read, and what a guard makes of it. They hold nothing back.
@@ -98,6 +106,8 @@ type Options struct {
 	Submit bool
 	// Settings are those that a guard on this machine would go by.
 	Settings local.Settings
+	// NameLists are those of this machine's hosts.
+	NameLists NameLists
 }
 
 // Run decides on each entry. With none it does not reach the registry.
@@ -114,13 +124,14 @@ func Run(ctx context.Context, config host.Config, entries []Entry, options Optio
 	if err != nil {
 		return Result{}, err
 	}
-	a := auditor{mirror, newRemote(config, org), local.Here(options.Settings), config.URL, org, options.Submit}
+	a := auditor{mirror, newRemote(config, org), local.Here(options.Settings), config.URL, org, options.Submit, options.NameLists}
 	result := Result{Servers: make([]Finding, len(entries))}
 	for i, entry := range entries {
 		result.Servers[i], err = a.judge(ctx, entry)
 		if err != nil {
 			return Result{}, err
 		}
+		a.checkName(&result.Servers[i], entry)
 	}
 	return result, nil
 }
@@ -132,6 +143,7 @@ type auditor struct {
 	// url and org say whose decisions the mirror has.
 	url, org string
 	submit   bool
+	lists    NameLists
 }
 
 // judge returns the strictest finding among an entry's targets.
@@ -163,7 +175,7 @@ func (a auditor) judge(ctx context.Context, entry Entry) (Finding, error) {
 
 // outcomeOf tells a server that is denied from one that could not be asked about.
 func outcomeOf(d trust.Decision) Outcome {
-	if d.Has(ReasonUnreadable) || d.Has(ReasonUnresolved) || d.Has(host.ReasonBadQuestion) {
+	if d.Has(ReasonUnreadable) || d.Has(ReasonUnresolved) || d.Has(ReasonUnknownKey) || d.Has(host.ReasonBadQuestion) {
 		return Unknown
 	}
 	return Outcome(d.Verdict)

@@ -34,7 +34,9 @@ func TestRealConfigurations(t *testing.T) {
 	for line := range bytes.Lines(labels) {
 		var want labelled
 		check(t, json.Unmarshal(line, &want))
-		result, err := audit.Run(t.Context(), registry, audit.Read(config.Named(filepath.Join(dir, want.File))), audit.Options{})
+		entries, err := audit.Read(config.Named(filepath.Join(dir, want.File)))
+		check(t, err)
+		result, err := audit.Run(t.Context(), registry, entries, audit.Options{})
 		check(t, err)
 		if len(result.Servers) != len(want.Servers) {
 			t.Errorf("%s: got %d servers, want %d", want.File, len(result.Servers), len(want.Servers))

@@ -67,6 +67,24 @@ func (a auditor) decide(ctx context.Context, t target) (j judgement, err error) 
 	return j, err
 }
 
+var needsGuard = trust.Reason{Code: ReasonNeedsGuard, Message: "Its approval covers only some tools, and without the guard nothing hides the rest. Run `carded wrap`."}
+
+// decision holds back what is allowed on terms that only a guard enforces, unless the target has one.
+func (a auditor) decision(t target, locator trust.Locator) trust.Decision {
+	permit := a.mirror.Permit(locator)
+	d := permit.Decision
+	if t.guard != nil || d.Enforced() != trust.Allow || !d.Has(trust.ReasonSomeTools) {
+		return d
+	}
+	d.Reasons = []trust.Reason{needsGuard, d.Reasons[slices.IndexFunc(d.Reasons, func(r trust.Reason) bool { return r.Code == trust.ReasonSomeTools })]}
+	if permit.Monitored {
+		d.WouldBe = trust.Review
+	} else {
+		d.Verdict = trust.Review
+	}
+	return d
+}
+
 // doubt sets aside any decision but a revocation, since it is about something else than
 // what the host would connect to.
 func (j *judgement) doubt(why trust.Reason) {
@@ -78,7 +96,7 @@ func (j *judgement) doubt(why trust.Reason) {
 func (a auditor) decideURL(t target) judgement {
 	locator := host.Remote(t.url)
 	locator.Env = strings.Join(t.env, " ")
-	j := judgement{Decision: a.mirror.Decide(locator), url: t.url}
+	j := judgement{Decision: a.decision(t, locator), url: t.url}
 	if question, err := locator.Question(); err == nil {
 		j.name, j.request = question.Wanted(), question.Wanted().Askable()
 	}
@@ -104,7 +122,7 @@ func (a auditor) decideCommand(t target, written launch.Command) judgement {
 	}
 	locator := host.Command(argv...)
 	locator.Env = strings.Join(env, " ")
-	j.Decision = a.mirror.Decide(locator)
+	j.Decision = a.decision(t, locator)
 	if bare := argv.WithBareNames(launch.AnyPath); judgeable && j.Has(trust.ReasonUnknown) && !slices.Equal(bare, argv) && j.name != (trust.Locator{}) {
 		j.name, j.remarks = describe(bare).name, append(j.remarks, otherLauncher)
 	}

@@ -19,7 +19,7 @@ import (
 
 // Audit is `carded audit`.
 type Audit struct {
-	Files  []string `arg:"" optional:"" name:"file" help:"Configuration files (default: those of every host, for this user and project)."`
+	Files  []string `arg:"" optional:"" name:"file" help:"Configuration files (default: those of every host, for this user, project and machine)."`
 	SARIF  bool     `name:"sarif" help:"Print SARIF 2.1.0."`
 	Submit bool     `help:"Put the servers that the registry does not know in the review queue."`
 	remote.Flags
@@ -31,19 +31,24 @@ func (c *Audit) Run(ctx context.Context, out *terminal.Printer, version cli.Vers
 	if err != nil {
 		return err
 	}
-	files, err := c.files(dir)
+	machine := config.Machine{OS: runtime.GOOS, Getenv: os.Getenv, Dir: dir}
+	files, err := c.files(machine)
 	if err != nil {
 		return err
 	}
 	var servers []audit.Entry
 	for _, file := range files {
-		servers = append(servers, audit.Read(file)...)
+		entries, err := audit.Read(file)
+		if err != nil {
+			return err
+		}
+		servers = append(servers, entries...)
 	}
 	here, err := setUp(&c.Flags, nil, false)
 	if err != nil {
 		return err
 	}
-	report, err := audit.Run(ctx, here.registry, servers, audit.Options{Submit: c.Submit, Settings: here.settings})
+	report, err := audit.Run(ctx, here.registry, servers, audit.Options{Submit: c.Submit, Settings: here.settings, NameLists: audit.ReadNameLists(machine)})
 	switch {
 	case err != nil:
 		return err
@@ -59,9 +64,9 @@ func (c *Audit) Run(ctx context.Context, out *terminal.Printer, version cli.Vers
 }
 
 // files fails on a name that is no file, so that a mistyped one passes no check.
-func (c *Audit) files(dir string) ([]config.File, error) {
+func (c *Audit) files(machine config.Machine) ([]config.File, error) {
 	if len(c.Files) == 0 {
-		return config.Machine{OS: runtime.GOOS, Getenv: os.Getenv, Dir: dir}.Find(), nil
+		return machine.Find(), nil
 	}
 	var files []config.File
 	for _, name := range c.Files {
@@ -70,20 +75,24 @@ func (c *Audit) files(dir string) ([]config.File, error) {
 		} else if info.IsDir() {
 			return nil, fmt.Errorf("%s is a folder: name files, or run `carded audit` in it", name)
 		}
-		files = append(files, config.Named(name))
+		files = append(files, machine.Named(name))
 	}
 	return files, nil
 }
 
 func printAudit(p *terminal.Printer, report audit.Result, files int) {
-	rows := [][]string{{"DECISION", "SERVER", "TARGET", "WHERE"}}
+	rows := [][]string{{"DECISION", "GUARD", "SERVER", "TARGET", "WHERE"}}
 	allowed := 0
 	for _, f := range report.Servers {
 		where := f.File
 		if f.Line > 0 {
 			where += ":" + strconv.Itoa(f.Line)
 		}
-		rows = append(rows, []string{f.Summary(), f.Name, f.Target, where})
+		guard := "no"
+		if f.Guarded {
+			guard = "yes"
+		}
+		rows = append(rows, []string{f.Summary(), guard, f.Name, f.Target, where})
 		if f.Outcome == audit.Allow {
 			allowed++
 		}
