@@ -88,6 +88,9 @@ func TestParse(t *testing.T) {
 }
 
 func TestPastedTextIsNamed(t *testing.T) {
+	if _, err := config.Named("x.yaml").Parse([]byte("```yaml\na: b\n```")); err == nil || !strings.Contains(err.Error(), "Markdown fence") {
+		t.Errorf("in YAML: got %v", err)
+	}
 	for text, want := range map[string]string{"```toml\n": "Markdown fence", "a = 1\nb\u00a0= 2": "no-break space"} {
 		if got := Parse(config.Named("x.toml"), []byte(text))[0].targets[0].doubt.Message; !strings.Contains(got, want) {
 			t.Errorf("%q: got %s", text, got)

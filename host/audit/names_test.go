@@ -3,6 +3,7 @@ package audit_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -44,7 +45,7 @@ func TestNamesThatHostsDemand(t *testing.T) {
 		result, err := audit.Run(t.Context(), host.Config{URL: r.URL, Token: r.Token}, found, audit.Options{NameLists: audit.ReadNameLists(machine)})
 		check(t, err)
 		f := result.Servers[0]
-		if notes := append(f.Reasons, f.Remarks...); codes(f) != test.want || !strings.Contains(notes[len(notes)-1].Message, test.says) {
+		if notes := slices.Concat(f.Reasons, f.Remarks); codes(f) != test.want || !strings.Contains(notes[len(notes)-1].Message, test.says) {
 			t.Errorf("%s: got %s, %v", test.text, codes(f), notes)
 		}
 	}

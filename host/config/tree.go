@@ -73,6 +73,9 @@ func (e *syntaxError) Error() string {
 	if e.line == 0 {
 		return "it is not valid " + e.language
 	}
+	if e.column == 0 {
+		return fmt.Sprintf("it is not valid %s near line %d", e.language, e.line)
+	}
 	return fmt.Sprintf("it is not valid %s at line %d, column %d", e.language, e.line, e.column)
 }
 
@@ -87,7 +90,7 @@ func withLikelyCause(err error, data []byte) error {
 	for line := range bytes.Lines(data) {
 		number++
 		switch {
-		case number != placed.line:
+		case number != max(placed.line, 1):
 		case bytes.HasPrefix(line, []byte("```")):
 			return fmt.Errorf("%w, which is a Markdown fence", err)
 		case bytes.ContainsAny(line, "\u00a0\u200b“”‘’"):

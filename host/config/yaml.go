@@ -25,8 +25,8 @@ func parseYAML(data []byte) (*Node, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return top, nil
 		} else if err != nil {
-			failure := &syntaxError{language: "YAML", column: 1}
-			_, _ = fmt.Sscanf(err.Error(), "yaml: line %d", &failure.line) // else it has no place
+			failure := &syntaxError{language: "YAML"}
+			_, _ = fmt.Sscanf(err.Error(), "yaml: line %d", &failure.line) // the parser gives none for the first
 			return nil, failure
 		}
 		n := r.read(document.Content[0], 0)
