@@ -64,6 +64,7 @@ type commands struct {
 
 	Check    hosts.Check    `cmd:"" group:"For hosts" help:"Ask whether a host may connect, and exit 0 only on allow."`
 	Guard    hosts.Guard    `cmd:"" launches:"" scoped:"" group:"For hosts" help:"Be an MCP server on stdio that lets through only what is approved of the real one."`
+	Wrap     hosts.Wrap     `cmd:"" scoped:"" group:"For hosts" help:"Put the servers in hosts' configurations behind the guard."`
 	BasePath hosts.BasePath `cmd:"" group:"For hosts" help:"Make a secret URL at which hosts read the allowed servers as an MCP registry."`
 	Audit    hosts.Audit    `cmd:"" scoped:"" group:"For hosts" help:"Check the servers in hosts' configurations, and exit 0 only if all are allowed."`
 	Export   hosts.Export   `cmd:"" scoped:"" group:"For hosts" help:"Write the allowed servers in a host's own format."`

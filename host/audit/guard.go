@@ -18,10 +18,6 @@ type guard struct {
 	wrapped bool
 }
 
-// guardValueFlags are the guard's flags whose value can look like a server: a URL
-// or a variable.
-var guardValueFlags = []string{"--url", "--token", "--org", "--registry-key", "--header", "--header-env", "--client-id", "--client-secret", "--callback-port"}
-
 // guardVariables are those that decide whom the guard asks and whether it enforces, with their flags.
 var guardVariables = map[string]string{"CARDED_URL": "--url", "CARDED_ORG": "--org", "CARDED_GUARD_MONITOR": "--monitor"}
 
@@ -50,7 +46,7 @@ func (t target) behindGuard(machine local.Machine, variables []string) (targets 
 	}
 	written := t.readings[len(t.readings)-1]
 	argv, assignments := written.Unwrap(machine.IsBare)
-	if len(argv) < 3 || argv[1] != "guard" || !isCarded(machine, argv[0]) {
+	if len(argv) < 2 || argv[1] != "guard" || !isCarded(machine, argv[0]) {
 		return nil
 	}
 	// A value that a host puts into a script may be any script.
@@ -68,9 +64,12 @@ func (t target) behindGuard(machine local.Machine, variables []string) (targets 
 	}
 	for i := 0; i < len(args); i++ {
 		name, value, joined := strings.Cut(args[i], "=")
-		if !joined && slices.Contains(guardValueFlags, name) && i+1 < len(args) {
+		if !joined && hosts.GuardFlagTakesValue(name) && i+1 < len(args) {
 			i++
 			value = args[i]
+		}
+		if name == "--monitor" && !joined {
+			value = "true"
 		}
 		if strings.HasPrefix(name, "-") {
 			g.settings[name] = append(g.settings[name], value)
@@ -78,19 +77,50 @@ func (t target) behindGuard(machine local.Machine, variables []string) (targets 
 			targets = append(targets, target{url: args[i]})
 		}
 	}
+	if named, _, err := hosts.ReadGuardArgs(argv[2:]); err == nil && named.Endpoint.URL == "" && len(named.Command) == 0 {
+		targets = wrappedTarget(variables)
+	}
 	for i := range targets {
 		targets[i].guard, targets[i].env = g, slices.Concat(t.env, codeNames(variables))
 	}
 	return targets
 }
 
-// isCarded takes a path for carded only if it leads to this program, or to the one on the PATH.
-func isCarded(machine local.Machine, program string) bool {
-	if launch.ProgramName(program) != "carded" {
-		return false
+// wrappedTarget returns what a guard with no server in its arguments finds in its variables.
+func wrappedTarget(variables []string) []target {
+	values := map[string]string{}
+	for _, variable := range variables {
+		name, value, _ := strings.Cut(variable, "=")
+		if hosts.IsTargetVariable(name) && name != strings.ToUpper(name) {
+			return []target{unclear("It names its server in a variable with small letters, which only Windows would read.")}
+		}
+		values[name] = value
 	}
+	complete := true
+	wrapped, found, err := hosts.ReadTarget(func(name string) string {
+		value, set := values[name]
+		complete = complete && set
+		return value
+	})
+	switch {
+	case !found:
+		return nil
+	case err != nil || !complete:
+		return []target{unclear("Its variables do not name a whole server for the guard.")}
+	case wrapped.Endpoint.URL != "":
+		return []target{{url: wrapped.Endpoint.URL}}
+	}
+	return []target{{readings: []launch.Command{wrapped.Command}}}
+}
+
+// isCarded takes a path for carded only if it leads to this program, to the one on the PATH,
+// or to the one that the machine's settings name.
+func isCarded(machine local.Machine, program string) bool {
 	self, _ := os.Executable() // no file is the same as ""
-	return !strings.ContainsAny(program, `/\`) || machine.IsBare(program) || launch.IsAbsolute(program) && local.SameFile(program, self)
+	if launch.IsAbsolute(program) && (program == machine.Program || local.SameFile(program, self)) {
+		return true
+	}
+	return launch.ProgramName(program) == "carded" && (!strings.ContainsAny(program, `/\`) || machine.IsBare(program))
 }
 
 func newGuard(variables []string) *guard {
@@ -113,7 +143,9 @@ func (g *guard) follows(url, org string) bool {
 }
 
 func (g *guard) monitors() bool {
-	return slices.ContainsFunc(g.settings["--monitor"], func(value string) bool { return value != "false" && value != "0" })
+	return slices.ContainsFunc(g.settings["--monitor"], func(value string) bool {
+		return !slices.Contains([]string{"false", "0", "no"}, strings.ToLower(value))
+	})
 }
 
 // stops reports whether a variable that the guard would drop has had no effect before that.

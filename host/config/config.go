@@ -13,8 +13,8 @@ import (
 	"github.com/carded-mcp/carded/trust/hosts"
 )
 
-// maxFileBytes leaves room for the history that Claude Code keeps in its file.
-const maxFileBytes = 32 << 20
+// MaxFileBytes leaves room for the history that Claude Code keeps in its file.
+const MaxFileBytes = 32 << 20
 
 // Document is a file that was read.
 type Document struct {
@@ -54,7 +54,7 @@ func (e Entry) Disabled() bool {
 
 // Read reads the file.
 func (f File) Read() (*Document, error) {
-	data, err := textfile.ReadBytes(f.Path, maxFileBytes)
+	data, err := textfile.ReadBytes(f.Path, MaxFileBytes)
 	if err != nil {
 		return nil, err
 	}

@@ -21,12 +21,13 @@ func (h *Handler) Authorize(ctx context.Context, _ *http.Request, refusal *http.
 	if !wanted {
 		return nil // the caller asks again, and passes the server's answer on
 	}
-	request, err := h.settle(ctx, challenge)
+	stepUp := refusal.StatusCode == http.StatusForbidden
+	request, err := h.settle(ctx, challenge, stepUp)
 	if err != nil {
 		return err
 	}
 	needed := strings.Fields(challenge.Scope)
-	if len(needed) == 0 && refusal.StatusCode == http.StatusForbidden {
+	if len(needed) == 0 && stepUp || len(h.config.Scopes) > 0 && !stepUp {
 		needed = request.Scopes
 	}
 	grant, err := h.reuse(ctx, &request, needed, refusal)
@@ -61,8 +62,16 @@ func readChallenge(refusal *http.Response) (_ card.Challenge, wanted bool) {
 	return card.Challenge{}, wanted
 }
 
+// withOwnScopes keeps to the configured scopes, if there are any, unless the server demands more for a request.
+func (h *Handler) withOwnScopes(o offer, stepUp bool) offer {
+	if len(h.config.Scopes) > 0 && !stepUp {
+		o.scopes = slices.Clone(h.config.Scopes)
+	}
+	return o
+}
+
 // settle chooses the issuer and the scopes. It contacts no issuer but the chosen one.
-func (h *Handler) settle(ctx context.Context, challenge card.Challenge) (r oauthclient.Request, err error) {
+func (h *Handler) settle(ctx context.Context, challenge card.Challenge, stepUp bool) (r oauthclient.Request, err error) {
 	r.Identity = h.config.identity()
 	if r.Resource, err = h.client.Discover(ctx, h.url, challenge); err != nil {
 		return r, err
@@ -71,7 +80,7 @@ func (h *Handler) settle(ctx context.Context, challenge card.Challenge) (r oauth
 	var issuer string
 	err = h.update(ctx, func(kept *record) error {
 		h.bindToApproval(kept, limits)
-		allowed, err := limits.narrow(offerOf(r.Resource, challenge))
+		allowed, err := limits.narrow(h.withOwnScopes(offerOf(r.Resource, challenge), stepUp))
 		if err == nil {
 			r.Scopes = allowed.scopes
 			issuer, err = h.chooseIssuer(allowed.issuers, kept)

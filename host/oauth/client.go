@@ -20,7 +20,11 @@ func (c Config) ClientMetadata() ([]byte, error) {
 	if err := oauthclient.CheckMetadataURL(identity.MetadataURL); err != nil {
 		return nil, err
 	}
-	return json.Marshal(identity.Metadata(redirectURI(int(c.CallbackPort))), jsontext.WithIndent("  "))
+	back, err := c.redirect()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(identity.Metadata(back.uri(int(back.port))), jsontext.WithIndent("  "))
 }
 
 // boundIssuer returns the one issuer at which the configured client may be used, if there is one.

@@ -34,6 +34,11 @@ type Config struct {
 	// CallbackPort is the port in the redirect URI, http://127.0.0.1:PORT/callback.
 	// By default it is a free one.
 	CallbackPort uint16
+	// RedirectURI is for a client that was registered with another one on 127.0.0.1 or
+	// localhost. If it has no port, it gets that one.
+	RedirectURI string
+	// Scopes are asked for in place of those that the server advertises. They need approval like those.
+	Scopes []string
 	// CacheDir is where sign-ins are kept, in files that only the user can read. Their
 	// tokens are in the system's keyring where there is one. With no CacheDir they last
 	// as long as the handler.
@@ -66,10 +71,11 @@ func (c Config) identity() oauthclient.Identity {
 // Handler is an [auth.OAuthHandler] for one server. It listens on loopback only
 // while a sign-in is under way.
 type Handler struct {
-	url    string
-	server card.Address
-	config Config
-	client oauthclient.Client
+	url      string
+	server   card.Address
+	config   Config
+	redirect redirect
+	client   oauthclient.Client
 
 	// mu guards the rest. It is not held while a person signs in.
 	mu    sync.Mutex
@@ -87,11 +93,15 @@ func NewHandler(serverURL string, config Config) (*Handler, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
+	back, err := config.redirect()
+	if err != nil {
+		return nil, err
+	}
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	if config.ClientID == "" {
 		config.ClientSecret = ""
 	}
-	return &Handler{url: serverURL, server: server, config: config, store: newStore(server, config)}, nil
+	return &Handler{url: serverURL, server: server, config: config, redirect: back, store: newStore(server, config)}, nil
 }
 
 // TokenSource implements [auth.OAuthHandler].

@@ -32,7 +32,7 @@ func (c *Audit) Run(ctx context.Context, out *terminal.Printer, version cli.Vers
 		return err
 	}
 	machine := config.Machine{OS: runtime.GOOS, Getenv: os.Getenv, Dir: dir}
-	files, err := c.files(machine)
+	files, err := filesOf(machine, c.Files)
 	if err != nil {
 		return err
 	}
@@ -63,17 +63,17 @@ func (c *Audit) Run(ctx context.Context, out *terminal.Printer, version cli.Vers
 	return terminal.ExitStatus(terminal.ExitNo)
 }
 
-// files fails on a name that is no file, so that a mistyped one passes no check.
-func (c *Audit) files(machine config.Machine) ([]config.File, error) {
-	if len(c.Files) == 0 {
+// filesOf fails on a name that is no file, so that a mistyped one passes no check.
+func filesOf(machine config.Machine, names []string) ([]config.File, error) {
+	if len(names) == 0 {
 		return machine.Find(), nil
 	}
 	var files []config.File
-	for _, name := range c.Files {
+	for _, name := range names {
 		if info, err := os.Stat(name); err != nil {
 			return nil, err
 		} else if info.IsDir() {
-			return nil, fmt.Errorf("%s is a folder: name files, or run `carded audit` in it", name)
+			return nil, fmt.Errorf("%s is a folder: name files, or run the command in it", name)
 		}
 		files = append(files, machine.Named(name))
 	}

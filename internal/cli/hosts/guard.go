@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/carded-mcp/carded/card"
@@ -30,12 +33,17 @@ type Guard struct {
 	Header    []string `group:"For a remote server" sep:"none" placeholder:"'NAME: VALUE'" help:"Send this header."`
 	HeaderEnv []string `group:"For a remote server" placeholder:"NAME=VARIABLE" help:"Send a header whose value is in an environment variable."`
 
+	OptionalHeaderEnv []string `group:"For a remote server" placeholder:"NAME=VARIABLE" help:"The same, but only if the variable is set."`
+	BearerEnv         string   `group:"For a remote server" placeholder:"VARIABLE" help:"Send the bearer token that is in an environment variable."`
+
 	ClientID            string `group:"For signing in" placeholder:"ID" help:"Sign in as this OAuth client (default: register one)."`
 	ClientSecret        string `group:"For signing in" placeholder:"SECRET" help:"That client's secret, if it has one."`
 	ClientIssuer        string `group:"For signing in" placeholder:"URL" help:"The only issuer that gets that secret (default: the approved one, or the first that is used)."`
 	ClientMetadataURL   string `group:"For signing in" name:"client-metadata-url" placeholder:"URL" help:"Sign in with the Client ID Metadata Document at this URL, where the issuer takes one."`
 	PrintClientMetadata bool   `group:"For signing in" help:"Print the document to host at that URL, and exit."`
 	CallbackPort        uint16 `group:"For signing in" placeholder:"PORT" help:"The port in the redirect URI, http://127.0.0.1:PORT/callback (default: a free one)."`
+	RedirectURI         string `group:"For signing in" name:"redirect-uri" placeholder:"URI" help:"Another redirect URI on 127.0.0.1 or localhost, which the client was registered with."`
+	Scopes              string `group:"For signing in" placeholder:"'SCOPE ...'" help:"Ask for these scopes (default: those that the server advertises)."`
 	NoKeyring           bool   `group:"For signing in" help:"Keep tokens in a file, even if the system has a keyring."`
 	remote.Flags
 }
@@ -103,21 +111,41 @@ func (c *Guard) upstream(out *terminal.Printer, log *slog.Logger, command cli.La
 	if err != nil {
 		return guard.Upstream{}, err
 	}
-	header, err := headerflag.Parse(c.Header)
-	if err == nil {
-		err = headerflag.AddFromEnvironment(header, c.HeaderEnv)
-	}
+	header, err := c.header()
 	if err != nil || header.Get("Authorization") != "" {
 		return guard.Remote(c.Endpoint, header, nil), err
 	}
 	return guard.Remote(c.Endpoint, header, signIn), nil
 }
 
+func (c *Guard) header() (http.Header, error) {
+	header, err := headerflag.Parse(c.Header)
+	if err != nil {
+		return nil, err
+	}
+	pairs := slices.Clone(c.HeaderEnv)
+	for _, pair := range c.OptionalHeaderEnv {
+		if name, variable, _ := strings.Cut(pair, "="); strings.TrimSpace(os.Getenv(variable)) != "" {
+			header.Del(name)
+			pairs = append(pairs, pair)
+		}
+	}
+	if c.BearerEnv != "" {
+		header.Del("Authorization")
+		pairs = append(pairs, "Authorization="+c.BearerEnv)
+	}
+	if err = headerflag.AddFromEnvironment(header, pairs); err == nil && c.BearerEnv != "" {
+		header.Set("Authorization", "Bearer "+header.Get("Authorization"))
+	}
+	return header, err
+}
+
 func (c *Guard) signInConfig(out *terminal.Printer, log *slog.Logger) oauth.Config {
 	return oauth.Config{
 		Browse:   func(address string) { terminal.OfferSignIn(out, address) },
 		ClientID: c.ClientID, ClientSecret: c.ClientSecret, ClientIssuer: c.ClientIssuer, ClientMetadataURL: c.ClientMetadataURL,
-		CallbackPort: c.CallbackPort, CacheDir: cli.CacheDir(), NoKeyring: c.NoKeyring, Logger: log,
+		CallbackPort: c.CallbackPort, RedirectURI: c.RedirectURI, Scopes: strings.Fields(c.Scopes),
+		CacheDir: cli.CacheDir(), NoKeyring: c.NoKeyring, Logger: log,
 	}
 }
 
