@@ -80,6 +80,7 @@ func New(config Config) *echo.Echo {
 	s.routeRevocations()
 	s.routeAllowlist()
 	s.routeEvents()
+	s.routeStatements()
 	s.routeDirectory()
 	s.routeReviews()
 	s.routeProbes()

@@ -28,37 +28,47 @@ func (s *server) routeEvents() {
 		InOrg
 		LastEventID string `header:"Last-Event-ID" doc:"Resume after this event, on any replica."`
 	}
-	op := get("/v1/orgs/{org}/events", "followEvents", "Follow revocations and list changes as server-sent events")
-	op.Responses = map[string]*huma.Response{"200": {Description: "The stream.", Content: map[string]*huma.MediaType{"text/event-stream": {}}}}
+	op := streaming(get("/v1/orgs/{org}/events", "followEvents", "Follow revocations and list changes as server-sent events"))
 	routeResponse(s, op, func(ctx context.Context, actor access.Actor, in *follow) (*huma.StreamResponse, error) {
 		stream, err := s.registry.Streams.Open(ctx, actor, in.Org, in.LastEventID)
 		return &huma.StreamResponse{Body: func(response huma.Context) {
-			s.sendEvents(ctx, humaecho.UnwrapV4(response).Response(), stream)
+			s.sendEvents(ctx, humaecho.UnwrapV4(response).Response(), stream.Next)
 		}}, err
 	})
 }
 
+func streaming(op huma.Operation) huma.Operation {
+	op.Responses = map[string]*huma.Response{"200": {Description: "The stream.", Content: map[string]*huma.MediaType{"text/event-stream": {}}}}
+	return op
+}
+
 // sendEvents returns when the stream or its reader ends. Either way the host
 // connects again, and learns the reason from that.
-func (s *server) sendEvents(ctx context.Context, w http.ResponseWriter, stream *lists.Stream) {
+func (s *server) sendEvents(ctx context.Context, w http.ResponseWriter, next func(context.Context, time.Duration) ([]lists.Event, error)) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")
 	control := http.NewResponseController(w)
-	var out bytes.Buffer
+	// A statement's stream may have nothing to say at first.
+	if control.Flush() != nil {
+		return
+	}
 	for {
-		events, err := stream.Next(ctx, s.heartbeat)
+		events, err := next(ctx, s.heartbeat)
 		if err != nil {
 			return
 		}
-		out.Reset()
+		var out bytes.Buffer
 		if len(events) == 0 {
 			out.WriteString(": heartbeat\n\n")
 		}
 		for _, event := range events {
 			fmt.Fprintf(&out, "id: %s\nevent: %s\ndata: ", event.ID, event.Type)
-			if event.Revocation != nil {
+			switch {
+			case event.Statement != nil:
+				out.Write(event.Statement)
+			case event.Revocation != nil:
 				err = errors.Join(err, writeJSON(&out, event.Revocation))
-			} else {
+			default:
 				err = errors.Join(err, writeJSON(&out, event.Lists))
 			}
 			out.WriteString("\n\n")

@@ -58,7 +58,7 @@ const (
 // neverLimited are the operations that probes need, and those by which trust is
 // taken away or hosts learn of that. To delay one could leave an allow standing.
 var neverLimited = map[string]bool{
-	"health": true, "ready": true, "keys": true, "signedRevocationsForAll": true, "report": true,
+	"health": true, "ready": true, "keys": true, "signedRevocationsForAll": true, "report": true, "getStatement": true, "followStatement": true,
 	"revokeForAll": true, "revoke": true, "withdrawApproval": true, "reject": true, "retire": true, "revokeToken": true, "disableBasePath": true,
 }
 

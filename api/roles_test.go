@@ -101,6 +101,8 @@ var permits = []permit{
 	{route: "GET /v1/orgs/{org}/allowlist", may: members, query: "format=claude-code&explain=true"},
 	{route: "GET /v1/orgs/{org}/events", may: members},
 	{route: "PUT /v1/orgs/{org}/servers/{id}/export-name", may: curators, id: "{approved}", body: `{"name":""}`},
+	{route: "POST /v1/orgs/{org}/statement", may: members, body: `{"subject":[1]}`},
+	{route: "POST /v1/orgs/{org}/statement/events", may: members, body: `{"subject":[1]}`},
 	{route: "POST /v1/orgs/{org}/base-path", may: curators},
 	{route: "DELETE /v1/orgs/{org}/base-path", may: curators},
 

@@ -149,6 +149,14 @@ func (p Pattern) Domain() string {
 	return domain
 }
 
+// Stem returns the host and the whole segments of the path before a template's first
+// variable. Every location that p covers goes on from there with a slash. It is "" if a
+// variable is in the host.
+func (p Pattern) Stem() string {
+	fixed, _, _ := strings.Cut(p.address.Location(), markerAffix)
+	return fixed[:max(strings.LastIndexByte(fixed, '/'), 0)]
+}
+
 // Within reports whether the site speaks for every address that p matches.
 func (p Pattern) Within(site Address) bool {
 	return p.Domain() != "" && site.SpeaksFor(p.address)

@@ -34,6 +34,14 @@ type Config struct {
 	// CacheDir is where a [Mirror] keeps its lists, so that it can start offline.
 	// With none it keeps nothing.
 	CacheDir string
+	// Subject is the servers that a [Mirror] will be asked about. It then follows one small
+	// statement in place of the whole lists, and denies what that does not cover. The registry
+	// is sent only short hashes of them. Other releases of their packages are covered, and so
+	// are the addresses to which their approvals let them redirect.
+	Subject []trust.Locator
+	// NamePackages also sends the names and versions of the first eight packages in Subject,
+	// so that the registry looks up their advisories before it answers.
+	NamePackages bool
 
 	// HTTP should have no Timeout, which would cut a mirror's event stream.
 	HTTP   *http.Client
@@ -99,6 +107,8 @@ const (
 	ReasonUnavailable = "registry_unavailable"
 	// ReasonBadQuestion means that the URL, package or command could not be read.
 	ReasonBadQuestion = "bad_question"
+	// ReasonOutsideSubject means that a mirror was asked about a server beyond its [Config.Subject].
+	ReasonOutsideSubject = "outside_subject"
 )
 
 func refusal(code, message string) trust.Decision {

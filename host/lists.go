@@ -19,9 +19,10 @@ type record struct {
 	// Pins are the ids of the keys that are trusted, with their successors.
 	Pins []string      `json:"pins"`
 	Keys signed.KeySet `json:"keys"`
-	// Allowlist and Revocations are as they were served.
+	// Allowlist and Revocations are as they were served, or else Statement is.
 	Allowlist   string `json:"allowlist"`
 	Revocations string `json:"revocations"`
+	Statement   string `json:"statement,omitempty"`
 	// Kept are revocations that later lists left out without lifting them, as
 	// happens when a registry is restored from a backup.
 	Kept []trust.Revocation `json:"kept,omitempty"`
@@ -34,6 +35,10 @@ type lists struct {
 	record
 	allowlist   signed.Allowlist
 	revocations signed.RevocationList
+	// subject is what a statement must be about, and nil if only whole lists will do.
+	subject trust.SubjectKeys
+	// statement is set if both lists come from one.
+	statement *signed.Statement
 }
 
 func (l *lists) open(jws string, list signed.List, sequence int64, now time.Time) error {
@@ -63,24 +68,27 @@ func (l *lists) takeRevocations(jws string, now time.Time) error {
 	var list signed.RevocationList
 	err := l.open(jws, &list, l.revocations.Sequence, now)
 	if err == nil {
-		l.mergeRevocations(jws, list, nil)
+		l.mergeRevocations(jws, list)
 	}
 	return err
 }
 
 // mergeRevocations holds the newer of two lists. Whatever was in force beside
 // either stays so, until the newer one records its lifting.
-func (l *lists) mergeRevocations(jws string, list signed.RevocationList, alsoKept []trust.Revocation) {
-	kept := map[string]trust.Revocation{}
-	for _, r := range alsoKept {
-		kept[r.ID] = r
-	}
-	for _, r := range slices.Concat(list.Revocations, l.inForce()) {
-		kept[r.ID] = *r
-	}
+func (l *lists) mergeRevocations(jws string, list signed.RevocationList) {
+	before := l.inForce()
 	if supersedes(list.Claims, l.revocations.Claims) {
 		l.Revocations, l.revocations = jws, list
 		l.retireKeys()
+	}
+	l.keep(slices.Concat(list.Revocations, before))
+}
+
+// keep has some revocations stay in force beside the list in hand, unless that lifts them.
+func (l *lists) keep(more []*trust.Revocation) {
+	kept := map[string]trust.Revocation{}
+	for _, r := range slices.Concat(pointersTo(l.Kept), more) {
+		kept[r.ID] = *r
 	}
 	for _, r := range l.revocations.Revocations {
 		delete(kept, r.ID)
@@ -92,9 +100,12 @@ func (l *lists) mergeRevocations(jws string, list signed.RevocationList, alsoKep
 }
 
 func (l *lists) inForce() []*trust.Revocation {
-	all := slices.Clone(l.revocations.Revocations)
-	for i := range l.Kept {
-		all = append(all, &l.Kept[i])
+	return slices.Concat(l.revocations.Revocations, pointersTo(l.Kept))
+}
+
+func pointersTo(revocations []trust.Revocation) (all []*trust.Revocation) {
+	for i := range revocations {
+		all = append(all, &revocations[i])
 	}
 	return all
 }
@@ -104,11 +115,20 @@ func (l *lists) inForce() []*trust.Revocation {
 // and revocations.
 func (l *lists) absorb(stored record) error {
 	var longAgo time.Time
-	var revocations signed.RevocationList
 	l.learnKeys(stored.Keys)
+	if l.subject != nil {
+		statement, err := l.openStatement(stored.Statement, longAgo)
+		if err == nil {
+			l.mergeStatement(stored.Statement, statement)
+			l.keep(pointersTo(stored.Kept))
+		}
+		return err
+	}
+	var revocations signed.RevocationList
 	err := l.open(stored.Revocations, &revocations, 0, longAgo)
 	if err == nil {
-		l.mergeRevocations(stored.Revocations, revocations, stored.Kept)
+		l.mergeRevocations(stored.Revocations, revocations)
+		l.keep(pointersTo(stored.Kept))
 	}
 	return errors.Join(err, l.takeAllowlist(stored.Allowlist, longAgo))
 }
@@ -125,17 +145,32 @@ func (l *lists) learnKeys(set signed.KeySet) {
 // retireKeys moves the pins on to the keys that signed the lists in hand, so that
 // stealing one of their forerunners gains nothing.
 func (l *lists) retireKeys() {
-	if !l.complete() {
-		return
+	if l.complete() {
+		l.movePins([]string{l.allowlist.KeyID, l.revocations.KeyID})
 	}
-	signers := []string{l.allowlist.KeyID, l.revocations.KeyID}
-	unrelated := slices.DeleteFunc(slices.Clone(l.Pins), func(pin string) bool {
-		return slices.ContainsFunc(l.Keys.Follow([]string{pin}), func(key jose.JSONWebKey) bool { return slices.Contains(signers, key.KeyID) })
-	})
-	l.Pins = append(slices.Compact(signers), unrelated...)
 }
 
-func (l *lists) complete() bool { return l.Allowlist != "" && l.Revocations != "" }
+// movePins replaces each pin that leads to one of some keys. It trusts no new key.
+func (l *lists) movePins(to []string) {
+	if len(l.Pins) == 1 && len(l.Keys.Successions) == 0 {
+		return
+	}
+	var reached, unrelated []string
+	for _, pin := range l.Pins {
+		before := len(reached)
+		for _, key := range l.Keys.Follow([]string{pin}) {
+			if slices.Contains(to, key.KeyID) {
+				reached = append(reached, key.KeyID)
+			}
+		}
+		if len(reached) == before {
+			unrelated = append(unrelated, pin)
+		}
+	}
+	l.Pins = append(slices.Compact(slices.Sorted(slices.Values(reached))), unrelated...)
+}
+
+func (l *lists) complete() bool { return l.Statement != "" || l.Allowlist != "" && l.Revocations != "" }
 
 // expiresAt is when the first of the lists expires, or long ago without both.
 func (l *lists) expiresAt() time.Time {

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -18,8 +19,10 @@ import (
 type Mirror struct {
 	client *Client
 	cache  *cache
-	log    *slog.Logger
-	now    func() time.Time
+	// request has no subject if the mirror follows the whole lists.
+	request v1.StatementRequest
+	log     *slog.Logger
+	now     func() time.Time
 
 	current    atomic.Pointer[snapshot]
 	refreshing sync.Mutex
@@ -86,13 +89,14 @@ func StartMirror(ctx context.Context, config Config) *Mirror {
 
 // loadMirror returns a mirror with what its cache holds.
 func loadMirror(config Config) *Mirror {
-	m := &Mirror{cache: newCache(config), log: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)), now: config.Now, due: make(chan struct{}, 1)}
+	request := subjectOf(config)
+	m := &Mirror{request: request, cache: newCache(config, request.Subject), log: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)), now: config.Now, due: make(chan struct{}, 1)}
 	if m.now == nil {
 		m.now = time.Now
 	}
 	cached, err := m.cache.load()
 	if err != nil {
-		m.log.Warn("cannot use the cached lists", "file", m.cache.path, "error", err)
+		m.log.Warn("cannot use the cached lists", "folder", config.CacheDir, "error", err)
 	}
 	config.Org = cached.Org
 	m.client = NewClient(config)
@@ -177,6 +181,9 @@ func (m *Mirror) decide(current *snapshot, locator trust.Locator) trust.Decision
 	if err != nil {
 		return refusal(ReasonBadQuestion, fmt.Sprintf("The server cannot be asked about: %v.", err))
 	}
+	if !current.covers(question) {
+		return refusal(ReasonOutsideSubject, "The host holds the registry's statement about other servers, which says nothing of this one.")
+	}
 	return current.catalog.Decide(current.Org, question, now)
 }
 
@@ -208,7 +215,7 @@ func (m *Mirror) publish(l lists) {
 func (m *Mirror) Pin(argv []string) ([]string, bool) {
 	current, now := m.current.Load(), m.now()
 	question, err := trust.AboutCommand(argv)
-	if err != nil || !now.Before(current.expiresAt) {
+	if err != nil || !now.Before(current.expiresAt) || !current.covers(question) {
 		return nil, false
 	}
 	return current.catalog.Pin(current.Org, question, now)

@@ -33,11 +33,17 @@ func (p Permit) MayConnect() bool {
 	case verdict == trust.Allow:
 		return true
 	case p.Monitored:
-		return !p.Decision.Has(trust.ReasonRevoked)
+		return !p.MayBeRevoked()
 	default:
 		// A review keeps the approved definitions only if nothing but tools caused it.
 		return verdict == trust.Review && !p.Decision.AllowsNothing()
 	}
+}
+
+// MayBeRevoked reports whether the server is revoked, or is one whose revocation the
+// mirror would not hear of.
+func (p Permit) MayBeRevoked() bool {
+	return p.Decision.Has(trust.ReasonRevoked) || p.Decision.Has(ReasonOutsideSubject)
 }
 
 // AllowsTool reports whether a model may see and call a tool. It takes an entry of

@@ -33,6 +33,17 @@ func (m *Mirror) refresh(ctx context.Context) error {
 		return err
 	}
 	before := m.current.Load()
+	defer m.saveChanges(before)
+	if m.request.Subject != nil {
+		fetch := func(ctx context.Context, held string) (string, error) {
+			return api.SignedStatement(ctx, before.request(m.request), held)
+		}
+		err := m.update(ctx, org, source{"statement", before.Statement, fetch, (*lists).takeStatement})
+		if errors.Is(err, signed.ErrOlder) && m.current.Load() != before {
+			return nil // the stream brought a later one meanwhile
+		}
+		return err
+	}
 
 	// The revocations come first and take effect alone, so that an allowlist which
 	// is slow to arrive, or is refused, cannot delay one.
@@ -40,13 +51,30 @@ func (m *Mirror) refresh(ctx context.Context) error {
 	if revocationsErr != nil && !isListRefusal(revocationsErr) {
 		return revocationsErr
 	}
-	allowlistErr := m.update(ctx, org, source{"allowlist", before.Allowlist, api.SignedAllowlist, (*lists).takeAllowlist})
-	if current := m.current.Load(); current != before {
+	return errors.Join(revocationsErr, m.update(ctx, org, source{"allowlist", before.Allowlist, api.SignedAllowlist, (*lists).takeAllowlist}))
+}
+
+func (m *Mirror) saveChanges(since *snapshot) {
+	if current := m.current.Load(); current != since {
 		if err := m.cache.save(current.lists); err != nil {
 			m.log.Warn("cannot cache the lists", "error", err)
 		}
 	}
-	return errors.Join(revocationsErr, allowlistErr)
+}
+
+// takePushed decides by a statement that came on the stream. Whatever is amiss with
+// that, or is left open by it, a refresh finds out and reports.
+func (m *Mirror) takePushed(ctx context.Context, jws string) {
+	before := m.current.Load()
+	defer m.saveChanges(before)
+	org, err := m.client.api.Org(ctx)
+	if err == nil {
+		arrived := func(context.Context, string) (string, error) { return jws, nil }
+		err = m.update(ctx, org, source{"statement", before.Statement, arrived, (*lists).takeStatement})
+	}
+	if current := m.current.Load(); err != nil || m.Err() != nil || len(current.Kept) > 0 || current.Statement != jws {
+		m.refreshSoon()
+	}
 }
 
 func (m *Mirror) updateRevocations(ctx context.Context, org string) error {
@@ -69,7 +97,7 @@ func (m *Mirror) overtake(ctx context.Context) {
 	}
 }
 
-// source is one of the two signed lists: the copy in hand, and how to get and verify a newer one.
+// source is a signed list or statement: the copy in hand, and how to get and verify a newer one.
 type source struct {
 	name, held string
 	fetch      func(ctx context.Context, held string) (string, error)

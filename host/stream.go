@@ -20,9 +20,9 @@ const (
 	maxEventBytes = 64 << 20
 )
 
-// keepListening follows the event stream until the context ends. Events are not
-// signed, so all that one does is have the lists fetched. A stream starts with an
-// event, which covers whatever happened while we were away.
+// keepListening follows a stream until the context ends. A subject's carries its signed
+// statements. The events about whole lists are not signed, so all that one does is have the
+// lists fetched. A stream starts with whatever happened while we were away.
 func (m *Mirror) keepListening(ctx context.Context) {
 	_ = apiclient.Forever.Do(ctx, func() error { // it ends only with the context
 		if err := m.Err(); errors.Is(err, ErrTokenRefused) {
@@ -43,7 +43,7 @@ func (m *Mirror) listen(ctx context.Context) error {
 	defer cancel()
 	silence := time.AfterFunc(maxSilence, cancel)
 	defer silence.Stop()
-	stream, err := m.client.api.Events(ctx)
+	stream, err := m.openStream(ctx)
 	if err != nil {
 		return err
 	}
@@ -52,11 +52,22 @@ func (m *Mirror) listen(ctx context.Context) error {
 	lines.Buffer(nil, maxEventBytes)
 	for lines.Scan() {
 		silence.Reset(maxSilence)
-		if string(lines.Bytes()) == "event: "+v1.StreamRevocation {
-			m.overtake(ctx)
-		} else if bytes.HasPrefix(lines.Bytes(), []byte("data:")) {
+		data, isData := bytes.CutPrefix(lines.Bytes(), []byte("data:"))
+		switch {
+		case isData && m.request.Subject != nil:
+			m.takePushed(ctx, string(bytes.TrimSpace(data)))
+		case isData:
 			m.refreshSoon()
+		case m.request.Subject == nil && string(lines.Bytes()) == "event: "+v1.StreamRevocation:
+			m.overtake(ctx)
 		}
 	}
 	return cmp.Or(lines.Err(), io.EOF)
+}
+
+func (m *Mirror) openStream(ctx context.Context) (io.ReadCloser, error) {
+	if m.request.Subject == nil {
+		return m.client.api.Events(ctx)
+	}
+	return m.client.api.StatementEvents(ctx, m.request, m.current.Load().Statement)
 }

@@ -103,6 +103,7 @@ type Registry struct {
 	Advisories  *advisories.Advisories
 	Lists       *lists.Lists
 	Streams     *lists.Streams
+	Statements  *lists.Statements
 	Exports     *export.Exports
 	Alerts      *alert.Alerts
 	Hold        *hold.Hold
@@ -190,6 +191,7 @@ func (r *Registry) start(ctx, background context.Context, config Config) error {
 	r.Wanted = wanted.New(v, gate, r.Packages, r.Reviews)
 	r.Policies = policies.New(background, db, v, gate, watcher, log)
 	r.Streams = lists.NewStreams(background, v, gate, config.MaxStreams)
+	r.Statements = lists.NewStatements(r.Lists, r.Streams, r.Advisories)
 	r.Exports = export.New(v, gate, config.Issuer)
 
 	r.Alerts.AddWorkers(workers)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/card/advisory"
 )
 
@@ -77,15 +78,24 @@ func (c *Catalog) search(position int64) int {
 
 func (c *Catalog) index(s *Server, present bool) {
 	c.enrol(s, present)
-	for _, endpoint := range s.Endpoints {
-		pattern := endpoint.Pattern()
-		approved := slices.ContainsFunc(s.Baselines, func(baseline Baseline) bool { return contains(baseline.Coverage.Endpoints, pattern.String()) })
-		if approved || slices.Contains(s.Confirmed, pattern.String()) {
-			c.endpoints.set(pattern, s, present)
-		}
+	for pattern := range s.countingEndpoints() {
+		c.endpoints.set(pattern, s, present)
 	}
 	for i := range s.Baselines {
 		c.indexLaunches(s, &s.Baselines[i], present)
+	}
+}
+
+// countingEndpoints yields those that are confirmed, or that some organisation has approved.
+func (s *Server) countingEndpoints() iter.Seq[card.Pattern] {
+	return func(yield func(card.Pattern) bool) {
+		for _, endpoint := range s.Endpoints {
+			pattern := endpoint.Pattern()
+			approved := slices.ContainsFunc(s.Baselines, func(baseline Baseline) bool { return contains(baseline.Coverage.Endpoints, pattern.String()) })
+			if (approved || slices.Contains(s.Confirmed, pattern.String())) && !yield(pattern) {
+				return
+			}
+		}
 	}
 }
 
@@ -121,6 +131,10 @@ func (c *Catalog) Revocations(org string) []*Revocation {
 			all = append(all, r)
 		}
 	}
-	slices.SortFunc(all, func(a, b *Revocation) int { return cmp.Or(a.RevokedAt.Compare(b.RevokedAt), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(all, (*Revocation).compareAge)
 	return all
+}
+
+func (r *Revocation) compareAge(other *Revocation) int {
+	return cmp.Or(r.RevokedAt.Compare(other.RevokedAt), cmp.Compare(r.ID, other.ID))
 }

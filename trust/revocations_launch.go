@@ -39,11 +39,17 @@ func (idx *revocations) indexLaunches(r *Revocation, present bool) {
 	}
 }
 
-func (idx *revocations) indexCommand(r *Revocation, command launch.Command, owner string, present bool) {
+// revokedRule matches a revoked command, with or without its programs' paths.
+func revokedRule(command launch.Command) *launch.Rule {
 	rule, err := launch.NewRule(command.WithBareNames(launch.AnyPath), launch.Terms{})
 	if err != nil {
-		rule = launch.LiteralRule(command)
+		return launch.LiteralRule(command)
 	}
+	return rule
+}
+
+func (idx *revocations) indexCommand(r *Revocation, command launch.Command, owner string, present bool) {
+	rule := revokedRule(command)
 	if idx.commands == nil {
 		idx.commands = map[string][]commandRevocation{}
 	}

@@ -61,7 +61,21 @@ const (
 	StreamRevocation = "revocation"
 	// StreamLists says that a signed list has changed. Each stream starts with one.
 	StreamLists = "lists"
+	// StreamStatement carries a signed statement, and is the only event of a subject's stream.
+	StreamStatement = "statement"
 )
+
+// The limits of a [StatementRequest].
+const (
+	MaxSubjectKeys       = 16384
+	MaxStatementPackages = 8
+)
+
+// StatementRequest asks what an organisation allows and revokes of a subject.
+type StatementRequest struct {
+	Subject  trust.SubjectKeys `json:"subject" minItems:"1" maxItems:"16384" doc:"The keys of what the host will ask about."`
+	Packages []string          `json:"packages,omitempty" maxItems:"8" doc:"Package URLs whose advisories are looked up first."`
+}
 
 // ListSequences are the sequence numbers of an organisation's signed lists.
 type ListSequences struct {

@@ -26,7 +26,7 @@ func Command(argv []string, stderr io.Writer) Upstream {
 // CommandOn is [Command] with a machine's own settings.
 func CommandOn(machine local.Machine, argv []string, stderr io.Writer) Upstream {
 	command := machine.Command(argv)
-	return Upstream{func(mirror Mirror) target {
+	return Upstream{spellings: command.Spellings(), choose: func(mirror Mirror) target {
 		c := child{machine, command.Pinned(mirror), stderr}
 		return target{host.Command(c.argv...), c.start}
 	}}

@@ -50,6 +50,14 @@ func (g Guard) logger() *slog.Logger { return cmp.Or(g.Logger, slog.New(slog.Dis
 type Upstream struct {
 	// choose returns what would be started or dialled now. It does not wait.
 	choose func(Mirror) target
+	// spellings are the forms in which choose may ask about it, but for other releases.
+	spellings []trust.Locator
+}
+
+// Narrow returns the settings for a mirror that follows only the statement about this server.
+func (u Upstream) Narrow(config host.Config) host.Config {
+	config.Subject, config.NamePackages = u.spellings, true
+	return config
 }
 
 // target is a server in the form in which it is decided on, reported and reached.
@@ -64,10 +72,10 @@ type follower = func(card.Address) bool
 // fixed returns a server that is always reached in the same way. It follows a redirect only
 // to an address that the server's approval has, and that is not itself revoked.
 func fixed(locator trust.Locator, dialer func(follower, oauth.Approval) mcpwire.Dialer) Upstream {
-	return Upstream{func(mirror Mirror) target {
+	return Upstream{spellings: []trust.Locator{locator}, choose: func(mirror Mirror) target {
 		return target{locator, func(lifetime context.Context, _ host.Permit, signIn oauth.Approval, _ *slog.Logger) (mcpwire.Conn, error) {
 			return dialer(func(to card.Address) bool {
-				return mirror.Permit(locator).AllowsRedirect(to) && !mirror.Permit(host.Remote(to.String())).Decision.Has(trust.ReasonRevoked)
+				return mirror.Permit(locator).AllowsRedirect(to) && !mirror.Permit(host.Remote(to.String())).MayBeRevoked()
 			}, signIn)(lifetime)
 		}}
 	}}

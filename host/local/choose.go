@@ -20,6 +20,11 @@ type Command struct{ written, bare launch.Command }
 // Command looks at the files that argv names. What is done with the result touches none.
 func (m Machine) Command(argv []string) Command { return Command{argv, m.WithBareNames(argv)} }
 
+// Spellings returns the subject that a mirror needs for choosing, and for deciding on the choice.
+func (c Command) Spellings() []trust.Locator {
+	return []trust.Locator{host.Command(c.written...), host.Command(c.bare...)}
+}
+
 // Asked returns the spelling by which the command is judged: as it was written if that
 // is allowed, or if it alone is revoked or known, and otherwise by its bare names.
 func (c Command) Asked(mirror Mirror) launch.Command {

@@ -18,25 +18,29 @@ func (c Client) Keys(ctx context.Context) (signed.KeySet, error) {
 // SignedAllowlist returns the organisation's allowlist as an unverified JWS. If that is
 // still the one held, it is not downloaded again.
 func (o *OrgClient) SignedAllowlist(ctx context.Context, held string) (string, error) {
-	return o.signedList(ctx, o.inOrg, "/allowlist", held)
+	return o.signedList(ctx, o.inOrg, get("/allowlist", nil), held)
 }
 
 // SignedRevocations is the same for the revocations that hold for the organisation.
 func (o *OrgClient) SignedRevocations(ctx context.Context, held string) (string, error) {
-	return o.signedList(ctx, o.inOrg, "/revocations.jws", held)
+	return o.signedList(ctx, o.inOrg, get("/revocations.jws", nil), held)
 }
 
 // SignedRevocationsForAll is the same for those that hold for every organisation.
 func (c Client) SignedRevocationsForAll(ctx context.Context, held string) (string, error) {
-	return c.signedList(ctx, asGiven, "/v1/revocations.jws", held)
+	return c.signedList(ctx, asGiven, get("/v1/revocations.jws", nil), held)
 }
 
-func (c Client) signedList(ctx context.Context, where locate, route, held string) (jws string, err error) {
-	path, err := where(ctx, route)
-	if err != nil {
+// SignedStatement is the same for the organisation's statement about a subject.
+func (o *OrgClient) SignedStatement(ctx context.Context, subject v1.StatementRequest, held string) (string, error) {
+	return o.signedList(ctx, o.inOrg, idempotent(post("/statement", subject)), held)
+}
+
+func (c Client) signedList(ctx context.Context, where locate, request Request, held string) (jws string, err error) {
+	if request.Path, err = where(ctx, request.Path); err != nil {
 		return "", err
 	}
-	request := Request{Method: http.MethodGet, Path: path, Header: http.Header{"If-None-Match": {`"` + signed.Tag(held) + `"`}}}
+	request.Header = http.Header{"If-None-Match": {`"` + signed.Tag(held) + `"`}}
 	err = c.read(ctx, request, func(status int, body io.Reader) error {
 		if status == http.StatusNotModified {
 			jws = held
@@ -52,6 +56,13 @@ func (c Client) signedList(ctx context.Context, where locate, route, held string
 // Events opens the organisation's stream of server-sent events. The caller closes it.
 func (o *OrgClient) Events(ctx context.Context) (io.ReadCloser, error) {
 	return o.stream(ctx, o.inOrg, Request{Method: http.MethodGet, Path: "/events", Header: http.Header{"Accept": {"text/event-stream"}}})
+}
+
+// StatementEvents is the same for the stream that carries each statement after the one held.
+func (o *OrgClient) StatementEvents(ctx context.Context, subject v1.StatementRequest, held string) (io.ReadCloser, error) {
+	request := idempotent(post("/statement/events", subject))
+	request.Header = http.Header{"Accept": {"text/event-stream"}, "Last-Event-Id": {signed.Tag(held)}}
+	return o.stream(ctx, o.inOrg, request)
 }
 
 // stream returns the body of an answer that may take any time to arrive.

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/carded-mcp/carded/launch"
+	"github.com/carded-mcp/carded/registry/view"
 	"github.com/carded-mcp/carded/trust"
 )
 
@@ -39,6 +41,30 @@ func (a *Advisories) Asked(org string, q trust.Question, d trust.Decision) bool 
 	}
 	// While the database is away, decisions go on from memory.
 	return len(unknown) > 0 && d.Verdict == trust.Allow && a.await(context.Background(), unknown, hostPatience) == nil
+}
+
+// LookUp is [Advisories.Asked] for packages that a host may start whatever the decision, as a
+// guard does that only monitors. It returns once this replica decides by their advisories.
+func (a *Advisories) LookUp(ctx context.Context, org string, packages []launch.Package) {
+	if len(a.sources) == 0 {
+		return
+	}
+	var unknown []use
+	for _, pkg := range packages {
+		goal := tried
+		_ = a.view.Read(a.view.Now(), func(s *view.State) error { // a replica in doubt signs nothing
+			if s.Catalog.ApprovesRelease(org, pkg) {
+				goal = applied
+			}
+			return nil
+		})
+		if u := useOf(org, pkg); a.known.want(u, false) < goal {
+			unknown = append(unknown, u)
+		}
+	}
+	if len(unknown) > 0 {
+		_ = a.await(ctx, unknown, hostPatience) // as for a decision, a failure leaves what is stored
+	}
 }
 
 // Check has the sources asked about a server's packages, and returns once this replica decides by what

@@ -1,5 +1,5 @@
-// Package lists serves what hosts decide from by themselves: the signed lists, the
-// keys that sign them, and a stream of events that says when they change.
+// Package lists serves what hosts decide from by themselves: the signed lists and
+// statements, the keys that sign them, and streams that follow their changes.
 package lists
 
 import (
@@ -58,10 +58,30 @@ type List struct {
 // costs no signature.
 type listSlot struct {
 	mu sync.Mutex
-	List
+	signature
 	revision int64
+}
+
+// signature is a list with the key and the time of its signing.
+type signature struct {
+	List
 	keyID    string
 	issuedAt time.Time
+}
+
+func sign(signer signed.Key, list signed.List, now time.Time) (signature, error) {
+	compact, err := signer.Sign(list)
+	return signature{List{[]byte(compact), signed.Tag(compact)}, signer.ID(), now}, err
+}
+
+// mayServe reports whether a list whose content is current need not be signed again. Hosts
+// stop believing a key once they have seen its successor at work.
+func (l *Lists) mayServe(last signature, signer signed.Key, now time.Time) bool {
+	return last.keyID == signer.ID() && now.Sub(last.issuedAt) < l.config.Lifetime/resignDivisor
+}
+
+func (l *Lists) claims(org string, now time.Time) signed.Claims {
+	return signed.Claims{Issuer: l.config.Issuer, Audience: signed.Audience(org), IssuedAt: now.Unix(), ExpiresAt: now.Add(l.config.Lifetime).Unix()}
 }
 
 type listKey struct {
@@ -145,23 +165,18 @@ func (l *Lists) current(ctx context.Context, key listKey, build func(signed.Clai
 	if err != nil {
 		return List{}, err
 	}
-	// Hosts stop believing a key once they have seen its successor at work.
-	keyID := signer.Public().KeyID
-	if slot.revision == revision && slot.keyID == keyID && now.Sub(slot.issuedAt) < l.config.Lifetime/resignDivisor {
+	if slot.revision == revision && l.mayServe(slot.signature, signer, now) {
 		return slot.List, nil
 	}
-	list, err := build(signed.Claims{
-		Issuer: l.config.Issuer, Audience: signed.Audience(key.org), IssuedAt: now.Unix(), ExpiresAt: now.Add(l.config.Lifetime).Unix(),
-	}, now)
+	list, err := build(l.claims(key.org, now), now)
 	if err != nil {
 		return List{}, err
 	}
-	compact, err := signer.Sign(list)
+	next, err := sign(signer, list, now)
 	if err != nil {
 		return List{}, err
 	}
-	slot.List = List{[]byte(compact), signed.Tag(compact)}
-	slot.revision, slot.keyID, slot.issuedAt = revision, keyID, now
+	slot.signature, slot.revision = next, revision
 	return slot.List, nil
 }
 

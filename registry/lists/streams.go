@@ -41,9 +41,11 @@ type Event struct {
 	// ID resumes the stream after this event, on any replica.
 	ID   string
 	Type string
-	// Revocation is set for StreamRevocation, and Lists for StreamLists.
+	// Revocation is set for StreamRevocation, Lists for StreamLists, and Statement, a
+	// compact JWS, for StreamStatement.
 	Revocation *trust.Revocation
 	Lists      v1.ListSequences
+	Statement  []byte
 }
 
 // Stream follows the changes that concern one organisation's hosts. It holds no
@@ -52,7 +54,7 @@ type Event struct {
 type Stream struct {
 	streams *Streams
 	org     string
-	hash    ids.SecretHash
+	reader  reader
 	// recorded is the last revocation sent, and revision the last change announced.
 	recorded, revision int64
 }
@@ -90,6 +92,34 @@ func (c *streamCounts) hold(ctx context.Context, tokenID string, limit int) erro
 	return nil
 }
 
+// reader is the token with which a stream was opened.
+type reader struct {
+	tokenID string
+	hash    ids.SecretHash
+}
+
+// admit counts a stream against the actor's token until the context ends.
+func (ss *Streams) admit(ctx context.Context, actor access.Actor) (reader, error) {
+	r := reader{tokenID: actor.TokenID}
+	if err := ss.counts.hold(ctx, actor.TokenID, ss.maxPerToken); err != nil {
+		return r, err
+	}
+	err := ss.view.Read(ss.view.Now(), func(s *view.State) error {
+		if token := s.Tokens[actor.TokenID]; token != nil {
+			r.hash = token.Hash
+		}
+		return nil
+	})
+	return r, err
+}
+
+func (r reader) check(s *view.State, now time.Time) error {
+	if token := s.TokensByHash[r.hash]; token == nil || !token.InForce(now) {
+		return access.ErrBadToken
+	}
+	return nil
+}
+
 // Open starts a stream after the event with an id or, with none, from now.
 // It counts against the actor's token until the context ends.
 func (ss *Streams) Open(ctx context.Context, actor access.Actor, org, lastEventID string) (*Stream, error) {
@@ -104,7 +134,8 @@ func (ss *Streams) Open(ctx context.Context, actor access.Actor, org, lastEventI
 		}
 		stream.recorded = int64(recorded)
 	}
-	if err := ss.counts.hold(ctx, actor.TokenID, ss.maxPerToken); err != nil {
+	var err error
+	if stream.reader, err = ss.admit(ctx, actor); err != nil {
 		return nil, err
 	}
 	// The host may come from a replica that was ahead of this one.
@@ -112,9 +143,6 @@ func (ss *Streams) Open(ctx context.Context, actor access.Actor, org, lastEventI
 		return nil, errors.Join(errInDoubt, err)
 	}
 	return stream, ss.view.Read(ss.view.Now(), func(s *view.State) error {
-		if token := s.Tokens[actor.TokenID]; token != nil {
-			stream.hash = token.Hash
-		}
 		if stream.recorded < 0 {
 			stream.recorded = 0
 			for i := len(s.History) - 1; i >= 0 && stream.recorded == 0; i-- {
@@ -141,8 +169,8 @@ func (stream *Stream) Next(ctx context.Context, patience time.Duration) (events 
 		var changed <-chan struct{}
 		now := ss.view.Now()
 		err := ss.view.Read(now, func(s *view.State) error {
-			if token := s.TokensByHash[stream.hash]; token == nil || !token.InForce(now) {
-				return access.ErrBadToken
+			if err := stream.reader.check(s, now); err != nil {
+				return err
 			}
 			events, changed = stream.pending(s), ss.view.Changed()
 			return nil

@@ -1,6 +1,9 @@
 package view
 
-import "github.com/carded-mcp/carded/store"
+import (
+	"github.com/carded-mcp/carded/store"
+	"github.com/carded-mcp/carded/trust"
+)
 
 func (s *State) applyAdvisories(changed []store.PackageAdvisories) {
 	for _, row := range changed {
@@ -18,6 +21,7 @@ func (s *State) touchJudging(changed []store.PackageAdvisories) {
 	for org, pkg := range s.Catalog.Judged() {
 		if sequence, found := sequences[pkg.Name()]; found {
 			s.touch(s.approved, org, sequence)
+			s.stir(org, trust.SubjectKeys{trust.SourceKey(pkg.Name())})
 		}
 	}
 }

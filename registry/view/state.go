@@ -15,7 +15,9 @@ const Everyone = ""
 
 // State is the part of the database that is kept in memory. Only the view changes it.
 type State struct {
-	Catalog       trust.Catalog
+	Catalog trust.Catalog
+	// Subjects finds the part of the catalog that a statement needs.
+	Subjects      trust.SubjectIndex
 	Organizations map[string]*store.Organization
 	OrgsByBaseKey map[ids.SecretHash]string
 	Tokens        map[string]*store.Token
@@ -35,6 +37,8 @@ type State struct {
 	revoked, approved map[string]Mark
 	// History holds each revocation, and again each lifting, in the order of their commits.
 	History []*trust.Revocation
+	// stirred are the changes that watches have yet to be told of.
+	stirred []stirring
 }
 
 // Mark dates a change: by this replica's count, which misses none, and by the
@@ -56,6 +60,11 @@ func (s *State) AllowlistMark(org string) Mark {
 	return latest(s.RevocationMark(org), s.approved[Everyone], s.approved[org])
 }
 
+// ApprovalSequence dates the last change to an organisation's approvals and policy alone.
+func (s *State) ApprovalSequence(org string) int64 {
+	return max(s.SequenceFloor, s.approved[Everyone].Sequence, s.approved[org].Sequence)
+}
+
 func (s *State) touch(marks map[string]Mark, org string, sequence int64) {
 	s.revision++
 	marks[org] = latest(marks[org], Mark{s.revision, sequence})
@@ -73,6 +82,8 @@ func newState() *State {
 func (s *State) follow(old *State) {
 	s.revision += old.revision
 	s.Edits += old.Edits + 1
+	s.stirred = nil
+	s.stirAll(Everyone)
 	for _, marks := range [...]map[string]Mark{s.revoked, s.approved} {
 		for org, mark := range marks {
 			marks[org] = Mark{mark.Revision + old.revision, mark.Sequence}
@@ -81,6 +92,9 @@ func (s *State) follow(old *State) {
 }
 
 func (s *State) applyUrgent(changes store.UrgentChanges) {
+	if changes.SequenceFloor != s.SequenceFloor || changes.Held != s.Catalog.Held() {
+		s.stirAll(Everyone)
+	}
 	if changes.SequenceFloor != s.SequenceFloor {
 		s.SequenceFloor = changes.SequenceFloor
 		s.touch(s.revoked, Everyone, s.SequenceFloor)
@@ -115,6 +129,7 @@ func (s *State) putOrganization(org compiledOrganization) {
 	}
 	s.Catalog.SetPolicy(org.Name, org.policy)
 	s.touch(s.approved, org.Name, org.Sequence)
+	s.stirAll(org.Name)
 }
 
 func (s *State) putToken(token *store.Token) {
@@ -122,6 +137,7 @@ func (s *State) putToken(token *store.Token) {
 		delete(s.TokensByHash, old.Hash)
 		if old.Hash != token.Hash || !token.RevokedAt.IsZero() {
 			s.revision++ // so that its streams end
+			s.stirred = append(s.stirred, stirring{Topic: Topic{Token: token.ID}})
 		}
 	}
 	s.Tokens[token.ID], s.TokensByHash[token.Hash] = token, token
@@ -135,19 +151,24 @@ func (s *State) putToken(token *store.Token) {
 func (s *State) putServer(update serverUpdate) {
 	old := s.Catalog.Server(update.ID)
 	s.Catalog.PutServer(update.Server)
-	if update.edited || len(update.ruled) > 0 {
-		s.Edits++
+	if !update.edited && len(update.ruled) == 0 {
+		return
 	}
+	s.Edits++
+	keys := s.Subjects.PutServer(old, update.Server)
 	for _, org := range update.ruled {
 		s.touch(s.approved, org, update.SequenceFor(org))
+		s.stir(org, keys)
 	}
 	if !update.edited {
 		return
 	}
+	s.stir(update.Owner, keys)
 	// These marks carry no sequence number. Replicas load changes in different batches,
 	// so another may never see this step, and all must agree on the numbers.
 	if old != nil {
 		s.touchRevoking(old)
+		s.stir(old.Owner, keys)
 	}
 	s.touchRevoking(update.Server)
 }
@@ -166,6 +187,7 @@ func (s *State) putRevocation(revocation *trust.Revocation) {
 		return
 	}
 	s.Catalog.PutRevocation(revocation)
+	s.stir(revocation.Org, s.Subjects.PutRevocation(revocation))
 	s.touch(s.revoked, revocation.Org, revocation.Sequence)
 	if old == nil || old.Recorded != revocation.Recorded {
 		s.History = append(s.History, revocation)

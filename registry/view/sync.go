@@ -61,6 +61,8 @@ func (v *View) change(do func()) {
 	v.writers.Add(-1)
 	before := v.state.revision
 	do()
+	v.watches.tell(v.state.stirred)
+	v.state.stirred = nil
 	if v.state.revision != before {
 		close(v.changed)
 		v.changed = make(chan struct{})

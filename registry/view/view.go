@@ -40,6 +40,7 @@ type View struct {
 	writers atomic.Int32
 	// changed is closed, and replaced, whenever the state's revision moves on.
 	changed chan struct{}
+	watches watches
 
 	// urgent follows keys, tokens and revocations, and catalog all else. Only a reload
 	// holds both, and it takes catalog first.

@@ -27,6 +27,8 @@ type tenant struct {
 	config          host.Config
 	// mirror lives through the whole history.
 	mirror *host.Mirror
+	// narrow has a mirror for each locator, which follows only the statement about that.
+	narrow map[string]*host.Mirror
 	// replica is where the registry listens, which a restore changes.
 	replica atomic.Pointer[url.URL]
 }
@@ -52,17 +54,24 @@ func (tr *trial) newTenant(org string) *tenant {
 	te.config = host.Config{URL: admin.URL, Token: admin.Token, Org: org, HTTP: &http.Client{Transport: te}, Now: tr.registry.Clock.Now}
 	tr.connect(te)
 	tr.openMirror(te)
-	tr.t.Cleanup(func() { te.mirror.Close() })
+	tr.t.Cleanup(te.closeMirrors)
 	return te
 }
 
 func (tr *trial) openMirror(te *tenant) {
 	mirror, err := host.OpenMirror(tr.t.Context(), te.config)
 	tr.must(err)
+	te.closeMirrors()
+	te.mirror, te.narrow = mirror, map[string]*host.Mirror{}
+}
+
+func (te *tenant) closeMirrors() {
 	if te.mirror != nil {
 		te.mirror.Close()
 	}
-	te.mirror = mirror
+	for _, mirror := range te.narrow {
+		mirror.Close()
+	}
 }
 
 func (tr *trial) locators() []string {
@@ -156,6 +165,7 @@ func (tr *trial) checkMirrors(org string) {
 			tr.compare(name, org, locator, got, tr.mirrored(org, locator, got.Reasons))
 		}
 	}
+	tr.checkStatements(org, fresh)
 }
 
 func (tr *trial) checkAudit(org string) {
@@ -164,7 +174,7 @@ func (tr *trial) checkAudit(org string) {
 	for i, locator := range locators {
 		entries = append(entries, fmt.Sprintf(`"s%d": {%q: %q}`, i, map[bool]string{true: "url", false: "command"}[isAddress(locator)], locator))
 	}
-	file := audit.Parse(config.Named("mcp.json"), []byte(`{"mcpServers": {` + strings.Join(entries, ",") + `}}`))
+	file := audit.Parse(config.Named("mcp.json"), []byte(`{"mcpServers": {`+strings.Join(entries, ",")+`}}`))
 	result, err := audit.Run(tr.t.Context(), tr.tenants[org].config, file, audit.Options{})
 	tr.must(err)
 	for i, locator := range locators {

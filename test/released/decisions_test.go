@@ -146,7 +146,23 @@ func wantReleasedDecisions(t *testing.T, org string, config host.Config) {
 		today, err := json.Marshal(mirror.Decide(locator))
 		noError(t, err)
 		wantSame(t, q.String(), released, today)
+		if config.CacheDir != "" { // today's guard starts from the released cache
+			wantSame(t, "the statement about "+q.String(), released, narrowDecision(t, config, locator))
+		}
 	}
+}
+
+// narrowDecision is that of a mirror with one subject, and its own copy of the released caches.
+func narrowDecision(t *testing.T, config host.Config, locator trust.Locator) []byte {
+	t.Helper()
+	config.Subject, config.CacheDir = []trust.Locator{locator}, t.TempDir()
+	noError(t, os.CopyFS(config.CacheDir, os.DirFS("testdata/cache")))
+	mirror, err := host.OpenMirror(step(t), config)
+	noError(t, err)
+	defer mirror.Close()
+	decision, err := json.Marshal(mirror.Decide(locator))
+	noError(t, err)
+	return decision
 }
 
 // A transport stands for the network between a host and [publicURL].

@@ -73,6 +73,9 @@ func NewKey(private ed25519.PrivateKey) Key {
 // Public returns the key that hosts pin.
 func (k Key) Public() jose.JSONWebKey { return k.private.Public() }
 
+// ID returns the id of that key.
+func (k Key) ID() string { return k.private.KeyID }
+
 // Sign sets a list's type and returns it as a compact JWS.
 func (k Key) Sign(list List) (string, error) {
 	list.claims().Type = list.listType()
@@ -116,7 +119,7 @@ type Expectation struct {
 // The reasons for which a host refuses a list.
 var (
 	ErrForged  = errors.New("the list is not signed by a pinned key")
-	ErrForeign = errors.New("the list is of another kind, or for another organisation")
+	ErrForeign = errors.New("the list is of another kind, or for another organisation or subject")
 	ErrExpired = errors.New("the list has expired")
 	ErrOlder   = errors.New("the list is older than one already seen")
 )
@@ -189,3 +192,39 @@ type Allowlist struct {
 }
 
 func (*Allowlist) listType() string { return "carded-allowlist+jwt" }
+
+// Statement is an allowlist and a revocation list in one, cut to a subject. Its own
+// sequence is the allowlist's.
+type Statement struct {
+	Claims
+	trust.Extract
+	Revocations []*trust.Revocation `json:"revocations"`
+	Lifted      []Lifting           `json:"lifted"`
+	// RevocationSequence is the revocation list's.
+	RevocationSequence int64 `json:"revocation_sequence"`
+	// ApprovalSequence counts the approvals and the policy alone. A replica may hear of a
+	// revocation before an earlier ruling, and only this number then shows that it is behind.
+	ApprovalSequence int64 `json:"approval_sequence"`
+}
+
+func (*Statement) listType() string { return "carded-statement+jwt" }
+
+// NewStatement holds an extract, and the revocations that [trust.SubjectIndex.Cut] gave with it.
+func NewStatement(extract trust.Extract, revocations []*trust.Revocation) *Statement {
+	statement := &Statement{Extract: extract}
+	for _, r := range revocations {
+		if r.LiftedAt.IsZero() {
+			statement.Revocations = append(statement.Revocations, r)
+		} else {
+			statement.Lifted = append(statement.Lifted, Lifting{r.ID, r.LiftedAt})
+		}
+	}
+	return statement
+}
+
+// Lists returns the two lists that the statement stands for.
+func (s *Statement) Lists() (Allowlist, RevocationList) {
+	revocations := RevocationList{s.Claims, s.Revocations, s.Lifted}
+	revocations.Sequence = s.RevocationSequence
+	return Allowlist{s.Claims, s.Snapshot}, revocations
+}

@@ -76,7 +76,7 @@ func (c *Guard) Run(ctx context.Context, out *terminal.Printer, command cli.Laun
 	defer stop()
 	here.registry.CacheDir, here.registry.Logger = cli.CacheDir(), log
 	// A guard that exited for want of lists would leave the host with no reason, and in need of a restart.
-	mirror := host.StartMirror(ctx, here.registry)
+	mirror := host.StartMirror(ctx, server.Narrow(here.registry))
 	defer mirror.Close()
 	if advice := adviceOn(mirror.Err()); advice != "" {
 		log.Warn(advice)
