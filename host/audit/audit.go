@@ -115,6 +115,8 @@ func Run(ctx context.Context, config host.Config, entries []Entry, options Optio
 	if len(entries) == 0 {
 		return Result{}, nil
 	}
+	machine := local.Here(options.Settings)
+	config.Subject = subjectOf(entries, machine)
 	mirror, err := host.OpenMirror(ctx, config)
 	if err != nil {
 		return Result{}, err
@@ -124,7 +126,7 @@ func Run(ctx context.Context, config host.Config, entries []Entry, options Optio
 	if err != nil {
 		return Result{}, err
 	}
-	a := auditor{mirror, newRemote(config, org), local.Here(options.Settings), config.URL, org, options.Submit, options.NameLists}
+	a := auditor{mirror, newRemote(config, org), machine, config.URL, org, options.Submit, options.NameLists}
 	result := Result{Servers: make([]Finding, len(entries))}
 	for i, entry := range entries {
 		result.Servers[i], err = a.judge(ctx, entry)

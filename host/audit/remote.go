@@ -7,11 +7,28 @@ import (
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/host"
+	"github.com/carded-mcp/carded/host/local"
 	"github.com/carded-mcp/carded/internal/apiclient"
 	"github.com/carded-mcp/carded/trust"
 )
 
-// remote is all that an audit says to the registry, beyond fetching its lists.
+// subjectOf returns all that [auditor.decide] may ask the mirror about some entries, so that
+// one statement will do. The registry gets only hashes of it.
+func subjectOf(entries []Entry, machine local.Machine) []trust.Locator {
+	subject := []trust.Locator{{}} // with none at all, the mirror would fetch the whole lists
+	for _, entry := range entries {
+		for _, t := range entry.resolve(machine) {
+			subject = append(subject, host.Remote(t.url))
+			for _, written := range t.readings {
+				argv, _ := withAnyValues(withoutLongHeaders(written))
+				subject = append(subject, machine.Command(argv).Spellings()...)
+			}
+		}
+	}
+	return subject
+}
+
+// remote is all that an audit says to the registry, beyond fetching that statement.
 type remote struct {
 	api *apiclient.OrgClient
 
