@@ -34,6 +34,7 @@ const (
 	revocationsPath = "revocations.jws"
 	allowlistPath   = "allowlist"
 	eventsPath      = "events"
+	statementPath   = "statement"
 )
 
 // network lies between mirrors and a registry. It starts with event streams cut,

@@ -1,6 +1,7 @@
 package host_test
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -30,7 +31,11 @@ type trial struct {
 	mirror  *host.Mirror
 	sites   [2]*registrytest.Site
 	servers [3]v1.Server
-	inForce []trust.Revocation
+	// narrow has, for each question, a mirror with that as its subject.
+	narrow map[trust.Locator]*host.Mirror
+	// launched is the id of the last server from [launches].
+	launched string
+	inForce  []trust.Revocation
 	// reasons are those that any trial has compared.
 	reasons map[string]int
 }
@@ -138,6 +143,7 @@ func (s *trial) revokeOrLift(t *rapid.T) {
 	target := rapid.SampledFrom([]trust.Target{
 		{Digest: server.Digest}, {Signer: &trust.SignerPattern{Issuer: sigstoretest.GitHubIssuer, Repository: "https://github.com/acme/issues"}},
 		{ServerID: server.ID}, {Origin: site.URL}, {Endpoint: site.Endpoint}, {Endpoint: site.URL + "/teams/red"}, {Package: filesPackage},
+		{Package: "pkg:npm/files@1.1.0"}, {Package: "pkg:npm/mcp-remote"}, {Package: "pkg:docker/acme/files"}, {ServerID: cmp.Or(s.launched, server.ID)},
 	}).Draw(t, "target")
 	if oneIn(t, 3, "for all") {
 		s.inForce = append(s.inForce, s.r.RevokeForAll(target))
@@ -155,7 +161,11 @@ func (s *trial) check(t *rapid.T) {
 		t.Fatal(err)
 	}
 	locators := []trust.Locator{host.Package(filesPackage), host.Package("pkg:npm/files"), host.Package("pkg:npm/files@2.0.0"), {Command: filesCommand}}
+	for _, command := range spellings {
+		s.checkStatement(t, trust.Locator{Command: command})
+	}
 	for _, site := range s.sites {
+		s.checkStatement(t, host.Command("sh", "-c", "npx mcp-remote "+site.Endpoint))
 		locators = append(locators, host.Remote(site.Endpoint), host.Remote(site.Endpoint+"?key=1"), host.Remote(site.URL+"/teams/red"), host.Remote(site.URL+"/teams/blue"),
 			host.Remote(strings.Replace(site.Endpoint, "http:", "https:", 1)), host.Command("npx", "mcp-remote", site.Endpoint))
 	}
@@ -165,6 +175,7 @@ func (s *trial) check(t *rapid.T) {
 			t.Fatal(err)
 		}
 		local := s.mirror.Decide(locator)
+		s.checkStatement(t, locator)
 		for _, reason := range online.Reasons {
 			s.reasons[reason.Code]++
 		}
@@ -204,7 +215,7 @@ func TestLocalAndOnlineDecisionsAgree(t *testing.T) {
 	trials, reasons := 0, map[string]int{}
 	rapid.Check(t, func(rt *rapid.T) {
 		trials++
-		s := &trial{r: r, admin: r.As(v1.Admin, fmt.Sprint("org", trials)), sites: [2]*registrytest.Site{r.Site(), r.Site()}, reasons: reasons}
+		s := &trial{r: r, admin: r.As(v1.Admin, fmt.Sprint("org", trials)), sites: [2]*registrytest.Site{r.Site(), r.Site()}, reasons: reasons, narrow: map[trust.Locator]*host.Mirror{}}
 		s.publish(rt, 0)
 		s.publish(rt, 1)
 		s.servers[2] = registrytest.Post[v1.Server](s.admin, s.admin.OrgPath("/servers"), v1.LocalServerRequest{Package: filesPackage, Command: strings.Fields(filesCommand)})
@@ -215,6 +226,9 @@ func TestLocalAndOnlineDecisionsAgree(t *testing.T) {
 		noError(t, err)
 		defer func() {
 			s.mirror.Close()
+			for _, mirror := range s.narrow {
+				mirror.Close()
+			}
 			for _, revocation := range s.inForce {
 				if revocation.Org == "" {
 					r.Lift(revocation)
@@ -222,7 +236,7 @@ func TestLocalAndOnlineDecisionsAgree(t *testing.T) {
 			}
 		}()
 		rt.Repeat(map[string]func(*rapid.T){
-			"": s.check, "approve": s.approve, "approve too": s.approve, "crawl": s.crawl, "policy": s.setPolicy, "report": s.report,
+			"": s.check, "approve": s.approve, "approve too": s.approve, "crawl": s.crawl, "launch": s.approveLaunch, "policy": s.setPolicy, "report": s.report,
 			"revoke or lift": s.revokeOrLift, "see again": s.seeAgain, "turn down": s.turnDown, "wait": s.wait,
 		})
 	})
