@@ -87,6 +87,7 @@ func New(config Config) *echo.Echo {
 	s.routePolicies()
 	s.routeAccess()
 	s.routeAudit()
+	s.routeInventory()
 	s.routeWebhooks()
 	s.routePublishers()
 	if config.Pages != nil {

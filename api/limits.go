@@ -58,13 +58,14 @@ const (
 // neverLimited are the operations that probes need, and those by which trust is
 // taken away or hosts learn of that. To delay one could leave an allow standing.
 var neverLimited = map[string]bool{
-	"health": true, "ready": true, "keys": true, "signedRevocationsForAll": true, "report": true, "getStatement": true, "followStatement": true,
+	"health": true, "ready": true, "keys": true, "signedRevocationsForAll": true, "report": true, "reportSightings": true, "getStatement": true, "followStatement": true,
 	"revokeForAll": true, "revoke": true, "withdrawApproval": true, "reject": true, "retire": true, "revokeToken": true, "disableBasePath": true,
 }
 
 // costlyReads search, compare or go through history.
 var costlyReads = map[string]bool{
 	"listServers": true, "diffVersions": true, "listQueue": true, "listApprovals": true, "listAudit": true, "listAuditForAll": true,
+	"listInventory": true, "exportInventory": true, "coverage": true, "listExposure": true,
 }
 
 // limitOperations runs once the caller is known, and before a body is read.

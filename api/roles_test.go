@@ -143,6 +143,12 @@ var permits = []permit{
 	{route: "POST /v1/orgs/{org}/revocations/{id}/lift", may: curators, body: `{"reason":"repaired"}`},
 	{route: "POST /v1/orgs/{org}/revocations/{id}/lift", may: operator, id: "{revoked-for-all}", body: `{"reason":"repaired"}`},
 
+	{route: "POST /v1/orgs/{org}/sightings", may: members, body: `{"sent_at":"2030-01-01T00:00:00Z","seen":[{"endpoint":"{site}/mcp","state":"running"}]}`},
+	{route: "GET /v1/orgs/{org}/inventory", may: curators},
+	{route: "GET /v1/orgs/{org}/inventory.csv", may: curators},
+	{route: "GET /v1/orgs/{org}/coverage", may: curators},
+	{route: "GET /v1/orgs/{org}/revocations/{id}/devices", may: curators},
+
 	{route: "GET /v1/audit", may: operator},
 	{route: "GET /v1/audit.jsonl", may: operator},
 	{route: "GET /v1/orgs/{org}/audit", may: curators},

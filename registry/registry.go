@@ -33,6 +33,7 @@ import (
 	"github.com/carded-mcp/carded/registry/hold"
 	"github.com/carded-mcp/carded/registry/ingest"
 	"github.com/carded-mcp/carded/registry/internal/meter"
+	"github.com/carded-mcp/carded/registry/inventory"
 	"github.com/carded-mcp/carded/registry/lists"
 	"github.com/carded-mcp/carded/registry/packages"
 	"github.com/carded-mcp/carded/registry/policies"
@@ -70,6 +71,8 @@ type Config struct {
 	CrawlWorkers int
 	// ListLifetime is how long a signed list is valid; by default an hour.
 	ListLifetime time.Duration
+	// InventoryMemory is how long a sighting is kept; by default 90 days.
+	InventoryMemory time.Duration
 	// MaxStreams is how many event streams one token may hold here; by default 10,000.
 	MaxStreams int
 
@@ -107,6 +110,7 @@ type Registry struct {
 	Exports     *export.Exports
 	Alerts      *alert.Alerts
 	Hold        *hold.Hold
+	Inventory   *inventory.Inventory
 
 	view    *view.View
 	stop    context.CancelFunc
@@ -187,7 +191,8 @@ func (r *Registry) start(ctx, background context.Context, config Config) error {
 	r.Trail = trail.New(db, v, gate)
 	r.Servers = browse.New(db, v, gate)
 	r.Decisions = decide.New(db, v, gate, counter, watcher, r.Advisories, metrics)
-	r.Reviews = review.NewReviewer(db, v, gate, counter, r.Advisories, log)
+	r.Inventory = inventory.New(db, v, gate, config.InventoryMemory, log)
+	r.Reviews = review.NewReviewer(db, v, gate, counter, r.Inventory, r.Advisories, log)
 	r.Wanted = wanted.New(v, gate, r.Packages, r.Reviews)
 	r.Policies = policies.New(background, db, v, gate, watcher, log)
 	r.Streams = lists.NewStreams(background, v, gate, config.MaxStreams)
@@ -201,7 +206,7 @@ func (r *Registry) start(ctx, background context.Context, config Config) error {
 		return err
 	}
 	r.running.Go(func() { <-jobs.Stopped() })
-	loops := []func(context.Context){v.Follow, v.Prune, r.Accounts.Run, counter.Run}
+	loops := []func(context.Context){v.Follow, v.Prune, r.Accounts.Run, counter.Run, r.Inventory.Write, r.Inventory.Forget}
 	if config.CrawlWorkers > 0 {
 		loops = append(loops, r.Origins.Schedule, r.Packages.Schedule)
 	}

@@ -50,7 +50,7 @@ func (r *Reviewer) Queue(ctx context.Context, actor access.Actor, org string, fi
 		}
 		queue.Items = append(queue.Items, items...)
 	}
-	return queue, nil
+	return queue, r.inventory.AddUsers(ctx, org, queue.Items)
 }
 
 // materialBatch is how many servers' material is in memory at once.

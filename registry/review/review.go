@@ -48,7 +48,13 @@ func (r *Reviewer) reviewOne(ctx context.Context, actor access.Actor, org, serve
 	if err != nil {
 		return v1.Review{}, err
 	}
-	return r.build(d, tally)
+	review, err := r.build(d, tally)
+	if err != nil {
+		return v1.Review{}, err
+	}
+	reviews := []v1.Review{review}
+	err = r.inventory.AddUsers(ctx, org, reviews)
+	return reviews[0], err
 }
 
 // build is the one place where a review is made.
