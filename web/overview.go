@@ -17,6 +17,7 @@ type overviewData struct {
 	Revocations []*trust.Revocation
 	Failing     v1.OriginList
 	Advisories  v1.AdvisorySourceList
+	Coverage    v1.Coverage
 }
 
 // glance is how many items of each list the overview shows.
@@ -38,7 +39,10 @@ func overview(r *request) (err error) {
 	if data.Advisories, err = r.Registry.Advisories.Sources(r.actor, r.org); err != nil {
 		return err
 	}
-	if len(servers.Servers)+len(data.Queue.Items)+len(data.Failing.Origins) == 0 {
+	if data.Coverage, err = r.Registry.Inventory.Coverage(r.ctx, r.actor, r.org); err != nil {
+		return err
+	}
+	if len(servers.Servers)+len(data.Queue.Items)+len(data.Failing.Origins)+data.Coverage.Servers.Total() == 0 {
 		return r.show(welcomePage(r, data))
 	}
 	if data.Activity, err = r.Registry.Servers.Activity(r.ctx, r.actor, r.org); err != nil {

@@ -18,15 +18,12 @@ type Witness struct {
 	Verified bool   `json:"verified" doc:"The names are those of an enrolled device. Otherwise they are what a holder of a host token reported."`
 }
 
-func (w Witness) String() string {
-	name := w.Device
-	if w.Person != "" {
-		name = w.Person + " on " + name
+// DeviceName says so where the name is only the device's own word.
+func (w Witness) DeviceName() string {
+	if w.Verified {
+		return w.Device
 	}
-	if !w.Verified {
-		name += " (unverified)"
-	}
-	return name
+	return w.Device + " (unverified)"
 }
 
 // Sighting is one device seeing one release in one host.
@@ -45,11 +42,14 @@ type Sighting struct {
 	CutAt     time.Time     `json:"cut_at,omitzero" doc:"When a guard last cut it off because of a revocation."`
 }
 
-// Release names what was seen: a package's release, an address or a program.
-func (s Sighting) Release() string { return cmp.Or(s.String(), "(no name that is safe to keep)") }
-
-// String is that of the locator, which that of the witness would otherwise hide.
-func (s Sighting) String() string { return s.Locator.String() }
+// Release names what was seen: a package's release, or an address or a program with the version of its server.
+func (s Sighting) Release() string {
+	name := cmp.Or(s.String(), "(no name that is safe to keep)")
+	if s.Package != "" || s.Digest.IsZero() {
+		return name
+	}
+	return name + " (" + s.Digest.Short() + ")"
+}
 
 // Words returns the state as a person reads it.
 func (s SightingState) Words() string { return strings.ReplaceAll(string(s), "_", " ") }
@@ -119,7 +119,7 @@ func (u Users) Count() string {
 func (u Users) Names() string {
 	var names []string
 	for _, w := range u.Latest {
-		names = append(names, w.String())
+		names = append(names, strings.TrimPrefix(w.Person+" on "+w.DeviceName(), " on "))
 	}
 	if more := u.Devices - len(names); more > 0 {
 		return strings.Join(names, ", ") + " and " + plural.Count(more, "more device")

@@ -58,6 +58,7 @@ type commands struct {
 	Orgs     admin.Orgs     `cmd:"" scoped:"" group:"Administer" help:"Create and list organisations."`
 	Tokens   admin.Tokens   `cmd:"" scoped:"" group:"Administer" help:"Make, list and revoke tokens."`
 	Webhooks admin.Webhooks `cmd:"" scoped:"" group:"Administer" help:"Send alerts to a URL, and see how that went."`
+	Inventory admin.Inventory `cmd:"" scoped:"" group:"Administer" help:"List which device ran which release, and what is unguarded."`
 	Log      admin.Log      `cmd:"" scoped:"" group:"Administer" help:"Read or export the audit trail."`
 
 	Submit publisher.Submit `cmd:"" group:"For publishers" help:"Prove that an origin is yours, list it, and get a token for it."`

@@ -75,14 +75,20 @@ type habits struct {
 	onlyChecksHealth bool
 }
 
+// clientOf returns what the sender of a request says of itself.
+func (s *session) clientOf(c *call) object {
+	s.mu.Lock()
+	hello := s.hello
+	s.mu.Unlock()
+	if hello != nil {
+		return hello.Parameters().Child("clientInfo")
+	}
+	return c.Parameters().Child("_meta").Child(metaClient)
+}
+
 // habitsOf goes by the name that the sender of a request gives itself.
 func (s *session) habitsOf(c *call) habits {
-	client := c.Parameters().Child("_meta").Child(metaClient)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.hello != nil {
-		client = s.hello.Parameters().Child("clientInfo")
-	}
+	client := s.clientOf(c)
 	return habits{
 		showsListFailure: client.Text("name") == "claude-code",
 		onlyChecksHealth: client.Text("name") == "mcp-test-client" && client.Text("version") == "0.0.1", // gemini mcp list

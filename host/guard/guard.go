@@ -40,6 +40,8 @@ type Guard struct {
 	// Monitor hides and refuses nothing, but logs and reports what would be. A
 	// revocation still holds.
 	Monitor bool
+	// Inventory, if set, has the registry told what runs.
+	Inventory *Inventory
 	// Logger is told what is hidden or refused, and why.
 	Logger *slog.Logger
 }

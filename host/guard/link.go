@@ -70,6 +70,7 @@ func (s *session) connect(first *call) (*link, error) {
 	}
 	chosen := s.vet(s.choose())
 	if !chosen.permit.MayConnect() {
+		s.witness.refused(chosen, s.clientOf(first).Text("name"))
 		return nil, &RefusedError{chosen.permit.Decision}
 	}
 	l = &link{target: chosen.target, ready: make(chan struct{}), asked: map[string]bool{}, listings: map[*list]datedListing{}, declared: map[*list]bool{}}
@@ -84,9 +85,11 @@ func (s *session) connect(first *call) (*link, error) {
 		return nil, fmt.Errorf("cannot start the server: %w", err)
 	}
 	l.Conn = conn
+	s.witness.started(l, chosen, s.clientOf(first).Text("name"))
 	l.close = sync.OnceFunc(func() {
 		conn.Close()
 		l.cut(errHostLeft)
+		s.witness.ended(l)
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		delete(s.unclosed, l)

@@ -44,6 +44,7 @@ func (s *session) request(m message) {
 func (s *session) dispatch(c *call) {
 	chosen := s.choose()
 	if !chosen.permit.MayConnect() {
+		s.witness.refused(chosen, s.clientOf(c).Text("name"))
 		s.inBackground(c, func() { s.standIn(c, chosen) })
 		return
 	}

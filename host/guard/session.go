@@ -27,6 +27,7 @@ type session struct {
 	server Upstream
 	host   *mcpwire.Lines
 	log    *slog.Logger
+	witness *witness
 
 	ctx context.Context
 	end context.CancelCauseFunc
@@ -77,6 +78,7 @@ func newSession(ctx context.Context, g Guard, server Upstream, lines *mcpwire.Li
 }
 
 func (s *session) run() error {
+	s.witness = s.newWitness()
 	var watching sync.WaitGroup
 	watching.Go(s.watch)
 	go func() { s.end(s.readHost()) }()
@@ -84,7 +86,7 @@ func (s *session) run() error {
 	watching.Wait()
 
 	s.mu.Lock()
-	retired, unclosed := s.retired, maps.Clone(s.unclosed)
+	retired, unclosed, last := s.retired, maps.Clone(s.unclosed), s.latest
 	s.mu.Unlock()
 	if retired != nil {
 		retired.cut(errHostLeft)
@@ -92,7 +94,10 @@ func (s *session) run() error {
 	for l := range unclosed {
 		l.close()
 	}
+	var closing sync.WaitGroup
+	closing.Go(func() { s.witness.close(last) })
 	s.closeReporters()
+	closing.Wait()
 	if err := context.Cause(s.ctx); !errors.Is(err, errHostLeft) {
 		return err
 	}

@@ -23,6 +23,7 @@ func (s *session) watch() {
 		if !chosen.permit.Enforced().MayConnect() {
 			s.reporter(chosen.target).ask()
 		}
+		s.witness.follow(chosen)
 		said = s.say(chosen.permit, said)
 		// The latest choice replaces one that a slow host has kept waiting.
 		select {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/asked"
+	"github.com/carded-mcp/carded/registry/inventory"
 	"github.com/carded-mcp/carded/registry/view"
 	"github.com/carded-mcp/carded/store"
 )
@@ -20,11 +21,12 @@ type Reviewer struct {
 	view    *view.View
 	gate    *access.Gate
 	asked   *asked.Counter
+	inventory *inventory.Inventory
 	advisor Advisor
 	log     *slog.Logger
 }
 
 // NewReviewer returns a reviewer that orders its queue by what the counter has counted.
-func NewReviewer(db *store.Store, v *view.View, gate *access.Gate, counter *asked.Counter, advisor Advisor, log *slog.Logger) *Reviewer {
-	return &Reviewer{db, v, gate, counter, advisor, log}
+func NewReviewer(db *store.Store, v *view.View, gate *access.Gate, counter *asked.Counter, inv *inventory.Inventory, advisor Advisor, log *slog.Logger) *Reviewer {
+	return &Reviewer{db, v, gate, counter, inv, advisor, log}
 }

@@ -62,6 +62,8 @@ type Serve struct {
 	CrawlWorkers  int           `default:"16" help:"Origins crawled at once in each queue."`
 	ListLifetime  time.Duration `default:"1h" help:"How long a signed list is valid."`
 
+	InventoryDays uint16 `default:"90" placeholder:"N" help:"For how many days the inventory keeps a sighting after it was last seen (default: ${default})."`
+
 	LogLevel  slog.Level `default:"info" help:"debug, info, warn or error."`
 	LogFormat string     `default:"text" enum:"text,json" help:"text or json."`
 }
@@ -102,6 +104,8 @@ func (c *Serve) Validate() error {
 	switch {
 	case c.CrawlInterval < time.Second || c.ListLifetime < time.Second:
 		return errors.New("--crawl-interval and --list-lifetime must be at least 1s")
+	case c.InventoryDays == 0:
+		return errors.New("--inventory-days must be at least 1")
 	case c.CrawlWorkers < 1:
 		return errors.New("--crawl-workers must be at least 1; --role serve leaves scheduled crawls to other replicas")
 	case c.Role == crawlOnly && c.DatabaseURL == "":
@@ -179,6 +183,7 @@ func (c *Serve) Run(ctx context.Context, out *terminal.Printer, version cli.Vers
 		Store: db, Crawler: crawler.New(client, verifier), Indexes: indexes, KeyFile: c.keyFile(), JournalDir: c.journalDir(c.keyFile()), KeyOverlap: c.KeyOverlap, Issuer: site.String(),
 		CrawlInterval: c.CrawlInterval, CrawlWorkers: c.crawlWorkers(), ListLifetime: c.ListLifetime, Logger: log, Metrics: metrics,
 		Open: access.Openness{Catalogue: c.OpenCatalogue, Submissions: c.OpenSubmissions}, DNS: c.Resolver(), OIDC: oidc, Advisories: advisories,
+		InventoryMemory: time.Duration(c.InventoryDays) * 24 * time.Hour,
 	})
 	if err != nil {
 		return err

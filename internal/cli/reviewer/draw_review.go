@@ -27,6 +27,12 @@ func drawFindings(p *terminal.Printer, review v1.Review) {
 	p.Linef("Server")
 	present.Row(p, "Name", present.Title(*review.Server))
 	present.Details(p, *review.Server)
+	if review.AskedBy.Devices > 0 {
+		present.Row(p, "Asked by", review.AskedBy.Names())
+	}
+	if review.Dependents.Devices > 0 {
+		present.Row(p, "Used on", review.Dependents.Count())
+	}
 	if review.Unmet != "" {
 		p.Heading("A host was refused all the same, for " + review.Unmet + ".")
 	}

@@ -33,7 +33,7 @@ func (c *Queue) Run(ctx context.Context, out *terminal.Printer) error {
 		return err
 	}
 	return out.Result(c.JSONFlag, queue, func() {
-		rows := [][]string{{"ASKED", "KIND", "ID", "NAME", "WHY"}}
+		rows := [][]string{{"ASKED", "KIND", "ID", "NAME", "WHY", "WHO"}}
 		for _, item := range queue.Items {
 			var id, name string
 			if item.Server != nil {
@@ -41,7 +41,7 @@ func (c *Queue) Run(ctx context.Context, out *terminal.Printer) error {
 			} else {
 				id, name = "-", item.Wanted.String() // whole, since approve and dismiss take it
 			}
-			rows = append(rows, []string{strconv.FormatInt(item.Asked, 10), string(item.Kind), id, name, whyWaiting(item.QueueItem)})
+			rows = append(rows, []string{strconv.FormatInt(item.Asked, 10), string(item.Kind), id, name, whyWaiting(item.QueueItem), item.AskedBy.Names()})
 		}
 		out.Listing(rows, emptyQueue)
 	})
