@@ -69,6 +69,10 @@ type Finding struct {
 	Remarks []trust.Reason `json:"remarks,omitempty"`
 	// Submitted means that it was put in the review queue.
 	Submitted bool `json:"submitted,omitzero"`
+
+	// use is what the inventory may be told, and enforced whether its guard does more than monitor.
+	use trust.Use
+	enforced bool
 }
 
 // Summary is the outcome with what qualifies it, such as "deny (disabled)".
@@ -161,6 +165,7 @@ func (a auditor) judge(ctx context.Context, entry Entry) (Finding, error) {
 		f := Finding{
 			Entry: entry, Target: j.name.String(), Guarded: j.guarded, Run: j.run, Remarks: j.remarks,
 			Outcome: outcomeOf(j.Decision), WouldBe: Outcome(j.WouldBe), Reasons: j.Reasons, ServerID: j.ServerID,
+			use: trust.UseOf(j.name, j.Decision), enforced: j.guarded && !j.monitored && j.WouldBe == "",
 		}
 		if err == nil && a.submit && !entry.Disabled && j.Has(trust.ReasonUnknown) {
 			f.Submitted, err = a.remote.submit(ctx, j.request)

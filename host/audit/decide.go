@@ -22,6 +22,8 @@ type judgement struct {
 	// url is set for a remote server, also behind a bridge.
 	url     string
 	guarded bool
+	// monitored means that the policy only monitors a server which is allowed anyway.
+	monitored bool
 	run     launch.Command
 	remarks []trust.Reason
 }
@@ -96,7 +98,7 @@ func (j *judgement) doubt(why trust.Reason) {
 func (a auditor) decideURL(t target) judgement {
 	locator := host.Remote(t.url)
 	locator.Env = strings.Join(t.env, " ")
-	j := judgement{Decision: a.decision(t, locator), url: t.url}
+	j := judgement{Decision: a.decision(t, locator), url: t.url, monitored: a.mirror.Permit(locator).Monitored}
 	if question, err := locator.Question(); err == nil {
 		j.name, j.request = question.Wanted(), question.Wanted().Askable()
 	}
@@ -122,7 +124,7 @@ func (a auditor) decideCommand(t target, written launch.Command) judgement {
 	}
 	locator := host.Command(argv...)
 	locator.Env = strings.Join(env, " ")
-	j.Decision = a.decision(t, locator)
+	j.Decision, j.monitored = a.decision(t, locator), a.mirror.Permit(locator).Monitored
 	if bare := argv.WithBareNames(launch.AnyPath); judgeable && j.Has(trust.ReasonUnknown) && !slices.Equal(bare, argv) && j.name != (trust.Locator{}) {
 		j.name, j.remarks = describe(bare).name, append(j.remarks, otherLauncher)
 	}

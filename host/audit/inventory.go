@@ -25,44 +25,46 @@ const maxFileListBytes = 16 << 20
 
 // TellInventory tells the registry what some files have configured, given the result of their
 // audit. What they no longer have is removed, as is all of a file that was told of and is now
-// deleted. It returns how many entries the inventory had no room for.
-func TellInventory(ctx context.Context, registry host.Config, files []config.File, result Result) (leftOut int, err error) {
+// deleted.
+func TellInventory(ctx context.Context, registry host.Config, files []config.File, result Result) error {
 	told := fileList{sighting.Dir(registry)}
 	kept, deleted := told.read()
 	var report v1.SightingReport
 	unreadable := map[string]bool{}
+	for _, file := range files {
+		if _, err := file.Read(); err != nil {
+			unreadable[absolute(file.Path)] = true // its entries may all be there still
+		} else {
+			report.Files = append(report.Files, hashOf(absolute(file.Path)))
+		}
+	}
 	for _, f := range result.Servers {
-		switch path := absolute(f.File); {
-		case f.Name == "": // the finding is about the file, whose entries may all be there still
-			unreadable[path] = true
-		case !f.Disabled:
-			report.Seen = append(report.Seen, v1.Seen{Use: f.use, Host: f.Host, State: v1.SightingConfigured, Guarded: f.Guarded && !f.monitored, File: hashOf(path)})
+		if path := absolute(f.File); !f.Disabled && !unreadable[path] {
+			report.Seen = append(report.Seen, v1.Seen{Use: f.use, Host: f.Host, State: v1.SightingConfigured, Guarded: f.enforced, File: hashOf(path)})
 			kept = append(kept, path)
 		}
 	}
 	for _, path := range deleted {
 		report.Files = append(report.Files, hashOf(path))
 	}
-	for _, file := range files {
-		if path := absolute(file.Path); !unreadable[path] {
-			report.Files = append(report.Files, hashOf(path))
-		}
-	}
 	if len(report.Seen)+len(report.Files) == 0 {
-		return 0, nil
+		return nil
 	}
 	if most := max(len(report.Seen), len(report.Files)); most > v1.MaxSeenPerReport {
-		return 0, fmt.Errorf("the inventory takes at most %d entries and files from one audit, and this one has %d: name fewer files", v1.MaxSeenPerReport, most)
+		return fmt.Errorf("the inventory takes at most %d entries and files from one audit, and this one has %d: name fewer files", v1.MaxSeenPerReport, most)
 	}
 	receipt, err := sighting.Send(ctx, host.NewClient(registry), report)
 	switch {
 	case sighting.HasNoInventory(err):
-		return 0, nil
+		return nil
 	case err != nil:
-		return 0, fmt.Errorf("the inventory was not told: %w", err)
+		return fmt.Errorf("the inventory was not told: %w", err)
 	}
 	told.write(kept)
-	return receipt.LeftOut, nil
+	if receipt.LeftOut > 0 {
+		return fmt.Errorf("the inventory has no room for %d of the entries: this device, or its token, is at its limit", receipt.LeftOut)
+	}
+	return nil
 }
 
 // hashOf stands for a file, whose path stays on this machine.

@@ -81,7 +81,8 @@ func (inv *Inventory) read(actor access.Actor, org string, sent v1.SightingRepor
 		// The view is taken for one at a time, so that a long report holds up no revocation.
 		err := inv.view.Read(now, func(s *view.State) error {
 			server := s.Catalog.ServerOf(org, seen.Use, now)
-			if seen.ServerID = ""; server != nil {
+			seen.ServerID = ""
+			if server != nil {
 				seen.ServerID = server.ID
 			}
 			return nil

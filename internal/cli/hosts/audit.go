@@ -21,7 +21,7 @@ import (
 type Audit struct {
 	Files  []string `arg:"" optional:"" name:"file" help:"Configuration files (default: those of every host, for this user, project and machine)."`
 	SARIF  bool     `name:"sarif" help:"Print SARIF 2.1.0."`
-	Submit bool     `help:"Put the servers that the registry does not know in the review queue."`
+	Submit bool     `help:"Put the servers that the registry does not know in the review queue, and tell the inventory what is configured."`
 	remote.Flags
 }
 
@@ -56,6 +56,10 @@ func (c *Audit) Run(ctx context.Context, out *terminal.Printer, version cli.Vers
 		err = out.JSON(report.SARIF(string(version), dir))
 	default:
 		err = out.Result(c.JSONFlag, report, func() { printAudit(out, report, len(files)) })
+	}
+	if err == nil && c.Submit {
+		here.registry.CacheDir = cli.CacheDir()
+		err = audit.TellInventory(ctx, here.registry, files, report)
 	}
 	if err != nil || report.Allowed() {
 		return err

@@ -17,6 +17,7 @@ import (
 	"github.com/carded-mcp/carded/host/guard"
 	"github.com/carded-mcp/carded/host/local"
 	"github.com/carded-mcp/carded/host/oauth"
+	"github.com/carded-mcp/carded/host/sighting"
 	"github.com/carded-mcp/carded/internal/cli"
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
@@ -81,7 +82,8 @@ func (c *Guard) Run(ctx context.Context, out *terminal.Printer, command cli.Laun
 	if advice := adviceOn(mirror.Err()); advice != "" {
 		log.Warn(advice)
 	}
-	return guard.Guard{Mirror: mirror, Monitor: here.monitor, Logger: log}.Serve(ctx, server, out.In, out.Out)
+	inventory := &guard.Inventory{Host: os.Getenv(hosts.HostVariable), Dir: sighting.Dir(here.registry)}
+	return guard.Guard{Mirror: mirror, Monitor: here.monitor, Inventory: inventory, Logger: log}.Serve(ctx, server, out.In, out.Out)
 }
 
 // withEntryTarget takes the server from a wrapped entry's variables, unless the arguments
