@@ -38,7 +38,7 @@ func TestTheInventorysPages(t *testing.T) {
 	admin.open(home).says("guarded on 2 of 3 devices", "8 guarded").follow("1 unguarded").says("laptop-0", "configured").lacks("laptop-1").
 		follow("Download as CSV").says("laptop-0").lacks("laptop-1")
 	admin.open(home+"/revocations").follow("Who ran it").says("2 devices of default ran", "1 unguarded, 1 not heard from, 1 cut off")
-	admin.do(get, home+"/inventory?since=soon&person=user1", nil).says("2030-12-31").lacks("laptop-1")
+	admin.do(get, home+"/inventory?since=soon&person=user1", nil).want(http.StatusBadRequest, "2030-12-31").lacks("laptop-1")
 }
 
 // BenchmarkInventory has 5,000 devices with 20 servers each.

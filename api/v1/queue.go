@@ -38,8 +38,8 @@ type QueueItem struct {
 	Kind        QueueKind      `json:"kind,omitempty" enum:"grown,reported,held,new,wanted"`
 	Asked       int64          `json:"asked" doc:"How often hosts asked for it and were not allowed."`
 	LastAskedAt time.Time      `json:"last_asked_at,omitzero"`
-	AskedBy Users `json:"asked_by,omitzero" doc:"The devices whose guards were refused it, or that use it without a guard."`
-	Dependents Users `json:"dependents,omitzero" doc:"The devices that ran it, or have it configured."`
+	AskedBy     Users          `json:"asked_by,omitzero" doc:"The devices whose guards were refused it, or that use it without a guard."`
+	Dependents  Users          `json:"dependents,omitzero" doc:"The devices that ran it, or have it configured."`
 	Unmet       string         `json:"unmet,omitempty" doc:"The code of the reason for which a host was last refused, if the server's own reasons do not show it."`
 	Server      *Server        `json:"server,omitempty"`
 	Wanted      *trust.Locator `json:"wanted,omitempty" doc:"Without whatever could be a credential."`

@@ -54,12 +54,12 @@ type commands struct {
 	Revocations admin.Revocations `cmd:"" scoped:"" group:"Deny" help:"List blocks and revocations."`
 	Lift        admin.Lift        `cmd:"" scoped:"" group:"Deny" help:"End a block or revocation."`
 
-	Policy   admin.Policy   `cmd:"" scoped:"" group:"Administer" help:"Show, try and set the policy."`
-	Orgs     admin.Orgs     `cmd:"" scoped:"" group:"Administer" help:"Create and list organisations."`
-	Tokens   admin.Tokens   `cmd:"" scoped:"" group:"Administer" help:"Make, list and revoke tokens."`
-	Webhooks admin.Webhooks `cmd:"" scoped:"" group:"Administer" help:"Send alerts to a URL, and see how that went."`
+	Policy    admin.Policy    `cmd:"" scoped:"" group:"Administer" help:"Show, try and set the policy."`
+	Orgs      admin.Orgs      `cmd:"" scoped:"" group:"Administer" help:"Create and list organisations."`
+	Tokens    admin.Tokens    `cmd:"" scoped:"" group:"Administer" help:"Make, list and revoke tokens."`
+	Webhooks  admin.Webhooks  `cmd:"" scoped:"" group:"Administer" help:"Send alerts to a URL, and see how that went."`
 	Inventory admin.Inventory `cmd:"" scoped:"" group:"Administer" help:"List which device ran which release, and what is unguarded."`
-	Log      admin.Log      `cmd:"" scoped:"" group:"Administer" help:"Read or export the audit trail."`
+	Log       admin.Log       `cmd:"" scoped:"" group:"Administer" help:"Read or export the audit trail."`
 
 	Submit publisher.Submit `cmd:"" group:"For publishers" help:"Prove that an origin is yours, list it, and get a token for it."`
 

@@ -71,7 +71,7 @@ type Finding struct {
 	Submitted bool `json:"submitted,omitzero"`
 
 	// use is what the inventory may be told, and enforced whether its guard does more than monitor.
-	use trust.Use
+	use      trust.Use
 	enforced bool
 }
 

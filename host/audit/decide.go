@@ -24,8 +24,8 @@ type judgement struct {
 	guarded bool
 	// monitored means that the policy only monitors a server which is allowed anyway.
 	monitored bool
-	run     launch.Command
-	remarks []trust.Reason
+	run       launch.Command
+	remarks   []trust.Reason
 }
 
 var (

@@ -23,10 +23,10 @@ type (
 
 // session is one host's connection. It outlasts any number of links to the server.
 type session struct {
-	guard  Guard
-	server Upstream
-	host   *mcpwire.Lines
-	log    *slog.Logger
+	guard   Guard
+	server  Upstream
+	host    *mcpwire.Lines
+	log     *slog.Logger
 	witness *witness
 
 	ctx context.Context

@@ -67,7 +67,9 @@ func (inv *Inventory) read(actor access.Actor, org string, sent v1.SightingRepor
 	}
 	now, horizon := inv.view.Now(), inv.horizon()
 	r := &report{org: org, tokenID: actor.TokenID, witness: witnessOf(actor, org, sent), at: now, files: sent.Files, done: make(chan error, 1)}
-	ours := func(theirs time.Time) time.Time { return now.Add(-max(0, sent.SentAt.Sub(cmp.Or(theirs, sent.SentAt)))) }
+	ours := func(theirs time.Time) time.Time {
+		return now.Add(-max(0, sent.SentAt.Sub(cmp.Or(theirs, sent.SentAt))))
+	}
 	for _, seen := range sent.Seen {
 		seen.LastAt, seen.FirstAt, seen.EndedAt = ours(seen.LastAt), ours(cmp.Or(seen.FirstAt, seen.LastAt)), ours(cmp.Or(seen.EndedAt, seen.LastAt))
 		seen.FirstAt, seen.EndedAt = later(horizon, earlier(seen.FirstAt, seen.LastAt)), later(seen.EndedAt, seen.LastAt)

@@ -17,13 +17,13 @@ import (
 
 // Reviewer builds reviews, and records the rulings that answer them.
 type Reviewer struct {
-	store   *store.Store
-	view    *view.View
-	gate    *access.Gate
-	asked   *asked.Counter
+	store     *store.Store
+	view      *view.View
+	gate      *access.Gate
+	asked     *asked.Counter
 	inventory *inventory.Inventory
-	advisor Advisor
-	log     *slog.Logger
+	advisor   Advisor
+	log       *slog.Logger
 }
 
 // NewReviewer returns a reviewer that orders its queue by what the counter has counted.

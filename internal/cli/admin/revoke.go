@@ -54,9 +54,9 @@ func (c *Revoke) Run(ctx context.Context, out *terminal.Printer) error {
 		return err
 	}
 	return out.Result(c.JSONFlag, revocation, func() {
- present.Revocation(out, "Revoked", revocation)
-sayWhoRan(ctx, out, c.Client(), revocation.ID)
-})
+		present.Revocation(out, "Revoked", revocation)
+		sayWhoRan(ctx, out, c.Client(), revocation.ID)
+	})
 }
 
 // serverID keeps an organisation's private listing out of a revocation for all.
@@ -91,9 +91,9 @@ func (c *Block) Run(ctx context.Context, out *terminal.Printer) error {
 		return err
 	}
 	return out.Result(c.JSONFlag, block, func() {
- present.Revocation(out, "Blocked", block)
-sayWhoRan(ctx, out, c.Client(), block.ID)
-})
+		present.Revocation(out, "Blocked", block)
+		sayWhoRan(ctx, out, c.Client(), block.ID)
+	})
 }
 
 func (c *revocationFlags) target(ctx context.Context, serverID func(context.Context, string) (string, error)) (trust.Target, error) {
