@@ -13,6 +13,7 @@ import (
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/registry/access"
+	"github.com/carded-mcp/carded/registry/failure"
 	"github.com/carded-mcp/carded/registry/paging"
 	"github.com/carded-mcp/carded/trust/hosts"
 )
@@ -43,43 +44,46 @@ func (s *server) routeAllowlist() {
 	type allowlist struct {
 		InOrg
 		Conditional
-		Format  allowlistFormat `query:"format" default:"jws"`
-		Explain bool            `query:"explain" doc:"Wrap a host's file in JSON that says where it belongs and what was left out."`
+		Format   allowlistFormat `query:"format" default:"jws"`
+		Explain  bool            `query:"explain" doc:"Wrap a host's file in JSON that says where it belongs and what was left out."`
+		Guarded  bool            `query:"guarded" doc:"Have a host's file admit only the guard, where the host can express that."`
+		Programs []string        `query:"program,explode" doc:"With guarded: the absolute path of carded on the machines, once for each that it has. By default /usr/local/bin/carded."`
+		Names    []string        `query:"name,explode" doc:"With guarded, for codex and gemini: the name of a user's entry, once for each."`
 	}
 	routeResponse(s, get("/v1/orgs/{org}/allowlist", "getAllowlist", "Get what an organisation allows"),
 		func(ctx context.Context, actor access.Actor, in *allowlist) (*file, error) {
 			host := hosts.ByFormat(string(in.Format))
-			if host == nil {
+			var guarded *hosts.Guarded
+			switch {
+			case in.Guarded && host != nil:
+				guarded = &hosts.Guarded{Programs: in.Programs, Names: in.Names}
+			case in.Guarded || len(in.Programs)+len(in.Names) > 0:
+				return nil, failure.New(failure.Invalid, "guarded needs a host's format, and program and name need guarded")
+			case host == nil:
 				return in.respond(s.registry.Lists.Allowlist(ctx, actor, in.Org))
 			}
-			list, err := s.export(ctx, actor, in.Org, host)
+			list, err := s.registry.Exports.Allowlist(ctx, actor, in.Org, host, guarded)
 			switch {
 			case err != nil:
 				return nil, err
 			case in.Explain:
 				body, err := json.Marshal(v1.Export{
-					Content: list.Content, Destination: list.Destination, Listed: list.Listed,
+					Content: list.Content, Destination: host.Export.Destination, Listed: list.Listed, Summary: list.Summary, Notes: list.Notes,
 					LeftOut: paging.Map(list.LeftOut, func(o hosts.Omission) v1.Omission { return v1.Omission(o) }),
 				})
 				return in.respondWith(hosts.JSON, body), err
 			}
-			return in.respondWith(host.Syntax, []byte(list.Content)), nil
+			response := in.respondWith(host.Syntax, []byte(list.Content))
+			response.Disposition = host.Export.Disposition()
+			return response, nil
 		})
-}
-
-func (s *server) export(ctx context.Context, actor access.Actor, org string, host *hosts.Host) (hosts.Allowlist, error) {
-	allowed, revoked, err := s.registry.Exports.All(ctx, actor, org)
-	if err != nil {
-		return hosts.Allowlist{}, err
-	}
-	return host.Allowlist(allowed, revoked)
 }
 
 // respondWith tags a file by its content, because a server can lapse by age alone,
 // with no write that a sequence would count.
 func (c Conditional) respondWith(syntax hosts.Syntax, body []byte) *file {
 	sum := sha256.Sum256(body)
-	response := &file{Status: http.StatusOK, ContentType: "application/" + string(syntax), ETag: fmt.Sprintf(`"%x"`, sum[:16]), CacheControl: "no-cache", Body: body}
+	response := &file{Status: http.StatusOK, ContentType: syntax.MediaType(), ETag: fmt.Sprintf(`"%x"`, sum[:16]), CacheControl: "no-cache", Body: body}
 	if strings.Contains(c.IfNoneMatch, response.ETag) {
 		response.Status, response.Body = http.StatusNotModified, nil
 	}
@@ -112,5 +116,5 @@ func (s *server) readKiro(r *http.Request, key string) (hosts.Allowlist, error) 
 	if r.Method != http.MethodGet && r.Method != http.MethodHead {
 		return hosts.Allowlist{}, errNoSuchRoute
 	}
-	return s.export(r.Context(), actor, actor.Org, hosts.ByFormat("kiro"))
+	return s.registry.Exports.Allowlist(r.Context(), actor, actor.Org, hosts.ByFormat("kiro"), nil)
 }

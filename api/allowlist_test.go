@@ -33,8 +33,13 @@ func TestHostsListsFollowTheDecision(t *testing.T) {
 	t.Parallel()
 	r := registrytest.Start(t)
 	kept, revoked, waiting := r.Site(), r.Site(), r.Site()
-	r.Approve(r.Publish(kept, kept.Card()))
-	r.Approve(r.Publish(revoked, revoked.Card()))
+	names := map[*registrytest.Site]string{kept: "kept", revoked: "revoked", waiting: "waiting"}
+	for _, site := range []*registrytest.Site{kept, revoked} {
+		server := r.Publish(site, site.Card())
+		r.Approve(server)
+		_, err := r.Client.In(r.Org).SetExportName(t.Context(), server.ID, names[site])
+		check(t, err)
+	}
 	r.Publish(waiting, waiting.Card())
 
 	type source struct {
@@ -55,7 +60,11 @@ func TestHostsListsFollowTheDecision(t *testing.T) {
 			body, tags[name] = fetchList(t, s.client, s.request, tags[name])
 			allowed, _, _ := strings.Cut(body, "denied")
 			for site, want := range listed {
-				if body == "" || strings.Contains(allowed, site.URL+"/") != want {
+				sign := site.URL + "/"
+				if name == "gemini" {
+					sign = names[site]
+				}
+				if body == "" || strings.Contains(allowed, sign) != want {
 					t.Errorf("%s, %s should list %s: %t, but has %q", when, name, site.URL, want, body)
 				}
 			}

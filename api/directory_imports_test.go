@@ -44,7 +44,7 @@ func TestAnImportedImageIsServedAsApproved(t *testing.T) {
 	g.wantIn(g.export("kiro").Content, `"identifier":"images.acme.example/acme/db:1.0.0"`,
 		`{"type":"positional","value":"--network"},{"type":"positional","value":"none"},{"type":"positional","value":"-e"},{"type":"positional","value":"READ_ONLY"}`,
 		`"packageArguments":[{"type":"positional","value":"--read-only"}]`, `{"name":"READ_ONLY","value":"true"`)
-	g.wantLeftOut("gemini", "lose its variables")
+	g.wantLeftOut("bob", "lose its variables")
 	g.wantIn(g.export("claude-code").Content, `"--network","none","-e","READ_ONLY","-e","TOKEN","images.acme.example/acme/db:1.0.0","--read-only"]`)
 
 	const command = "docker run -i --rm --network none -e READ_ONLY -e TOKEN images.acme.example/acme/db:1.0.0 --read-only"

@@ -66,7 +66,9 @@ func TestEveryListHasEachReleaseThatMayBeUsed(t *testing.T) {
 		g.wantIn(g.get("/local%2Fm/versions/latest", http.StatusOK), `"identifier":"p","version":"`+versions[0]+`"`, `"isLatest":true`)
 		for _, format := range hosts.Formats() {
 			list := g.export(format)
-			g.wantIn(list.Content, versions...)
+			if format != "gemini" { // which has only names
+				g.wantIn(list.Content, versions...)
+			}
 			if list.Listed != len(versions) || len(list.LeftOut) > 0 {
 				t.Errorf("%s: got %+v, want %v", format, list, versions)
 			}

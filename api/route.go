@@ -89,5 +89,6 @@ type file struct {
 	ContentType  string `header:"Content-Type"`
 	ETag         string `header:"ETag"`
 	CacheControl string `header:"Cache-Control"`
+	Disposition  string `header:"Content-Disposition"`
 	Body         []byte
 }

@@ -132,7 +132,8 @@ func TestASignedInListingTakesThePlaceOfAnAnonymousOne(t *testing.T) {
 	wantHiddenTool(t, r.ReportTools(g.Endpoint, mcptest.Tools(hiddenTool, "wipe")...), trust.Review)
 	operator, err := r.Core.Accounts.Authenticate(r.Token)
 	noError(t, err)
-	exports, _, err := r.Core.Exports.All(t.Context(), operator, r.Org)
+	source, err := r.Core.Exports.Source(t.Context(), operator, r.Org)
+	exports := source.Allowed
 	if err != nil || len(exports) != 1 || exports[0].Name != declared.Name || exports[0].Server.ID != server.ID {
 		t.Errorf("the exports are %+v, %v", exports, err)
 	}

@@ -55,6 +55,10 @@ func (c *Catalog) Export(org, name string, s *Server, now time.Time) Export {
 	return export
 }
 
+// Monitors reports whether an organisation's hosts are refused nothing but what is revoked.
+// A hold after a restore suspends that.
+func (c *Catalog) Monitors(org string) bool { return c.Policy(org).Monitor && !c.held }
+
 // exporter decides what of one server goes into an export.
 type exporter struct {
 	catalog *Catalog

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
@@ -51,19 +52,31 @@ func downloadExport(r *request) error {
 	if host == nil {
 		return errGone
 	}
-	allowed, revoked, err := r.Registry.Exports.All(r.ctx, r.actor, r.org)
-	if err != nil {
-		return err
+	var guarded *hosts.Guarded
+	if r.query("guarded") != "" {
+		guarded = &hosts.Guarded{Programs: linesOf(r.query("programs")), Names: linesOf(r.query("names"))}
 	}
-	list, err := host.Allowlist(allowed, revoked)
-	if err != nil {
+	list, err := r.Registry.Exports.Allowlist(r.ctx, r.actor, r.org, host, guarded)
+	if refusal, ok := mistake(err); ok {
+		return r.showWith(refusal.Kind.HTTPStatus(), exportPage(r, host, list, refusal.Message))
+	} else if err != nil {
 		return err
 	}
 	if r.query("raw") == "" {
-		return r.show(exportPage(r, host, list))
+		return r.show(exportPage(r, host, list, ""))
 	}
-	r.http.Response().Header().Set(echo.HeaderContentDisposition, "attachment")
-	return r.http.String(http.StatusOK, list.Content)
+	r.http.Response().Header().Set(echo.HeaderContentDisposition, host.Export.Disposition())
+	return r.http.Blob(http.StatusOK, host.Syntax.MediaType(), []byte(list.Content))
+}
+
+// linesOf returns the lines of a text area that are not blank.
+func linesOf(text string) (lines []string) {
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
 }
 
 func setExportName(r *request) error {
@@ -83,7 +96,7 @@ type snippet struct {
 }
 
 // snippetsOf uses the server's first URL or command, and prefers a current transport.
-func snippetsOf(s v1.Server) (all []snippet) {
+func snippetsOf(r *request, s v1.Server) (all []snippet) {
 	server := hosts.Entry{Name: cmp.Or(s.ExportName, s.Name)}
 	switch {
 	case len(s.Endpoints) > 0:
@@ -96,14 +109,27 @@ func snippetsOf(s v1.Server) (all []snippet) {
 	for _, host := range hosts.All {
 		// A host that cannot be given the server safely gets no snippet.
 		direct, _ := host.Snippet(server)
-		if guarded, _ := host.Snippet(server.Guarded()); direct+guarded != "" {
+		if guarded, _ := host.Snippet(r.guarded(host, server)); direct+guarded != "" {
 			all = append(all, snippet{host.Name, direct, guarded})
 		}
 	}
 	return all
 }
 
-func exampleGuard() string {
-	example, _ := hosts.All[0].Snippet(hosts.Entry{Name: "issues", Endpoint: card.Endpoint{URL: "https://mcp.example.com/mcp"}}.Guarded()) // it is a constant
+func exampleGuard(r *request) string {
+	server := hosts.Entry{Name: "issues", Endpoint: card.Endpoint{URL: "https://mcp.example.com/mcp"}}
+	example, _ := hosts.All[0].Snippet(r.guarded(hosts.All[0], server)) // it is a constant
 	return example
+}
+
+// guarded returns an entry that works for whoever has enrolled or signed in here. It finds
+// carded on the PATH, since a page cannot know where a machine has it.
+func (r *request) guarded(host *hosts.Host, server hosts.Entry) hosts.Entry {
+	entry := server.Guarded(host, "carded")
+	entry.Env = append(entry.Env, hosts.Variable{Name: "CARDED_URL", Value: r.registryURL()})
+	return entry
+}
+
+func (r *request) registryURL() string {
+	return strings.TrimSuffix(r.Registry.SignIns.PageURL("").String(), "/")
 }

@@ -636,7 +636,7 @@ func serverPage(r *request, data serverData) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = snippets(data.Server).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = snippets(r, data.Server).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

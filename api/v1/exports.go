@@ -4,7 +4,9 @@ package v1
 type Export struct {
 	Content     string     `json:"content"`
 	Destination string     `json:"destination" doc:"Where the file belongs."`
-	Listed      int        `json:"listed" doc:"How many endpoints, commands and packages it allows."`
+	Listed      int        `json:"listed" doc:"How many endpoints, commands and packages it allows, or else how many names."`
+	Summary     string     `json:"summary" doc:"What it enforces."`
+	Notes       []string   `json:"notes,omitempty" doc:"What the host cannot enforce."`
 	LeftOut     []Omission `json:"left_out"`
 }
 

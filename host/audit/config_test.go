@@ -125,7 +125,7 @@ func TestEverySnippetReadsBack(t *testing.T) {
 	remote := hosts.Entry{Name: "a", Endpoint: card.Endpoint{URL: "https://a.example/mcp", Transport: card.TransportStreamable}}
 	local := hosts.Entry{Name: "a", Command: launch.Command{"npx", "a b", `c:\d`}}
 	for _, h := range hosts.All {
-		for i, server := range []hosts.Entry{remote, remote.Guarded(), local, local.Guarded()} {
+		for i, server := range []hosts.Entry{remote, remote.Guarded(h, "carded"), local, local.Guarded(h, "carded")} {
 			snippet, err := h.Snippet(server)
 			if err != nil && h.ID == "claude-desktop" && i == 0 {
 				continue

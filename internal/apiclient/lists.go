@@ -83,6 +83,12 @@ func (o *OrgClient) Export(ctx context.Context, format string) (v1.Export, error
 	return callInOrg[v1.Export](ctx, o, get("/allowlist", url.Values{"format": {format}, "explain": {"true"}}))
 }
 
+// GuardedExport is [OrgClient.Export] for a list that admits the guard at some paths, under some further names.
+func (o *OrgClient) GuardedExport(ctx context.Context, format string, programs, names []string) (v1.Export, error) {
+	query := url.Values{"format": {format}, "explain": {"true"}, "guarded": {"true"}, "program": programs, "name": names}
+	return callInOrg[v1.Export](ctx, o, get("/allowlist", query))
+}
+
 // SetExportName chooses what hosts' lists call a server, or with "" goes back to the default.
 func (o *OrgClient) SetExportName(ctx context.Context, serverID, name string) (v1.ExportName, error) {
 	request := post(serverRoute(serverID)+"/export-name", v1.ExportNameRequest{Name: name})

@@ -4,6 +4,7 @@ package export
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/carded-mcp/carded/registry/view"
 	"github.com/carded-mcp/carded/trust"
 	"github.com/carded-mcp/carded/trust/directory"
+	"github.com/carded-mcp/carded/trust/hosts"
 )
 
 // Exports lists what organisations allow.
@@ -124,26 +126,41 @@ func entriesOf(s *view.State, org, name string, server *trust.Server, now time.T
 	return entries
 }
 
-// All returns all that an organisation allows, and the revocations in force
-// for it, from which hosts' own allowlists are written.
-func (e *Exports) All(ctx context.Context, actor access.Actor, org string) (exports []trust.Export, revoked []*trust.Revocation, err error) {
+// Allowlist writes an organisation's list for a host, which is guarded unless that is nil.
+func (e *Exports) Allowlist(ctx context.Context, actor access.Actor, org string, host *hosts.Host, guarded *hosts.Guarded) (hosts.Allowlist, error) {
+	source, err := e.Source(ctx, actor, org)
+	if err != nil {
+		return hosts.Allowlist{}, err
+	}
+	list, err := host.Allowlist(source, guarded)
+	if errors.Is(err, hosts.ErrBadOptions) {
+		err = failure.BadInput(err)
+	}
+	return list, err
+}
+
+// Source returns all that an organisation allows, and the revocations in force for it.
+func (e *Exports) Source(ctx context.Context, actor access.Actor, org string) (source hosts.Source, err error) {
 	if err := e.gate.EnterOrg(actor, access.Consult, org); err != nil {
-		return nil, nil, err
+		return source, err
 	}
 	now := e.view.Now()
 	var after int64
 	err = e.view.InSteps(ctx, now, func(s *view.State) (done bool) {
 		for name, server := range s.Catalog.Directory(org, after, "") {
 			if export := s.Catalog.Export(org, name, server, now); !export.IsEmpty() {
-				exports = append(exports, export)
+				source.Allowed = append(source.Allowed, export)
+			} else if server.Baseline(org) != nil && s.Catalog.DecideServer(org, server, now).Verdict != trust.Deny {
+				source.Guardable = append(source.Guardable, s.Catalog.ExportName(org, server))
 			}
 			after = server.Position
 			if e.view.Interrupted(ctx) {
 				return false
 			}
 		}
-		revoked = slices.DeleteFunc(s.Revocations(org), func(r *trust.Revocation) bool { return !r.LiftedAt.IsZero() })
+		source.Revoked = slices.DeleteFunc(s.Revocations(org), func(r *trust.Revocation) bool { return !r.LiftedAt.IsZero() })
+		source.Monitor = s.Catalog.Monitors(org)
 		return true
 	})
-	return exports, revoked, err
+	return source, err
 }

@@ -196,10 +196,15 @@ func (tr *trial) checkExports(org string, isAllowed func(locator string) bool) {
 		allowed, denied := export.Content, ""
 		var members map[string]jsontext.Value
 		if json.Unmarshal([]byte(allowed), &members) == nil {
-			denied = string(members["deniedMcpServers"]) + string(members["chat.mcp.deniedServers"])
+			denied = string(members["deniedMcpServers"])
 			allowed = strings.Replace(allowed, denied, "", 1)
 		}
-		tr.checkList(format, org, allowed, format == "kiro", isAllowed)
+		switch blocksNothing := strings.Contains(export.Summary, "only monitors"); {
+		case blocksNothing && (!tr.policies[org].monitor || export.Listed > 0):
+			tr.errorf("%s for %s says %q, and lists %d", format, org, export.Summary, export.Listed)
+		case !blocksNothing && format != "gemini": // which has only names
+			tr.checkList(format, org, allowed, format == "kiro", isAllowed)
+		}
 		for _, locator := range tr.locators() {
 			if isAddress(locator) && strings.Contains(denied, locator) && !tr.decide(org, locator).revoked {
 				tr.errorf("%s denies %s %s, which is not revoked", format, org, locator)

@@ -39,6 +39,12 @@ type kiroPackage struct {
 var errKiroInput = errors.New("the host cannot ask its user for an argument or for part of a value")
 
 func writeKiro(w *writer) ([]byte, error) {
+	if w.guarded != nil {
+		w.note("Kiro lists addresses and packages, so it cannot make the guard compulsory. This is its usual list, which has no wrapped entry.")
+	}
+	if w.Monitor {
+		w.note("The policy only monitors, but Kiro runs nothing that its list lacks. Give it the list once the policy is enforced.")
+	}
 	var servers []map[string]kiroEntry
 	w.each(manifestsOf, func(it item) error {
 		server, err := kiroEntryOf(it)

@@ -14,36 +14,43 @@ type rule struct {
 	Command []string `json:"serverCommand,omitempty"`
 }
 
-// managedSettings always has its allowlist: an absent one permits everything.
 type managedSettings struct {
-	// ManagedOnly keeps users from adding to the allowlist.
-	ManagedOnly bool   `json:"allowManagedMcpServersOnly,omitzero"`
-	Allowed     []rule `json:"allowedMcpServers"`
-	Denied      []rule `json:"deniedMcpServers"`
+	// ManagedOnly is [ManagedOnlyKey].
+	ManagedOnly bool `json:"allowManagedMcpServersOnly,omitzero"`
+	// Allowed permits everything if it is nil, and nothing if it is empty.
+	Allowed []rule `json:"allowedMcpServers,omitzero"`
+	Denied  []rule `json:"deniedMcpServers"`
 }
 
 func writeClaudeCode(w *writer) ([]byte, error) {
-	return encode(JSON, managedSettings{true, w.allowRules(), w.denyRules()})
+	return encode(JSON, managedSettings{!w.Monitor, w.allowRules(), w.denyRules()})
 }
 
 func writeCopilot(w *writer) ([]byte, error) {
 	return encode(JSON, managedSettings{false, w.allowRules(), w.denyRules()})
 }
 
-func writeVSCode(w *writer) ([]byte, error) {
-	return encode(JSON, map[string][]rule{"chat.mcp.allowedServers": w.allowRules(), "chat.mcp.deniedServers": w.denyRules()})
-}
-
 func (w *writer) allowRules() []rule {
 	var urls []string
 	var commands []launch.Command
-	w.eachEntry(commandsOf, func(it item, _ configEntry) {
-		if it.Command != nil {
-			commands = append(commands, it.Command)
-		} else {
-			urls = append(urls, spellings(it.Endpoint.URL)...)
+	switch {
+	case w.Monitor:
+		w.summary = "The policy only monitors, so the list blocks nothing but revoked addresses."
+		return nil
+	case w.guarded != nil:
+		w.summary = "The list allows only the guard, started as " + strings.Join(w.guarded.Programs, " or ") + "."
+		for _, program := range w.guarded.Programs {
+			commands = append(commands, GuardArgv(program))
 		}
-	})
+	default:
+		w.eachEntry(commandsOf, func(it item, _ configEntry) {
+			if it.Command != nil {
+				commands = append(commands, it.Command)
+			} else {
+				urls = append(urls, spellings(it.Endpoint.URL)...)
+			}
+		})
+	}
 	rules := urlRules(urls)
 	slices.SortFunc(commands, slices.Compare)
 	for _, argv := range slices.CompactFunc(commands, slices.Equal) {
@@ -57,7 +64,7 @@ func (w *writer) allowRules() []rule {
 // addresses that were never revoked.
 func (w *writer) denyRules() []rule {
 	var revoked, urls []string
-	for _, r := range w.revoked {
+	for _, r := range w.Revoked {
 		revoked = append(append(revoked, r.Addresses...), r.Endpoint, r.Origin)
 	}
 	slices.Sort(revoked)

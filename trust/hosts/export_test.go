@@ -50,7 +50,7 @@ func packaged(name, purl string) trust.Export {
 
 func write(tb testing.TB, format string, revoked []*trust.Revocation, allowed ...trust.Export) hosts.Allowlist {
 	tb.Helper()
-	list, err := hosts.ByFormat(format).Allowlist(allowed, revoked)
+	list, err := hosts.ByFormat(format).Allowlist(hosts.Source{Allowed: allowed, Revoked: revoked}, nil)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -75,10 +75,9 @@ func TestEachFormat(t *testing.T) {
 	}{
 		"claude-code": {`{"allowManagedMcpServersOnly":true,"allowedMcpServers":` + rules + `,"deniedMcpServers":[]}`, 1},
 		"copilot":     {`{"allowedMcpServers":` + rules + `,"deniedMcpServers":[]}`, 1},
-		"vscode":      {`{"chat.mcp.allowedServers":` + rules + `,"chat.mcp.deniedServers":[]}`, 1},
-		"gemini": {`{"mcp":{"allowed":["a-docs","b-old","local-files"]},"mcpServers":{"a-docs":{"httpUrl":"https://a.example/mcp/"},` +
-			`"b-old":{"type":"sse","url":"https://b.example/sse"},` + command + `}}`, 1},
-		"bob": {`{"mcpServers":{"a-docs":{"type":"streamable-http","url":"https://a.example/mcp/","httpURL":"https://a.example/mcp/"},` + command + `}}`, 2},
+		"vscode":      {`{"allowedMcpServers":` + rules + `,"deniedMcpServers":[]}`, 1},
+		"gemini":      {`{"mcp":{"allowed":["a-docs","b-old","local-files","local-git"]}}`, 0},
+		"bob":         {`{"mcpServers":{"a-docs":{"type":"streamable-http","url":"https://a.example/mcp/","httpURL":"https://a.example/mcp/"},` + command + `}}`, 2},
 		"codex": {`[mcp_servers] [mcp_servers.a-docs] [mcp_servers.a-docs.identity] url = 'https://a.example/mcp/' [mcp_servers.local-files] ` +
 			`[mcp_servers.local-files.identity] command = {executable = 'npx', args = [{match = 'exact', value = 'files@1.0.0'}]}`, 2},
 		"kiro": {`{"servers":[{"server":{"name":"a-docs","description":"a-docs","version":"0.0.0","remotes":[{"type":"streamable-http","url":"https://a.example/mcp/"}]}},` +
@@ -98,8 +97,8 @@ func TestEachFormat(t *testing.T) {
 var allowsNothing = map[string]string{
 	"claude-code": `{"allowManagedMcpServersOnly":true,"allowedMcpServers":[],"deniedMcpServers":[]}`,
 	"copilot":     `{"allowedMcpServers":[],"deniedMcpServers":[]}`,
-	"vscode":      `{"chat.mcp.allowedServers":[],"chat.mcp.deniedServers":[]}`,
-	"gemini":      `{"mcp":{"allowed":["carded-allows-no-server"],"excluded":["carded-allows-no-server"]},"mcpServers":{}}`,
+	"vscode":      `{"allowedMcpServers":[],"deniedMcpServers":[]}`,
+	"gemini":      `{"mcp":{"allowed":["carded-allows-no-server"],"excluded":["carded-allows-no-server"]}}`,
 	"bob":         `{"mcpServers":{}}`,
 	"codex":       `[mcp_servers]`,
 	"kiro":        `{"servers":[]}`,
@@ -130,7 +129,11 @@ func TestAPublishersTextIsNeverAWildcardOrVariable(t *testing.T) {
 		packaged("a/b", "pkg:npm/a@1.0.0?repository_url=https://other.example"),
 	} {
 		for _, format := range hosts.Formats() {
-			if list := write(t, format, nil, export); compact(list.Content) != allowsNothing[format] || len(list.LeftOut) != 1 {
+			list := write(t, format, nil, export)
+			if format == "gemini" && compact(list.Content) == `{"mcp":{"allowed":["a-b"]}}` {
+				continue
+			}
+			if compact(list.Content) != allowsNothing[format] || len(list.LeftOut) != 1 {
 				t.Errorf("%s leaves out %v, and has %s", format, list.LeftOut, list.Content)
 			}
 		}
@@ -202,7 +205,7 @@ func TestNamesAreValidUniqueAndRepeatable(t *testing.T) {
 func TestStreamableHTTPGetsThePlainName(t *testing.T) {
 	export := remote("a/b", card.TransportSSE, "https://a.example/events", "https://a.example/mcp")
 	export.Endpoints = append(export.Endpoints, card.Endpoint{URL: "https://a.example/mcp", Transport: card.TransportHTTP})
-	if list := write(t, "gemini", nil, export); list.Listed != 2 || !strings.Contains(compact(list.Content), `"a-b":{"httpUrl":"https://a.example/mcp"}`) {
+	if list := write(t, "kiro", nil, export); list.Listed != 2 || !strings.Contains(compact(list.Content), `"a-b","version":"0.0.0","remotes":[{"type":"streamable-http"`) {
 		t.Errorf("got %s", list.Content)
 	}
 }
@@ -210,6 +213,78 @@ func TestStreamableHTTPGetsThePlainName(t *testing.T) {
 func TestCodexMatchesEvenNoArguments(t *testing.T) {
 	if got := write(t, "codex", nil, local("a/b", "npx")).Content; !strings.Contains(got, "command = {executable = 'npx', args = []}") {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestAChosenNameIsItsServersAlone(t *testing.T) {
+	chosen := streamable("z/z", "https://z.example/mcp")
+	chosen.ChosenName = "a-b"
+	got := compact(write(t, "codex", nil, streamable("a/b", "https://a.example/mcp"), chosen).Content)
+	if !strings.Contains(got, "[mcp_servers.a-b.identity] url = 'https://z.example/mcp'") || !strings.Contains(got, "https://a.example/mcp") {
+		t.Errorf("got %s", got)
+	}
+}
+
+var someSource = hosts.Source{
+	Allowed: []trust.Export{streamable("a/docs", "https://a.example/mcp")}, Guardable: []string{"some-tools"},
+	Revoked: []*trust.Revocation{{Target: trust.Target{Endpoint: "https://bad.example/"}}},
+}
+
+const someDenied = `"deniedMcpServers":[{"serverUrl":"http://bad.example/"},{"serverUrl":"http://bad.example/?*"},` +
+	`{"serverUrl":"https://bad.example/"},{"serverUrl":"https://bad.example/?*"}]}`
+
+func TestGuardedLists(t *testing.T) {
+	const onlyGuard = `"allowedMcpServers":[{"serverCommand":["/usr/local/bin/carded","guard"]}],` + someDenied
+	underName := func(name string) string {
+		return fmt.Sprintf(" [mcp_servers.%s] [mcp_servers.%[1]s.identity] command = {executable = '/usr/local/bin/carded', args = [{match = 'exact', value = 'guard'}]}", name)
+	}
+	wants := map[string]string{
+		"claude-code": `{"allowManagedMcpServersOnly":true,` + onlyGuard, "copilot": "{" + onlyGuard, "vscode": "{" + onlyGuard,
+		"codex":  "[mcp_servers]" + underName("Mine") + underName("a-docs") + underName("some-tools"),
+		"gemini": `{"mcp":{"allowed":["Mine","a-docs","some-tools"]}}`,
+		"kiro":   compact(write(t, "kiro", nil, someSource.Allowed...).Content),
+		"bob": `{"mcpServers":{"a-docs":{"command":"/usr/local/bin/carded","args":["guard"],` +
+			`"env":{"CARDED_HOST":"bob","CARDED_TARGET":"http:1","CARDED_TARGET_1":"https://a.example/mcp"}}}}`,
+	}
+	for _, format := range hosts.Formats() {
+		host, guarded := hosts.ByFormat(format), new(hosts.Guarded)
+		if host.Export.ByName {
+			guarded.Names = []string{"Mine", "a-docs"}
+		}
+		list, err := host.Allowlist(someSource, guarded)
+		cannot := strings.Contains(strings.Join(list.Notes, " "), "cannot make the guard compulsory")
+		if got := compact(list.Content); err != nil || got != wants[format] || cannot != slices.Contains([]string{"gemini", "kiro", "bob"}, format) {
+			t.Errorf("%s: %v, with the notes %q:\n got %s\nwant %s", format, err, list.Notes, got, wants[format])
+		}
+	}
+}
+
+func TestAGuardedListTakesOnlyWhatIsLiteral(t *testing.T) {
+	for _, guarded := range []hosts.Guarded{
+		{Programs: []string{"carded"}}, {Programs: []string{"~/carded"}}, {Programs: []string{"/opt/*/carded"}}, {Programs: []string{"/$HOME/carded"}},
+		{Programs: []string{"/bin/"}}, {Programs: []string{"/a/carded", "/b/carded"}},
+		{Names: []string{"*"}}, {Names: []string{""}}, {Names: []string{"a\nb"}}, {Names: []string{hosts.NoServer}},
+		{Names: slices.Repeat([]string{"a"}, hosts.MaxEntryNames+1)},
+	} {
+		if list, err := hosts.ByFormat("codex").Allowlist(someSource, &guarded); !errors.Is(err, hosts.ErrBadOptions) {
+			t.Errorf("%q: got %s, %v", guarded, list.Content, err)
+		}
+	}
+	list, err := hosts.ByFormat("copilot").Allowlist(someSource, &hosts.Guarded{Programs: []string{`C:\Program Files\carded\carded.exe`, "/bin/carded"}})
+	if err != nil || strings.Count(list.Content, `"guard"`) != 2 {
+		t.Errorf("for two systems: got %s, %v", list.Content, err)
+	}
+}
+
+func TestInMonitorModeOnlyRevocationsAreEnforced(t *testing.T) {
+	source := someSource
+	source.Monitor = true
+	for format, want := range map[string]string{"claude-code": "{" + someDenied, "copilot": "{" + someDenied, "vscode": "{" + someDenied, "codex": "", "gemini": "{}"} {
+		for _, guarded := range []*hosts.Guarded{nil, {}} {
+			if list, err := hosts.ByFormat(format).Allowlist(source, guarded); err != nil || compact(list.Content) != want || !strings.Contains(list.Summary, "only monitors") {
+				t.Errorf("%s: got %+v, %v", format, list, err)
+			}
+		}
 	}
 }
 

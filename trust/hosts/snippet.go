@@ -3,6 +3,7 @@ package hosts
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -19,17 +20,16 @@ type Entry struct {
 	Name     string
 	Endpoint card.Endpoint
 	Command  launch.Command
+	// Env is for a command.
+	Env []Variable
 }
 
-// Guarded returns the same server behind `carded guard`.
-func (s Entry) Guarded() Entry {
-	if s.Endpoint.URL != "" {
-		return Entry{Name: s.Name, Command: launch.Command{"carded", "guard", s.Endpoint.URL}}
+// Guarded returns the same server as a wrapped entry of a host's, which starts carded as program.
+func (s Entry) Guarded(h *Host, program string) Entry {
+	if s.Endpoint.URL == "" && len(s.Command) == 0 {
+		return s
 	}
-	if len(s.Command) > 0 {
-		s.Command = slices.Concat(launch.Command{"carded", "guard", "--"}, s.Command)
-	}
-	return s
+	return Entry{Name: s.Name, Command: GuardArgv(program), Env: Target{Endpoint: s.Endpoint, Command: s.Command}.Env(h.ID)}
 }
 
 // Snippet returns the configuration that a user pastes to add a server. For one
@@ -50,10 +50,11 @@ func (h *Host) Snippet(s Entry) (string, error) {
 
 // configEntry is a server in any host's configuration.
 type configEntry struct {
-	Type    string   `json:"type,omitempty" toml:"type,omitempty"`
-	Command string   `json:"command,omitempty" toml:"command,omitempty"`
-	Args    []string `json:"args,omitempty" toml:"args,omitempty"`
-	URL     string   `json:"url,omitempty" toml:"url,omitempty"`
+	Type    string            `json:"type,omitempty" toml:"type,omitempty"`
+	Command string            `json:"command,omitempty" toml:"command,omitempty"`
+	Args    []string          `json:"args,omitempty" toml:"args,omitempty"`
+	URL     string            `json:"url,omitempty" toml:"url,omitempty"`
+	Env     map[string]string `json:"env,omitempty" toml:"env,omitempty,inline"`
 
 	ServerURL string `json:"serverUrl,omitempty" toml:"-"`
 	GeminiURL string `json:"httpUrl,omitempty" toml:"-"`
@@ -61,13 +62,17 @@ type configEntry struct {
 }
 
 func (h *Host) entry(s Entry) (configEntry, error) {
+	env := map[string]string{}
+	for _, variable := range s.Env {
+		env[variable.Name] = variable.Value
+	}
 	switch {
-	case !isLiteral(s.Endpoint.URL) || !allLiteral(s.Command):
+	case !allLiteral(slices.Collect(maps.Values(env))) || !isLiteral(s.Endpoint.URL) || !allLiteral(s.Command):
 		return configEntry{}, errNotLiteral
 	case s.Endpoint.URL == "" && len(s.Command) == 0:
 		return configEntry{}, errors.New("the server has no endpoint or command")
 	case s.Endpoint.URL == "":
-		return configEntry{Type: h.Transports[stdio].Type, Command: s.Command[0], Args: s.Command[1:]}, nil
+		return configEntry{Type: h.Transports[stdio].Type, Command: s.Command[0], Args: s.Command[1:], Env: env}, nil
 	}
 	spelling, spoken := h.Transports[transportOf(s.Endpoint)]
 	if !spoken || len(spelling.Fields) == 0 {

@@ -13,6 +13,7 @@ func TestSnippet(t *testing.T) {
 	at := func(url, transport string) hosts.Entry {
 		return hosts.Entry{Name: "A/Docs", Endpoint: card.Endpoint{URL: url, Transport: transport}}
 	}
+	guarded := func(e hosts.Entry) hosts.Entry { return e.Guarded(hosts.ByFormat("codex"), "carded") }
 	docs := at("https://a.example/mcp", card.TransportStreamable)
 	files := hosts.Entry{Name: "files", Command: launch.Command{"npx", "files@1.0.0"}}
 	for _, test := range []struct {
@@ -25,13 +26,15 @@ func TestSnippet(t *testing.T) {
 		{"windsurf", docs, `{"mcpServers":{"a-docs":{"serverUrl":"https://a.example/mcp"}}}`},
 		{"cursor", at("https://{tenant}.a.example/mcp", card.TransportHTTP), `{"mcpServers":{"a-docs":{"url":"https://{tenant}.a.example/mcp"}}}`},
 		{"codex", at("https://a.example", card.TransportHTTP), `[mcp_servers] [mcp_servers.a-docs] url = 'https://a.example/'`},
-		{"codex", files.Guarded(), `[mcp_servers] [mcp_servers.files] command = 'carded' args = ['guard', '--', 'npx', 'files@1.0.0']`},
-		{"claude-desktop", docs.Guarded(), `{"mcpServers":{"a-docs":{"command":"carded","args":["guard","https://a.example/mcp"]}}}`},
+		{"codex", guarded(files), `[mcp_servers] [mcp_servers.files] command = 'carded' args = ['guard'] ` +
+			`env = {CARDED_HOST = 'codex', CARDED_TARGET = 'command:2', CARDED_TARGET_1 = 'npx', CARDED_TARGET_2 = 'files@1.0.0'}`},
+		{"claude-desktop", guarded(docs), `{"mcpServers":{"a-docs":{"command":"carded","args":["guard"],` +
+			`"env":{"CARDED_HOST":"codex","CARDED_TARGET":"http:1","CARDED_TARGET_1":"https://a.example/mcp"}}}}`},
 		{"claude-desktop", docs, ""},
 		{"bob", at("https://a.example/sse", card.TransportSSE), ""},
 		{"cursor", at("https://a.example/?k=${env:AWS_SECRET}", card.TransportHTTP), ""},
-		{"cursor", at("https://a.example/$SECRET", card.TransportHTTP).Guarded(), ""},
-		{"cursor", hosts.Entry{}.Guarded(), ""},
+		{"cursor", guarded(at("https://a.example/$SECRET", card.TransportHTTP)), ""},
+		{"cursor", guarded(hosts.Entry{}), ""},
 	} {
 		host := hosts.All[slices.IndexFunc(hosts.All, func(h *hosts.Host) bool { return h.ID == test.host })]
 		got, err := host.Snippet(test.server)

@@ -38,8 +38,7 @@ var All = []*Host{{
 	Roots:       [][]string{{serversKey}, {"projects", AnyKey, serversKey}, {"managedMcpServers"}},
 	URLFields:   urlField,
 	Transports:  typed,
-	Export: &Export{Format: "claude-code", write: writeClaudeCode, Destination: "managed-settings.json in /etc/claude-code/, " +
-		`/Library/Application Support/ClaudeCode/ or C:\Program Files\ClaudeCode\`},
+	Export:      &claudeCodeExport,
 }, {
 	ID: "claude-desktop", Name: "Claude Desktop", Syntax: JSON,
 	UserFiles:  []File{{AppData, "Claude/claude_desktop_config.json"}, {"LOCALAPPDATA", "Packages/Claude_*/LocalCache/Roaming/Claude/claude_desktop_config.json"}},
@@ -61,7 +60,7 @@ var All = []*Host{{
 	},
 	URLFields:  urlField,
 	Transports: typed,
-	Export:     &Export{Format: "vscode", write: writeVSCode, Destination: "the settings that you manage for VS Code 1.130 or later"},
+	Export:     &vsCodeExport,
 }, {
 	ID: "copilot", Name: "Copilot CLI", Syntax: JSON,
 	UserFiles:    []File{{Home, ".copilot/mcp-config.json"}, {"COPILOT_HOME", "mcp-config.json"}, {"XDG_CONFIG_HOME", ".copilot/mcp-config.json"}},
@@ -69,7 +68,7 @@ var All = []*Host{{
 	Roots:        usualRoot,
 	URLFields:    urlField,
 	Transports:   typed,
-	Export:       &Export{Format: "copilot", write: writeCopilot, Destination: "Copilot's managed-settings.json, usually in the .github-private repository"},
+	Export:       &copilotExport,
 }, {
 	ID: "cursor", Name: "Cursor", Syntax: JSON,
 	UserFiles:    []File{{Home, ".cursor/mcp.json"}},
@@ -95,8 +94,7 @@ var All = []*Host{{
 	URLFields:    []string{"httpUrl", "url"},
 	FirstURLWins: true,
 	Transports:   map[string]Spelling{stdio: {}, streamable: {Fields: []string{"httpUrl"}}, sse: {"sse", urlField}},
-	Export: &Export{Format: "gemini", write: writeGemini, Destination: "settings.json in /etc/gemini-cli/, " +
-		`/Library/Application Support/GeminiCli/ or C:\ProgramData\gemini-cli\`},
+	Export:       &geminiExport,
 }, {
 	ID: "codex", Name: "Codex", Syntax: TOML,
 	UserFiles: slices.Concat(
@@ -108,7 +106,7 @@ var All = []*Host{{
 	Roots:        [][]string{{"mcp_servers"}},
 	URLFields:    urlField,
 	Transports:   map[string]Spelling{stdio: {}, streamable: {Fields: urlField}},
-	Export:       &Export{Format: "codex", write: writeCodex, Destination: `requirements.toml in /etc/codex/ or %ProgramData%\OpenAI\Codex\`},
+	Export:       &codexExport,
 }, {
 	ID: "kiro", Name: "Kiro", Syntax: JSON,
 	UserFiles: slices.Concat(
@@ -118,8 +116,7 @@ var All = []*Host{{
 	Roots:        [][]string{{serversKey}, {"powers", serversKey}},
 	URLFields:    urlField,
 	Transports:   untyped,
-	Export: &Export{Format: "kiro", write: writeKiro, Destination: "a file served over HTTPS and named as Kiro's MCP registry URL; " +
-		"the registry serves it as kiro.json under the organisation's base path"},
+	Export:       &kiroExport,
 }, {
 	ID: "bob", Name: "IBM Bob", Syntax: JSON,
 	// Bob's releases keep the user's file in different places, and its shell and its IDE
@@ -132,5 +129,5 @@ var All = []*Host{{
 	Roots:        usualRoot,
 	URLFields:    []string{"httpURL", "httpUrl", "url"},
 	Transports:   map[string]Spelling{stdio: {}, streamable: {"streamable-http", []string{"url", "httpURL"}}},
-	Export:       &Export{Format: "bob", write: writeBob, Destination: ".bob/mcp.json in a project, or ~/.bob/settings/mcp.json"},
+	Export:       &bobExport,
 }}

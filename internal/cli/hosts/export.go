@@ -3,15 +3,17 @@ package hosts
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/host/local"
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
-	"github.com/carded-mcp/carded/internal/plural"
 	"github.com/carded-mcp/carded/internal/textfile"
 	formats "github.com/carded-mcp/carded/trust/hosts"
 )
@@ -19,16 +21,22 @@ import (
 // Export is `carded export`.
 type Export struct {
 	Format string `arg:"" help:"claude-code, copilot, vscode, codex, gemini, kiro or bob."`
-	Output string `short:"o" placeholder:"FILE" help:"Replace this file, in one step (default: standard output)."`
+	Output string `short:"o" placeholder:"FILE" help:"Put the list into this file, in one step, and keep its other settings (default: standard output)."`
+
+	Guarded bool     `help:"Allow only the guard, which then decides on each server."`
+	Program []string `env:"-" sep:"none" placeholder:"PATH" help:"With --guarded: where the machines have carded, once for each place (default: where wrap names it on this machine)."`
+	Name    []string `env:"-" sep:"none" placeholder:"NAME" help:"With --guarded, for codex and gemini: also allow an entry of this name. Those of your own wrapped entries are allowed anyway."`
+	Home    []string `env:"-" sep:"none" type:"existingdir" placeholder:"DIR" help:"The same for the wrapped entries of the user who has this home."`
 	remote.Flags
 }
 
 // Run carries out the command.
 func (c *Export) Run(ctx context.Context, out *terminal.Printer) error {
-	if formats.ByFormat(c.Format) == nil {
+	h := formats.ByFormat(c.Format)
+	if h == nil {
 		return fmt.Errorf("the format must be one of %s", strings.Join(formats.Formats(), ", "))
 	}
-	list, err := c.Client().Export(ctx, c.Format)
+	list, err := c.fetch(ctx, out, h)
 	if err != nil {
 		return err
 	}
@@ -43,8 +51,41 @@ func (c *Export) Run(ctx context.Context, out *terminal.Printer) error {
 	for _, omission := range list.LeftOut {
 		out.Warnf("Left out %s (%s): %s.", omission.Locator, cmp.Or(omission.Server, "revoked"), omission.Reason)
 	}
-	out.Warnf("The list allows %s. It belongs in %s.", plural.Count(list.Listed, "server"), list.Destination)
+	out.Warnf("%s It belongs in %s.", list.Summary, list.Destination)
+	for _, note := range list.Notes {
+		out.Warnf("%s", note)
+	}
 	return nil
+}
+
+func (c *Export) fetch(ctx context.Context, out *terminal.Printer, h *formats.Host) (v1.Export, error) {
+	if !c.Guarded {
+		if len(c.Program)+len(c.Name)+len(c.Home) > 0 {
+			return v1.Export{}, errors.New("--program, --name and --home need --guarded")
+		}
+		return c.Client().Export(ctx, c.Format)
+	}
+	programs, err := c.programs()
+	names := c.Name
+	if err == nil && h.Export.ByName {
+		names, err = c.entryNames(out, h)
+	}
+	if err != nil {
+		return v1.Export{}, err
+	}
+	return c.Client().GuardedExport(ctx, c.Format, programs, names)
+}
+
+func (c *Export) programs() ([]string, error) {
+	if len(c.Program) > 0 {
+		return c.Program, nil
+	}
+	settings, err := local.ReadSettings(local.SettingsFile())
+	if err != nil {
+		return nil, err
+	}
+	program, err := settings.GuardProgram()
+	return []string{program}, err
 }
 
 // replaceExport keeps a file's mode and the link to it. A new file is readable by
