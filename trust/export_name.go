@@ -23,6 +23,11 @@ func PlainName(text string) string {
 	return cmp.Or(strings.TrimLeft(name[max(len(name)-maxExportName, 0):], "-"), "server")
 }
 
+// MayBeDefaultName reports whether an export could have made a name from a namespace and a name.
+func MayBeDefaultName(name string) bool {
+	return strings.Contains(name, "-") && !notInExportName.MatchString(strings.ReplaceAll(name, "-", ""))
+}
+
 // CheckExportName says why an admin cannot choose a name, if that is so.
 func CheckExportName(name string) error {
 	if len(name) < MinExportName || name != PlainName(name) {

@@ -59,6 +59,10 @@ func (v version) checkWritable(d *config.Document) error {
 	if v.info.Mode()&0o222 == 0 {
 		return errors.New("it is read-only")
 	}
+	return v.checkEncoding(d)
+}
+
+func (v version) checkEncoding(d *config.Document) error {
 	if !bytes.Equal(v.encode(d, d.Data), v.data) {
 		return errors.New("it is not valid UTF-16")
 	}

@@ -174,6 +174,9 @@ func (s source) writeValue(n *config.Node, l layout) string {
 	case config.Text:
 		return quote(n.Text)
 	case config.Array:
+		if len(n.Children) == 0 {
+			return "[]"
+		}
 		for _, item := range n.Children {
 			items = append(items, s.writeValue(item, l.deeper()))
 		}

@@ -1,4 +1,5 @@
 // Package wrap puts the servers in hosts' files behind the guard, and takes them out again.
+// It also puts an export into the file that holds a host's other settings.
 // It changes only the members that it must, and each file in one step. What it reports
 // holds no value from a file but the servers' names.
 package wrap

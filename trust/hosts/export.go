@@ -120,7 +120,9 @@ func (w *writer) allowedNames() []string {
 	trial := newWriter(w.host, w.Source, nil)
 	trial.eachEntry(commandsOf, func(item, configEntry) {})
 	for _, export := range w.Allowed {
-		trial.names[stemOf(export)] = true
+		if stem := stemOf(export); len(stem) >= trust.MinExportName {
+			trial.names[stem] = true
+		}
 	}
 	return slices.Sorted(maps.Keys(trial.names))
 }

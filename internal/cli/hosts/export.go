@@ -5,16 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/host/local"
+	"github.com/carded-mcp/carded/host/wrap"
 	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
-	"github.com/carded-mcp/carded/internal/textfile"
 	formats "github.com/carded-mcp/carded/trust/hosts"
 )
 
@@ -41,12 +38,15 @@ func (c *Export) Run(ctx context.Context, out *terminal.Printer) error {
 		return err
 	}
 	if c.Output == "" || c.Output == "-" {
-		err = out.Document(list.Content)
+		if err := out.Document(list.Content); err != nil {
+			return err
+		}
 	} else {
-		err = replaceExport(c.Output, list.Content)
-	}
-	if err != nil {
-		return err
+		notes, err := wrap.PutExport(ctx, c.Output, h, []byte(list.Content))
+		if err != nil {
+			return fmt.Errorf("%s was not changed: %w", c.Output, err)
+		}
+		list.Notes = append(list.Notes, notes...)
 	}
 	for _, omission := range list.LeftOut {
 		out.Warnf("Left out %s (%s): %s.", omission.Locator, cmp.Or(omission.Server, "revoked"), omission.Reason)
@@ -86,20 +86,4 @@ func (c *Export) programs() ([]string, error) {
 	}
 	program, err := settings.GuardProgram()
 	return []string{program}, err
-}
-
-// replaceExport keeps a file's mode and the link to it. A new file is readable by
-// all, since hosts run as other users than the one who manages them.
-func replaceExport(path, content string) error {
-	mode := fs.FileMode(0o644)
-	if info, err := os.Stat(path); err == nil {
-		if !info.Mode().IsRegular() {
-			return fmt.Errorf("%s is not a regular file", path)
-		}
-		if path, err = filepath.EvalSymlinks(path); err != nil {
-			return err
-		}
-		mode = info.Mode().Perm()
-	}
-	return textfile.Write(path, []byte(content), mode)
 }
