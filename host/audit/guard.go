@@ -57,6 +57,9 @@ func (t target) behindGuard(machine local.Machine, variables []string) (targets 
 	}
 	variables = slices.Concat(variables, assignments)
 	g := newGuard(variables)
+	if len(g.settings["--monitor"]) == 0 { // a host passes the user's own variables on
+		g.settings["--monitor"] = newGuard(machine.Environ).settings["--monitor"]
+	}
 	g.wrapped = !slices.Equal(argv, written)
 	args := argv[2:]
 	if dashes := slices.Index(args, "--"); dashes >= 0 && dashes+1 < len(args) {
@@ -94,6 +97,9 @@ func wrappedTarget(variables []string) []target {
 		if hosts.IsTargetVariable(name) && name != strings.ToUpper(name) {
 			return []target{unclear("It names its server in a variable with small letters, which only Windows would read.")}
 		}
+		if earlier, set := values[name]; set && earlier != value && hosts.IsTargetVariable(name) {
+			return []target{unclear("It sets a variable of its guard's twice.")}
+		}
 		values[name] = value
 	}
 	complete := true
@@ -127,8 +133,9 @@ func newGuard(variables []string) *guard {
 	g := &guard{settings: map[string][]string{}}
 	for _, variable := range variables {
 		name, value, _ := strings.Cut(variable, "=")
-		// An entry that passes the user's own value on sets nothing.
-		if flag := guardVariables[strings.ToUpper(name)]; flag != "" && !slices.Contains([]string{"$" + name, "${" + name + "}", "${env:" + name + "}"}, value) {
+		// An entry that passes on the user's own registry sets none. Whether the user monitors cannot be told.
+		passesOn := slices.Contains([]string{"$" + name, "${" + name + "}", "${env:" + name + "}"}, value)
+		if flag := guardVariables[strings.ToUpper(name)]; flag == "--monitor" || flag != "" && !passesOn {
 			g.settings[flag] = append(g.settings[flag], value)
 		}
 	}

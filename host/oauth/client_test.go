@@ -86,3 +86,15 @@ func TestAMetadataURLIsAClientsID(t *testing.T) {
 		})
 	}
 }
+
+func TestAClientsOwnScopesAndRedirectURI(t *testing.T) {
+	w := newWorld(t)
+	w.config.Scopes, w.config.RedirectURI = []string{"read", "write"}, "http://localhost/oauth/back"
+	wantHeld(t, w.start())
+	w.approve([]string{"read", "write"}, w.issuer)
+	must(t, w.start())
+	w.wantSignIns("read write")
+	if got := w.issuer.Requests("/authorize")[0].Form.Get("redirect_uri"); !strings.HasPrefix(got, "http://localhost:") || !strings.HasSuffix(got, "/oauth/back") {
+		t.Errorf("the redirect URI was %s", got)
+	}
+}

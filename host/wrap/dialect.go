@@ -110,7 +110,7 @@ var geminiVariable = regexp.MustCompile(`\\\$|\$\{?(\w*)`)
 // which a shell or a bridge was to fill in.
 func geminiExpandsAgain(words []string, env *config.Node) bool {
 	for i, word := range words {
-		for _, match := range geminiVariable.FindAllStringSubmatch(word, -1) {
+		for _, match := range geminiVariable.FindAllStringSubmatch(ofExtension.ReplaceAllString(word, ""), -1) {
 			name, inScript := match[1], i > 0 && shellOption.MatchString(words[i-1])
 			if match[0] != "$" && (inScript || !capitals.MatchString(name) || env.Get(name).Kind != config.Null) {
 				return true
@@ -121,6 +121,7 @@ func geminiExpandsAgain(words []string, env *config.Node) bool {
 }
 
 var (
+	ofExtension = regexp.MustCompile(`\$\{(extensionPath|workspacePath|pathSeparator|/)\}`)
 	shellOption = regexp.MustCompile(`^-[a-z]*c$`)
 	capitals    = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
 )
