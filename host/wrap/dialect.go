@@ -68,6 +68,7 @@ func dialectOf(e config.Entry) dialect {
 	case e.Host.ID == "gemini":
 		d.redirectURI, d.readsOtherwiseInEnv = "http://localhost/oauth/callback", geminiExpandsAgain
 	case e.Host.ID == "copilot":
+		d.readsOtherwiseInEnv = usesOwnVariable
 		d.signIn = []setting{{"", "oauthClientId", "--client-id", config.Text}}
 	case e.Host.ID == "vscode":
 		d.readsOtherwiseInEnv = startsAtHome
@@ -103,14 +104,23 @@ func startsAtHome(words []string, _ *config.Node) bool {
 	})
 }
 
-var geminiVariable = regexp.MustCompile(`\\\$|\$\{?(\w*)`)
+// usesOwnVariable is for Copilot CLI, which fills in an entry's own variables in its args, and
+// not in its env. A bridge fills them in by itself.
+func usesOwnVariable(words []string, env *config.Node) bool {
+	isOwn := func(match []string) bool { return env.Get(match[1]).Kind != config.Null }
+	return slices.ContainsFunc(dollarSign.FindAllStringSubmatch(strings.Join(words, " "), -1), isOwn) &&
+		launch.Read(launch.Command(words).WithBareNames(launch.AnyPath)).Kind != launch.KindBridge
+}
+
+// dollarSign has the name of the variable that follows, if one does.
+var dollarSign = regexp.MustCompile(`\\\$|\$\{?(\w*)`)
 
 // geminiExpandsAgain looks for a dollar sign that is not meant for Gemini CLI. That fills in
 // the variables that are set, everywhere, but in env it goes on to empty those that are not,
 // which a shell or a bridge was to fill in.
 func geminiExpandsAgain(words []string, env *config.Node) bool {
 	for i, word := range words {
-		for _, match := range geminiVariable.FindAllStringSubmatch(ofExtension.ReplaceAllString(word, ""), -1) {
+		for _, match := range dollarSign.FindAllStringSubmatch(ofExtension.ReplaceAllString(word, ""), -1) {
 			name, inScript := match[1], i > 0 && shellOption.MatchString(words[i-1])
 			if match[0] != "$" && (inScript || !capitals.MatchString(name) || env.Get(name).Kind != config.Null) {
 				return true

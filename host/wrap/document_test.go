@@ -67,6 +67,8 @@ func TestEntries(t *testing.T) {
 	for _, c := range []struct{ name, file, entry, want string }{
 		{"an empty argument and the host's variables", claudeFile, `{"command":"a","args":["","${X:-d}"],"env":{"K":"v"}}`,
 			`{` + guard + `,"env":{"K":"v","CARDED_HOST":"claude-code","CARDED_TARGET":"command:3","CARDED_TARGET_1":"a","CARDED_TARGET_2":"","CARDED_TARGET_3":"${X:-d}"}}`},
+		{"words that a host could take for a variable's name", claudeFile, `{"command":"a","args":["API_KEY","literal:b"]}`,
+			`{` + guard + `,"env":{"CARDED_HOST":"claude-code","CARDED_TARGET":"command:3","CARDED_TARGET_1":"a","CARDED_TARGET_2":"literal:API_KEY","CARDED_TARGET_3":"literal:literal:b"}}`},
 		{"headers and OAuth", claudeFile, `{"type":"sse","url":"${U}","headers":{"X-K":"a, ${K}"},"oauth":{"clientId":"c","callbackPort":8080,"scopes":"a b"}}`,
 			`{"type":"stdio",` + guard + `,"env":{"CARDED_HOST":"claude-code","CARDED_TARGET":"sse:2","CARDED_TARGET_1":"${U}","CARDED_TARGET_2":"X-K: a, ${K}",
 			"CARDED_GUARD_CLIENT_ID":"c","CARDED_GUARD_CALLBACK_PORT":"8080","CARDED_GUARD_SCOPES":"a b","CARDED_GUARD_REDIRECT_URI":"http://localhost/callback"}}`},
@@ -146,6 +148,7 @@ func TestWhatCannotBeWrappedIsLeftAlone(t *testing.T) {
 		{geminiFile, `{"command":"a","args":["hush$word"]}`, "differently"},
 		{geminiFile, `{"command":"mcp-remote","args":["https://a.example","--header","A:${H}"],"env":{"H":"hush"}}`, "differently"},
 		{".kiro/settings/mcp.json", `{"command":"a","args":["${X}"]}`, "differently"},
+		{".github/mcp.json", `{"command":"a","args":["${X}"],"env":{"X":"hush"}}`, "differently"},
 		{".cursor/mcp.json", `{"command":"~/bin/a"}`, "differently"},
 	} {
 		data := inFile(c.entry)

@@ -2,6 +2,7 @@ package hosts
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,7 +29,13 @@ const (
 	kindCommand, kindHTTP, kindSSE = "command", "http", "sse"
 
 	maxTargetWords = 1000
+
+	// literalMark goes before a word that looks like the name of a variable, as after docker's -e.
+	// In env, Copilot CLI would put that variable's value in its place.
+	literalMark = "literal:"
 )
+
+var needsMark = regexp.MustCompile(`^\w*[A-Z_]\w*$|^` + literalMark)
 
 // Target is the server behind a wrapped entry: an endpoint, or else a command. It may hold secrets.
 type Target struct {
@@ -57,6 +64,9 @@ func (t Target) Env(hostID string) (env []Variable) {
 	}
 	env = append(env, Variable{TargetVariable, fmt.Sprintf("%s:%d", kind, len(words))})
 	for i, word := range words {
+		if needsMark.MatchString(word) {
+			word = literalMark + word
+		}
 		env = append(env, Variable{wordVariable(i), word})
 	}
 	return env
@@ -78,7 +88,7 @@ func ReadTarget(getenv func(name string) string) (t Target, found bool, err erro
 	}
 	words := make([]string, count)
 	for i := range words {
-		words[i] = getenv(wordVariable(i))
+		words[i] = strings.TrimPrefix(getenv(wordVariable(i)), literalMark)
 	}
 	switch {
 	case words[0] == "":
