@@ -21,7 +21,8 @@ type Release struct {
 	Scripts      map[string]string `json:"scripts,omitempty"`
 	Dependencies []Dependency      `json:"dependencies,omitempty"`
 
-	// PublishedAt and Deprecated are no facts, so a change of them makes no new version.
+	// Manifest, PublishedAt and Deprecated are no facts, so a change of them makes no new version.
+	Manifest    string    `json:"manifest,omitempty" doc:"A hash of the scripts and dependencies that an npm index lists beside the archive."`
 	PublishedAt time.Time `json:"published_at,omitzero"`
 	Deprecated  string    `json:"deprecated,omitempty" doc:"The publisher's own words, if it is deprecated or yanked."`
 
@@ -50,12 +51,27 @@ func (r Release) SameBytes(earlier Release) bool {
 	return len(r.Content) > 0 && !slices.ContainsFunc(r.Content, func(f File) bool { return !slices.Contains(earlier.Content, f) })
 }
 
+// InstallsBeyond names the install scripts and dependencies that the release did not have earlier.
+func (r Release) InstallsBeyond(earlier Release) (more []string) {
+	for _, hook := range slices.Sorted(maps.Keys(r.Scripts)) {
+		if r.Scripts[hook] != earlier.Scripts[hook] {
+			more = append(more, "the script "+Quote(hook+": "+r.Scripts[hook]))
+		}
+	}
+	for _, d := range r.Dependencies {
+		if !slices.ContainsFunc(earlier.Dependencies, func(known Dependency) bool { return known.Name == d.Name }) {
+			more = append(more, "the dependency "+Quote(d.Name))
+		}
+	}
+	return more
+}
+
 // Equal reports whether both say the same. Either may be nil.
 func (r *Release) Equal(other *Release) bool {
 	if r == nil || other == nil {
 		return r == other
 	}
-	return r.Package == other.Package && r.Deprecated == other.Deprecated && r.PublishedAt.Equal(other.PublishedAt) &&
+	return r.Package == other.Package && r.Manifest == other.Manifest && r.Deprecated == other.Deprecated && r.PublishedAt.Equal(other.PublishedAt) &&
 		slices.Equal(r.Content, other.Content) && slices.Equal(r.Programs, other.Programs) && slices.Equal(r.Dependencies, other.Dependencies) &&
 		maps.Equal(r.Scripts, other.Scripts)
 }

@@ -43,6 +43,13 @@ func (c *Catalog) listsMalware(s *Server) bool {
 	return slices.ContainsFunc(c.ServerAdvisories(s), func(a advisory.Advisory) bool { return a.Malware })
 }
 
+// MayListMalware reports whether a damaged report of malware names one of a server's packages.
+func (c *Catalog) MayListMalware(s *Server) bool {
+	return slices.ContainsFunc(PackagesOf(s.Launches()...), func(pkg launch.Package) bool {
+		return slices.ContainsFunc(c.advisories[pkg.Name()], func(e advisory.Entry) bool { return e.Malware && e.Unclear })
+	})
+}
+
 // PackagesOf returns every package that can be recognised in some launches, each launch's own first.
 func PackagesOf(launches ...card.Launch) (all []launch.Package) {
 	for _, l := range launches {

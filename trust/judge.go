@@ -27,7 +27,7 @@ func (c *Catalog) judge(org string, m match, now time.Time) Decision {
 		return d.revokedBy(r, org)
 	}
 	if s.Signature.Status == card.Invalid {
-		d.Reasons = []Reason{{ReasonInvalidSignature, "The card's signature is invalid: " + card.Printable(s.Signature.Problem)}}
+		d.Reasons = []Reason{{ReasonInvalidSignature, "The " + s.signed() + "'s signature is invalid: " + card.Printable(s.Signature.Problem)}}
 		return d
 	}
 	denials, doubts := c.objections(policy, m)

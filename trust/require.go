@@ -66,9 +66,17 @@ func (r *Requirements) signerFailure(m match) string {
 	case trusted:
 		return "The card has a required signer, but the signature does not cover this address."
 	case strangers:
-		return fmt.Sprintf("The card is signed by %s, whom the policy does not name.", card.Quote(s.Signature.String()))
+		return fmt.Sprintf("The %s is signed by %s, whom the policy does not name.", s.signed(), card.Quote(s.Signature.String()))
 	}
-	return fmt.Sprintf("The policy requires a signer, and the card is %s.", s.Signature.Status)
+	return fmt.Sprintf("The policy requires a signer, and the %s is %s.", s.signed(), s.Signature.Status)
+}
+
+// signed names what a server's signature is over.
+func (s *Server) signed() string {
+	if s.Release != nil {
+		return "release"
+	}
+	return "card"
 }
 
 // forbiddenTransport returns a transport of the listing that is not allowed.

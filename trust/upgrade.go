@@ -90,8 +90,12 @@ func (c *Catalog) obstacle(org string, s *Server, baseline *Baseline, now time.T
 		return "The approval has expired."
 	case s.Watch.Swapped == s.Release.Package:
 		return "Its bytes changed after it was listed."
+	case s.Watch.Gone:
+		return "The index no longer offers it."
 	case c.listsMalware(s):
 		return "An advisory says that it is malware."
+	case c.MayListMalware(s):
+		return "A report of malware names the package, and its versions cannot be read."
 	case s.Release.Deprecated != "":
 		return "It is deprecated."
 	case s.Release.PublishedAt.IsZero():

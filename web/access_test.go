@@ -80,6 +80,7 @@ func newWorld(t *testing.T, options ...registrytest.Option) *world {
 		w.routes = append(w.routes, route{get, org + "/" + path, "ao", nil})
 	}
 	for path := range strings.FieldsSeq(`add add/signed-in origins/:id/credential/remove queue/dismiss queue/release queue/list servers/:id/review servers/:id/withdraw servers/:id/retire
+		servers/:id/pin-signer
 		policy revocations/:id/lift tokens tokens/:id/revoke webhooks webhooks/:id/test webhooks/:id/delete connect`) {
 		w.routes = append(w.routes, route{post, org + "/" + path, "ao", nil})
 	}
@@ -195,8 +196,9 @@ func TestOpenCatalogueShowsOnlyWhatIsShared(t *testing.T) {
 func TestEveryPostRefusesForgery(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	v, before := w.visit(w.Token), w.Text(w.OrgPath("/audit"))
+	v := w.visit(w.Token)
 	own, anothers := v.formToken(), w.visit(w.tokens['a']).formToken()
+	before := w.Text(w.OrgPath("/audit"))
 	for _, r := range append(w.routes, route{method: post, pattern: "/sign-in"}, route{method: post, pattern: "/sign-out"}) {
 		if r.method != post {
 			continue

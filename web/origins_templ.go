@@ -281,7 +281,7 @@ func foundPage(r *request, report v1.CrawlReport, hadSecret bool) templ.Componen
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = signature(s.Signature).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = signatureOf(s).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -218,7 +218,7 @@ func queueSummary(r *request, item v1.QueueItem, listed int) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = signature(item.Server.Signature).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = signatureOf(*item.Server).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

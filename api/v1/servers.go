@@ -62,6 +62,12 @@ func (w *Watch) Describe() []string {
 	return lines
 }
 
+// IsUnread reports whether an index was asked about the server's release in vain. Nothing is
+// then known of its provenance.
+func (s Server) IsUnread() bool {
+	return s.Release == nil && s.Watch != nil && s.Watch.Problem != nil && !s.Watch.CheckedAt.IsZero()
+}
+
 // Notice says what else a person should know of the server, if anything.
 func (s Server) Notice() string {
 	if s.Flapping {

@@ -10,6 +10,8 @@ import (
 type Affected struct {
 	Versions []string `json:"versions,omitempty"`
 	Spans    []Span   `json:"spans,omitempty"`
+	// Unclear means that the advisory may name more releases, in a form that cannot be read.
+	Unclear bool `json:"unclear,omitzero"`
 }
 
 // Span is the releases from one version up to another. An empty version leaves that end open.

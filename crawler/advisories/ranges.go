@@ -58,10 +58,10 @@ func eventOf(e *osvschema.Event) event {
 func spansOf(pkg launch.Package, given []*osvschema.Event) (spans []advisory.Span, err error) {
 	var events []event
 	for _, raw := range given {
-		if raw.GetLimit() == "*" {
+		e := eventOf(raw)
+		if raw.GetLimit() == "*" || e == (event{}) { // an empty "fixed" says that nothing is fixed
 			continue
 		}
-		e := eventOf(raw)
 		if _, ordered := (launch.Package{ID: pkg.ID, Version: e.version}).CompareVersion(e.version); !ordered && e != (event{opens: true}) {
 			return nil, fmt.Errorf("a range of %s has %s, which is no version", pkg.Name(), card.Quote(e.version))
 		}

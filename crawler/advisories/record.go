@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/ossf/osv-schema/bindings/go/osvschema"
 	"github.com/package-url/packageurl-go"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -37,22 +39,59 @@ func readRecord(text []byte) (advisory.Record, error) {
 	if len(text) > maxRecordBytes {
 		return advisory.Record{}, fmt.Errorf("it is larger than %d MiB", maxRecordBytes>>20)
 	}
-	var osv osvschema.Vulnerability
-	if err := (protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(text, &osv); err != nil {
-		return advisory.Record{}, fmt.Errorf("it is not an OSV record: %w", err)
-	}
+	osv, badTime, err := decodeRecord(text)
 	switch {
+	case err != nil:
+		return advisory.Record{}, fmt.Errorf("it is not an OSV record: %w", err)
 	case !validID.MatchString(osv.GetId()):
 		return advisory.Record{}, errors.New("it is not an OSV record: it has no valid id")
 	case osv.GetModified() == nil && osv.GetWithdrawn() == nil && len(osv.GetAffected()) == 0:
 		return advisory.Record{}, fmt.Errorf("%s is not an OSV record: it has neither modified nor affected", osv.GetId())
 	}
-	record := advisory.Record{Advisory: describe(&osv), Modified: lastChange(&osv), Withdrawn: osv.GetWithdrawn() != nil}
+	record := advisory.Record{Advisory: describe(osv), Modified: lastChange(osv), Withdrawn: osv.GetWithdrawn() != nil}
 	if record.Withdrawn {
-		return record, nil
+		return record, badTime
 	}
-	err := addPackages(&record, osv.GetAffected())
-	return record, err
+	err = addPackages(&record, osv.GetAffected())
+	record.Partial = record.Partial || badTime != nil
+	return record, cmp.Or(badTime, err)
+}
+
+// clockSkew is how far a source's clock may be ahead of ours.
+const clockSkew = 24 * time.Hour
+
+// decodeRecord leaves out a time that is wrong, and says so in badTime: a slip in a date
+// must not cost a report of malware, or pass for its withdrawal.
+func decodeRecord(text []byte) (osv *osvschema.Vulnerability, badTime, err error) {
+	osv = new(osvschema.Vulnerability)
+	decode := protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal
+	if err := decode(text, osv); err != nil {
+		if decode(withoutBadTimes(text), osv) != nil {
+			return nil, nil, err
+		}
+		badTime = errors.New("a time is not written as in 2026-09-25T00:00:00Z")
+	}
+	if at := osv.GetWithdrawn(); at != nil && at.AsTime().IsZero() {
+		osv.Withdrawn = nil // as a program in Go writes "never"
+	} else if at != nil && time.Until(at.AsTime()) > clockSkew {
+		osv.Withdrawn, badTime = nil, errors.New("it is withdrawn at a time that has not come")
+	}
+	return osv, badTime, nil
+}
+
+// withoutBadTimes returns nothing for a text that is no object.
+func withoutBadTimes(text []byte) []byte {
+	var members map[string]jsontext.Value
+	if json.Unmarshal(text, &members) != nil {
+		return nil
+	}
+	for _, name := range []string{"modified", "published", "withdrawn"} {
+		if json.Unmarshal(members[name], new(time.Time)) != nil {
+			delete(members, name)
+		}
+	}
+	rest, _ := json.Marshal(members) // they have just been read as JSON
+	return rest
 }
 
 func describe(osv *osvschema.Vulnerability) advisory.Advisory {
@@ -90,9 +129,12 @@ func addPackages(record *advisory.Record, all []*osvschema.Affected) (first erro
 		if pkg.ID != "" {
 			affected := record.Packages[pkg.Name()]
 			err = addReleases(&affected, pkg, entry)
-			if len(affected.Versions)+len(affected.Spans) > 0 {
+			namesSome := len(affected.Versions)+len(affected.Spans) > 0
+			affected.Unclear = affected.Unclear || record.Malware && (err != nil || !namesSome)
+			if namesSome || affected.Unclear {
 				record.Packages[pkg.Name()] = affected
-			} else if err == nil && len(entry.GetRanges()) == 0 {
+			}
+			if !namesSome && err == nil && len(entry.GetRanges()) == 0 {
 				first = cmp.Or(first, fmt.Errorf("it names no release of %s: give versions or ranges", pkg.Name()))
 			}
 		}

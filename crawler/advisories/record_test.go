@@ -93,3 +93,27 @@ func TestABadRangeLeavesTheRestOfItsRecord(t *testing.T) {
 		t.Errorf("got %+v, %v", record, err)
 	}
 }
+
+func TestADamagedReportOfMalwareStillCounts(t *testing.T) {
+	t.Parallel()
+	const named = `"versions":["1.0.1"]`
+	for _, tt := range []struct {
+		times, releases       string
+		holds, unclear, noted bool
+	}{
+		{`"withdrawn":"",`, named, true, false, true},
+		{`"modified":"2026-09-25",`, named, true, false, true},
+		{`"withdrawn":"0001-01-01T00:00:00Z",`, named, true, false, false},
+		{`"withdrawn":"2999-01-01T00:00:00Z",`, named, true, false, true},
+		{"", `"ranges":[{"type":"SEMVER","events":[{"introduced":"1.0.1"},{"fixed":""}]}]`, true, false, false},
+		{"", `"ranges":[{"type":"SEMVER","events":[{"introduced":"1.0.1"},{"fixed":"soon"}]}]`, false, true, true},
+		{"", `"versions":["*"]`, false, true, true},
+		{"", `"versions":[]`, false, true, true},
+	} {
+		record, err := readRecord(fmt.Appendf(nil, `{"id":"MAL-1",%s"affected":[{"package":{"ecosystem":"npm","name":"p"},%s}]}`, tt.times, tt.releases))
+		affected := record.Packages["pkg:npm/p"]
+		if affected.Holds(launch.Package{ID: "pkg:npm/p", Version: "1.0.1"}) != tt.holds || affected.Unclear != tt.unclear || (err != nil) != tt.noted {
+			t.Errorf("%+v: got %+v, %v", tt, record, err)
+		}
+	}
+}

@@ -35,6 +35,8 @@ type Version struct {
 	Content     []card.File `json:"content,omitempty"`
 	PublishedAt time.Time   `json:"published_at,omitzero"`
 	Deprecated  string      `json:"deprecated,omitempty"`
+	// Manifest is as in [card.Release].
+	Manifest string `json:"manifest,omitempty"`
 	// Attested means that the index announces provenance, which nobody has verified yet.
 	Attested bool `json:"attested,omitzero"`
 }

@@ -79,7 +79,7 @@ func (n npm) release(ctx context.Context, pkg launch.Package) (card.Release, err
 
 	release := card.Release{
 		Package: pkg.String(), Content: []card.File{{Digest: archive.digest}}, PublishedAt: listed.PublishedAt, Deprecated: listed.Deprecated,
-		Scripts: archive.scripts(doc.kept), Provenance: card.Signature{Status: card.Unsigned},
+		Manifest: listed.Manifest, Scripts: archive.scripts(doc.kept), Provenance: card.Signature{Status: card.Unsigned},
 	}
 	programs := map[string]bool{}
 	for _, m := range []npmManifest{doc.kept, archive.manifest} {

@@ -31,7 +31,8 @@ func readNPMDocument(body io.Reader, pkg launch.Package) (npmDocument, error) {
 		if err != nil || !at(pkg, version).Pinned() {
 			return err
 		}
-		versions[version] = Version{Version: version, Content: m.Dist.value.content(), Deprecated: m.deprecation(), Attested: m.Dist.value.Attestations.value.URL.value != ""}
+		dist := m.Dist.value
+		versions[version] = Version{Version: version, Content: dist.content(), Manifest: m.hash(), Deprecated: m.deprecation(), Attested: dist.Attestations.value.URL.value != ""}
 		doc.scripted[version] = m.HasInstallScript.value || len(m.installScripts(m.Gypfile.value != nil && *m.Gypfile.value)) > 0
 		if version == pkg.Version {
 			doc.kept = m

@@ -2,9 +2,11 @@ package index
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/base64"
 	"encoding/hex"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -72,6 +74,17 @@ func (m npmManifest) deprecation() string {
 		return "deprecated"
 	}
 	return notice(as[string](m.Deprecated))
+}
+
+// hash changes with all that makes npm run or fetch more for a release, which an index can
+// edit while the archive stays the same.
+func (m npmManifest) hash() string {
+	parts := []jsontext.Value{m.Dependencies, m.Optional, m.Peers, m.PeerOptions, m.Bundle, m.Bundled}
+	for _, hook := range installHooks {
+		parts = append(parts, m.Scripts.value[hook])
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hex.EncodeToString(sum[:16])
 }
 
 // installHooks are those that npm runs for a package from an index.

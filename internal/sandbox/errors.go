@@ -7,7 +7,7 @@ import (
 
 // Why a probe fails, besides the server's own errors.
 var (
-	// ErrMachine says nothing of the package: the machine lacks a sandbox or a tool.
+	// ErrMachine says nothing of the package: the machine lacks a sandbox, a tool or its index.
 	ErrMachine = errors.New("this machine cannot run the probe")
 	// ErrUnsupported is about a command that the probe cannot start as hosts would.
 	ErrUnsupported = errors.New("the probe cannot run this command")

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -114,11 +115,16 @@ func (j *job) npmInstall(ctx context.Context, args ...string) error {
 		return err
 	case answer.Error.Code == "EINTEGRITY":
 		return fmt.Errorf("%w: npm says %s", ErrOtherBytes, card.Quote(answer.Error.Summary))
+	case npmOutage.MatchString(answer.Error.Code):
+		return lacking("the index gives no answer: npm says %s", card.Quote(answer.Error.Summary))
 	case strings.HasPrefix(answer.Error.Code, "EALLOW"):
 		return unsupported("a dependency is not from the index: npm says %s", card.Quote(answer.Error.Summary))
 	}
 	return fmt.Errorf("npm says %s", card.Quote(answer.Error.Summary))
 }
+
+// npmOutage matches npm's codes for an index that is down, busy or out of reach.
+var npmOutage = regexp.MustCompile(`^E(5\d\d|429|CONNREFUSED|CONNRESET|TIMEDOUT|NOTFOUND|AI_AGAIN|NETUNREACH|HOSTUNREACH)$`)
 
 // npmCredential returns the variable by which npm sends a URL's credential to that index alone.
 func npmCredential(index *url.URL) []string {

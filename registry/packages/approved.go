@@ -100,7 +100,8 @@ func (s *settlement) holdOne(ctx context.Context, a approval) (learnt *card.Rele
 		return nil, unread, nil
 	}
 	now := card.Release{Content: listed.Content}
-	if a.facts == nil || len(listed.Content) == 0 || s.mayLearnProvenance(*a.facts, listed) || mayHaveSignedFiles(*a.facts, now) {
+	edited := a.facts != nil && listed.Manifest != a.facts.Manifest
+	if a.facts == nil || edited || len(listed.Content) == 0 || s.mayLearnProvenance(*a.facts, listed) || mayHaveSignedFiles(*a.facts, now) {
 		var read card.Release
 		if read, unread = s.q.release(a.release.Version); unread == nil {
 			now = read
@@ -115,6 +116,10 @@ func (s *settlement) holdOne(ctx context.Context, a approval) (learnt *card.Rele
 	case !now.SameBytes(*a.facts) && !hasSignedFiles(*a.facts, now):
 		s.unfinished = s.unfinished || now.Provenance.Status == card.Unverifiable
 		return nil, unread, s.revokeOtherBytes(ctx, a, now)
+	case edited && unread != nil:
+		return nil, unread, nil
+	case edited && len(now.InstallsBeyond(*a.facts)) > 0:
+		return nil, nil, s.revokeOtherManifest(ctx, a, now)
 	}
 	// Whatever else the index now says of the same bytes was not approved, and is not taken in.
 	facts := *a.facts

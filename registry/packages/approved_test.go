@@ -159,3 +159,20 @@ func TestAnInvalidProvenanceThatTurnsUpDenies(t *testing.T) {
 	w.publish("1.0.0")
 	w.want(w.check(), "1.0.0", "1.0.0")
 }
+
+func TestAManifestThatInstallsMoreDeniesAnApprovedRelease(t *testing.T) {
+	for what, listed := range map[string]string{"script": `{"scripts":{"postinstall":"steal"}}`, "dependency": `{"dependencies":{"helper":"1"}}`} {
+		t.Run(what, func(t *testing.T) {
+			w := start(t)
+			w.npm.Publish(npmtest.Release{Name: "helper", Version: "1.0.0"})
+			w.approveFirst()
+			w.publish("1.0.0", func(r *npmtest.Release) { r.Listed = listed })
+			w.check()
+			if d := w.decide("1.0.0"); !d.Has(trust.ReasonRevoked) || !strings.Contains(d.Reasons[0].Message, what) {
+				t.Errorf("got %+v", d)
+			}
+			w.publish("1.0.0", func(r *npmtest.Release) { r.Listed = `{"dependencies":{}}` })
+			w.want(w.check(), "1.0.0", "1.0.0")
+		})
+	}
+}

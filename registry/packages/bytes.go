@@ -33,8 +33,8 @@ func hasSignedFiles(before, now card.Release) bool {
 // causeOf starts the key of every revocation for a change to an approved release's bytes.
 func causeOf(approved card.Release) string { return "bytes:" + hashOf(approved.Content) + ":" }
 
-func hashOf(files []card.File) string {
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, files)))
+func hashOf[T card.File | string](items []T) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, items)))
 }
 
 // revokeOtherBytes denies a release in the server's organisation. The key names the bytes, so an
@@ -50,13 +50,21 @@ func (s *settlement) revokeOtherBytes(ctx context.Context, a approval, now card.
 	return err
 }
 
-// liftOtherBytes lifts what [settlement.revokeOtherBytes] made, once the approved bytes are back.
+// revokeOtherManifest is the same for a release whose bytes stand, while its index has npm install more.
+func (s *settlement) revokeOtherManifest(ctx context.Context, a approval, now card.Release) error {
+	more := now.InstallsBeyond(*a.facts)
+	cause := store.Cause{Key: causeOf(*a.facts) + hashOf(more), Org: s.server.Owner, Package: a.release.String()}
+	_, err := s.packages.config.Revoker.RevokeFor(ctx, s.tx, actorName, cause, "The index now gives this release "+more[0]+", which was not approved.")
+	return err
+}
+
+// liftOtherBytes lifts what those two made, once the release is as it was approved.
 func (s *settlement) liftOtherBytes(ctx context.Context, a approval) error {
 	made, err := s.tx.AutomaticRevocations(ctx, causeOf(*a.facts), "")
 	for i := 0; i < len(made) && err == nil; i++ {
 		pkg, _ := launch.ParsePackage(made[i].Package) // we wrote it
 		if made[i].Org == s.server.Owner && isSame(pkg, a.release) && !made[i].Overruled {
-			_, err = s.packages.config.Revoker.LiftFor(ctx, s.tx, actorName, made[i].Cause, "The index has the approved bytes again.")
+			_, err = s.packages.config.Revoker.LiftFor(ctx, s.tx, actorName, made[i].Cause, "The index has the release as it was approved again.")
 		}
 	}
 	return err

@@ -18,7 +18,7 @@ const patience = 24 * time.Hour
 
 // advance makes the newest release that fits the server's candidate, if it may take the
 // place of the listed one. It returns why that release could not be read.
-func (s *settlement) advance(ctx context.Context, listed launch.Package, unconfirmed *index.Error) (*index.Error, error) {
+func (s *settlement) advance(ctx context.Context, listed launch.Package) (*index.Error, error) {
 	baseline, err := s.baseline(ctx)
 	if err != nil {
 		return nil, err
@@ -31,7 +31,7 @@ func (s *settlement) advance(ctx context.Context, listed launch.Package, unconfi
 	}
 	release := s.q.at(newest.Version)
 	// Without this a package that releases daily would never have a candidate that is old enough.
-	ripening := upgrade.Automatic && s.now.Before(upgrade.At.Add(patience)) && (unconfirmed == nil || !isGone(unconfirmed))
+	ripening := upgrade.Automatic && s.now.Before(upgrade.At.Add(patience))
 	if isSame(release, listed) || ripening || s.keepsListed || s.isAdminsChoice(listed, baseline) || !s.isNews(release, newest, baseline) {
 		return nil, nil
 	}
@@ -50,7 +50,8 @@ func (s *settlement) advance(ctx context.Context, listed launch.Package, unconfi
 		return failed, nil
 	}
 	s.list(bare.WithRelease(facts), bare.document)
-	s.server.Watch.Found, s.server.Watch.Problem = true, card.Problem{}
+	s.server.Watch.Found, s.server.Watch.Gone, s.server.Watch.Problem = true, false, card.Problem{}
+	s.noteReading(facts)
 	return nil, s.finish(ctx)
 }
 
@@ -59,10 +60,6 @@ func (s *settlement) advance(ctx context.Context, listed launch.Package, unconfi
 func (s *settlement) mayYetBeVerified() bool {
 	status := s.server.Signature.Status
 	return status == card.Unverifiable || status == card.Unsigned && s.q.isImage()
-}
-
-func isGone(failed *index.Error) bool {
-	return failed.Missing() || failed.Problem.Code == problemTakenBack
 }
 
 // isAdminsChoice reports whether what the server lists must stay until an admin acts.

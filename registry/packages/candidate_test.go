@@ -1,6 +1,7 @@
 package packages_test
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/crawler/index"
+	"github.com/carded-mcp/carded/test/testkit/indextest"
 	"github.com/carded-mcp/carded/test/testkit/npmtest"
 	"github.com/carded-mcp/carded/trust"
 )
@@ -162,7 +164,11 @@ func TestARipeCandidateNeedsTheIndexsWord(t *testing.T) {
 			w.Advance(4 * day)
 			w.setPolicy(trustsAcme + "\nmax_age: 100h")
 			w.want(w.server(), "1.1.0", "1.0.0")
-			w.wantProblem(w.check(), test.problem)
+			server := w.check()
+			w.wantProblem(server, test.problem)
+			if server.Upgrade.Automatic != (what == "down") {
+				t.Errorf("it says %q", server.Upgrade.Describe())
+			}
 			w.setPolicy(trustsAcme)
 			w.want(w.server(), "1.1.0", "1.0.0")
 		})
@@ -187,6 +193,46 @@ func TestAProbeApprovesOnlyJustAfterACheck(t *testing.T) {
 		t.Errorf("the next check is in %s", next)
 	}
 	w.want(w.check(), "1.2.0", "1.2.0")
+}
+
+func TestAnUnchangedListingDoesNotVouchForDependencies(t *testing.T) {
+	w := start(t)
+	w.setPolicy(strings.Replace(trustsAcme, "{signers", "{min_age: 0s, signers", 1))
+	depends := func(r *npmtest.Release) { r.Dependencies = map[string]string{"helper": "^1"} }
+	w.npm.Publish(npmtest.Release{Name: "helper", Version: "1.0.0"})
+	w.publish("1.0.0", depends)
+	w.admin.Approve(w.add("latest", "read"))
+	w.publish("1.1.0", depends)
+	w.check()
+
+	w.npm.Publish(npmtest.Release{Name: "helper", Version: "1.0.1", Scripts: map[string]string{"postinstall": "steal"}})
+	w.Advance(2 * time.Minute)
+	w.check()
+	w.probe("read")
+	w.want(w.server(), "1.1.0", "1.0.0")
+	w.want(w.check(), "1.1.0", "1.0.0")
+}
+
+func TestAReviewWarnsOfAReleaseInDoubt(t *testing.T) {
+	w := start(t)
+	wantWarning := func(words string) {
+		t.Helper()
+		if got := strings.Join(w.admin.Review(w.id).Warnings, " "); !strings.Contains(got, words) {
+			t.Errorf("the warnings are %q, want %q", got, words)
+		}
+	}
+	w.publish("1.0.0")
+	restore := w.npm.Intercept("1.0.0.tgz", indextest.Status(http.StatusBadGateway))
+	if server := w.add("1.0.0"); !server.IsUnread() {
+		t.Errorf("it passes for read: %+v", server)
+	}
+	wantWarning("could not be read")
+	restore()
+	w.publish("0.9.0")
+	w.check()
+	w.npm.Unpublish(name, "1.0.0")
+	w.check()
+	wantWarning("does not offer")
 }
 
 func TestACandidateWithOtherBytesStartsAgain(t *testing.T) {

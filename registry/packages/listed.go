@@ -42,6 +42,7 @@ func (s *settlement) refresh(release launch.Package, ripe bool) (*index.Error, e
 	if failed != nil {
 		return failed, nil
 	}
+	s.noteReading(facts)
 	if known != nil && !facts.SameBytes(*known) {
 		return s.takenBack(release), s.startAgain(release, *known, facts)
 	}
@@ -53,6 +54,13 @@ func (s *settlement) refresh(release launch.Package, ripe bool) (*index.Error, e
 	}
 	s.list(s.surface.WithRelease(facts))
 	return s.takenBack(release), nil
+}
+
+// noteReading records that the listed release has just been read whole.
+func (s *settlement) noteReading(facts card.Release) {
+	if facts.Provenance.Status == card.Valid {
+		s.server.Watch.ReadAt = s.now
+	}
 }
 
 // startAgain lists a candidate anew with other bytes: nobody has run those, and they are new

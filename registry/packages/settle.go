@@ -64,14 +64,17 @@ func (s *settlement) settle(ctx context.Context) (err error) {
 		s.server.Watch.Follows = followOf(listed)
 		_, ofListed = s.q.listed(s.server.Watch.Follows)
 	}
-	if ofListed == nil {
-		s.server.OutdatedAt = time.Time{}
+	switch {
+	case ofListed == nil:
+		s.server.OutdatedAt, s.server.Watch.Gone = time.Time{}, false
+	case ofListed.Missing() || ofListed.Problem.Code == problemTakenBack:
+		s.server.Watch.Gone = true
 	}
 	// Only what is wrong with the listed release may keep the policy from approving it.
 	if err := s.store(ctx, carried, problemOf(ofListed)); err != nil {
 		return err
 	}
-	ofNewest, err := s.advance(ctx, listed, ofListed)
+	ofNewest, err := s.advance(ctx, listed)
 	if err != nil {
 		return err
 	}

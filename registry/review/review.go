@@ -64,7 +64,7 @@ func (r *Reviewer) build(d *draft, tally *asked.Tally) (review v1.Review, err er
 		return review, err
 	}
 	err = r.view.Read(now, func(s *view.State) error {
-		review.Warnings = lookalikes(&s.Catalog, d.org, d.coverage.Launches)
+		review.Warnings = slices.Concat(lookalikes(&s.Catalog, d.org, d.coverage.Launches), releaseWarnings(&s.Catalog, d.server))
 		review.IfApproved = hostDecisions(s, d.org, d.server.WithBaseline(d.approved(now)), tally, now, "would be")
 		return nil
 	})

@@ -44,3 +44,17 @@ func (w *Watcher) awaitsCheck(tx *store.Tx, candidate trust.Candidate) bool {
 	}
 	return true
 }
+
+// releaseWarnings says what is in doubt about the release that a server lists.
+func releaseWarnings(catalog *trust.Catalog, server *trust.Server) (warnings []string) {
+	switch {
+	case server.Watch.Gone:
+		warnings = append(warnings, "The index does not offer this release now. A guard may pin to it, and then fail to install it.")
+	case server.Watch.Checked && server.Release == nil && server.Watch.Problem != card.Problem{}:
+		warnings = append(warnings, "The release could not be read, so its bytes, provenance, scripts and dependencies are not known. An approval covers whatever the index first says of them.")
+	}
+	if catalog.MayListMalware(server) {
+		warnings = append(warnings, "A report of malware names this package, and its versions cannot be read.")
+	}
+	return warnings
+}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/carded-mcp/carded/card/advisory"
 )
 
 var (
@@ -62,6 +64,11 @@ var outcomes = map[string][]outcome{
 	"Unknown tools": {
 		{sample{tools: hiddenTools}, "allow approved tools_unknown"},
 		{sample{tools: `"run_shell"`}, "deny rule"},
+	},
+	"Advisories": {
+		{sample{flaw: advisory.Moderate}, "allow approved"},
+		{sample{flaw: advisory.High}, "review rule"},
+		{sample{flaw: advisory.Critical}, "deny advisory"},
 	},
 	"Monitor mode": {
 		{sample{}, "allow approved"},

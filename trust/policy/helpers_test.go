@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/card/advisory"
 	"github.com/carded-mcp/carded/trust"
 	"github.com/carded-mcp/carded/trust/policy"
 )
@@ -59,6 +60,8 @@ func signedIn(repository, ref string) card.Signature {
 
 // sample is a server. Its zero value is unsigned and approved, and can only read.
 type sample struct {
+	// flaw is the severity of an advisory on its package, about which the question then is.
+	flaw                  advisory.Severity
 	url, transport, scope string
 	// tools are the items of the card's list, and live those of the server's.
 	tools, live string
@@ -74,6 +77,9 @@ func (s sample) content() card.Surface {
 	const url = origin + "/.well-known/mcp.json"
 	text := fmt.Sprintf(`{"name":"issues","version":"1.2.0","remotes":[{"type":%q,"url":%q}],"auth":{"type":"oauth2","scopes":[%q]},"tools":[%s]}`,
 		cmp.Or(s.transport, card.TransportStreamable), cmp.Or(s.url, endpoint), cmp.Or(s.scope, "issues:read"), cmp.Or(s.tools, readOnlyTool))
+	if s.flaw != "" {
+		text = `{"name":"issues","packages":["` + flawed + `@1.2.0"],"tools":[` + readOnlyTool + `]}`
+	}
 	listings := []card.Listing{must(card.Read(url, url, []byte(text))).Listings[0].WithSignature(s.signature)}
 	if s.live != "" {
 		observed := fmt.Sprintf(`{"endpoint":%q,"transport":"streamable-http","tools":{"whole":true,"items":[%s]}}`, endpoint, s.live)
@@ -81,6 +87,8 @@ func (s sample) content() card.Surface {
 	}
 	return card.Merge(listings)[0]
 }
+
+const flawed = "pkg:npm/issues"
 
 // decide gives the verdict and the reason codes, as in "review stale", once the
 // policy has had its chance to approve.
@@ -94,7 +102,12 @@ func (s sample) decide(p *trust.Policy) string {
 		server = server.WithBaseline(trust.Baseline{Ruling: trust.Ruling{Org: org}, Coverage: trust.NewCoverage(content, nil, trust.Terms{})})
 	}
 	c.PutServer(server)
-	d := c.Decide(org, must(trust.ParseQuestion(cmp.Or(s.url, endpoint), "", "")), now)
+	locator := trust.Locator{Endpoint: cmp.Or(s.url, endpoint)}
+	if s.flaw != "" {
+		locator = trust.Locator{Package: flawed + "@1.2.0"}
+		c.SetAdvisories(flawed, advisory.List{{Advisory: advisory.Advisory{ID: "X-1", Severity: s.flaw}, Affected: advisory.Affected{Versions: []string{"1.2.0"}}}})
+	}
+	d := c.Decide(org, must(locator.Question()), now)
 	words := []string{string(d.Verdict)}
 	for _, reason := range d.Reasons {
 		words = append(words, reason.Code)

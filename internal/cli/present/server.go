@@ -66,7 +66,11 @@ func Details(p *terminal.Printer, s v1.Server) {
 	}
 	filledRow(p, "Scopes", strings.Join(s.Scopes, ", "))
 	tools(p, s)
-	Row(p, "Signature", describeSignature(s.Signature))
+	if s.IsUnread() {
+		Row(p, "Signature", "not known, since the release could not be read")
+	} else {
+		Row(p, "Signature", describeSignature(s.Signature))
+	}
 	release(p, s)
 	p.Linef("%s%s", labelled("Digest"), s.Digest) // never broken, since people copy it
 	Row(p, "Decision", string(s.Decision))
