@@ -86,6 +86,7 @@ func New(config Config) *echo.Echo {
 	s.routeProbes()
 	s.routePolicies()
 	s.routeAccess()
+	s.routeFleet()
 	s.routeAudit()
 	s.routeInventory()
 	s.routeWebhooks()

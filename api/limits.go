@@ -60,6 +60,7 @@ const (
 var neverLimited = map[string]bool{
 	"health": true, "ready": true, "keys": true, "signedRevocationsForAll": true, "report": true, "reportSightings": true, "getStatement": true, "followStatement": true,
 	"revokeForAll": true, "revoke": true, "withdrawApproval": true, "reject": true, "retire": true, "revokeToken": true, "disableBasePath": true,
+	"revokeEnrollment": true, "revokeDevice": true,
 }
 
 // costlyReads search, compare or go through history.

@@ -30,6 +30,7 @@ import (
 	"github.com/carded-mcp/carded/registry/credentials"
 	"github.com/carded-mcp/carded/registry/decide"
 	"github.com/carded-mcp/carded/registry/export"
+	"github.com/carded-mcp/carded/registry/fleet"
 	"github.com/carded-mcp/carded/registry/hold"
 	"github.com/carded-mcp/carded/registry/ingest"
 	"github.com/carded-mcp/carded/registry/internal/meter"
@@ -92,6 +93,7 @@ type Config struct {
 type Registry struct {
 	Gate        *access.Gate
 	Accounts    *account.Accounts
+	Fleet       *fleet.Fleet
 	SignIns     *signin.SignIns
 	Trail       *trail.Trail
 	Servers     *browse.Servers
@@ -163,6 +165,7 @@ func (r *Registry) start(ctx, background context.Context, config Config) error {
 		return err
 	}
 	r.Accounts = account.New(db, v, gate, log)
+	r.Fleet = fleet.New(db, v, gate, r.Accounts, r.Lists.PublicKeys)
 	if r.SignIns, err = signin.New(db, v, r.Accounts, log, signin.Config{Site: config.Issuer, OIDC: config.OIDC}); err != nil {
 		return err
 	}

@@ -21,6 +21,8 @@ type Carried struct {
 	Tokens, BasePaths, Policies                    int
 	Withdrawals, Narrowed, Rejections, Retirements int
 	Origins, Credentials, Webhooks, Keys           int
+	// Enrollments and Devices were revoked since the backup, and LapsedDevices enrolled since.
+	Enrollments, Devices, LapsedDevices int
 	// Outdated are the servers that wait to be seen again.
 	Outdated int
 }
@@ -79,6 +81,10 @@ func (c *carrier) carry(ctx context.Context, e JournalEntry) error {
 		return c.carryRevocation(ctx, e.Revocation)
 	case e.Token != nil:
 		return c.carryToken(ctx, e.Token)
+	case e.Enrollment != nil:
+		return c.carryEnrollment(ctx, e.Enrollment)
+	case e.Device != nil:
+		return c.carryDevice(ctx, e.Device)
 	case e.Ruling != nil:
 		return c.carryRuling(ctx, e.Ruling)
 	case e.Server != nil:

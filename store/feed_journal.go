@@ -26,7 +26,7 @@ const (
 type entryReader func(q Queries, ctx context.Context, window []any) ([]JournalEntry, error)
 
 var entryReaders = [...][]entryReader{
-	UrgentJournal: {Queries.revocationEntries, Queries.tokenEntries},
+	UrgentJournal: {Queries.revocationEntries, Queries.tokenEntries, Queries.enrollmentEntries, Queries.deviceEntries},
 	CatalogJournal: {
 		Queries.keyEntries, Queries.organizationEntries, Queries.originEntries, Queries.rulingEntries,
 		Queries.serverEntries, Queries.credentialEntries, Queries.webhookEntries,
@@ -93,7 +93,7 @@ func (q Queries) tokenEntries(ctx context.Context, window []any) ([]JournalEntry
 	return collect(ctx, q, func(row pgx.Row) (JournalEntry, error) {
 		t, err := scanToken(row)
 		return JournalEntry{Subject: "token " + t.ID, Until: t.ExpiresAt, Token: &tokenEntry{t.ID, t.Hash[:], t.RevokedAt}}, err
-	}, selectTokens+"WHERE "+changed("changed")+" AND (revoked_at IS NOT NULL OR id = '"+BootstrapTokenID+"')", window...)
+	}, selectTokens+"WHERE "+changed("changed")+" AND machine IS NULL AND (revoked_at IS NOT NULL OR id = '"+BootstrapTokenID+"')", window...)
 }
 
 func (q Queries) keyEntries(ctx context.Context, window []any) ([]JournalEntry, error) {

@@ -48,6 +48,8 @@ type JournalEntry struct {
 	Server       *serverEntry       `json:"server,omitempty"`
 	Credential   *credentialEntry   `json:"credential,omitempty"`
 	Webhook      *webhookEntry      `json:"webhook,omitempty"`
+	Enrollment   *enrollmentEntry   `json:"enrollment,omitempty"`
+	Device       *deviceEntry       `json:"device,omitempty"`
 }
 
 type organizationEntry struct {

@@ -18,7 +18,10 @@ type Token struct {
 	Org      string
 	OriginID string
 	// ParentID is the token that was pasted to start this session, if one was.
-	ParentID   string
+	ParentID string
+	// Machine is set for a device alone, and stays the same when that enrols anew.
+	Machine, Person, EnrollmentID string
+
 	CreatedAt  time.Time
 	ExpiresAt  time.Time
 	LastUsedAt time.Time
@@ -36,11 +39,11 @@ func (t *Token) InForce(now time.Time) bool {
 
 const selectTokens = `
 	SELECT id, hash, name, role, coalesce(org, ''), coalesce(origin_id, ''), coalesce(parent_id, ''),
-		created_at, expires_at, last_used_at, revoked_at FROM tokens `
+		coalesce(machine, ''), coalesce(person, ''), coalesce(enrollment_id, ''), created_at, expires_at, last_used_at, revoked_at FROM tokens `
 
 func scanToken(row pgx.Row) (t Token, err error) {
 	var hash []byte
-	err = row.Scan(&t.ID, &hash, &t.Name, &t.Role, &t.Org, &t.OriginID, &t.ParentID, &t.CreatedAt,
+	err = row.Scan(&t.ID, &hash, &t.Name, &t.Role, &t.Org, &t.OriginID, &t.ParentID, &t.Machine, &t.Person, &t.EnrollmentID, &t.CreatedAt,
 		nullableTime{&t.ExpiresAt}, nullableTime{&t.LastUsedAt}, nullableTime{&t.RevokedAt})
 	copy(t.Hash[:], hash)
 	return t, notFound(err)
@@ -68,11 +71,11 @@ func (q Queries) HasToken(ctx context.Context, hash [sha256.Size]byte) (found bo
 func (t *Tx) PutToken(ctx context.Context, token Token) (bool, error) {
 	t.announce = true
 	tag, err := t.db.Exec(ctx, `
-		INSERT INTO tokens (id, hash, name, role, org, origin_id, created_at, expires_at, parent_id)
-		SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9 WHERE NOT EXISTS (SELECT FROM tokens WHERE hash = $2)
+		INSERT INTO tokens (id, hash, name, role, org, origin_id, created_at, expires_at, parent_id, machine, person, enrollment_id)
+		SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12 WHERE NOT EXISTS (SELECT FROM tokens WHERE hash = $2)
 		ON CONFLICT (id) DO UPDATE SET hash = $2, revoked_at = NULL`,
 		token.ID, token.Hash[:], token.Name, token.Role, orNull(token.Org), orNull(token.OriginID), token.CreatedAt, orNull(token.ExpiresAt),
-		orNull(token.ParentID))
+		orNull(token.ParentID), orNull(token.Machine), orNull(token.Person), orNull(token.EnrollmentID))
 	if err != nil || tag.RowsAffected() == 0 {
 		return false, err
 	}
@@ -92,14 +95,16 @@ func (t *Tx) revokeSessionsOf(id string, at time.Time) {
 	t.change("UPDATE tokens SET revoked_at = $2 WHERE parent_id = $1 AND revoked_at IS NULL", id, at)
 }
 
-// MarkUsed records when a token was last used.
+// MarkUsed records when a token was last used. That renews a device's.
 func (t *Tx) MarkUsed(id string, at time.Time) {
-	t.batch.Queue("UPDATE tokens SET last_used_at = greatest(last_used_at, $2) WHERE id = $1", id, at)
+	t.batch.Queue(`
+		UPDATE tokens SET last_used_at = greatest(last_used_at, $2),
+			expires_at = CASE WHEN machine IS NULL THEN expires_at ELSE greatest(expires_at, $3) END WHERE id = $1`, id, at, at.Add(DeviceLifetime))
 }
 
-// Tokens returns an organisation's tokens or, for "", all, newest first.
+// Tokens returns an organisation's tokens or, for "", all, newest first. It leaves out devices.
 func (q Queries) Tokens(ctx context.Context, org string) ([]Token, error) {
-	return collect(ctx, q, scanToken, selectTokens+"WHERE $1 IN (org, '') ORDER BY created_at DESC, id", org)
+	return collect(ctx, q, scanToken, selectTokens+"WHERE $1 IN (org, '') AND machine IS NULL ORDER BY created_at DESC, id", org)
 }
 
 // PublisherTokens returns an origin's unrevoked tokens.

@@ -23,6 +23,7 @@ type commands struct {
 
 	Login  account.Login  `cmd:"" group:"Sign in" help:"Sign in with a browser, and keep the session for later commands."`
 	Logout account.Logout `cmd:"" group:"Sign in" help:"Revoke that session and forget it."`
+	Enroll account.Enroll `cmd:"" scoped:"" group:"Sign in" help:"Give this device a token of its own, so that guards and audits need no variable."`
 	Whoami account.Whoami `cmd:"" group:"Sign in" help:"Show the name, role and organisation that commands act as."`
 
 	Inspect offline.Inspect `cmd:"" launches:"" group:"Without a registry" help:"Show what a site, endpoint, card, web root or package offers."`
@@ -60,6 +61,9 @@ type commands struct {
 	Webhooks  admin.Webhooks  `cmd:"" scoped:"" group:"Administer" help:"Send alerts to a URL, and see how that went."`
 	Inventory admin.Inventory `cmd:"" scoped:"" group:"Administer" help:"List which device ran which release, and what is unguarded."`
 	Log       admin.Log       `cmd:"" scoped:"" group:"Administer" help:"Read or export the audit trail."`
+
+	Enrollments admin.Enrollments `cmd:"" scoped:"" group:"Administer" help:"Make, list and revoke the keys that enrol devices."`
+	Devices     admin.Devices     `cmd:"" scoped:"" group:"Administer" help:"List and revoke enrolled devices."`
 
 	Submit publisher.Submit `cmd:"" group:"For publishers" help:"Prove that an origin is yours, list it, and get a token for it."`
 

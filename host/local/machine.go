@@ -27,12 +27,15 @@ type Machine struct {
 
 // Here returns the machine as this process finds it.
 func Here(settings Settings) Machine {
-	m := Machine{Environ: os.Environ(), Settings: settings}
+	m := Machine{Environ: settings.Environ(os.Environ()), Settings: settings}
 	m.Dir, _ = os.Getwd()
 	m.Home, _ = os.UserHomeDir()
+	if settings.Sets("HOME") {
+		m.Home = settings.valueOf("HOME")
+	}
 	m.Dir, m.Home = withoutLinks(m.Dir), withoutLinks(m.Home)
-	if cache, err := os.UserCacheDir(); err == nil {
-		m.CacheDir = filepath.Join(cache, "carded", "launch")
+	if cache := settings.CacheDir(); cache != "" {
+		m.CacheDir = filepath.Join(cache, "launch")
 	}
 	return m
 }

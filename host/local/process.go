@@ -39,6 +39,9 @@ func (m Machine) Prepare(c launch.Command, allowed []string) (Process, error) {
 	p := Process{Argv: c, Dropped: m.Dropped(allowed)}
 	p.Environ = slices.DeleteFunc(slices.Clone(m.Environ), func(pair string) bool { return slices.Contains(p.Dropped, nameOf(pair)) })
 	if l.Kind != launch.KindPackage && l.Kind != launch.KindBridge {
+		if m.Sets("PATH") && filepath.Base(c[0]) == c[0] { // this process's own PATH is still the entry's
+			return p, m.findLauncher(&p)
+		}
 		return p, nil
 	}
 	if slices.Equal(bare, c) {

@@ -51,7 +51,7 @@ func (a *Accounts) authenticate(secret string, accepts func(*store.Token) bool) 
 			}
 			a.uses.note(token, now)
 		}
-		actor = access.Actor{Name: token.Name, TokenID: token.ID, Role: v1.Role(token.Role), Org: token.Org, OriginID: token.OriginID}
+		actor = access.Actor{Name: token.Name, TokenID: token.ID, Role: v1.Role(token.Role), Org: token.Org, OriginID: token.OriginID, Person: token.Person}
 		return nil
 	})
 	return actor, err

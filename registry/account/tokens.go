@@ -25,9 +25,6 @@ const DefaultTokenLifetime = 365 * 24 * time.Hour
 // past it would break every list of tokens.
 const lastYear = 9998
 
-// maxNameBytes is room for an email address.
-const maxNameBytes = 254
-
 // CreateToken makes a token.
 func (a *Accounts) CreateToken(ctx context.Context, actor access.Actor, request v1.TokenRequest) (v1.NewToken, error) {
 	org := request.Org
@@ -48,11 +45,9 @@ func (a *Accounts) CreateToken(ctx context.Context, actor access.Actor, request 
 	}
 	now := a.view.Now()
 	token := store.Token{Name: request.Name, Role: string(request.Role), Org: org, ExpiresAt: cmp.Or(request.ExpiresAt, now.Add(DefaultTokenLifetime))}
-	switch err := errors.Join(failure.CheckText("name", request.Name, true), failure.CheckText("note", request.Note, false)); {
+	switch err := errors.Join(failure.CheckName("name", request.Name, true), failure.CheckText("note", request.Note, false)); {
 	case err != nil:
 		return v1.NewToken{}, err
-	case len(request.Name) > maxNameBytes:
-		return v1.NewToken{}, failure.New(failure.Invalid, "name must be at most %d bytes", maxNameBytes)
 	case !slices.Contains([]v1.Role{v1.Operator, v1.Admin, v1.Host, v1.Prober}, request.Role):
 		return v1.NewToken{}, failure.New(failure.Invalid, "role must be operator, admin, host or probe; a publisher gets a token by submitting an origin")
 	case request.Role == v1.Operator && org != view.Everyone:
@@ -91,7 +86,7 @@ func (a *Accounts) Tokens(ctx context.Context, actor access.Actor, org string, e
 	if err := a.gate.Enter(actor, access.Curate, org); err != nil {
 		return list, err
 	}
-	if err := a.storeUses(ctx); err != nil {
+	if err := a.StoreUses(ctx); err != nil {
 		return list, err
 	}
 	tokens, err := a.store.Tokens(ctx, org)
@@ -136,7 +131,11 @@ func (a *Accounts) End(tx *store.Tx, actor access.Actor, row store.Token, note s
 	token := tokenOf(row)
 	token.RevokedAt = a.view.Now()
 	tx.RevokeToken(token.ID, token.RevokedAt)
-	return token, trail.Record(tx, a.view.Now(), actor, trail.Act{Org: token.Org, Action: "token.revoked", Subject: token.ID, Note: note}, token)
+	action := "token.revoked"
+	if row.IsDevice() {
+		action = "device.revoked"
+	}
+	return token, trail.Record(tx, a.view.Now(), actor, trail.Act{Org: token.Org, Action: action, Subject: token.ID, Note: note}, token)
 }
 
 func tokenOf(row store.Token) v1.Token {

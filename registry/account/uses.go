@@ -11,8 +11,11 @@ import (
 	"github.com/carded-mcp/carded/store"
 )
 
-// lastUsedStep is how exact a token's time of last use is.
-const lastUsedStep = time.Minute
+// How exact the time of last use is. Devices are many, and every replica reads each change.
+const (
+	lastUsedStep       = time.Minute
+	deviceLastUsedStep = time.Hour
+)
 
 // lastUses holds the times of use that are not stored yet, one for each token. Storing
 // one twice does no harm. Its zero value is ready.
@@ -22,7 +25,7 @@ type lastUses struct {
 }
 
 func (u *lastUses) note(token *store.Token, now time.Time) {
-	if now.Sub(token.LastUsedAt) < lastUsedStep {
+	if since := now.Sub(token.LastUsedAt); since < lastUsedStep || token.IsDevice() && since < deviceLastUsedStep {
 		return
 	}
 	u.mu.Lock()
@@ -47,9 +50,10 @@ func (u *lastUses) forget(stored map[string]time.Time) {
 }
 
 // Run stores when tokens were last used, until the context ends.
-func (a *Accounts) Run(ctx context.Context) { gather.Keep(ctx, a.log, a.storeUses) }
+func (a *Accounts) Run(ctx context.Context) { gather.Keep(ctx, a.log, a.StoreUses) }
 
-func (a *Accounts) storeUses(ctx context.Context) error {
+// StoreUses stores when tokens were last used on this replica, now.
+func (a *Accounts) StoreUses(ctx context.Context) error {
 	uses := a.uses.unstored()
 	if len(uses) == 0 {
 		return nil

@@ -102,6 +102,17 @@ func CheckText(field, text string, required bool) error {
 	return nil
 }
 
+// maxNameBytes is room for an email address.
+const maxNameBytes = 254
+
+// CheckName checks what something or someone is called.
+func CheckName(field, name string, required bool) error {
+	if len(name) > maxNameBytes {
+		return New(Invalid, "%s must be at most %d bytes", field, maxNameBytes)
+	}
+	return CheckText(field, name, required)
+}
+
 // Throttle takes one request from a limiter, and fails if there is none left.
 func Throttle(limiter *ratelimit.Limiter, key string, now time.Time) error {
 	if wait := limiter.Take(key, now); wait > 0 {

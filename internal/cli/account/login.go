@@ -48,6 +48,8 @@ func (c *Login) Run(ctx context.Context, out *terminal.Printer) error {
 	return nil
 }
 
+var errNoProvider = errors.New("this registry has no identity provider: set CARDED_TOKEN, or ask its operator for --oidc-issuer")
+
 // signIn gets a session by way of the browser. Only a code passes through that,
 // and the verifier that it needs goes nowhere but to the registry.
 func (c *Login) signIn(ctx context.Context, out *terminal.Printer) (session v1.NewToken, err error) {
@@ -57,7 +59,7 @@ func (c *Login) signIn(ctx context.Context, out *terminal.Printer) (session v1.N
 		return session, err
 	}
 	if !methods.OIDC {
-		return session, errors.New("this registry has no identity provider: set CARDED_TOKEN, or ask its operator for --oidc-issuer")
+		return session, errNoProvider
 	}
 
 	verifier := oauth2.GenerateVerifier()

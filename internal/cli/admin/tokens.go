@@ -63,11 +63,7 @@ func (c *tokensListCmd) Run(ctx context.Context, out *terminal.Printer) error {
 	return out.Result(c.JSONFlag, list, func() {
 		rows := [][]string{{"ID", "NAME", "ROLE", "FOR", "LAST USED", "EXPIRES"}}
 		for _, t := range list.Tokens {
-			end := terminal.Timestamp(t.ExpiresAt)
-			if !t.RevokedAt.IsZero() {
-				end = "revoked " + terminal.Timestamp(t.RevokedAt)
-			}
-			rows = append(rows, []string{t.ID, t.Name, string(t.Role), tokenReach(t), terminal.Timestamp(t.LastUsedAt), end})
+			rows = append(rows, []string{t.ID, t.Name, string(t.Role), tokenReach(t), terminal.Timestamp(t.LastUsedAt), ending(t.ExpiresAt, t.RevokedAt)})
 		}
 		out.Listing(rows, "There are no tokens.")
 	})

@@ -13,8 +13,20 @@ type setup struct {
 	monitor  bool
 }
 
-// setUp combines a command's flags with the machine's settings.
+// setUp combines a command's flags with the machine's settings and the enrolled device, and says
+// what the settings overruled. Afterwards the flags' own client goes to the same registry.
 func setUp(flags *remote.Flags, keys []string, monitor bool) (setup, error) {
-	settings, err := local.ReadSettings(local.SettingsFile())
-	return setup{host.Config{URL: flags.URL, Token: flags.Token, Org: flags.Org, Keys: keys}, settings, monitor}, err
+	settings, err := local.MachineSettings()
+	if err != nil {
+		return setup{}, err
+	}
+	keys, ignored, err := flags.AsHost(settings, keys)
+	if err != nil {
+		return setup{}, err
+	}
+	if monitor && !settings.Monitors(monitor) {
+		ignored = append(ignored, "CARDED_GUARD_MONITOR (--monitor)")
+	}
+	remote.SayIgnored(flags.Printer(), append(ignored, settings.Shield()...))
+	return setup{host.Config{URL: flags.URL, Token: flags.Token, Org: flags.Org, Keys: keys}, settings, settings.Monitors(monitor)}, nil
 }

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 
 	"github.com/carded-mcp/carded/internal/apiclient"
@@ -10,7 +11,7 @@ import (
 
 // URLFlag is for the commands that take no token.
 type URLFlag struct {
-	URL string `name:"url" default:"http://127.0.0.1:8420" placeholder:"URL" help:"The registry (default: ${default})."`
+	URL string `name:"url" placeholder:"URL" help:"The registry (default: the one that this machine is enrolled with, or http://127.0.0.1:8420)."`
 }
 
 // As returns a client of the registry that sends the token, which may be empty.
@@ -21,11 +22,15 @@ func (f URLFlag) As(token string) apiclient.Client {
 // Flags say which registry a command talks to, and as whom.
 type Flags struct {
 	URLFlag
-	Token string `placeholder:"TOKEN" help:"A token for it (default: the one that carded login saved)."`
+	Token string `placeholder:"TOKEN" help:"A token for it (default: the one that carded login or carded enroll saved)."`
 	Org   string `placeholder:"NAME" help:"The organisation (default: the token's, or default for an operator)."`
 	terminal.JSONFlag
 
 	client *apiclient.OrgClient
+	out    *terminal.Printer
+	// givenToken came from the flag or its variable, and asDevice means that Token is the device's.
+	givenToken string
+	asDevice   bool
 }
 
 // Client returns the command's one client, which asks at most once whom the token stands for.
@@ -38,8 +43,13 @@ func (f *Flags) Client() *apiclient.OrgClient {
 
 // Advise tells someone who was refused for want of a token how to give one.
 func (f *Flags) Advise(err error) error {
-	if f.Token == "" && apiclient.HasStatus(err, http.StatusUnauthorized) {
+	switch refused := apiclient.HasStatus(err, http.StatusUnauthorized); {
+	case refused && f.Token == "":
 		return errors.New("this needs a token: set CARDED_TOKEN, or run `carded login`")
+	case refused && f.asDevice:
+		return errors.New("the registry refuses this device, which is revoked or has expired: run `carded enroll`")
+	case f.asDevice && apiclient.HasStatus(err, http.StatusForbidden):
+		return fmt.Errorf("%w; this ran as the enrolled device, so set CARDED_TOKEN or run `carded login`", err)
 	}
 	return err
 }

@@ -2,18 +2,12 @@ package remote
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
-
-	"github.com/carded-mcp/carded/internal/textfile"
 )
 
 // Session is what `carded login` keeps for one registry.
@@ -51,44 +45,10 @@ func CanonicalURL(text string) string {
 	return u.String()
 }
 
-const maxSessionFileBytes = 64 << 10
-
 // Load returns the zero session if there is none.
-func (f SessionFile) Load() (session Session, err error) {
-	text, err := textfile.Read(string(f), maxSessionFileBytes)
-	if errors.Is(err, fs.ErrNotExist) {
-		return session, nil
-	} else if err != nil {
-		return session, err
-	}
-	if json.Unmarshal(text, &session) != nil { // the error could quote the token
-		return Session{}, fmt.Errorf("%s is damaged: delete it, or run `carded login`", f)
-	}
-	return session, nil
+func (f SessionFile) Load() (Session, error) {
+	return loadPrivate[Session](string(f), "delete it, or run `carded login`")
 }
 
 // Save writes the session so that only the user can read it.
-func (f SessionFile) Save(session Session) error {
-	encoded, err := json.Marshal(session)
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(string(f)), 0o700); err != nil {
-		return err
-	}
-	return textfile.Write(string(f), encoded, 0o600)
-}
-
-// AfterApply is called by kong, and fills in the saved session if no token was given.
-// It passes over an expired one, which would spoil a request that needs none.
-func (f *Flags) AfterApply() error {
-	file, homeless := SessionFileFor(f.URL)
-	if f.Token != "" || homeless != nil {
-		return nil //nolint:nilerr // a user without a home has saved nothing
-	}
-	session, err := file.Load()
-	if time.Now().Before(session.ExpiresAt) {
-		f.Token = session.Token
-	}
-	return err
-}
+func (f SessionFile) Save(session Session) error { return savePrivate(string(f), session) }

@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"encoding/base32"
 	"strings"
+
+	v1 "github.com/carded-mcp/carded/api/v1"
 )
 
 // length is 100 bits in base 32.
@@ -32,14 +34,12 @@ func Is(prefix, text string) bool {
 	return ok && len(digits) == length && strings.Trim(digits, "abcdefghijklmnopqrstuvwxyz234567") == ""
 }
 
-const secretPrefix = "carded_"
-
 // NewSecret returns the secret of a new token.
-func NewSecret() string { return secretPrefix + rand.Text() + rand.Text() }
+func NewSecret() string { return v1.NewSecret() }
 
 // IsSecret reports whether text has the form that [NewSecret] gives.
 func IsSecret(text string) bool {
-	return strings.HasPrefix(text, secretPrefix) && len(text) == len(NewSecret())
+	return strings.HasPrefix(text, v1.SecretPrefix) && len(text) == len(NewSecret())
 }
 
 // SecretHash is all that is stored of a secret.
