@@ -65,6 +65,14 @@ var permits = []permit{
 	{route: "POST /v1/tokens", may: operator, body: `{"name":"ci","role":"operator"}`},
 	{route: "DELETE /v1/tokens/{id}", may: curators},
 
+	{route: "POST /v1/orgs/{org}/enrollments", may: curators, body: `{"name":"{unique}"}`},
+	{route: "GET /v1/orgs/{org}/enrollments", may: curators},
+	{route: "DELETE /v1/orgs/{org}/enrollments/{id}", may: curators},
+	{route: "POST /v1/devices", may: curators, body: `{"org":"{org}","token":"{secret}","name":"{unique}","machine":"{unique}"}`},
+	{route: "POST /v1/devices", may: anyone, body: `{"key":"{enrollment-key}","token":"{secret}","name":"{unique}","machine":"{unique}"}`},
+	{route: "GET /v1/orgs/{org}/devices", may: curators},
+	{route: "DELETE /v1/orgs/{org}/devices/{id}", may: curators},
+
 	{route: "GET /v1/origins", may: anyAdmin},
 	{route: "POST /v1/origins", may: curators, body: `{"url":"{site}","org":"{org}"}`},
 	{route: "POST /v1/imports", may: curators, body: `{"urls":["{site}"],"org":"{org}"}`},

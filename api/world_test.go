@@ -147,6 +147,15 @@ func (w *world) value(name string) string {
 		return "pkg:npm/" + privateWord
 	case "{tokens}":
 		return registrytest.Post[v1.NewToken](w.owner, "/v1/tokens", v1.TokenRequest{Name: privateWord, Role: v1.Host}).ID
+	case "{secret}":
+		return v1.NewSecret()
+	case "{enrollments}":
+		return w.owner.Enrollment(v1.EnrollmentRequest{Name: privateWord}).ID
+	case "{enrollment-key}":
+		return w.owner.Enrollment(v1.EnrollmentRequest{Name: privateWord}).Key
+	case "{devices}":
+		device, _ := w.owner.EnrollDevice(w.value("{enrollment-key}"), w.value("{unique}"))
+		return device.ID
 	case "{revocations}":
 		return w.owner.Revoke(trust.Target{Package: "pkg:npm/" + w.value("{unique}")}).ID
 	case "{revoked-for-all}":

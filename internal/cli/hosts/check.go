@@ -23,6 +23,9 @@ func (c *Check) Validate() error { return trust.CheckVariableNames(c.Env) }
 
 // Run carries out the command.
 func (c *Check) Run(ctx context.Context, out *terminal.Printer) error {
+	if _, err := setUp(&c.Flags, nil, false); err != nil {
+		return err
+	}
 	locator := cli.LocatorOf(c.Target...)
 	locator.Env = strings.Join(c.Env, " ")
 	decision, err := c.Client().Decide(ctx, locator)

@@ -75,7 +75,7 @@ func (c *Guard) Run(ctx context.Context, out *terminal.Printer, command cli.Laun
 	// A host that goes away must not end us before we have ended the server.
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGPIPE, syscall.SIGHUP)
 	defer stop()
-	here.registry.CacheDir, here.registry.Logger = cli.CacheDir(), log
+	here.registry.CacheDir, here.registry.Logger = here.settings.CacheDir(), log
 	// A guard that exited for want of lists would leave the host with no reason, and in need of a restart.
 	mirror := host.StartMirror(ctx, server.Narrow(here.registry))
 	defer mirror.Close()
@@ -157,7 +157,7 @@ func adviceOn(err error) string {
 	case err == nil:
 		return ""
 	case errors.Is(err, host.ErrTokenRefused):
-		return "check CARDED_TOKEN"
+		return "check CARDED_TOKEN, or run `carded enroll`"
 	case errors.Is(err, host.ErrListRefused):
 		return "check CARDED_REGISTRY_KEY, and this machine's clock"
 	case errors.Is(err, host.ErrBadRequest):
