@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"regexp"
 	"strconv"
 	"time"
@@ -48,7 +49,7 @@ func (r redirect) uri(port int) string {
 	if port == 0 {
 		return "http://" + r.host + r.path
 	}
-	return fmt.Sprintf("http://%s:%d%s", r.host, port, r.path)
+	return "http://" + net.JoinHostPort(r.host, strconv.Itoa(port)) + r.path
 }
 
 // browse has a person sign in.

@@ -219,26 +219,26 @@ func (w *writer) json(n *config.Node, indent string) string {
 	if n.Kind == config.Object {
 		brackets = "{}"
 	}
-	out := brackets[:1]
+	var out strings.Builder
 	for i, child := range n.Children {
 		if lines {
-			out += w.comment("//") + "\n" + indent + "\t"
+			out.WriteString(w.comment("//") + "\n" + indent + "\t")
 		}
 		if n.Kind == config.Object {
-			out += quote(child.Key) + w.pick(":", ": ", " : ")
+			out.WriteString(quote(child.Key) + w.pick(":", ": ", " : "))
 		}
-		out += w.json(child, indent+"\t")
+		out.WriteString(w.json(child, indent+"\t"))
 		if comment := w.comment("/*"); comment != "" {
-			out += comment + "*/"
+			out.WriteString(comment + "*/")
 		}
 		if i < len(n.Children)-1 || w.IntN(5) == 0 {
-			out += ","
+			out.WriteString(",")
 		}
 	}
 	if lines {
-		out += w.comment("//") + "\n" + indent
+		out.WriteString(w.comment("//") + "\n" + indent)
 	}
-	return out + brackets[1:]
+	return brackets[:1] + out.String() + brackets[1:]
 }
 
 func (w *writer) key(prefix, key string) string {
@@ -284,7 +284,7 @@ func (w *writer) toml(n *config.Node, inline bool) string {
 }
 
 // section writes a table's members, some of them under headers of their own.
-func (w *writer) section(path string, n *config.Node) (out string) {
+func (w *writer) section(path string, n *config.Node) string {
 	var below, lines []string
 	for _, member := range n.Children {
 		if key := w.key(path, member.Key); member.Kind == config.Object && w.IntN(3) > 0 {
@@ -294,10 +294,10 @@ func (w *writer) section(path string, n *config.Node) (out string) {
 		}
 	}
 	w.Shuffle(len(lines), func(i, j int) { lines[i], lines[j] = lines[j], lines[i] })
-	for _, line := range lines {
-		out += w.pick("", "  ") + line + w.comment("#") + "\n"
+	for i, line := range lines {
+		lines[i] = w.pick("", "  ") + line + w.comment("#") + "\n"
 	}
-	return out + strings.Join(below, "")
+	return strings.Join(append(lines, below...), "")
 }
 
 func (w *writer) file() (name string, data []byte) {

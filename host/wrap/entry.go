@@ -41,11 +41,12 @@ func readEntry(d *config.Document, found config.Entry) (e entry, err error) {
 	}
 	command := e.Node.Get("command")
 	words := e.Node.Get("args")
-	if e.argvInCommand {
+	switch {
+	case e.argvInCommand:
 		words = command
-	} else if command.Kind == config.Text && command.Text != "" {
+	case command.Kind == config.Text && command.Text != "":
 		e.argv = launch.Command{command.Text}
-	} else if !command.IsEmpty() {
+	case !command.IsEmpty():
 		return e, errors.New("its command is not a string")
 	}
 	args, ok := stringsIn(words, config.Array)

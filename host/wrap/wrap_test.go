@@ -140,7 +140,7 @@ func TestAHostsWriteIsNotLost(t *testing.T) {
 		for len(must(filepath.Glob(filepath.Dir(path)+"/..claude.json-*"))) == 0 {
 			time.Sleep(time.Millisecond)
 		}
-		must(os.WriteFile(path, rewritten, 0o600), os.Remove(lock))
+		must(path, errors.Join(os.WriteFile(path, rewritten, 0o600), os.Remove(lock)))
 	}()
 	o := Options{HistoryDir: t.TempDir()}
 	run(t, path, o, Wrapped)

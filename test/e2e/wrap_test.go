@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"github.com/carded-mcp/carded/host/config"
 	"github.com/carded-mcp/carded/test/testkit/mcptest"
 	"github.com/carded-mcp/carded/test/testkit/need"
+	"github.com/carded-mcp/carded/trust/hosts"
 )
 
 // connectWrapped starts the first entry of a file as a host would, with more arguments.
@@ -99,4 +101,21 @@ func TestWrap(t *testing.T) {
 
 	c.run(t, exitOK, "wrap", "--undo", claude, codex)
 	wantOriginals()
+}
+
+func TestWrapKnowsTheVariableOfEachFlagOfTheGuards(t *testing.T) {
+	t.Parallel()
+	help := newCLI(t).run(t, exitOK, "guard", "--help").Stdout
+	flags := regexp.MustCompile(`(?m)^ {2,6}(--[a-z-]+)(=?)`).FindAllStringSubmatch(help, -1)
+	if len(flags) == 0 {
+		t.Fatal(help)
+	}
+	for _, flag := range flags {
+		if name := flag[1]; name != "--version" && name != "--print-client-metadata" {
+			_, _, err := hosts.ReadGuardArgs([]string{name + "=x"})
+			if err != nil || hosts.GuardFlagTakesValue(name) != (flag[2] != "") || !strings.Contains(help, "$"+hosts.GuardVariable(name)+")") {
+				t.Errorf("%s is not read as the guard reads it", name)
+			}
+		}
+	}
 }
