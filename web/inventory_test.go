@@ -72,6 +72,12 @@ func BenchmarkInventory(b *testing.B) {
 			}
 		})
 	}
+	// 5,000 idle guards send about six of these a second.
+	b.Run("heartbeat", func(b *testing.B) {
+		for b.Loop() {
+			c.report(1, 1, v1.SightingRunning)
+		}
+	})
 	b.Run("1000-cuts", func(b *testing.B) {
 		for b.Loop() {
 			fleet(1000, 1, v1.SightingCutOff)

@@ -16,8 +16,9 @@ import (
 const (
 	// settling keeps a report out of the way of a server's start.
 	settling = 100 * time.Millisecond
-	// cutDelay, and up to twice as much again, keeps the reports of a fleet's cuts out of the way of the revocation.
-	cutDelay = time.Second
+	// laterDelay, and up to twice as much again, comes before each later report. It keeps those
+	// of a whole fleet out of the way of the revocation that caused them.
+	laterDelay = time.Second
 	// firstRetry doubles up to [v1.SightingInterval].
 	firstRetry = time.Second
 	// attemptPatience bounds one attempt, and partingPatience the last one.
@@ -99,7 +100,7 @@ func (o *Outbox) run(ctx context.Context, disk *spool) {
 	defer close(o.done)
 	defer disk.close()
 	o.unlessKept(disk.adopt(o.Note, func() error { return disk.save(o.unfinished()) }))
-	due, retry := time.NewTimer(v1.SightingInterval), firstRetry
+	due, delay, retry := time.NewTimer(v1.SightingInterval), settling, firstRetry
 	defer due.Stop()
 	// answered gives the result of the attempt that is under way, if one is.
 	var answered chan error
@@ -108,10 +109,11 @@ func (o *Outbox) run(ctx context.Context, disk *spool) {
 		case <-o.noted:
 			if !isSoon && answered == nil {
 				isSoon = true
-				due.Reset(o.delay())
+				due.Reset(delay)
 			}
 		case <-due.C:
 			isSoon, answered = false, make(chan error, 1)
+			delay = laterDelay + rand.N(2*laterDelay) //nolint:gosec // it is no secret
 			go func(answered chan<- error) { answered <- o.send(ctx, attemptPatience) }(answered)
 			continue
 		case err := <-answered:
@@ -122,7 +124,7 @@ func (o *Outbox) run(ctx context.Context, disk *spool) {
 				retry = min(2*retry, v1.SightingInterval)
 			case o.hasNews():
 				isSoon, retry = true, firstRetry
-				due.Reset(o.delay())
+				due.Reset(delay)
 			default:
 				retry = firstRetry
 				due.Reset(jittered(v1.SightingInterval))
@@ -154,13 +156,6 @@ func (o *Outbox) unlessKept(err error) {
 
 // jittered returns a time between three quarters of d and d, so that a fleet does not act at once.
 func jittered(d time.Duration) time.Duration { return d - rand.N(d/4) } //nolint:gosec // it is no secret
-
-func (o *Outbox) delay() time.Duration {
-	if slices.ContainsFunc(o.unfinished(), func(s v1.Seen) bool { return s.State == v1.SightingCutOff }) {
-		return cutDelay + rand.N(2*cutDelay) //nolint:gosec // it is no secret
-	}
-	return settling
-}
 
 func (o *Outbox) hasNews() bool {
 	o.mu.Lock()

@@ -5,6 +5,7 @@ import (
 	"io"
 	"iter"
 	"net/url"
+	"strconv"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 )
@@ -33,9 +34,18 @@ func inventoryQuery(f v1.InventoryFilter) url.Values {
 	}
 }
 
+// BriefExposure returns the counts of [OrgClient.Exposure], with only its first devices.
+func (o *OrgClient) BriefExposure(ctx context.Context, revocationID string, devices int) (v1.Exposure, error) {
+	return callInOrg[v1.Exposure](ctx, o, get(exposureRoute(revocationID), url.Values{"limit": {strconv.Itoa(devices)}}))
+}
+
+func exposureRoute(revocationID string) string {
+	return "/revocations/" + url.PathEscape(revocationID) + "/devices"
+}
+
 // Exposure returns all devices that had what a revocation reaches, with the counts of the last page.
 func (o *OrgClient) Exposure(ctx context.Context, revocationID string) (exposure v1.Exposure, err error) {
-	devices, err := Collect(list(ctx, o.Client, o.inOrg, get("/revocations/"+url.PathEscape(revocationID)+"/devices", nil),
+	devices, err := Collect(list(ctx, o.Client, o.inOrg, get(exposureRoute(revocationID), nil),
 		func(page v1.Exposure) ([]v1.ExposedDevice, string) {
 			exposure = page
 			return page.Devices, page.NextCursor

@@ -124,12 +124,14 @@ func (c *Inventory) exposure(ctx context.Context, out *terminal.Printer) error {
 // sayWhoRan follows a revocation with the devices that it concerns. The revocation holds
 // whether or not the caller may read the inventory, so a failure says nothing.
 func sayWhoRan(ctx context.Context, out *terminal.Printer, client *apiclient.OrgClient, id string) {
-	if exposure, err := client.Exposure(ctx, id); err == nil && len(exposure.Devices) > 0 {
+	if exposure, err := client.BriefExposure(ctx, id, namedDevices); err == nil && len(exposure.Devices) > 0 {
 		var names v1.Users
-		for _, d := range exposure.Devices[:min(len(exposure.Devices), namedDevices)] {
+		for _, d := range exposure.Devices {
 			names.Latest = append(names.Latest, d.Witness)
 		}
-		names.Devices = len(exposure.Devices)
+		for _, count := range exposure.Counts {
+			names.Devices += count
+		}
 		out.Linef("Seen with it: %s.", names.Names())
 		out.Linef("Guards report their cuts within seconds. Follow them with `carded inventory --revocation %s`.", id)
 	}
