@@ -36,9 +36,9 @@ var (
 
 func (a auditor) decide(ctx context.Context, t target) (j judgement, err error) {
 	var doubts []trust.Reason
-	if t.guard != nil && !t.guard.follows(a.url, a.org) {
+	if t.guard != nil && !a.machine.FixesRegistry() && !t.guard.follows(a.url, a.org) {
 		t.guard, doubts = nil, []trust.Reason{otherRegistry}
-	} else if t.guard != nil && t.guard.monitors() {
+	} else if t.guard != nil && a.machine.Monitors(t.guard.monitors()) {
 		t.guard, doubts = nil, []trust.Reason{onlyMonitors}
 	}
 	if t.url != "" {
@@ -160,7 +160,10 @@ func (j *judgement) notePin(pinned launch.Launch) {
 // afterGuard returns the target's names that take effect in spite of its guard, and remarks on the others.
 func (a auditor) afterGuard(j *judgement, t target, allowed []string) (kept []string) {
 	for _, name := range t.env {
-		if a.machine.Drops(name, allowed) && t.guard.stops(name) {
+		if a.machine.Sets(name) && t.guard.stops(name, a.machine.Settings) {
+			continue // the server gets the administrator's value
+		}
+		if a.machine.Drops(name, allowed) && t.guard.stops(name, a.machine.Settings) {
 			message := fmt.Sprintf("Unless the policy only monitors, the guard drops %s, which changes what code runs.", card.Quote(name))
 			j.remarks = append(j.remarks, trust.Reason{Code: RemarkEnvDropped, Message: message})
 		} else {

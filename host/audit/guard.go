@@ -16,6 +16,8 @@ type guard struct {
 	settings map[string][]string
 	// wrapped means that another program runs before it, with all of the entry's variables.
 	wrapped bool
+	// byName means that the entry gives no path, so that its PATH could choose the program.
+	byName bool
 }
 
 // guardVariables are those that decide whom the guard asks and whether it enforces, with their flags.
@@ -60,7 +62,7 @@ func (t target) behindGuard(machine local.Machine, variables []string) (targets 
 	if len(g.settings["--monitor"]) == 0 { // a host passes the user's own variables on
 		g.settings["--monitor"] = newGuard(machine.Environ).settings["--monitor"]
 	}
-	g.wrapped = !slices.Equal(argv, written)
+	g.wrapped, g.byName = !slices.Equal(argv, written), !launch.IsAbsolute(argv[0])
 	args := argv[2:]
 	if dashes := slices.Index(args, "--"); dashes >= 0 && dashes+1 < len(args) {
 		args, targets = args[:dashes], []target{{readings: []launch.Command{args[dashes+1:]}}}
@@ -155,10 +157,11 @@ func (g *guard) monitors() bool {
 	})
 }
 
-// stops reports whether a variable that the guard would drop has had no effect before that.
-func (g *guard) stops(name string) bool {
+// stops reports whether a variable that the guard would drop or replace has had no effect before that.
+func (g *guard) stops(name string, settings local.Settings) bool {
 	actsOnGuard := func(prefix string) bool { return strings.HasPrefix(strings.ToUpper(name), prefix) }
-	return !g.wrapped && !slices.ContainsFunc(guardStartPrefixes, actsOnGuard)
+	findsGuard := g.byName && strings.HasPrefix(strings.ToUpper(name), "PATH")
+	return !g.wrapped && !findsGuard && (settings.Shields(name) || !slices.ContainsFunc(guardStartPrefixes, actsOnGuard))
 }
 
 // guardStartPrefixes start the names of the variables that load code into the guard

@@ -61,6 +61,10 @@ func TestWrappedEntries(t *testing.T) {
 	} {
 		judge(local.Settings{}, c.line, c.env, c.want)
 	}
+	fixed := local.Settings{URL: r.URL, Org: trust.DefaultOrg, SetEnv: map[string]string{"PATH": "/usr/bin"}}
+	judge(fixed, guard+" --monitor", files+`, "CARDED_URL": "https://other.example", "PATH": "./bin"`, guarded)
+	judge(fixed, "carded guard", files+`, "PATH": "./bin"`, "review (guarded) env_not_approved pinned")
+	judge(local.Settings{Monitor: new(true)}, guard, files, monitoring)
 	t.Setenv("CARDED_GUARD_MONITOR", "1")
 	judge(local.Settings{}, guard, files, monitoring)
 }

@@ -13,7 +13,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/host/config"
+	"github.com/carded-mcp/carded/host/wrap"
 	"github.com/carded-mcp/carded/test/testkit/mcptest"
 	"github.com/carded-mcp/carded/test/testkit/need"
 	"github.com/carded-mcp/carded/trust/hosts"
@@ -82,7 +84,13 @@ func TestWrap(t *testing.T) {
 		t.Errorf("got %+v, want a warning and no secret", dry)
 	}
 	wantOriginals()
-	c.run(t, exitNo, "wrap", "--json", claude, codex).wantText(t, `"wrapped"`)
+
+	key := decode[v1.NewEnrollment](t, in.run(t, exitOK, "enrollments", "create", "laptops", "--json").Stdout).Key
+	c.Env = []string{"HOME=" + home, "XDG_CACHE_HOME=", "XDG_CONFIG_HOME=", "BEARER=b", "SET=s"}
+	c.with("CARDED_URL="+in.URL).run(t, exitOK, "enroll", key)
+	if got := runJSON[wrap.Result](t, c, exitNo, "wrap", claude, codex); got.Servers[0].Outcome != wrap.Wrapped || len(got.Warnings) > 0 {
+		t.Errorf("got %+v on an enrolled device", got)
+	}
 
 	result, err := c.connectWrapped(t, claude).CallTool(t.Context(), &mcp.CallToolParams{Name: "get-env"})
 	noError(t, err)

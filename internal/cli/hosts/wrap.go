@@ -13,6 +13,7 @@ import (
 	"github.com/carded-mcp/carded/host/local"
 	"github.com/carded-mcp/carded/host/wrap"
 	"github.com/carded-mcp/carded/internal/cli"
+	"github.com/carded-mcp/carded/internal/cli/remote"
 	"github.com/carded-mcp/carded/internal/cli/terminal"
 	"github.com/carded-mcp/carded/internal/plural"
 )
@@ -58,7 +59,7 @@ func (c *Wrap) Run(ctx context.Context, out *terminal.Printer) error {
 }
 
 func guardHere() (g wrap.Guard, err error) {
-	settings, err := local.ReadSettings(local.SettingsFile())
+	settings, err := local.MachineSettings()
 	if err != nil {
 		return g, err
 	}
@@ -68,7 +69,13 @@ func guardHere() (g wrap.Guard, err error) {
 	if _, err := exec.LookPath(g.Program); err != nil {
 		return g, fmt.Errorf("no host could start the guard: %w", err)
 	}
-	return g, nil
+	var unset remote.URLFlag // as a guard finds it with no flag or variable
+	if err := unset.AfterApply(); err != nil {
+		return g, err
+	}
+	device, err := remote.DeviceAt(unset.URL, settings)
+	g.Registry = device.URL
+	return g, err
 }
 
 func printWrap(p *terminal.Printer, result wrap.Result, files int) {
