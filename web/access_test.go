@@ -76,7 +76,7 @@ func newWorld(t *testing.T, options ...registrytest.Option) *world {
 			w.routes = append(w.routes, route{post, base + "/origins/:id/" + act, "ao", nil})
 		}
 	}
-	for path := range strings.FieldsSeq("add add/signed-in origins queue servers/:id/review policy audit tokens webhooks webhooks/:id") {
+	for path := range strings.FieldsSeq("add add/signed-in origins queue servers/:id/review inventory inventory.csv revocations/:id policy audit tokens webhooks webhooks/:id") {
 		w.routes = append(w.routes, route{get, org + "/" + path, "ao", nil})
 	}
 	for path := range strings.FieldsSeq(`add add/signed-in origins/:id/credential/remove queue/dismiss queue/release queue/list servers/:id/review servers/:id/withdraw servers/:id/retire

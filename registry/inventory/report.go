@@ -13,6 +13,7 @@ import (
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/registry/access"
 	"github.com/carded-mcp/carded/registry/failure"
+	"github.com/carded-mcp/carded/registry/internal/ids"
 	"github.com/carded-mcp/carded/registry/view"
 	"github.com/carded-mcp/carded/store"
 	"github.com/carded-mcp/carded/trust"
@@ -100,7 +101,7 @@ func (inv *Inventory) read(actor access.Actor, org string, sent v1.SightingRepor
 // witnessOf believes a report's names only where the token has none. Such a device is one
 // of that token's own, so no token can write as a device of another.
 func witnessOf(actor access.Actor, org string, sent v1.SightingReport) store.Witness {
-	if actor.Person != "" {
+	if ids.Is(store.DevicePrefix, actor.TokenID) {
 		return store.Witness{DeviceID: actor.TokenID, Device: actor.Name, Person: actor.Person, Verified: true}
 	}
 	w := store.Witness{Device: cmp.Or(plainName(sent.Machine), "unknown"), Person: plainName(sent.User)}
