@@ -47,9 +47,12 @@ func newWorld(t *testing.T, options ...registrytest.Option) *world {
 	noError(t, err)
 	token, err := w.Core.Accounts.CreateToken(t.Context(), actor, v1.TokenRequest{Name: "secret-token", Role: v1.Host, Org: admin.Org})
 	noError(t, err)
+	enrollment := admin.Enrollment(v1.EnrollmentRequest{Name: "laptops"})
+	device, _ := admin.EnrollDevice(enrollment.Key, "laptop")
 	w.tokens = map[rune]string{'n': "", 'h': token.Secret, 'a': admin.Token, 'x': w.As(v1.Admin, "other").Token, 'p': w.publisherOf(public), 'o': w.Token}
 	w.ids = map[string]string{
 		"servers": server.ID, "origins": server.OriginID, "webhooks": hook.ID, "tokens": token.ID,
+		"enrollments": enrollment.ID, "devices": device.ID,
 		"revocations": admin.Revoke(trust.Target{Package: "pkg:npm/secret-package"}).ID,
 	}
 	w.secrets = []string{"secret-", site.URL + "/", site.URL + "<"}
@@ -76,12 +79,12 @@ func newWorld(t *testing.T, options ...registrytest.Option) *world {
 			w.routes = append(w.routes, route{post, base + "/origins/:id/" + act, "ao", nil})
 		}
 	}
-	for path := range strings.FieldsSeq("add add/signed-in origins queue servers/:id/review inventory inventory.csv revocations/:id policy audit tokens webhooks webhooks/:id") {
+	for path := range strings.FieldsSeq("add add/signed-in origins queue servers/:id/review inventory inventory.csv revocations/:id policy audit devices tokens webhooks webhooks/:id") {
 		w.routes = append(w.routes, route{get, org + "/" + path, "ao", nil})
 	}
 	for path := range strings.FieldsSeq(`add add/signed-in origins/:id/credential/remove queue/dismiss queue/release queue/list servers/:id/review servers/:id/withdraw servers/:id/retire
 		servers/:id/pin-signer
-		policy revocations/:id/lift tokens tokens/:id/revoke webhooks webhooks/:id/test webhooks/:id/delete connect`) {
+		policy revocations/:id/lift devices devices/:id/revoke enrollments/:id/revoke tokens tokens/:id/revoke webhooks webhooks/:id/test webhooks/:id/delete connect`) {
 		w.routes = append(w.routes, route{post, org + "/" + path, "ao", nil})
 	}
 	return w

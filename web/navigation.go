@@ -28,7 +28,7 @@ func (r *request) navigation() [][]link {
 		return [][]link{
 			{to("Overview", base), to("Review", base+"/queue"), to("Catalogue", base+"/servers"), to("Origins", base+"/origins"), to("Inventory", base+"/inventory")},
 			{to("Policy", base+"/policy"), to("Revocations", base+"/revocations"), to("Audit trail", base+"/audit")},
-			{to("Connect a host", base+"/connect"), to("Tokens", base+"/tokens"), to("Webhooks", base+"/webhooks")},
+			{to("Connect a host", base+"/connect"), to("Devices", base+"/devices"), to("Tokens", base+"/tokens"), to("Webhooks", base+"/webhooks")},
 			general,
 		}
 	case org != "":

@@ -184,6 +184,8 @@ var notices = map[string]string{
 	"credential-removed": "The credential is removed. The next crawl is anonymous.",
 	"policy":             "The policy is in force.",
 	"signer-pinned":      "The policy names the signer.",
+	"device-revoked":     "The device is revoked.",
+	"enrollment-revoked": "The key is revoked. Its devices stay.",
 	"token-revoked":      "The token is revoked.",
 	"webhook-deleted":    "The webhook is deleted.",
 	"webhook-tested":     "A test message is on its way. Load this page again to see how it fared.",

@@ -29,3 +29,21 @@ func TestEnrollWithAKey(t *testing.T) {
 	}
 	c.run(t, exitNo, "check", "https://mcp.example/")
 }
+
+func TestARevokedDeviceDoesNotReturnByItsLoginScript(t *testing.T) {
+	t.Parallel()
+	in := serve(t)
+	newKey := func() string { return in.run(t, exitOK, "enrollments", "create", "laptops").Stdout }
+	c, file := laptop(t)
+	script := c.with("CARDED_URL="+in.URL, "CARDED_ENROLL_KEY="+newKey())
+	device := runJSON[v1.Enrolled](t, script, exitOK, "enroll")
+	script.run(t, exitOK, "enroll").wantText(t, "Already enrolled", device.ID)
+	in.run(t, exitOK, "enrollments").wantText(t, "1 of 100")
+
+	in.run(t, exitOK, "devices", "revoke", device.ID)
+	c.run(t, exitError, "whoami").wantText(t, "refuses this device")
+	script.run(t, exitError, "enroll", newKey()).wantText(t, "revoked this device")
+	noError(t, os.Remove(file))
+	script.run(t, exitError, "enroll").wantText(t, "revoked this device")
+	script.run(t, exitOK, "enroll", "--again", newKey()).wantText(t, "Enrolled as")
+}

@@ -58,7 +58,7 @@ func (c *Audit) Run(ctx context.Context, out *terminal.Printer, version cli.Vers
 		err = out.Result(c.JSONFlag, report, func() { printAudit(out, report, len(files)) })
 	}
 	if err == nil && c.Submit {
-		here.registry.CacheDir = cli.CacheDir()
+		here.registry.CacheDir = here.settings.CacheDir()
 		err = audit.TellInventory(ctx, here.registry, files, report)
 	}
 	if err != nil || report.Allowed() {

@@ -33,6 +33,9 @@ func (c *Export) Run(ctx context.Context, out *terminal.Printer) error {
 	if h == nil {
 		return fmt.Errorf("the format must be one of %s", strings.Join(formats.Formats(), ", "))
 	}
+	if _, err := setUp(&c.Flags, nil, false); err != nil {
+		return err
+	}
 	list, err := c.fetch(ctx, out, h)
 	if err != nil {
 		return err
@@ -80,7 +83,7 @@ func (c *Export) programs() ([]string, error) {
 	if len(c.Program) > 0 {
 		return c.Program, nil
 	}
-	settings, err := local.ReadSettings(local.SettingsFile())
+	settings, err := local.MachineSettings()
 	if err != nil {
 		return nil, err
 	}
