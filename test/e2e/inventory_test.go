@@ -46,11 +46,10 @@ func TestTheInventoryNamesTheDevicesThatRanARevokedRelease(t *testing.T) {
 	admin := in.with(npm...).with("HOME=" + t.TempDir())
 	server := runJSON[v1.Server](t, admin, exitOK, "add", "--name", "files", "--probe", "--", "npx", "-y", filesystem+"@"+version, t.TempDir())
 	admin.run(t, exitOK, "approve", server.ID, "--yes", "--args", "{folder...}")
-	key := decode[struct {
-		Key string `json:"key"`
-	}](t, admin.run(t, exitOK, "enrollments", "create", "laptops", "--json").Stdout).Key
+	key := decode[v1.NewEnrollment](t, admin.run(t, exitOK, "enrollments", "create", "laptops", "--json").Stdout).Key
 	device := func(name string) cli {
-		c := newCLI(t).with(npm...).with("HOME="+t.TempDir(), "XDG_CONFIG_HOME=", "XDG_CACHE_HOME=")
+		c, _ := laptop(t)
+		c = c.with(npm...)
 		c.with("CARDED_URL="+in.URL).run(t, exitOK, "enroll", key, "--name", name, "--person", name+"-user")
 		return c
 	}
