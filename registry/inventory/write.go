@@ -16,10 +16,13 @@ const (
 	writePause = 25 * time.Millisecond
 	// writePatience bounds one write.
 	writePatience = 30 * time.Second
+)
 
-	// MaxPerDevice and MaxPerToken bound the sightings. At the limit new ones are left out,
-	// since making room would let a flood wipe out what a device did.
-	MaxPerDevice, MaxPerToken = 2000, 500_000
+// The most sightings. At a limit new ones are left out, since making room would let a flood
+// wipe out what a device did.
+const (
+	MaxPerDevice = 2000
+	MaxPerToken  = 500_000
 )
 
 // Write stores the reports that wait, many in one transaction on one connection, until the context ends.

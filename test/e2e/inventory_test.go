@@ -49,7 +49,7 @@ func TestTheInventoryNamesTheDevicesThatRanARevokedRelease(t *testing.T) {
 	key := decode[v1.NewEnrollment](t, admin.run(t, exitOK, "enrollments", "create", "laptops", "--json").Stdout).Key
 	device := func(name string) cli {
 		c, _ := laptop(t)
-		c = c.with(npm...)
+		c = c.with(npm...).with("PATH=" + os.Getenv("PATH"))
 		c.with("CARDED_URL="+in.URL).run(t, exitOK, "enroll", key, "--name", name, "--person", name+"-user")
 		return c
 	}
