@@ -3,9 +3,9 @@ export GO
 
 .PHONY: build run test race bench lint demo install postgres dist
 
-# Builds bin/carded.
+# Builds bin/carded. Without cgo it starts faster, and LD_PRELOAD cannot put code into a guard.
 build:
-	$(GO) build -o bin/carded ./cmd/carded
+	CGO_ENABLED=0 $(GO) build -o bin/carded ./cmd/carded
 
 # Starts the registry. Flags go in ARGS: make run ARGS='--listen 127.0.0.1:9000'
 run: build postgres
@@ -49,7 +49,7 @@ dist:
 
 # Installs carded in $GOBIN, by default ~/go/bin.
 install:
-	$(GO) install ./cmd/carded
+	CGO_ENABLED=0 $(GO) install ./cmd/carded
 
 # Installs PostgreSQL's programs if they are missing.
 postgres:

@@ -7,7 +7,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -38,7 +40,7 @@ type adviser interface{ Advise(error) error }
 // Run carries out one command, and returns its exit status.
 func (p Program[Commands]) Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	out := &terminal.Printer{In: stdin, Out: stdout, Err: stderr}
-	parser := kong.Must(new(Commands),
+	parser := kong.Must(treeFor[Commands](args).Interface(),
 		kong.Name("carded"),
 		kong.Description("A discovery registry and trust service for MCP servers."),
 		scopedEnvars("CARDED"),
@@ -66,6 +68,25 @@ func (p Program[Commands]) Run(ctx context.Context, args []string, stdin io.Read
 	}
 	out.Warnf("carded: %v", err)
 	return terminal.ExitError
+}
+
+// treeFor returns a new tree with only the command that the arguments start with, or with
+// all if they start with none. Reading the whole tree is much of a guard's time to start.
+func treeFor[Commands any](args []string) reflect.Value {
+	whole := reflect.TypeFor[Commands]()
+	var fields []reflect.StructField
+	found := false
+	for field := range whole.Fields() {
+		_, isCommand := field.Tag.Lookup("cmd")
+		isNamed := isCommand && len(args) > 0 && strings.ToLower(field.Name) == args[0]
+		if isNamed || !isCommand {
+			fields, found = append(fields, field), found || isNamed
+		}
+	}
+	if !found {
+		return reflect.New(whole)
+	}
+	return reflect.New(reflect.StructOf(fields))
 }
 
 // splitLaunch takes what follows -- off the arguments of a command that launches.

@@ -24,7 +24,8 @@ import (
 type options struct {
 	Carded   string        `default:"bin/carded" type:"existingfile" help:"The program to measure."`
 	Sizes    []int         `default:"20000,200000" help:"The numbers of servers."`
-	Only     []string      `default:"reads,opa,policy,commands,launches,push,crawl,packages,import,crowd,noise,list,changed" enum:"reads,opa,policy,commands,launches,push,crawl,packages,import,crowd,noise,list,changed" help:"The parts to run."`
+	Only     []string      `default:"reads,opa,policy,commands,launches,push,crawl,packages,import,crowd,noise,list,changed,guard,traffic,refusal,idle" enum:"reads,opa,policy,commands,launches,push,crawl,packages,import,crowd,noise,list,changed,guard,traffic,refusal,idle" help:"The parts to run."`
+	Peers    string        `default:"bin/peers/node_modules" type:"path" help:"The folder that has mcp-remote and supergateway."`
 	Duration time.Duration `default:"3s" help:"The length of each of a load's three rounds."`
 	Keep     string        `type:"path" help:"Keep the databases in this folder, and use those that it has."`
 	Echo     bool          `hidden:"" help:"Be the bare Echo baseline."`
@@ -43,6 +44,9 @@ func main() {
 		parsed.FatalIfErrorf(o.run(ctx, size))
 	}
 }
+
+// timedOnly are the parts that are not compared with bare Echo, and so need no wrk.
+var timedOnly = []string{"commands", "push", "guard", "traffic", "refusal", "idle"}
 
 // bench is a registry of one size, with its database.
 type bench struct {
@@ -77,13 +81,15 @@ func (o options) run(ctx context.Context, size int) (err error) {
 		return err
 	}
 	defer b.db.Close()
-	if err := b.seed(ctx); err != nil {
+	if err := b.seedUpTo(ctx, size); err != nil {
 		return err
 	}
 
 	printHeading(size)
-	if err := b.measureBareEcho(ctx); err != nil {
-		return err
+	if slices.ContainsFunc(o.Only, func(part string) bool { return !slices.Contains(timedOnly, part) }) {
+		if err := b.measureBareEcho(ctx); err != nil {
+			return err
+		}
 	}
 	if err := timed("Start-up", func() error { return b.restart(ctx) }); err != nil {
 		return err
@@ -103,7 +109,9 @@ func (o options) run(ctx context.Context, size int) (err error) {
 		{"reads", b.measureReads, true}, {"opa", b.measureOPA, true}, {"policy", b.measurePolicy, true},
 		{"commands", b.measureCommands, false}, {"launches", b.measureLaunches, false},
 		{"push", b.measurePush, false}, {"crawl", b.measureCrawls, false}, {"packages", b.measurePackages, false}, {"import", b.measureImport, false},
-		{"crowd", b.measureCrowd, false}, {"noise", b.measureNoise, false}, {"changed", b.measureChangedStart, false}, {"list", b.measureRevocationList, false},
+		{"crowd", b.measureCrowd, false}, {"noise", b.measureNoise, false}, {"changed", b.measureChangedStart, false},
+		{"guard", b.measureGuard, false}, {"traffic", b.measureTraffic, false}, {"refusal", b.measureRefusal, false}, {"idle", b.measureIdle, false},
+		{"list", b.measureRevocationList, false},
 	} {
 		if slices.Contains(o.Only, part.name) && (part.eachSize || size == o.Sizes[0]) {
 			if err := part.measure(ctx); err != nil {

@@ -19,19 +19,19 @@ import (
 
 const seedBatch = 500
 
-// seed stores the servers as their crawls and approvals would have. No crawl is
+// seedUpTo stores the servers as their crawls and approvals would have. No crawl is
 // due for a year, so their invented names are never looked up.
-func (b *bench) seed(ctx context.Context) error {
+func (b *bench) seedUpTo(ctx context.Context, size int) error {
 	var stored int
-	if err := b.db.Pool().QueryRow(ctx, "SELECT count(*) FROM servers").Scan(&stored); err != nil || stored >= b.size {
+	if err := b.db.Pool().QueryRow(ctx, "SELECT count(*) FROM servers").Scan(&stored); err != nil || stored >= size {
 		return err
 	}
-	fmt.Fprintf(os.Stderr, "storing %d servers\n", b.size)
+	fmt.Fprintf(os.Stderr, "storing %d servers\n", size)
 	batches, batchCtx := errgroup.WithContext(ctx)
 	batches.SetLimit(runtime.NumCPU())
-	for first := 0; first < b.size; first += seedBatch {
+	for first := 0; first < size; first += seedBatch {
 		batches.Go(func() error {
-			return b.db.Write(batchCtx, func(tx *store.Tx) error { return seedRange(batchCtx, tx, first, min(first+seedBatch, b.size)) })
+			return b.db.Write(batchCtx, func(tx *store.Tx) error { return seedRange(batchCtx, tx, first, min(first+seedBatch, size)) })
 		})
 	}
 	if err := batches.Wait(); err != nil {
