@@ -27,7 +27,6 @@ type cache struct {
 	// own is the file of the mirror's subject, or with none that of the whole lists.
 	own, whole, common *file
 
-	saving    sync.Mutex
 	firstSave sync.Once
 }
 
@@ -97,8 +96,6 @@ func (c *cache) save(l lists) error {
 	if c.own.path == "" || !l.complete() || l.subject != nil && l.statement == nil {
 		return nil
 	}
-	c.saving.Lock()
-	defer c.saving.Unlock()
 	if stored, found, _ := c.own.readNews(); found {
 		_ = l.absorb(stored.Lists) // what is refused is overwritten
 	}

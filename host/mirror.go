@@ -21,6 +21,8 @@ type Mirror struct {
 	cache  *cache
 	// request has no subject if the mirror follows the whole lists.
 	request v1.StatementRequest
+	// subject has the questions of [Config.Subject], which a guard asks at every message.
+	subject map[trust.Locator]trust.Question
 	log     *slog.Logger
 	now     func() time.Time
 
@@ -28,6 +30,8 @@ type Mirror struct {
 	refreshing sync.Mutex
 	// revoking is held while the revocation list is fetched, and taking while either list is put in force.
 	revoking, taking sync.Mutex
+	// saving is held from reading the current lists until they are cached, so that the latest are written last.
+	saving sync.Mutex
 	// failure points to the error of the latest refresh, which may be nil.
 	failure atomic.Pointer[error]
 	// due holds a request for a refresh.
@@ -59,6 +63,7 @@ const (
 // no unexpired lists. The context bounds only the start.
 func OpenMirror(ctx context.Context, config Config) (*Mirror, error) {
 	m := loadMirror(config)
+	defer m.saveChanges(m.current.Load())
 	if err := m.firstRefresh(ctx); err != nil {
 		return nil, err
 	}
@@ -73,11 +78,13 @@ func StartMirror(ctx context.Context, config Config) *Mirror {
 	m := loadMirror(config)
 	lifetime, tried := m.detach(ctx), make(chan struct{})
 	m.running.Go(func() {
+		cached := m.current.Load()
 		if err := m.firstRefresh(lifetime); err != nil && lifetime.Err() == nil {
 			m.log.Error("denying every server until the registry's lists arrive", "error", err)
 		}
 		close(tried)
 		m.follow(lifetime)
+		m.saveChanges(cached) // the host need not wait for the disk
 	})
 	select {
 	case <-tried:
@@ -89,8 +96,8 @@ func StartMirror(ctx context.Context, config Config) *Mirror {
 
 // loadMirror returns a mirror with what its cache holds.
 func loadMirror(config Config) *Mirror {
-	request := subjectOf(config)
-	m := &Mirror{request: request, cache: newCache(config, request.Subject), log: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)), now: config.Now, due: make(chan struct{}, 1)}
+	request, subject := subjectOf(config)
+	m := &Mirror{subject: subject, request: request, cache: newCache(config, request.Subject), log: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)), now: config.Now, due: make(chan struct{}, 1)}
 	if m.now == nil {
 		m.now = time.Now
 	}
@@ -114,7 +121,7 @@ func (m *Mirror) firstRefresh(ctx context.Context) error {
 		ctx, cancel = context.WithTimeout(ctx, patienceWithLists)
 		defer cancel()
 	}
-	switch err := m.Refresh(ctx); {
+	switch err := m.refreshInMemory(ctx); {
 	case err == nil:
 	case m.fresh():
 		m.log.Warn("deciding from the cached lists", "error", err, "until", m.ExpiresAt())
@@ -176,6 +183,10 @@ func (m *Mirror) decide(current *snapshot, locator trust.Locator) trust.Decision
 	now := m.now()
 	if !now.Before(current.expiresAt) {
 		return withoutLists(m.Err())
+	}
+	question, isSubject := m.subject[locator]
+	if isSubject {
+		return current.catalog.Decide(current.Org, question, now)
 	}
 	question, err := locator.Question()
 	if err != nil {

@@ -15,6 +15,11 @@ const fetchTimeout = time.Minute
 // Refresh fetches the lists now. A list that is older, expired, forged or for
 // another organisation is refused, and the one in hand stays.
 func (m *Mirror) Refresh(ctx context.Context) error {
+	defer m.saveChanges(m.current.Load())
+	return m.refreshInMemory(ctx)
+}
+
+func (m *Mirror) refreshInMemory(ctx context.Context) error {
 	m.refreshing.Lock()
 	defer m.refreshing.Unlock()
 	err := classify(m.refresh(ctx))
@@ -33,7 +38,6 @@ func (m *Mirror) refresh(ctx context.Context) error {
 		return err
 	}
 	before := m.current.Load()
-	defer m.saveChanges(before)
 	if m.request.Subject != nil {
 		fetch := func(ctx context.Context, held string) (string, error) {
 			return api.SignedStatement(ctx, before.request(m.request), held)
@@ -55,6 +59,8 @@ func (m *Mirror) refresh(ctx context.Context) error {
 }
 
 func (m *Mirror) saveChanges(since *snapshot) {
+	m.saving.Lock()
+	defer m.saving.Unlock()
 	if current := m.current.Load(); current != since {
 		if err := m.cache.save(current.lists); err != nil {
 			m.log.Warn("cannot cache the lists", "error", err)

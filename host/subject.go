@@ -11,9 +11,11 @@ import (
 // maxKeptAskedAbout is the room that a request leaves for asking about kept revocations.
 const maxKeptAskedAbout = 1000
 
-// subjectOf returns what a mirror asks the registry for. It has no keys if the mirror is to
-// follow the whole lists: it was given no subject, or one too large for a statement.
-func subjectOf(config Config) (request v1.StatementRequest) {
+// subjectOf returns what a mirror asks the registry for, and the questions that this answers.
+// The request has no keys if the mirror is to follow the whole lists: it was given no
+// subject, or one too large for a statement.
+func subjectOf(config Config) (request v1.StatementRequest, questions map[trust.Locator]trust.Question) {
+	questions = map[trust.Locator]trust.Question{}
 	for _, locator := range config.Subject {
 		question, err := locator.Question()
 		if err != nil {
@@ -21,6 +23,7 @@ func subjectOf(config Config) (request v1.StatementRequest) {
 			request.Subject = append(request.Subject, trust.SourceKey(""))
 			continue
 		}
+		questions[locator] = question
 		request.Subject = append(request.Subject, question.Keys()...)
 		if !config.NamePackages {
 			continue
@@ -32,10 +35,10 @@ func subjectOf(config Config) (request v1.StatementRequest) {
 	request.Packages = slices.Compact(slices.Sorted(slices.Values(request.Packages)))
 	request.Subject = request.Subject.With()
 	if len(request.Subject) > v1.MaxSubjectKeys-maxKeptAskedAbout {
-		return v1.StatementRequest{}
+		return v1.StatementRequest{}, questions
 	}
 	request.Packages = request.Packages[:min(len(request.Packages), v1.MaxStatementPackages)]
-	return request
+	return request, questions
 }
 
 // request adds to a subject the revocations that the registry's last word left out, so

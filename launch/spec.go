@@ -2,11 +2,12 @@ package launch
 
 import (
 	_ "crypto/sha256" // reference accepts only digests whose hash is linked in
-	"regexp"
 	"strings"
 
 	"github.com/distribution/reference"
 	"github.com/package-url/packageurl-go"
+
+	"github.com/carded-mcp/carded/internal/lazy"
 )
 
 // spec is the word that tells a launcher what to fetch, such as acme@1.2.3.
@@ -105,10 +106,10 @@ func imageTag(image reference.Reference) string {
 // typeSmithery is our package URL type for a server in Smithery's registry.
 const typeSmithery = "smithery"
 
-var smitheryName = regexp.MustCompile(`^(?:(@?\w[\w.-]{0,127})/)?(\w[\w.-]{0,127})$`)
+var smitheryName = lazy.Regexp(`^(?:(@?\w[\w.-]{0,127})/)?(\w[\w.-]{0,127})$`)
 
 func readSmitherySpec(text string) (spec, bool) {
-	groups := smitheryName.FindStringSubmatch(text)
+	groups := smitheryName().FindStringSubmatch(text)
 	if groups == nil {
 		return spec{}, false
 	}

@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/internal/lazy"
 	"github.com/carded-mcp/carded/launch"
 )
 
@@ -38,7 +38,7 @@ const maxValues = 1000
 // maxLaunchTerms does the same for patterns of arguments, and for variables.
 const maxLaunchTerms = 50
 
-var variableName = regexp.MustCompile(`^[A-Za-z_][\w.:/@-]{0,127}$`)
+var variableName = lazy.Regexp(`^[A-Za-z_][\w.:/@-]{0,127}$`)
 
 // Expired reports whether the approval's time has run out.
 func (t Terms) Expired(now time.Time) bool { return !t.ExpiresAt.IsZero() && !now.Before(t.ExpiresAt) }
@@ -77,7 +77,7 @@ func (t Terms) Check(now time.Time) error {
 
 // CheckVariableNames refuses anything but the names of variables, without repeating it.
 func CheckVariableNames(names []string) error {
-	if slices.ContainsFunc(names, func(name string) bool { return !variableName.MatchString(name) }) {
+	if slices.ContainsFunc(names, func(name string) bool { return !variableName().MatchString(name) }) {
 		return errors.New("env takes the names of variables, without their values")
 	}
 	return nil

@@ -2,9 +2,9 @@ package trust
 
 import (
 	"path"
-	"regexp"
 	"strings"
 
+	"github.com/carded-mcp/carded/internal/lazy"
 	"github.com/carded-mcp/carded/internal/secret"
 	"github.com/carded-mcp/carded/launch"
 )
@@ -60,10 +60,10 @@ func (q Question) Shape() string {
 	return q.launch.Shape().String()
 }
 
-var plainProgram = regexp.MustCompile(`^[\w.+-]{1,64}$`)
+var plainProgram = lazy.Regexp(`^[\w.+-]{1,64}$`)
 
 func isPlainProgram(name string) bool {
-	return plainProgram.MatchString(name) && !secret.CouldBeKey(name)
+	return plainProgram().MatchString(name) && !secret.CouldBeKey(name)
 }
 
 func programOf(argv []string) string { return path.Base(strings.ReplaceAll(argv[0], `\`, "/")) }

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/carded-mcp/carded/card"
+	"github.com/carded-mcp/carded/internal/lazy"
 	"github.com/carded-mcp/carded/launch"
 )
 
@@ -90,7 +91,7 @@ func (o *oci) release(ctx context.Context, pkg launch.Package) (card.Release, er
 }
 
 var (
-	tagOrDigest = regexp.MustCompile(`^(\w[\w.-]{0,127}|sha256:[0-9a-f]{64})$`)
+	tagOrDigest = lazy.Regexp(`^(\w[\w.-]{0,127}|sha256:[0-9a-f]{64})$`)
 	nextLink    = regexp.MustCompile(`<([^>]*)>\s*;\s*rel="?next`)
 
 	manifestTypes = strings.Join([]string{
@@ -99,7 +100,7 @@ var (
 )
 
 func (o *oci) askManifest(ctx context.Context, method string, pkg launch.Package) (ociAnswer, error) {
-	if !tagOrDigest.MatchString(pkg.Version) {
+	if !tagOrDigest().MatchString(pkg.Version) {
 		return ociAnswer{}, noSuchVersion(pkg)
 	}
 	answer, err := o.ask(ctx, method, pkg, "manifests/"+pkg.Version, manifestTypes)
@@ -168,7 +169,7 @@ func (o *oci) versionTags(ctx context.Context, pkg launch.Package) (listed Memor
 			return problemf(ProblemBadDocument, "the answer for %s is not a list of tags", card.Quote(pkg.IndexName()))
 		}
 		for _, tag := range list.Tags {
-			if tagOrDigest.MatchString(tag) && at(pkg, tag).Pinned() {
+			if tagOrDigest().MatchString(tag) && at(pkg, tag).Pinned() {
 				listed.Versions = append(listed.Versions, Version{Version: tag})
 			}
 		}

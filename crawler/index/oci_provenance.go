@@ -78,7 +78,7 @@ func (o *oci) bundleOf(ctx context.Context, artifact launch.Package) ([]byte, er
 		return nil, o.failure(http.StatusNotFound, 0, what)
 	case err != nil || len(m.Layers) != 1 || !strings.HasPrefix(m.Layers[0].MediaType, bundleTypePrefix):
 		return nil, err
-	case !tagOrDigest.MatchString(m.Layers[0].Digest):
+	case !tagOrDigest().MatchString(m.Layers[0].Digest):
 		return nil, problemf(ProblemBadDocument, "%s has no SHA-256 digest", what)
 	}
 	blob, err := o.ask(ctx, http.MethodGet, artifact, "blobs/"+m.Layers[0].Digest, "*/*")

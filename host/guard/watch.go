@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/carded-mcp/carded/host"
+	"github.com/carded-mcp/carded/trust"
 )
 
 // lapseInterval is how late an idle session notices that time alone has changed
@@ -20,7 +21,8 @@ func (s *session) watch() {
 	for said := ""; ; {
 		changed := s.guard.Mirror.Changed()
 		chosen := s.choose()
-		if !chosen.permit.Enforced().MayConnect() {
+		// What is revoked is not queued, and a whole fleet would ask at once.
+		if !chosen.permit.Enforced().MayConnect() && !chosen.permit.Decision.Has(trust.ReasonRevoked) {
 			s.reporter(chosen.target).ask()
 		}
 		s.witness.follow(chosen)

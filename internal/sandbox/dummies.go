@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/carded-mcp/carded/internal/lazy"
 	"github.com/carded-mcp/carded/launch"
 )
 
@@ -18,7 +19,7 @@ const (
 )
 
 var (
-	variableName = regexp.MustCompile(`^[A-Za-z_]\w{0,127}$`)
+	variableName = lazy.Regexp(`^[A-Za-z_]\w{0,127}$`)
 	capitalWord  = regexp.MustCompile(`\b[A-Z][A-Z0-9_]*[A-Z0-9]\b`)
 	// runtimeWord is an error code or a setting of a runtime, and not the server's own.
 	runtimeWord = regexp.MustCompile(`^(ERR_|NODE_|PYTHON|MODULE_NOT_FOUND$)`)
@@ -28,7 +29,7 @@ var (
 // MayHaveDummy reports whether a probe would set a variable. It sets none that changes
 // what code runs, and none of carded's own.
 func MayHaveDummy(name string) bool {
-	return variableName.MatchString(name) && !launch.ChangesCode(name) && !strings.HasPrefix(strings.ToUpper(name), "CARDED_")
+	return variableName().MatchString(name) && !launch.ChangesCode(name) && !strings.HasPrefix(strings.ToUpper(name), "CARDED_")
 }
 
 // variablesIn returns what looks like a variable's name in a server's error output.

@@ -23,7 +23,8 @@ type bridge struct {
 	name          string
 	argv, env     []string
 	starts, calls []time.Duration
-	peaks         []uint64
+	// peaks are of resident memory, and owns of the part that no other process shares.
+	peaks, owns []uint64
 }
 
 // measureGuard runs the guard and its peers in turn, so that all meet the same machine.
@@ -61,7 +62,8 @@ func (b *bench) measureGuard(ctx context.Context) error {
 		}
 	}
 	for _, each := range bridges {
-		printRow(each.name+": start, call, memory", fmt.Sprintf("%s, %s, %d MB", short(median(each.starts)), short(median(each.calls)), median(each.peaks)/1e6), "", "")
+		printRow(each.name+": start, call", short(median(each.starts))+", "+short(median(each.calls)), "", "")
+		printRow(each.name+": peak memory, and its own", fmt.Sprintf("%.1f MB, %.1f MB", float64(median(each.peaks))/1e6, float64(median(each.owns))/1e6), "", "")
 	}
 	return nil
 }
@@ -100,7 +102,7 @@ func (br *bridge) run(ctx context.Context, home string) error {
 		return err
 	}
 	status, err := process.NewStatus()
-	br.peaks = append(br.peaks, status.VmHWM)
+	br.peaks, br.owns = append(br.peaks, status.VmHWM), append(br.owns, status.RssAnon)
 	return err
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -69,6 +70,7 @@ func (b *bench) measureRefusal(ctx context.Context) error {
 		if err := eachOf(hosts, (*stdioHost).call); err != nil {
 			return err
 		}
+		runtime.GC() // real guards share no heap, so the garbage of those calls is not theirs to wait for
 		time.Sleep(500 * time.Millisecond)
 		began := time.Now()
 		made, err := b.operator.Revoke(ctx, v1.RevocationRequest{Target: trust.Target{ServerID: live.ID}, Reason: "Compromised."})
