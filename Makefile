@@ -19,7 +19,7 @@ test: postgres
 
 # Runs every test once, like test, with the race detector wherever it can see the
 # product's code. It cannot in the packages that drive the built program.
-DRIVERS = '/(scripts|test/(conformance|demo|e2e|faults|released))$$'
+DRIVERS = '/(scripts|test/(conformance|demo|e2e|faults|hosts|released))$$'
 race: postgres
 	$(TEST) -race $$($(GO) list ./... | grep -Ev $(DRIVERS))
 	$(TEST) $$($(GO) list ./... | grep -E $(DRIVERS))
