@@ -84,7 +84,7 @@ func newWorld(t *testing.T, options ...registrytest.Option) *world {
 	}
 	for path := range strings.FieldsSeq(`add add/signed-in origins/:id/credential/remove queue/dismiss queue/release queue/list servers/:id/review servers/:id/withdraw servers/:id/retire
 		servers/:id/pin-signer
-		policy revocations/:id/lift devices devices/:id/revoke enrollments/:id/revoke tokens tokens/:id/revoke webhooks webhooks/:id/test webhooks/:id/delete connect`) {
+		policy revocations/:id/lift devices devices/:id/revoke enrollments/:id/revoke tokens tokens/:id/revoke webhooks webhooks/:id/test webhooks/:id/delete connect servers/:id/export-name`) {
 		w.routes = append(w.routes, route{post, org + "/" + path, "ao", nil})
 	}
 	return w

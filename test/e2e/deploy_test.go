@@ -69,13 +69,15 @@ func deployTool(t *testing.T, name string) cli {
 func TestTheSystemdUnitsAreValid(t *testing.T) {
 	t.Parallel()
 	analyze, args, dir := deployTool(t, "systemd-analyze"), []string{"verify"}, t.TempDir()
-	for _, name := range []string{"carded.service", "carded-probe.service", "carded-probe.timer"} {
-		unit := strings.ReplaceAll(string(readFile(t, deployDir, "systemd", name)), "/usr/local/bin/carded", newCLI(t).Path)
+	own, _ := filepath.Glob(deployDir + "systemd/*") // the patterns are well-formed
+	fleet, _ := filepath.Glob(deployDir + "fleet/systemd/*")
+	for _, path := range slices.Concat(own, fleet) {
+		name, unit := filepath.Base(path), regexp.MustCompile(`/usr/local/bin/carded\S*`).ReplaceAllLiteralString(string(readFile(t, path)), newCLI(t).Path)
 		noError(t, os.WriteFile(filepath.Join(dir, name), []byte(unit), 0o644))
 		args = append(args, filepath.Join(dir, name))
 	}
 	got := analyze.run(t, exitOK, args...)
-	if said := got.Stdout + got.Stderr; strings.Contains(said, "carded.") || strings.Contains(said, "carded-probe.") {
+	if said := got.Stdout + got.Stderr; strings.Contains(said, "carded.") || regexp.MustCompile(`carded-\w+\.`).MatchString(said) {
 		t.Errorf("systemd-analyze complains of a unit:\n%s", said)
 	}
 }

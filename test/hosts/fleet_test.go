@@ -84,11 +84,14 @@ func rollOut(t *testing.T, m *machine) {
 	m.want(t, "wrapped", "notes tickets elsewhere monitored", nil)
 
 	m.carded(t, "enroll", "--machine", enrollment.Key)
+	m.write(t, "/etc/carded/enroll.key", enrollment.Key+"\n")
+	m.runRecipe(t, "carded-user")
 	m.want(t, "with the machine's settings", "notes tickets", nil)
 
 	// Gemini CLI has only names to go by, so it runs a bare entry that has a listed one.
 	m.add(t, local("bare-local", "approved"), entry{name: "company-tickets", url: tickets.url})
-	m.export(t, "--guarded")
+	m.runRecipe(t, "carded-machine")
+	m.carded(t, "export", "gemini", "--guarded", "-o", "/etc/gemini-cli/settings.json")
 	m.want(t, "with the guarded export", "notes tickets", map[string]string{"gemini": "notes tickets company-tickets"})
 
 	m.export(t)

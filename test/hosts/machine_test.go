@@ -88,3 +88,13 @@ func (m *machine) carded(t *testing.T, args ...string) string {
 	t.Helper()
 	return m.run(t, nil, append([]string{"carded"}, args...)...)
 }
+
+// runRecipe runs one of the fleet's scripts with this machine's carded, and with no home but its own.
+func (m *machine) runRecipe(t *testing.T, name string) {
+	t.Helper()
+	script, err := os.ReadFile("../../deploy/fleet/" + name)
+	noError(t, err)
+	here := strings.NewReplacer("/usr/local/bin", m.bin, "homes=/home", "homes="+t.TempDir())
+	noError(t, os.WriteFile(filepath.Join(m.bin, name), []byte(here.Replace(string(script))), 0o755))
+	m.run(t, nil, name)
+}
