@@ -16,6 +16,7 @@ import (
 	"github.com/carded-mcp/carded/test/testkit/need"
 	"github.com/carded-mcp/carded/test/testkit/pgtest"
 	"github.com/carded-mcp/carded/test/testkit/registrytest"
+	formats "github.com/carded-mcp/carded/trust/hosts"
 )
 
 const (
@@ -70,16 +71,25 @@ func rollOut(t *testing.T, m *machine) {
 	admin(r, append([]string{"add", "--name", "notes", "--probe", "--"}, notes.command...)...)
 	r.Approve(*r.Queue()[0].Server)
 
+	// These are as the console's snippet is, with carded on the PATH, but for what they add.
+	pasted := func(name string, env ...string) entry {
+		e := local(name, "unknown", env...)
+		for _, variable := range (formats.Target{Command: e.command}).Env("") {
+			e.env = append(e.env, variable.Name+"="+variable.Value)
+		}
+		e.command = formats.GuardArgv("carded")
+		return e
+	}
 	m.add(t, notes, tickets, local("unknown-local", "unknown"), remote("unknown-remote"),
-		local("elsewhere", "unknown", "CARDED_URL="+lenient.URL, "CARDED_TOKEN="+lenient.Token, "CARDED_ORG="+lenient.Org),
-		local("monitored", "unknown", "CARDED_MONITOR=true"))
-	m.want(t, "as added", "notes tickets unknown-local unknown-remote elsewhere monitored", nil)
+		pasted("elsewhere", "CARDED_URL="+lenient.URL, "CARDED_TOKEN="+lenient.Token, "CARDED_ORG="+lenient.Org),
+		pasted("monitored", "CARDED_URL="+r.URL, "CARDED_GUARD_MONITOR=true"))
 
 	var enrollment struct {
 		Key string `json:"key"`
 	}
 	noError(t, json.Unmarshal([]byte(admin(r, "enrollments", "create", "laptops", "--json")), &enrollment))
 	m.run(t, []string{"CARDED_URL=" + r.URL}, "carded", "enroll", enrollment.Key)
+	m.want(t, "as added", "notes tickets unknown-local unknown-remote elsewhere monitored", nil)
 	m.carded(t, "wrap")
 	m.want(t, "wrapped", "notes tickets elsewhere monitored", nil)
 

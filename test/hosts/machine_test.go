@@ -35,7 +35,7 @@ type machine struct {
 // newMachine must run under [need.OwnMachine], since it writes to /etc.
 func newMachine(t *testing.T, modules string) *machine {
 	m := &machine{home: t.TempDir(), project: t.TempDir(), bin: t.TempDir()}
-	m.env = []string{"HOME=" + m.home, "PATH=" + m.bin + ":/usr/bin:/bin"}
+	m.env = []string{"HOME=" + m.home, "PATH=" + m.bin + ":/usr/bin:/bin", "GEMINI_CLI_NO_RELAUNCH=true"} // which halves its start
 	_, err := binary.Build(t.Context(), "cmd/carded", m.bin)
 	noError(t, err)
 	noError(t, os.Symlink(need.Program(t, "modern-node"), filepath.Join(m.bin, "node")))
