@@ -110,7 +110,7 @@ func rollOut(t *testing.T, m *machine) {
 
 	// The guard cuts off tickets, and a deny list company-tickets.
 	admin(r, "policy", "set", monitor)
-	admin(r, "block", tickets.url, "--reason", "Breached.", "--yes")
+	admin(r, "block", tickets.url, "--reason", "Breached.")
 	m.export(t, "--guarded")
 	monitored := "notes unknown-local unknown-remote elsewhere monitored bare-local"
 	withoutDenyList := monitored + " company-tickets"
