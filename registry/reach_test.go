@@ -419,13 +419,8 @@ func TestRevokingAnAddressNearAPrivateOneKeepsItsSecret(t *testing.T) {
 		outsider.Expect(site.URL+path, trust.Deny, trust.ReasonRevoked)
 	}
 	r.RevokeForAll(trust.Target{Endpoint: site.URL + "/s/orchid/{transport}/x"})
-	for _, keyed := range []string{
-		site.URL + "/t/SECRETKEY123456/mcp", "https://a.example/SECRETKEY123456", "https://a.example/token/orchid/mcp", "https://secretkey123456.a.example/mcp",
-	} {
-		r.RevokeForAll(trust.Target{Endpoint: keyed})
-		outsider.Expect(keyed, trust.Deny, trust.ReasonRevoked)
-	}
-	r.RevokeForAll(trust.Target{Origin: "https://secretkey123456.b.example"})
+	r.RevokeForAll(trust.Target{Endpoint: site.URL + "/t/SECRETKEY123456/mcp"})
+	outsider.Expect(site.URL+"/t/SECRETKEY123456/mcp", trust.Deny, trust.ReasonRevoked)
 
 	plain := []string{site.URL + "/sse", "https://xk7qz9w2.example/mcp", "https://{tenant}.c.example/{region}/mcp"}
 	for _, endpoint := range plain {
@@ -439,6 +434,25 @@ func TestRevokingAnAddressNearAPrivateOneKeepsItsSecret(t *testing.T) {
 		if !slices.Equal(listed, plain) {
 			t.Errorf("a list has %v, want %v", listed, plain)
 		}
+	}
+}
+
+func TestAKeyOnASiteThatNobodyListsReachesEveryMirrorAndNotThePublic(t *testing.T) {
+	t.Parallel()
+	r := registrytest.Start(t)
+	keyed := []string{"https://a.example/SECRETKEY123456", "https://a.example/1798940000/mcp", "https://a.example/token/orchid/mcp", "https://secretkey123456.a.example/mcp"}
+	for _, endpoint := range keyed {
+		r.RevokeForAll(trust.Target{Endpoint: endpoint})
+	}
+	r.RevokeForAll(trust.Target{Origin: "https://secretkey123456.b.example"})
+
+	later := r.As(v1.Admin, "later")
+	enactPolicy(t, later, monitoring)
+	for _, endpoint := range append(keyed, "https://secretkey123456.b.example/mcp") {
+		wantEverywhere(t, r, later, endpoint, trust.Deny)
+	}
+	if public := r.RevocationList("").Revocations; len(public) > 0 {
+		t.Errorf("the public list has %+v", public)
 	}
 }
 

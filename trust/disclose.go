@@ -8,7 +8,13 @@ import (
 // audience is the organisations that may know of something. If it is nil, everyone may.
 type audience []string
 
-func (a audience) includes(org string) bool { return a == nil || slices.Contains(a, org) }
+// EveryOrg is an audience of all organisations, present and future, without the public.
+// No organisation can have that name.
+const EveryOrg = "every organisation"
+
+func (a audience) includes(org string) bool {
+	return a == nil || slices.Contains(a, org) || org != "" && slices.Contains(a, EveryOrg)
+}
 
 // audienceOf returns who may know of what some servers' owners have. An empty owner is everyone.
 func audienceOf(owners []string) audience {
@@ -29,6 +35,9 @@ type secrets struct {
 func (r *Revocation) IsPrivate() (orgs []string, private bool) {
 	return r.secrets.target, r.secrets.target != nil
 }
+
+// IsSecretFrom reports whether an organisation may not know of the target.
+func (r *Revocation) IsSecretFrom(org string) bool { return !r.secrets.target.includes(org) }
 
 // ShownTo returns the revocation without anything of the servers that an organisation,
 // or for "" the public, may not see. It returns nil if that leaves nothing.

@@ -94,7 +94,7 @@ func (r *Revocation) coversSignature(s card.Signature) bool {
 
 // Explanation is the reason that an organisation's decisions give for the revocation.
 func (r *Revocation) Explanation(org string) Reason {
-	if !r.secrets.target.includes(org) {
+	if r.IsSecretFrom(org) {
 		return Reason{ReasonRevoked, "The operator has revoked this address."}
 	}
 	return Reason{ReasonRevoked, because(fmt.Sprintf("The %s is revoked", card.Printable(r.String())), r.Reason)}

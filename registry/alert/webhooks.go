@@ -138,7 +138,7 @@ func (a *Alerts) Deliveries(ctx context.Context, actor access.Actor, org, id str
 func (a *Alerts) withoutOthersSecrets(org string, deliveries []v1.Delivery) ([]v1.Delivery, error) {
 	err := a.view.Read(a.view.Now(), func(s *view.State) error {
 		for _, r := range s.Catalog.Revocations(view.Everyone) {
-			if orgs, private := r.IsPrivate(); private && !slices.Contains(orgs, org) {
+			if r.IsSecretFrom(org) {
 				deliveries = slices.DeleteFunc(deliveries, func(d v1.Delivery) bool {
 					return d.Event == v1.EventRevoked && bytes.Contains(d.Payload, []byte(r.String()+" "))
 				})

@@ -54,6 +54,7 @@ func (r *Revoker) draft(ctx context.Context, actor access.Actor, org string, tar
 
 // keepSecret makes private the revocation of an unlisted URL that would give a secret away. A
 // key that is no organisation's is told to those whose mirrors would otherwise go on allowing it.
+// On a site that nobody lists, those are all that only monitor.
 func (r *Revoker) keepSecret(ctx context.Context, made *trust.Revocation, site trust.Target) error {
 	onSite, err := r.store.Urgent().Histories(ctx, site)
 	if err != nil {
@@ -67,6 +68,9 @@ func (r *Revoker) keepSecret(ctx context.Context, made *trust.Revocation, site t
 	return r.view.Read(r.view.Now(), func(s *view.State) error {
 		if len(neighbours) == 0 {
 			made.Neighbours = s.Catalog.Approving(made.Endpoint)
+		}
+		if len(made.Neighbours)+len(onSite[0]) == 0 {
+			made.Neighbours = []string{trust.EveryOrg}
 		}
 		return nil
 	})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -213,8 +214,10 @@ func (t *tally) result() v1.RevocationEffect {
 	e.Scope = t.revocation.Scope()
 	if orgs, private := t.revocation.IsPrivate(); private && t.actor.Role == v1.Operator {
 		who := cmp.Or(strings.Join(orgs, ", "), "no organisation")
-		e.Scope = append(e.Scope, fmt.Sprintf("It names something private or what may be a key, so it is not on the public list. It is shown to %s. "+
-			"The registry denies it to all; for another organisation's mirrors to be told, block it in that organisation.", who))
+		e.Scope = append(e.Scope, fmt.Sprintf("It names something private or what may be a key, so it is not on the public list. It is shown to %s.", who))
+		if !slices.Contains(orgs, trust.EveryOrg) {
+			e.Scope = append(e.Scope, "The registry denies it to all; for another organisation's mirrors to be told, block it in that organisation.")
+		}
 	}
 	return e
 }
