@@ -72,29 +72,31 @@ func New(config Config) *echo.Echo {
 	s.huma = humaecho.NewV4(s.echo, describe(config.Version))
 	s.huma.UseMiddleware(s.identify, s.limitOperations)
 
-	s.routeInstance(config.Metrics)
-	s.routeOrigins()
-	s.routeCredentials()
-	s.routeServers()
-	s.routeDecisions()
-	s.routeRevocations()
-	s.routeAllowlist()
-	s.routeEvents()
-	s.routeStatements()
-	s.routeDirectory()
-	s.routeReviews()
-	s.routeProbes()
-	s.routePolicies()
-	s.routeAccess()
-	s.routeFleet()
-	s.routeAudit()
-	s.routeInventory()
-	s.routeWebhooks()
-	s.routePublishers()
+	s.group("Decisions", "May a host connect, and to what?", s.routeDecisions, s.routeAllowlist, s.routeStatements, s.routeEvents)
+	s.group("Servers", "The catalogue, and the origins that it is crawled from.", s.routeServers, s.routeOrigins, s.routeCredentials)
+	s.group("Reviews", "The queue, rulings and probes.", s.routeReviews, s.routeProbes)
+	s.group("Policy", "Rules for every server at once.", s.routePolicies)
+	s.group("Revocations", "What is denied, whatever else is said.", s.routeRevocations)
+	s.group("Fleet", "Devices, and what they run.", s.routeFleet, s.routeInventory)
+	s.group("Access", "Organisations, tokens and the audit trail.", s.routeAccess, s.routeAudit)
+	s.group("Alerts", "Webhooks and their deliveries.", s.routeWebhooks)
+	s.group("Publishers", "Submissions and badges.", s.routePublishers)
+	s.group("MCP Registry API", "The approved servers, for hosts that read a registry.", s.routeDirectory)
+	s.group("Instance", "Health, keys and metrics.", func() { s.routeInstance(config.Metrics) })
 	if config.Pages != nil {
 		s.limitPages(func() { config.Pages(s.echo, s.huma.OpenAPI()) })
 	}
 	return s.echo
+}
+
+// group adds routes, and puts their operations under one tag.
+func (s *server) group(name, description string, routes ...func()) {
+	described := s.huma.OpenAPI()
+	described.Tags = append(described.Tags, &huma.Tag{Name: name, Description: description})
+	described.OnAddOperation = []huma.AddOpFunc{func(_ *huma.OpenAPI, op *huma.Operation) { op.Tags = []string{name} }}
+	for _, route := range routes {
+		route()
+	}
 }
 
 // schemaName tells what an index says of a release from where a release stands.

@@ -88,8 +88,12 @@ func TestEveryOperationNeedsAToken(t *testing.T) {
 		if slices.Contains(public, op.path) {
 			want = http.StatusOK
 		}
+		var body string
+		if op.path == "/v1/devices" { // a key in its body would do in place of a token
+			body = `{"token": "t", "name": "n", "machine": "m"}`
+		}
 		for _, authorization := range []string{"", "Bearer", "Bearer wrong", "Basic " + r.Token} {
-			got := send(t, r.Client, op.method, pathParameter.ReplaceAllString(op.path, "default"), "", "Authorization", authorization)
+			got := send(t, r.Client, op.method, pathParameter.ReplaceAllString(op.path, "default"), body, "Authorization", authorization)
 			if got.status != want || want == http.StatusUnauthorized && got.header.Get("WWW-Authenticate") != "Bearer" {
 				t.Errorf("%s %s with %q: got %v, want %d", op.method, op.path, authorization, got, want)
 			}

@@ -22,7 +22,7 @@ func (s *server) routeDecisions() {
 	text := &huma.Schema{Type: huma.TypeString}
 	op.Parameters = []*huma.Param{
 		{Name: "org", In: "path", Required: true, Schema: text},
-		{Name: "url", In: "query", Schema: text, Description: "A remote server. Give exactly one of url, package and command."},
+		{Name: "url", In: "query", Schema: text, Example: "https://mcp.example.com/mcp", Description: "A remote server. Give exactly one of url, package and command."},
 		{Name: "package", In: "query", Schema: text, Description: "A package URL."},
 		{Name: "command", In: "query", Schema: text, Description: "An argv: a JSON array, a quoted command line, or one parameter for each word."},
 		{Name: "env", In: "query", Schema: text, Description: "The name of a variable or key that the host's entry sets. Repeatable, beside any of the others."},

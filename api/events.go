@@ -47,9 +47,17 @@ func streaming(op huma.Operation) huma.Operation {
 func (s *server) sendEvents(ctx context.Context, w http.ResponseWriter, next func(context.Context, time.Duration) ([]lists.Event, error)) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")
+	w.WriteHeader(http.StatusOK)
 	control := http.NewResponseController(w)
+	send := func(text []byte) bool {
+		if control.SetWriteDeadline(time.Now().Add(s.readerPatience)) != nil {
+			return false
+		}
+		_, err := w.Write(text)
+		return err == nil && control.Flush() == nil
+	}
 	// A statement's stream may have nothing to say at first.
-	if control.Flush() != nil {
+	if !send(nil) {
 		return
 	}
 	for {
@@ -73,10 +81,7 @@ func (s *server) sendEvents(ctx context.Context, w http.ResponseWriter, next fun
 			}
 			out.WriteString("\n\n")
 		}
-		if err != nil || control.SetWriteDeadline(time.Now().Add(s.readerPatience)) != nil {
-			return
-		}
-		if _, err := w.Write(out.Bytes()); err != nil || control.Flush() != nil {
+		if err != nil || !send(out.Bytes()) {
 			return
 		}
 	}

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -31,12 +30,7 @@ func (s *server) routeInventory() {
 	routeResponse(s, get("/v1/orgs/{org}/inventory.csv", "exportInventory", "Export all of that as CSV"),
 		func(ctx context.Context, actor access.Actor, in *export) (*huma.StreamResponse, error) {
 			write, err := inventory.CSV(ctx, actor, in.Org, in.InventoryFilter)
-			return &huma.StreamResponse{Body: func(response huma.Context) {
-				response.SetHeader("Content-Type", csvout.ContentType)
-				if write(response.BodyWriter()) != nil {
-					panic(http.ErrAbortHandler) // so that half an export cannot pass for a whole one
-				}
-			}}, err
+			return download(csvout.ContentType, write), err
 		})
 	route(s, get("/v1/orgs/{org}/coverage", "coverage", "Count what is guarded, and what is not"),
 		func(ctx context.Context, actor access.Actor, in *InOrg) (v1.Coverage, error) {

@@ -38,7 +38,7 @@ func (s *server) routeOrigins() {
 	}
 	route(s, get("/v1/origins", "listOrigins", "List origins"),
 		func(ctx context.Context, actor access.Actor, in *listOrigins) (v1.OriginList, error) {
-			return s.registry.Origins.List(ctx, actor, in.Failing, in.page())
+			return s.registry.Origins.List(ctx, actor, "", in.Failing, in.page())
 		})
 
 	route(s, get("/v1/origins/{id}", "getOrigin", "Get an origin with its latest crawls"),

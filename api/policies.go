@@ -39,11 +39,12 @@ func (s *server) routePolicies() {
 
 	type draft struct {
 		InOrg
+		All     bool   `query:"all" doc:"List every change, and not only the first 1000."`
 		RawBody []byte `contentType:"application/yaml"`
 	}
 	route(s, takesPolicy(post("/v1/orgs/{org}/policy/dry-run", "dryRunPolicy", "See which decisions a draft would change")),
 		func(ctx context.Context, actor access.Actor, in *draft) (v1.DryRun, error) {
-			return s.registry.Policies.DryRun(ctx, actor, in.Org, in.RawBody)
+			return s.registry.Policies.DryRun(ctx, actor, in.Org, in.RawBody, in.All)
 		})
 
 	type pin struct {

@@ -44,8 +44,8 @@ func (s *server) routeRevocations() {
 			return s.registry.Revocations.Revoke(ctx, actor, "", in.Body)
 		})
 	route(s, get("/v1/revocations", "listRevocationsForAll", "List the revocations that hold for every organisation"),
-		func(_ context.Context, actor access.Actor, in *ListingRevocations) (v1.RevocationList, error) {
-			return s.registry.Revocations.List(actor, "", in.Lifted, in.page())
+		func(ctx context.Context, actor access.Actor, in *ListingRevocations) (v1.RevocationList, error) {
+			return s.registry.Revocations.List(ctx, actor, "", in.Lifted, in.page())
 		})
 	route(s, post("/v1/revocations/{id}/lift", "liftForAll", "Lift a revocation that holds for every organisation"),
 		func(ctx context.Context, actor access.Actor, in *LiftingRevocation) (v1.RevocationResult, error) {
@@ -62,8 +62,8 @@ func (s *server) routeRevocations() {
 		ListingRevocations
 	}
 	route(s, get("/v1/orgs/{org}/revocations", "listRevocations", "List the revocations that hold for an organisation"),
-		func(_ context.Context, actor access.Actor, in *list) (v1.RevocationList, error) {
-			return s.registry.Revocations.List(actor, in.Org, in.Lifted, in.page())
+		func(ctx context.Context, actor access.Actor, in *list) (v1.RevocationList, error) {
+			return s.registry.Revocations.List(ctx, actor, in.Org, in.Lifted, in.page())
 		})
 	type lift struct {
 		InOrg

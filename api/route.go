@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"io"
 	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -91,4 +92,14 @@ type file struct {
 	CacheControl string `header:"Cache-Control"`
 	Disposition  string `header:"Content-Disposition"`
 	Body         []byte
+}
+
+// download sends a file as it is written.
+func download(contentType string, write func(io.Writer) error) *huma.StreamResponse {
+	return &huma.StreamResponse{Body: func(response huma.Context) {
+		response.SetHeader("Content-Type", contentType)
+		if write(response.BodyWriter()) != nil {
+			panic(http.ErrAbortHandler) // so that half a file cannot pass for a whole one
+		}
+	}}
 }

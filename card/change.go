@@ -20,7 +20,7 @@ const (
 // Change is one difference between two versions of a server.
 type Change struct {
 	Rule    Rule    `json:"rule"`
-	Effect  Effect  `json:"effect"`
+	Effect  Effect  `json:"effect" enum:"expands,narrows,neutral"`
 	Gravity Gravity `json:"gravity" enum:"none,low,medium,high"`
 	// Kind and Subject are the kind and key of the fact that changed.
 	Kind    Kind   `json:"kind,omitempty"`

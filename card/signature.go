@@ -56,7 +56,7 @@ func (s Signer) String() string {
 // Signature is what verification found out about one card. The signer and the
 // details after it are set only when the status is Valid.
 type Signature struct {
-	Status SignatureStatus `json:"status"`
+	Status SignatureStatus `json:"status" enum:"valid,unsigned,invalid,unverifiable"`
 	// Problem says why the status is Invalid or Unverifiable.
 	Problem string `json:"problem,omitempty"`
 	// OtherBytes means that it is Invalid because the bundle was made for another

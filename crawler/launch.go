@@ -34,6 +34,6 @@ func Launch(ctx context.Context, command launch.Command, stderr io.Writer) (Repo
 	if failure != nil {
 		report.Problems = append(report.Problems, probeProblem("", failure))
 	}
-	report.Problems = tidy(report.Problems)
+	report.Problems = tidy(report.Problems, func(string) bool { return false })
 	return report, nil
 }

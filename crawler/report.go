@@ -103,7 +103,7 @@ func (c *crawl) report(servers []Found) Report {
 		c.explainAbsence()
 	}
 	slices.SortStableFunc(c.fetches, func(a, b Fetch) int { return strings.Compare(a.URL, b.URL) })
-	report.Problems, report.Fetches = tidy(c.problems), c.fetches
+	report.Problems, report.Fetches = tidy(c.problems, c.onlyTried), c.fetches
 
 	anyFailed, anyAnswer := false, slices.ContainsFunc(c.fetches, func(f Fetch) bool { return isAnswer(f.Status) })
 	for _, a := range c.answers {
@@ -140,11 +140,31 @@ func (c *crawl) explainAbsence() {
 	}
 }
 
-// tidy orders problems, and says only once that a host is down.
-func tidy(problems []card.Problem) []card.Problem {
+// tidy orders problems, and says only once that a host is down. That names a document
+// which the site has served, or else the site, and never one of the paths that we only tried.
+func tidy(problems []card.Problem, onlyTried func(url string) bool) []card.Problem {
 	slices.SortFunc(problems, func(a, b card.Problem) int {
 		return cmp.Or(cmp.Compare(a.Code, b.Code), cmp.Compare(a.Message, b.Message), cmp.Compare(a.URL, b.URL))
 	})
-	problems = slices.CompactFunc(problems, func(a, b card.Problem) bool { return a.Code == b.Code && a.Message == b.Message })
-	return append([]card.Problem{}, problems[:min(len(problems), maxProblems)]...)
+	kept := []card.Problem{}
+	for rest := problems; len(rest) > 0 && len(kept) < maxProblems; {
+		alike := 1
+		for alike < len(rest) && rest[alike].Code == rest[0].Code && rest[alike].Message == rest[0].Message {
+			alike++
+		}
+		problem := rest[0]
+		if known := slices.IndexFunc(rest[:alike], func(p card.Problem) bool { return !onlyTried(p.URL) }); known >= 0 {
+			problem = rest[known]
+		} else if problem.URL != rest[alike-1].URL {
+			problem.URL = siteOf(problem.URL)
+		}
+		kept, rest = append(kept, problem), rest[alike:]
+	}
+	return kept
+}
+
+// onlyTried reports whether a URL is one at which nothing said that there is a document.
+func (c *crawl) onlyTried(url string) bool {
+	doc := c.documents[url]
+	return doc != nil && doc.Body == nil && doc.role != roleNamed && doc.role != rolePasted
 }

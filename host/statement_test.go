@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -20,7 +21,7 @@ import (
 // about returns the world of a host with the same cache, and a subject: the approved server and some others.
 func (w *world) about(more ...trust.Locator) *world {
 	narrow := *w
-	narrow.config.Subject = append(more, host.Remote(w.site.Endpoint))
+	narrow.config.Subject = slices.Concat(more, []trust.Locator{host.Remote(w.site.Endpoint)})
 	return &narrow
 }
 

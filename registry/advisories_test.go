@@ -273,7 +273,7 @@ func TestSeverityHoldsEachReleaseOnItsOwn(t *testing.T) {
 	wantCommand(t, r.Client, "npx -y p@1.2.0", "allow")
 
 	const limit = "require: {max_severity: moderate}"
-	run, err := r.Core.Policies.DryRun(t.Context(), access.Actor{Role: v1.Operator}, r.Org, []byte(limit))
+	run, err := r.Core.Policies.DryRun(t.Context(), access.Actor{Role: v1.Operator}, r.Org, []byte(limit), false)
 	if err != nil || run.Changed != 2 {
 		t.Errorf("the dry run foretells %+v, %v", run.Changes, err)
 	}

@@ -372,6 +372,7 @@ func TestWhatARevocationDeniedStaysDeniedWhenTheCardChanges(t *testing.T) {
 			wantEverywhere(t, r, outsider, lender.Endpoint, trust.Allow)
 			enactPolicy(t, r.Client, monitoring)
 			wantEverywhere(t, r, r.Client, lender.Endpoint, trust.Deny)
+			enactPolicy(t, r.Client, "{}")
 
 			if effect := liftAndTell(r.Client, revocation.ID).Effect; !slices.Contains(effect.Servers, v1.AffectedServer{ID: direct.ID, Name: direct.Name}) {
 				t.Errorf("lifting it: %+v", effect)

@@ -36,6 +36,7 @@ import (
 	"github.com/carded-mcp/carded/registry/internal/meter"
 	"github.com/carded-mcp/carded/registry/inventory"
 	"github.com/carded-mcp/carded/registry/lists"
+	"github.com/carded-mcp/carded/registry/once"
 	"github.com/carded-mcp/carded/registry/packages"
 	"github.com/carded-mcp/carded/registry/policies"
 	"github.com/carded-mcp/carded/registry/publish"
@@ -113,6 +114,7 @@ type Registry struct {
 	Alerts      *alert.Alerts
 	Hold        *hold.Hold
 	Inventory   *inventory.Inventory
+	Answers     *once.Answers
 
 	view    *view.View
 	stop    context.CancelFunc
@@ -170,7 +172,8 @@ func (r *Registry) start(ctx, background context.Context, config Config) error {
 		return err
 	}
 	r.Alerts = alert.New(db, v, gate, jobs, config.Crawler.Live, metrics)
-	r.Revocations = revoke.New(db, v, gate, r.Alerts)
+	r.Trail = trail.New(db, v, gate)
+	r.Revocations = revoke.New(db, v, gate, r.Alerts, r.Trail)
 	r.Advisories, err = advisories.New(ctx, db, v, gate, r.Alerts, r.Revocations, advisories.Config{
 		Sources: config.Advisories, Interval: config.CrawlInterval, Logger: log, Metrics: metrics,
 	})
@@ -185,13 +188,12 @@ func (r *Registry) start(ctx, background context.Context, config Config) error {
 	r.Origins = ingest.New(background, db, v, gate, watcher, ingest.Config{
 		Crawler: config.Crawler, Credentials: keeper, Interval: config.CrawlInterval, Jobs: jobs, Logger: log, Metrics: metrics,
 	})
-	r.Revocations = revoke.New(db, v, gate, r.Alerts)
 	r.Packages = packages.New(db, v, gate, watcher, packages.Config{
 		Indexes: config.Indexes, Revoker: r.Revocations, Advisor: r.Advisories, Interval: config.CrawlInterval, Jobs: jobs, Logger: log, Metrics: metrics,
 	})
 	r.Publishers = publish.New(v, gate, r.Accounts, r.Origins, publish.Config{Site: config.Issuer, Crawler: config.Crawler, DNS: config.DNS})
 	r.Hold = hold.New(v, gate, log, metrics)
-	r.Trail = trail.New(db, v, gate)
+	r.Answers = once.New(db, log)
 	r.Servers = browse.New(db, v, gate)
 	r.Decisions = decide.New(db, v, gate, counter, watcher, r.Advisories, metrics)
 	r.Inventory = inventory.New(db, v, gate, config.InventoryMemory, log)

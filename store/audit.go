@@ -34,16 +34,22 @@ type AuditFilter struct {
 	// Org also selects the revocations that hold for every organisation.
 	Org string
 	// Action is a whole action, or the part before its dot.
-	Action         string
-	Actor, Subject string
-	Since, Until   time.Time
+	Action string
+	// Actor is a whole name, and Who a part of one. Their letter case does not count.
+	Actor, Who string
+	// Subject is exact. About is a part of the subject, or of the first name or address in the
+	// detail. Each also selects the subjects in the list beside it.
+	Subject, About      string
+	OrSubjects, OrAbout []string
+	Since, Until        time.Time
 }
 
 // auditOfOrg selects the entries that the organisation in $1 may read.
 const auditOfOrg = "($1 = '' OR org = $1 OR org IS NULL AND action LIKE 'revocation.%')"
 
 // AuditEntries returns the entries before the one with an id, newest first. The id
-// of another organisation's entry selects nothing, as an unknown one does.
+// of another organisation's entry selects nothing, as an unknown one does. A revocation's
+// detail is never searched, since it may hold what the reader is not shown.
 func (q Queries) AuditEntries(ctx context.Context, f AuditFilter, before string, limit int) ([]AuditEntry, error) {
 	return collect(ctx, q, func(row pgx.Row) (e AuditEntry, err error) {
 		err = row.Scan(&e.ID, &e.At, &e.Org, &e.Actor, &e.TokenID, &e.Action, &e.Subject, &e.Note, &e.Detail)
@@ -51,11 +57,15 @@ func (q Queries) AuditEntries(ctx context.Context, f AuditFilter, before string,
 	}, `
 		SELECT id, at, coalesce(org, ''), actor, token_id, action, subject, note, detail FROM audit
 		WHERE `+auditOfOrg+`
-			AND ($2 = '' OR $2 IN (action, split_part(action, '.', 1))) AND ($3 = '' OR actor = $3) AND ($4 = '' OR subject = $4)
+			AND ($2 = '' OR $2 IN (action, split_part(action, '.', 1)))
+			AND ($3 = '' OR lower(actor) = lower($3)) AND ($9 = '' OR strpos(lower(actor), lower($9)) > 0)
+			AND ($4 = '' OR subject = $4 OR subject = ANY ($10))
+			AND ($11 = '' OR subject = ANY ($12) OR strpos(lower(subject), lower($11)) > 0 OR NOT starts_with(action, 'revocation.') AND
+				strpos(lower(substring(convert_from(detail, 'UTF8') FROM '"(?:name|url|site)":"([^"]*)"')), lower($11)) > 0)
 			AND ($5::timestamptz IS NULL OR at >= $5) AND ($6::timestamptz IS NULL OR at < $6)
 			AND ($7 = '' OR position < (SELECT position FROM audit WHERE id = $7 AND `+auditOfOrg+`))
 		ORDER BY position DESC LIMIT $8`,
-		planEachTime, f.Org, f.Action, f.Actor, f.Subject, orNull(f.Since), orNull(f.Until), before, limit)
+		planEachTime, f.Org, f.Action, f.Actor, f.Subject, orNull(f.Since), orNull(f.Until), before, limit, f.Who, f.OrSubjects, f.About, f.OrAbout)
 }
 
 // planEachTime, as a query's first argument, has it planned for its arguments.

@@ -24,12 +24,11 @@ func scanEnrollment(row pgx.Row) (e Enrollment, err error) {
 	return e, notFound(err)
 }
 
-// AddEnrollment stores an enrollment. It reports false if the id is taken.
-func (t *Tx) AddEnrollment(ctx context.Context, e Enrollment, hash [sha256.Size]byte) (bool, error) {
-	tag, err := t.db.Exec(ctx, `
+// AddEnrollment stores an enrollment.
+func (t *Tx) AddEnrollment(e Enrollment, hash [sha256.Size]byte) {
+	t.batch.Queue(`
 		INSERT INTO enrollments (id, hash, org, name, max_uses, created_by, created_at, expires_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING`, e.ID, hash[:], e.Org, e.Name, e.MaxUses, e.CreatedBy, e.CreatedAt, e.ExpiresAt)
-	return tag.RowsAffected() > 0, err
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`, e.ID, hash[:], e.Org, e.Name, e.MaxUses, e.CreatedBy, e.CreatedAt, e.ExpiresAt)
 }
 
 // Enrollment returns one of an organisation's enrollments.

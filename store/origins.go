@@ -107,7 +107,8 @@ type OriginFilter struct {
 func (q Queries) Origins(ctx context.Context, f OriginFilter) ([]Origin, error) {
 	return collect(ctx, q, scanOrigin, `
 		SELECT `+originColumns+` FROM origins
-		WHERE id > $1 AND ($2 = '' OR owner IS NULL OR owner = $2) AND (NOT $3 OR failures > 0)
+		WHERE id > $1 AND ($2 = '' OR owner IS NULL OR owner = $2) AND (NOT $3 OR withdrawn_at IS NULL AND
+			(failures > 0 OR id IN (SELECT origin_id FROM credentials WHERE problem <> '')))
 		ORDER BY id LIMIT $4`, planEachTime, f.After, f.VisibleTo, f.Failing, f.Limit)
 }
 

@@ -12,6 +12,8 @@ const (
 	// deliveryMemory is far beyond the last attempt at a delivery, so one that is
 	// still pending by then has lost its job.
 	deliveryMemory = 30 * 24 * time.Hour
+	// answerMemory outlasts the session whose form was answered.
+	answerMemory = 24 * time.Hour
 	// pruneBatch keeps each transaction short.
 	pruneBatch = 5000
 )
@@ -23,6 +25,7 @@ func (s *Store) Prune(ctx context.Context) error {
 		s.prune(ctx, "tokens", "starts_with(id, 'ses_') AND expires_at", sessionMemory),
 		s.prune(ctx, "sign_in_codes", "expires_at", 0),
 		s.prune(ctx, "server_sign_ins", "expires_at", 0),
+		s.prune(ctx, "answers", "sent_at", answerMemory),
 		s.prune(ctx, "deliveries", "created_at", deliveryMemory),
 		s.prune(ctx, "demand", "last_at", askedMemory),
 	)

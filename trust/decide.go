@@ -15,7 +15,7 @@ func (c *Catalog) Decide(org string, q Question, now time.Time) Decision {
 	if q.launch != nil {
 		decision.Run = c.run(org, q, &decision, m, now)
 	}
-	return c.soften(org, decision)
+	return c.Soften(org, decision)
 }
 
 var unknown = []Reason{{ReasonUnknown, "No server that this organisation knows of is listed there."}}
@@ -93,9 +93,9 @@ func (d Decision) strictness() int {
 	return 0
 }
 
-// soften applies monitor mode, which lets everything through but what is revoked.
+// Soften applies monitor mode, which lets everything through but what is revoked.
 // Under the hold anything may have been revoked, so it lets nothing through.
-func (c *Catalog) soften(org string, d Decision) Decision {
+func (c *Catalog) Soften(org string, d Decision) Decision {
 	switch {
 	case d.Verdict == Allow || !c.Policy(org).Monitor || d.Has(ReasonRevoked):
 	case c.held && !d.Has(ReasonHeld):

@@ -19,9 +19,9 @@ const (
 
 // Decision is a verdict with its reasons.
 type Decision struct {
-	Verdict Verdict `json:"decision"`
+	Verdict Verdict `json:"decision" enum:"allow,review,deny"`
 	// WouldBe is set when the verdict is Allow only because the policy monitors.
-	WouldBe Verdict  `json:"would_be,omitempty"`
+	WouldBe Verdict  `json:"would_be,omitempty" enum:"allow,review,deny"`
 	Reasons []Reason `json:"reasons"`
 	// ServerID and Digest name the server and the version that were judged.
 	ServerID string           `json:"server_id,omitempty"`
@@ -44,7 +44,7 @@ func (d Decision) Enforced() Verdict { return cmp.Or(d.WouldBe, d.Verdict) }
 
 // Reason is one cause of a decision. The code is stable.
 type Reason struct {
-	Code    string `json:"code"`
+	Code    string `json:"code" enum:"approved,tools_unknown,revoked,unknown,invalid_signature,not_approved,expanded,unreadable,stale,held_after_restore,delisted,value_not_approved,unpinned,env_not_approved,retired,reported,approval_expired,rejected,some_tools,monitored,signer_required,transport_forbidden,scope_forbidden,advisory,rule,rule_failed,rule_undecided"`
 	Message string `json:"message"`
 }
 

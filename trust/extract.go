@@ -2,6 +2,7 @@ package trust
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"sync"
@@ -173,4 +174,37 @@ func (c *Catalog) ApprovesRelease(org string, pkg launch.Package) bool {
 	return slices.ContainsFunc(c.launches[launchKey{org, pkg.ID}], func(a *approvedLaunch) bool {
 		return !pkg.Pinned() || a.pkg.Pinned() && a.pkg.SameVersion(pkg)
 	})
+}
+
+// RevocationsOf returns those that deny a server, or did until they were lifted. An empty org
+// means any organisation's.
+func (idx *SubjectIndex) RevocationsOf(c *Catalog, org string, s *Server, now time.Time) (all []*Revocation) {
+	keys := SubjectKeys{}.ofListings(s).ofJudging(cmp.Or(org, s.Owner), s)
+	for _, locator := range s.Locators() {
+		if q, err := locator.Question(); err == nil {
+			keys = append(keys, q.Keys()...)
+		}
+	}
+	for _, id := range idsAt(idx.revocations, keys) {
+		r := idx.byID[id].Revocation
+		if holdsIn := cmp.Or(org, r.Org, s.Owner); r.HoldsFor(holdsIn) && (r.Versions[s.ID] > 0 || c.wouldDeny(r, holdsIn, s, now)) {
+			all = append(all, r)
+		}
+	}
+	return all
+}
+
+// wouldDeny reports whether a revocation, in force and alone, denies anything of a server.
+func (c *Catalog) wouldDeny(r *Revocation, org string, s *Server, now time.Time) bool {
+	inForce, alone := *r, *c
+	inForce.LiftedAt, alone.revoked = time.Time{}, revocations{}
+	alone.revoked.index(&inForce, true)
+	for _, decisions := range [...]iter.Seq2[Locator, Decision]{alone.DecideLocators(org, s, now), alone.DecideEarlier(org, s, now)} {
+		for _, decision := range decisions {
+			if decision.Has(ReasonRevoked) {
+				return true
+			}
+		}
+	}
+	return false
 }

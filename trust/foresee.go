@@ -42,7 +42,7 @@ func (t *Trial) ForHosts(org string, now time.Time) iter.Seq2[Locator, Decision]
 					decision = answer
 				}
 			}
-			if !yield(locator, t.catalog.soften(org, decision)) {
+			if !yield(locator, t.catalog.Soften(org, decision)) {
 				return
 			}
 		}

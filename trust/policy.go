@@ -23,7 +23,7 @@ type Policy struct {
 	// Grace is how long exports keep a server whose only growth is in its tools.
 	Grace Seconds `json:"grace,omitzero"`
 	// ConsentFor is the smallest bump of a version label that needs a new approval.
-	ConsentFor Bump `json:"consent_for,omitzero"`
+	ConsentFor Bump `json:"consent_for,omitzero" enum:"none,major,minor,patch"`
 	// AutoApprove selects the signers whose word is as good as an admin's.
 	AutoApprove []SignerPattern `json:"-"`
 	// MinAge is how old a release must be for that. Nil means [DefaultMinAge].
@@ -73,6 +73,6 @@ type Subject struct {
 // Finding is a rule that holds against a server.
 type Finding struct {
 	// Verdict is Deny or Review.
-	Verdict Verdict `json:"decision"`
+	Verdict Verdict `json:"decision" enum:"review,deny"`
 	Reason
 }

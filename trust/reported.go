@@ -14,9 +14,9 @@ import (
 func (c *Catalog) DecideOnReport(org string, q Question, seen card.Facts, now time.Time) (Decision, card.Facts) {
 	decision, m := c.decide(org, q, &seen, now)
 	if m.server == nil || m.server.earlier || decision.Has(ReasonRevoked) {
-		return c.soften(org, decision), nil
+		return c.Soften(org, decision), nil
 	}
-	return c.soften(org, decision), m.report.unseen
+	return c.Soften(org, decision), m.report.unseen
 }
 
 // report is what a host saw, held against an approval.

@@ -56,7 +56,8 @@ type Rejection struct {
 	// Reason has the name under which mirrors read it. It is never the ruling's note.
 	Reason string `json:"note"`
 	// Withdrawn means that the organisation had approved the server before.
-	Withdrawn bool `json:"withdrawn,omitzero"`
+	Withdrawn bool      `json:"withdrawn,omitzero"`
+	At        time.Time `json:"-"`
 	// Sequence is the time of the refusal, in milliseconds.
 	Sequence int64 `json:"-"`
 }
@@ -151,6 +152,13 @@ func (s *Server) Rejection(org string) *Rejection {
 	return nil
 }
 
+// IsKnownAs reports whether a lower-case text is the server's id, or a part of its name or of where it is.
+func (s *Server) IsKnownAs(text string) bool {
+	has := func(name string) bool { return card.ContainsFold(name, text) }
+	return has(s.Name) || has(s.Origin) || s.ID == text || slices.ContainsFunc(s.Packages, has) || slices.ContainsFunc(s.Commands, has) ||
+		slices.ContainsFunc(s.Endpoints, func(e card.Endpoint) bool { return has(e.URL) })
+}
+
 // TurnedDown reports whether an organisation's last word on the server, about
 // whichever version, was a refusal.
 func (s *Server) TurnedDown(org string) bool {
@@ -179,7 +187,7 @@ func (s *Server) AddRuling(ruling Baseline) {
 	if ruling.Outcome == Approved {
 		s.Baselines = append(s.Baselines, ruling)
 	} else {
-		s.Rejections = append(s.Rejections, Rejection{Org: ruling.Org, Digest: ruling.Digest, Reason: ruling.Reason, Withdrawn: withdrawn, Sequence: ruling.Sequence})
+		s.Rejections = append(s.Rejections, Rejection{Org: ruling.Org, Digest: ruling.Digest, Reason: ruling.Reason, Withdrawn: withdrawn, At: ruling.At, Sequence: ruling.Sequence})
 	}
 }
 

@@ -33,7 +33,7 @@ type SubjectKeys []SubjectKey
 
 // With returns the union of two sets, which need not be sorted.
 func (keys SubjectKeys) With(more ...SubjectKey) SubjectKeys {
-	return SubjectKeys(slices.Concat(keys, more)).sorted()
+	return slices.Concat(keys, more).sorted()
 }
 
 func (keys SubjectKeys) sorted() SubjectKeys {

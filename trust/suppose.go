@@ -196,7 +196,7 @@ func (sup *Supposition) answers(c *Catalog, org string, s *Server, now time.Time
 	if baseline := s.Baseline(org); baseline != nil {
 		for _, release := range baseline.Releases() {
 			d := c.DecideRelease(org, s, release.Package, now)
-			all = append(all, answer{Locator{Package: release.String()}, d, c.soften(org, d)})
+			all = append(all, answer{Locator{Package: release.String()}, d, c.Soften(org, d)})
 		}
 	}
 	return all

@@ -13,7 +13,7 @@ import (
 
 // Target is what a revocation names. Exactly one of its kinds is set.
 type Target struct {
-	Endpoint string           `json:"endpoint,omitempty" doc:"A URL or URL template. Its scheme and query are ignored."`
+	Endpoint string           `json:"endpoint,omitempty" example:"https://mcp.example.com/mcp" doc:"A URL or URL template. Its scheme and query are ignored."`
 	Origin   string           `json:"origin,omitempty" doc:"Any URL on a site, for the whole site, or the id of one origin."`
 	ServerID string           `json:"server_id,omitempty"`
 	Digest   card.Fingerprint `json:"digest,omitzero"`
@@ -79,9 +79,26 @@ func (t Target) String() string {
 	case t.Package != "":
 		return "package " + t.Package
 	case t.Signer != nil:
-		return "signer " + t.Signer.String()
+		return "signer " + t.Signer.String() + t.signerBounds()
 	}
 	return "version " + t.Digest.Short()
+}
+
+// signerBounds words, in brackets, what else narrows a revoked signer.
+func (t Target) signerBounds() string {
+	var bounds []string
+	for _, part := range [][2]string{{"of ", t.Signer.Repository}, {"at ", t.Signer.Ref}, {"issuer ", t.Signer.Issuer}} {
+		if part[1] != "" && part[1] != t.Signer.String() {
+			bounds = append(bounds, part[0]+part[1])
+		}
+	}
+	if !t.Since.IsZero() {
+		bounds = append(bounds, "for what it signed since "+Timestamp(t.Since))
+	}
+	if bounds == nil {
+		return ""
+	}
+	return " (" + strings.Join(bounds, ", ") + ")"
 }
 
 // Same reports whether two canonical targets are spellings of one thing.

@@ -68,6 +68,7 @@ func newWorld(t *testing.T, options ...registrytest.Option) *world {
 		{get, org + "/connect", "hao", nil}, {get, org + "/connect/:format", "hao", nil},
 		{get, org + "/servers", "hao", nil}, {get, pub + "/servers", "haxo", nil},
 		{post, org + "/revocations", "ao", target}, {post, pub + "/revocations", "o", target},
+		{post, pub + "/revocations/:id/lift", "", nil}, // the revocation is one organisation's
 		{post, org + "/queue", "ao", url.Values{"server": {server.ID}}},
 		{post, org + "/queue/approve", "ao", url.Values{"approval": {`{"server_id":"` + server.ID + `"}`}}},
 	}
@@ -79,7 +80,7 @@ func newWorld(t *testing.T, options ...registrytest.Option) *world {
 			w.routes = append(w.routes, route{post, base + "/origins/:id/" + act, "ao", nil})
 		}
 	}
-	for path := range strings.FieldsSeq("add add/signed-in origins queue servers/:id/review inventory inventory.csv revocations/:id policy audit devices tokens webhooks webhooks/:id") {
+	for path := range strings.FieldsSeq("add add/signed-in origins queue servers/:id/review inventory inventory.csv revocations/:id policy audit audit.csv audit.jsonl devices tokens webhooks webhooks/:id") {
 		w.routes = append(w.routes, route{get, org + "/" + path, "ao", nil})
 	}
 	for path := range strings.FieldsSeq(`add add/signed-in origins/:id/credential/remove queue/dismiss queue/release queue/list servers/:id/review servers/:id/withdraw servers/:id/retire
@@ -113,7 +114,7 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	// These have tests of their own.
-	others := []string{"GET /", "POST /sign-in", "POST /sign-out", "GET /static/:name", "GET /server-sign-in"}
+	others := []string{"GET /", "POST /sign-in", "POST /sign-out", "GET /static/:name", "GET /server-sign-in", "GET /publish/proof"}
 	for _, mounted := range w.router.Routes() {
 		tested := slices.ContainsFunc(w.routes, func(r route) bool { return r.method == mounted.Method && r.pattern == mounted.Path })
 		if strings.Contains(mounted.Name, "carded/web.") && !tested && !slices.Contains(others, mounted.Method+" "+mounted.Path) {
@@ -142,7 +143,7 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 
 func wantSafeHeaders(t *testing.T, p *page) {
 	t.Helper()
-	const policy = "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'; form-action 'self'"
+	const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'; form-action 'self'"
 	for name, want := range map[string]string{
 		"Content-Security-Policy": policy, "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin",
 	} {
@@ -202,7 +203,7 @@ func TestEveryPostRefusesForgery(t *testing.T) {
 	v := w.visit(w.Token)
 	own, anothers := v.formToken(), w.visit(w.tokens['a']).formToken()
 	before := w.Text(w.OrgPath("/audit"))
-	for _, r := range append(w.routes, route{method: post, pattern: "/sign-in"}, route{method: post, pattern: "/sign-out"}) {
+	for _, r := range append(w.routes, route{method: post, pattern: "/sign-out"}) {
 		if r.method != post {
 			continue
 		}

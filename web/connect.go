@@ -9,27 +9,30 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/launch"
+	"github.com/carded-mcp/carded/trust"
 	"github.com/carded-mcp/carded/trust/hosts"
 )
 
-func connect(r *request) error { return r.showConnect("") }
-
-func (r *request) showConnect(newBasePath string) error {
+func connect(r *request) error {
 	org, err := r.organization()
 	if err != nil {
 		return err
 	}
-	return r.show(connectPage(r, org, newBasePath))
+	return r.show(connectPage(r, org))
 }
 
+// changeBasePath asks first if there is a URL now, even if there was none when the page was drawn.
 func changeBasePath(r *request) error {
+	org, err := r.organization()
+	if err != nil {
+		return err
+	}
 	on := r.field("action") == "on"
-	if !r.confirmed() {
+	if org.HasBasePath && !r.confirmed() {
 		q := question{
-			Title: "Turn the registry URL off?", Button: "Turn it off", Back: r.at("/connect"),
+			Title: "Turn the registry URL off?", Button: "Turn it off",
 			Consequence: "Every host that has the present URL finds no servers there from now on, and may stop those that it runs.",
 		}
 		if on {
@@ -44,7 +47,7 @@ func changeBasePath(r *request) error {
 	if !on {
 		return r.done("/connect", "base-path-is-off")
 	}
-	return r.showConnect(base.URL)
+	return r.showOutcome(secretBox("Give hosts this as their MCP registry URL.", base.URL))
 }
 
 func downloadExport(r *request) error {
@@ -80,10 +83,7 @@ func linesOf(text string) (lines []string) {
 }
 
 func setExportName(r *request) error {
-	_, err := r.Registry.Exports.SetName(r.ctx, r.actor, r.org, r.id(), r.field("name"))
-	if refusal, ok := mistake(err); ok {
-		return r.showWith(refusal.Kind.HTTPStatus(), exportNamePage(r, refusal.Message))
-	} else if err != nil {
+	if _, err := r.Registry.Exports.SetName(r.ctx, r.actor, r.org, r.id(), r.field("name")); err != nil {
 		return err
 	}
 	return r.done("/servers/"+url.PathEscape(r.id()), "named")
@@ -95,20 +95,27 @@ type snippet struct {
 	Direct, Guarded string
 }
 
-// snippetsOf uses the server's first URL or command, and prefers a current transport.
-func snippetsOf(r *request, s v1.Server) (all []snippet) {
+// snippetsOf uses the server's first URL or command that is not denied, and prefers a current transport.
+func snippetsOf(r *request, s serverData) (all []snippet) {
 	server := hosts.Entry{Name: cmp.Or(s.ExportName, s.Name)}
+	endpoints := slices.DeleteFunc(slices.Clone(s.Endpoints), func(e card.Endpoint) bool { return s.denies(trust.Locator{Endpoint: e.Key()}) })
+	commands := slices.DeleteFunc(slices.Clone(s.Commands), func(command string) bool { return s.denies(trust.Locator{Command: command}) })
 	switch {
-	case len(s.Endpoints) > 0:
-		server.Endpoint = s.Endpoints[max(slices.IndexFunc(s.Endpoints, func(e card.Endpoint) bool { return e.Transport == card.TransportStreamable }), 0)]
-	case len(s.Commands) > 0:
-		server.Command, _ = launch.ParseCommand(s.Commands[0]) // it was written by Command.String
+	case s.Delisted:
+		return nil
+	case len(endpoints) > 0:
+		server.Endpoint = endpoints[max(slices.IndexFunc(endpoints, func(e card.Endpoint) bool { return e.Transport == card.TransportStreamable }), 0)]
+	case len(commands) > 0:
+		server.Command, _ = launch.ParseCommand(commands[0]) // it was written by Command.String
 	default:
 		return nil
 	}
 	for _, host := range hosts.All {
 		// A host that cannot be given the server safely gets no snippet.
 		direct, _ := host.Snippet(server)
+		if hasSomeTools(s.Server) {
+			direct = "" // only the guard keeps a host to those
+		}
 		if guarded, _ := host.Snippet(r.guarded(host, server)); direct+guarded != "" {
 			all = append(all, snippet{host.Name, direct, guarded})
 		}

@@ -35,7 +35,7 @@ func TestListsAreDownloadedUnderTheirOwnNames(t *testing.T) {
 	}
 
 	const paths = "Where the machines have carded"
-	admin.open(home+"/connect/gemini").press("Show the guarded list").says("cannot make the guard compulsory")
+	admin.open(home + "/connect/gemini").press("Show the guarded list").says("cannot make the guard compulsory")
 	refused := admin.open(home+"/connect/codex").fill(paths, "carded").press("Show the guarded list").want(http.StatusBadRequest, "absolute path").lacks("Download")
 	guarded := refused.fill(paths, "/opt/carded\r\n").fill("Further names", "mine\r\nyours").press("Show the guarded list").says("only the guard, started as /opt/carded, under 2 names")
 	if got := textOf(guarded.follow("Download").root); !strings.Contains(got, "[mcp_servers.yours.identity]") {

@@ -10,23 +10,23 @@ import (
 // callbackPath names no organisation, so that one redirect URI serves them all.
 const callbackPath = "/server-sign-in"
 
-// addSignedIn takes one of the three forms for a server behind sign-in.
-func addSignedIn(r *request) error {
-	err := addWithCredential(r, v1.CredentialKind(r.field("kind")))
-	if refusal, ok := mistake(err); ok {
-		return r.showWith(refusal.Kind.HTTPStatus(), credentialPage(r, r.field("target"), refusal.Message))
+func credentialForm(r *request) error { return r.show(credentialPage(r)) }
+
+// typedFor returns what was typed into a field of one of the page's three forms.
+func (r *request) typedFor(kind v1.CredentialKind, name string, nth int) string {
+	if values := r.form()[name]; r.field("kind") == string(kind) && nth < len(values) {
+		return values[nth]
 	}
-	return err
+	return ""
 }
 
-func credentialForm(r *request) error { return r.show(credentialPage(r, r.query("target"), "")) }
-
-func addWithCredential(r *request, kind v1.CredentialKind) error {
+// addSignedIn takes one of the three forms for a server behind sign-in.
+func addSignedIn(r *request) error {
 	request := v1.CredentialRequest{
 		URL: r.field("target"), Scopes: strings.Fields(r.field("scopes")),
 		Client: v1.OAuthClient{ID: r.field("client_id"), Secret: r.field("client_secret"), Issuer: r.field("client_issuer")},
 	}
-	switch kind {
+	switch v1.CredentialKind(r.field("kind")) {
 	case v1.CredentialSignIn:
 		return beginServerSignIn(r, v1.ServerSignInRequest{URL: request.URL, RedirectURI: r.callbackURL(), Client: request.Client, Scopes: request.Scopes})
 	case v1.CredentialHeaders:
@@ -58,6 +58,7 @@ func beginServerSignIn(r *request, request v1.ServerSignInRequest) error {
 	if err != nil {
 		return err
 	}
+	r.repeatable = true // a link to an issuer works only once
 	return r.show(continuePage(r, begun))
 }
 
@@ -76,8 +77,12 @@ func finishServerSignIn(r *request) error {
 }
 
 func crawlSignedIn(r *request, origin v1.Origin) error {
-	if _, err := r.Registry.Origins.Crawl(r.ctx, r.actor, origin.ID); err != nil {
+	report, err := r.Registry.Origins.Crawl(r.ctx, r.actor, origin.ID)
+	if err != nil {
 		return err
+	}
+	if report.Failed || report.CredentialFailed {
+		return r.done("/origins/"+origin.ID, "credential-failed")
 	}
 	return r.done("/origins/"+origin.ID, "credential-stored")
 }
@@ -91,8 +96,8 @@ func removeCredential(r *request) error {
 		return r.ask(question{
 			Title:       "Remove the credential for " + data.URL + "?",
 			Consequence: "The origin is then crawled anonymously, and changes behind the sign-in go unseen. The credential is deleted here, and not revoked where it was issued.",
-			Button:      "Remove the credential", Affected: firstOf(data.Servers, pageSize), Total: len(data.Servers), Back: r.at("/origins/" + data.ID),
-		})
+			Button:      "Remove the credential",
+		}.affecting(data.Servers...))
 	}
 	if _, err := r.Registry.Origins.RemoveCredential(r.ctx, r.actor, data.ID); err != nil {
 		return err

@@ -29,7 +29,7 @@ func TestBrowserSignsInToAServer(t *testing.T) {
 	issuer.Change(func(s *oauthtest.Settings) { s.Clients["robot"] = "robots-own-secret" })
 	b.Open(home+"/add/signed-in").Fill("Endpoint for the client", site.Endpoint).Fill("Client id", "robot").Fill("Client secret", "not-its-secret")
 	b.Press("Use the client").Says("invalid_client")
-	b.Fill("Client id", "robot").Fill("Client secret", "robots-own-secret").Press("Use the client").Says("client credentials at " + issuer.URL)
+	b.Fill("Client secret", "robots-own-secret").Press("Use the client").Says("client credentials at " + issuer.URL)
 
 	b.Open(home+"/add/signed-in").Fill("Endpoint that takes the key", keyed.Endpoint).Fill("Header", "Authorization").Fill("Value", "Bearer the-wrong-key")
 	b.Press("Use the key").Says("Failing", "refused the credential with 401")

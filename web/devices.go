@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"net/http"
 	"strconv"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
@@ -13,46 +12,34 @@ import (
 type fleetView struct {
 	devices     v1.DeviceList
 	enrollments v1.EnrollmentList
-	key, alert  string
 }
 
-// typed returns what to put back into the form: a field's value, unless the form was taken.
-func (v fleetView) typed(r *request, name string) string {
-	if v.alert == "" {
-		return ""
-	}
-	return r.field(name)
-}
-
-func devices(r *request) error { return r.showDevices(http.StatusOK, fleetView{}) }
-
-func (r *request) showDevices(status int, view fleetView) (err error) {
+func devices(r *request) (err error) {
+	var view fleetView
 	filter := v1.DeviceFilter{Search: r.query("search"), Ended: r.query("ended") != ""}
 	if view.devices, err = r.Registry.Fleet.Devices(r.ctx, r.actor, r.org, filter, r.page()); err != nil {
 		return err
 	}
-	if view.enrollments, err = r.Registry.Fleet.Enrollments(r.ctx, r.actor, r.org, false, paging.Page{}); err != nil {
+	if view.enrollments, err = r.Registry.Fleet.Enrollments(r.ctx, r.actor, r.org, filter.Ended, paging.Page{}); err != nil {
 		return err
 	}
-	return r.showWith(status, devicesPage(r, view))
+	return r.show(devicesPage(r, view))
 }
 
 func createEnrollment(r *request) error {
-	var made v1.NewEnrollment
 	request, err := r.enrollmentRequest()
-	if err == nil {
-		made, err = r.Registry.Fleet.CreateEnrollment(r.ctx, r.actor, r.org, request)
-	}
-	if refusal, ok := mistake(err); ok {
-		return r.showDevices(refusal.Kind.HTTPStatus(), fleetView{alert: refusal.Message})
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
-	return r.showDevices(http.StatusOK, fleetView{key: made.Key})
+	made, err := r.Registry.Fleet.CreateEnrollment(r.ctx, r.actor, r.org, request)
+	if err != nil {
+		return err
+	}
+	return r.showOutcome(secretBox("Here is the key for carded enroll.", made.Key))
 }
 
 func (r *request) enrollmentRequest() (request v1.EnrollmentRequest, err error) {
-	request = v1.EnrollmentRequest{Name: r.field("name"), RequestID: r.field("request_id")}
+	request = v1.EnrollmentRequest{Name: r.field("name")}
 	if uses := r.field("uses"); uses != "" {
 		if request.MaxUses, err = strconv.Atoi(uses); err != nil || request.MaxUses < 1 {
 			return request, invalid("the number of devices must be 1 or more")
@@ -77,7 +64,7 @@ func revokeEnrollment(r *request) error {
 	return r.ask(question{
 		Title:       "Revoke the key " + enrollment.Name + "?",
 		Consequence: "It enrols no further device, and this cannot be undone. The devices that it enrolled stay.",
-		Button:      "Revoke the key", NoteLabel: whyInPrivate, Back: r.at("/devices"),
+		Button:      "Revoke the key", NoteLabel: whyInPrivate,
 	})
 }
 
@@ -97,6 +84,6 @@ func revokeDevice(r *request) error {
 		Title: "Revoke the device " + device.Name + "?",
 		Consequence: "The registry refuses this device of " + cmp.Or(device.Person, "an unknown person") +
 			" from now on, and its guards deny everything once what they hold expires. This cannot be undone.",
-		Button: "Revoke the device", NoteLabel: whyInPrivate, Back: r.at("/devices"),
+		Button: "Revoke the device", NoteLabel: whyInPrivate,
 	})
 }

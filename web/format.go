@@ -24,6 +24,8 @@ func ago(t time.Time) string {
 		elapsed, suffix = -elapsed, " from now"
 	}
 	switch {
+	case elapsed < time.Minute && t.After(time.Now().Add(time.Second)):
+		return "within a minute"
 	case elapsed < time.Minute:
 		return "just now"
 	case elapsed < time.Hour:
@@ -95,6 +97,21 @@ func toolCount(s v1.Server) string {
 	}
 	return plural.Count(len(s.AllTools()), "tool")
 }
+
+func standingWords(s v1.Server) string {
+	has := func(code string) bool { return trust.Decision{Reasons: s.Reasons}.Has(code) }
+	switch {
+	case has(trust.ReasonRevoked):
+		return "Revoked"
+	case has(trust.ReasonRejected):
+		return "Rejected"
+	case s.Decision == trust.Allow && hasSomeTools(s):
+		return "Allowed for some tools"
+	}
+	return verdictWords[s.Decision]
+}
+
+func hasSomeTools(s v1.Server) bool { return s.Approval != nil && s.Approval.Tools != nil }
 
 // tone is the colour in which a state is shown. The words always say it too.
 type tone string

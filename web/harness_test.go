@@ -34,13 +34,22 @@ type console struct {
 func start(t testing.TB, options ...registrytest.Option) *console {
 	t.Helper()
 	c := &console{t: t}
-	c.Registry = registrytest.Start(t, append(options, func(config *registrytest.Config) {
-		config.API.Pages = func(router *echo.Echo, described *huma.OpenAPI) {
-			c.router = router
-			web.Mount(router, web.Config{Registry: config.API.Registry, Logger: config.API.Logger, ClientOf: api.ClientOf, OpenAPI: described})
-		}
-	})...)
+	c.Registry = registrytest.Start(t, append(options, c.withPages)...)
 	return c
+}
+
+// withPages mounts the pages on a replica, and sends visitors there.
+func (c *console) withPages(config *registrytest.Config) {
+	config.API.Pages = func(router *echo.Echo, described *huma.OpenAPI) {
+		c.router = router
+		web.Mount(router, web.Config{Registry: config.API.Registry, Logger: config.API.Logger, ClientOf: api.ClientOf, OpenAPI: described})
+	}
+}
+
+func (c *console) enact(policy string) {
+	c.t.Helper()
+	_, err := c.In(c.Org).SetPolicy(c.t.Context(), []byte(policy), "", nil)
+	noError(c.t, err)
 }
 
 // plainHTTP gives the registry a public URL for which its cookies need no TLS.

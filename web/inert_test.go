@@ -36,7 +36,7 @@ const hostileCard = `{
 func markup(field string) string { return `"'></title></textarea><x-` + field + `/onclick=x>` }
 
 // liveElements lists whatever on a page could run, load or lead to something of a publisher's.
-const liveElements = `[...document.querySelectorAll("*")].filter(e =>
+const liveElements = `[...document.querySelectorAll("*")].filter(e => !e.matches('head > script[src="/static/console.js"]')).filter(e =>
 	/^(x-|script|iframe|object|embed|style|base)/.test(e.localName) || [...e.attributes].some(a =>
 		a.name.startsWith("on") || /^(href|src|srcset|action|formaction)$/.test(a.name) && new URL(a.value, location).origin != location.origin)
 ).map(e => e.outerHTML)`

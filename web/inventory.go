@@ -2,9 +2,6 @@ package web
 
 import (
 	"fmt"
-	"net/http"
-
-	"github.com/labstack/echo/v4"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/csvout"
@@ -42,23 +39,12 @@ func downloadInventory(r *request) error {
 	if err != nil {
 		return err
 	}
-	header := r.http.Response().Header()
-	header.Set(echo.HeaderContentType, csvout.ContentType)
-	header.Set(echo.HeaderContentDisposition, `attachment; filename="inventory.csv"`)
-	if write(r.http.Response()) != nil {
-		panic(http.ErrAbortHandler) // so that half an export cannot pass for a whole one
-	}
-	return nil
+	return r.download("inventory.csv", csvout.ContentType, write)
 }
 
-// inventoryCSV returns the URL of the export with this page's filters.
-func (r *request) inventoryCSV() string {
-	query := r.http.Request().URL.Query()
-	query.Del("cursor")
-	return r.at("/inventory.csv") + "?" + query.Encode()
+func (r *request) exposureURL(revocationID string) string {
+	return r.at("/revocations/" + revocationID)
 }
-
-func (r *request) exposureURL(revocationID string) string { return r.at("/revocations/" + revocationID) }
 
 func exposure(r *request) error {
 	exposure, err := r.Registry.Inventory.Exposure(r.ctx, r.actor, r.org, r.id(), v1.Outcome(r.query("outcome")), r.page())

@@ -45,7 +45,7 @@ func TestTheFormSetsTermsForALaunch(t *testing.T) {
 	admin, server := c.visit(c.Token), c.addLocal(npx("p@1.0.0", "{dir}"))
 	refused := admin.open(reviewPath(server)).shows("Its placeholders: dir").
 		fill("Allowed arguments", "(none)\n[{dir}").fill("Allowed variables", "NODE_OPTIONS, PYTHONPATH").fill("Allowed values", "dir=/a").
-		press("Approve").want(http.StatusBadRequest, "Nothing was approved.", "Args:")
+		press("Approve").want(http.StatusBadRequest, "Nothing was approved.", "The allowed arguments:")
 	if got := valuesOf(enclosing(refused.field("Note"), "form")); squeezed(got.Get("args")) != "(none) [{dir}" || got.Get("env") != "NODE_OPTIONS, PYTHONPATH" || got.Get("values") != "dir=/a" {
 		t.Errorf("the form lost what was typed: %v", got)
 	}

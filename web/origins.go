@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"strings"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
@@ -13,18 +14,16 @@ import (
 
 // addForm asks for the real address if the queue, which links here, has only a part of it.
 func addForm(r *request) error {
-	if (trust.Locator{Endpoint: r.query("target")}).HasHiddenPart() {
-		return r.show(addPage(r, secret.ErrHiddenPart.Error()))
+	if r.outcome == nil && (trust.Locator{Endpoint: r.query("target")}).HasHiddenPart() {
+		r.outcome = alert(secret.ErrHiddenPart.Error())
 	}
-	return r.show(addPage(r, ""))
+	return r.show(addPage(r))
 }
 
 // add takes whatever an admin would paste: a URL or domain, a package URL, or a command.
 func add(r *request) error {
 	report, err := addTarget(r, r.field("target"))
-	if refusal, ok := mistake(err); ok {
-		return r.showWith(refusal.Kind.HTTPStatus(), addPage(r, refusal.Message))
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	command, _ := launch.ParseCommand(r.field("target")) // what is no command has no secret in one
@@ -58,7 +57,7 @@ func addTarget(r *request, target string) (v1.CrawlReport, error) {
 }
 
 func origins(r *request) error {
-	list, err := r.Registry.Origins.List(r.ctx, r.actor, r.query("failing") != "", r.page())
+	list, err := r.Registry.Origins.List(r.ctx, r.actor, r.org, r.query("failing") != "", r.page())
 	if err != nil {
 		return err
 	}
@@ -70,20 +69,33 @@ type originData struct {
 	Servers []v1.Server
 	// Findings is nil until the site has been checked.
 	Findings []ingest.Finding
+	// Revocations are its publisher's own, and only that is shown them here.
+	Revocations v1.RevocationList
 }
 
 func (r *request) origin(id string) (data originData, err error) {
 	if data.OriginHistory, err = r.Registry.Origins.History(r.ctx, r.actor, id); err != nil {
 		return data, err
 	}
-	data.Servers, err = r.Registry.Origins.Servers(r.ctx, r.actor, r.org, id)
+	if data.Servers, err = r.Registry.Origins.Servers(r.ctx, r.actor, r.org, id); err != nil || !r.publishes() {
+		return data, err
+	}
+	page := r.page()
+	page.NewestFirst = true
+	data.Revocations, err = r.Registry.Revocations.List(r.ctx, r.actor, "", true, page)
 	return data, err
 }
+
+func (r *request) publishes() bool { return r.actor.Role == v1.Publisher }
 
 func originDetail(r *request) error {
 	data, err := r.origin(r.id())
 	if err != nil {
 		return err
+	}
+	if data.Owner != "" && data.Owner != r.org { // only there do its links and buttons work
+		r.org = data.Owner
+		return r.redirect(r.at("/origins/" + data.ID))
 	}
 	return r.show(originPage(r, data))
 }
@@ -109,10 +121,17 @@ func (r *request) lint(actor access.Actor, originID string) ([]ingest.Finding, e
 }
 
 func crawlOrigin(r *request) error {
-	if _, err := r.Registry.Origins.Crawl(r.ctx, r.actor, r.id()); err != nil {
+	report, err := r.Registry.Origins.Crawl(r.ctx, r.actor, r.id())
+	notice := "crawled"
+	switch {
+	case err != nil:
 		return err
+	case report.Failed || report.CredentialFailed:
+		notice = "crawl-failed"
+	case len(report.Problems) > 0:
+		notice = "crawl-has-problems"
 	}
-	return r.done("/origins/"+r.id(), "crawled")
+	return r.done("/origins/"+r.id(), notice)
 }
 
 func withdrawOrigin(r *request) error {
@@ -121,15 +140,11 @@ func withdrawOrigin(r *request) error {
 		return err
 	}
 	if !r.confirmed() {
-		whom := "every organisation"
-		if data.Owner != "" {
-			whom = data.Owner
-		}
 		return r.ask(question{
 			Title:       "Withdraw " + data.URL + "?",
-			Consequence: "It is no longer crawled, and its servers are no longer allowed for " + whom + ". Any credential is deleted. Its history stays, and adding it again takes it up.",
-			Button:      "Withdraw the origin", NoteLabel: whyInPrivate, Affected: firstOf(data.Servers, pageSize), Total: len(data.Servers), Back: r.at("/origins/" + data.ID),
-		})
+			Consequence: "It is no longer crawled, and its servers are no longer allowed for " + cmp.Or(data.Owner, "any organisation") + ". Any credential is deleted. Its history stays, and adding it again takes it up.",
+			Button:      "Withdraw the origin", NoteLabel: whyInPrivate,
+		}.affecting(data.Servers...))
 	}
 	if _, err := r.Registry.Origins.Withdraw(r.ctx, r.actor, data.ID, r.field("note")); err != nil {
 		return err

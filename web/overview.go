@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
@@ -18,6 +17,8 @@ type overviewData struct {
 	Failing     v1.OriginList
 	Advisories  v1.AdvisorySourceList
 	Coverage    v1.Coverage
+	// Refused have an approval, and wait for nothing although hosts may not use them whole.
+	Refused v1.ServerList
 }
 
 // glance is how many items of each list the overview shows.
@@ -25,14 +26,14 @@ const glance = 5
 
 func overview(r *request) (err error) {
 	if !r.curates() {
-		return r.http.Redirect(http.StatusSeeOther, r.at("/servers"))
+		return r.redirect(r.at("/servers"))
 	}
 	var data overviewData
 	if data.Queue, err = r.Registry.Reviews.Queue(r.ctx, r.actor, r.org, v1.QueueFilter{Brief: true}, paging.Page{Limit: glance}); err != nil {
 		return err
 	}
 	servers, serversErr := r.Registry.Servers.List(r.ctx, r.actor, v1.ServerFilter{Org: r.org, Delisted: true}, paging.Page{Limit: 1})
-	data.Failing, err = r.Registry.Origins.List(r.ctx, r.actor, true, paging.Page{Limit: glance})
+	data.Failing, err = r.Registry.Origins.List(r.ctx, r.actor, r.org, true, paging.Page{Limit: glance})
 	if err = cmp.Or(serversErr, err); err != nil {
 		return err
 	}
@@ -48,7 +49,10 @@ func overview(r *request) (err error) {
 	if data.Activity, err = r.Registry.Servers.Activity(r.ctx, r.actor, r.org); err != nil {
 		return err
 	}
-	revoked, err := r.Registry.Revocations.List(r.actor, r.org, false, paging.Page{Limit: glance, NewestFirst: true})
+	if data.Refused, err = r.Registry.Servers.List(r.ctx, r.actor, v1.ServerFilter{Org: r.org, Refused: true, Delisted: true}, paging.Page{Limit: glance}); err != nil {
+		return err
+	}
+	revoked, err := r.Registry.Revocations.List(r.ctx, r.actor, r.org, false, paging.Page{Limit: glance, NewestFirst: true})
 	if err != nil {
 		return err
 	}

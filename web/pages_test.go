@@ -33,8 +33,13 @@ func TestPolicyEditor(t *testing.T) {
 
 	late := admin.open(home+"/policy").fill("The policy", "max_age: 2h\n").press("Check and dry-run")
 	edited.fill("Note", "no issues").press("Put it in force").says("The policy is in force", "no issues")
-	late.press("Put it in force").says("Nothing was saved")
-	c.Expect(site.Endpoint, trust.Deny)
+	for range 2 {
+		late = late.press("Put it in force").want(http.StatusConflict, "Nothing was saved", "operator put version 1 in force", "no issues")
+		wantPhrases(t, textOf(late.find("their change", func(n *html.Node) bool { return n.Data == "ins" })), "forbid_scopes")
+		c.Expect(site.Endpoint, trust.Deny)
+	}
+	late.tick("My text has", true).press("Put it in force").says("The policy is in force")
+	c.Expect(site.Endpoint, trust.Allow)
 }
 
 func TestTokens(t *testing.T) {
@@ -121,7 +126,7 @@ func TestAddingAndConnecting(t *testing.T) {
 	admin.open(home + "/connect/claude-code").says("@acme/mcp@1.2.3")
 
 	made := admin.open(home + "/connect").press("Make a registry URL").says("not shown again")
-	path := regexp.MustCompile(`/r/[\w-]+`).FindString(textOf(made.root)) + "/v0.1/servers"
+	path := regexp.MustCompile(`/r/[\w-]+`).FindString(made.Body.String()) + "/v0.1/servers"
 	c.visit("").open(path)
 	admin.open(home + "/connect").press("Turn it off…").press("Turn it off").says("turned off")
 	if status := c.visit("").send(get, path, nil).Code; status/100 != 4 {

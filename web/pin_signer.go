@@ -24,6 +24,6 @@ func pinSigner(r *request) error {
 	return r.ask(question{
 		Title:       "Pin the signer " + server.Signature.String() + "?",
 		Consequence: "The policy will name it under auto_approve. Its releases of a package that you have approved then need no person, if they are old enough, were probed, and grow in nothing.",
-		Button:      "Pin the signer", Back: r.at(back),
+		Button:      "Pin the signer",
 	})
 }

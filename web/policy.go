@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -9,29 +10,48 @@ import (
 	"strings"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
-	"github.com/carded-mcp/carded/registry/paging"
 	"github.com/carded-mcp/carded/registry/policies"
 	"github.com/carded-mcp/carded/trust/policy"
 )
 
 type policyData struct {
-	// Text is in the editor, and Replaces is the version that it started from.
+	Current v1.PolicyVersion
+	// Text is in the editor, and Base is the version that was in force when the editing began.
 	Text     string
-	Replaces int
-	History  []v1.PolicyVersion
+	Base     v1.PolicyVersion
+	History  v1.PolicyList
 	Mistakes policy.Mistakes
 	// DryRun is set once Text has been checked, and only then can it be saved.
 	DryRun *v1.DryRun
-	Alert  string
 }
 
+// isOvertaken reports whether someone has changed the policy since the editing began.
+func (d policyData) isOvertaken() bool { return d.Base.Version != d.Current.Version }
+
+// policyData has what was typed, or else the policy in force.
 func (r *request) policyData() (data policyData, err error) {
-	list, err := r.Registry.Policies.List(r.ctx, r.actor, r.org, paging.Page{Limit: pageSize})
-	data.History = list.Policies
-	if len(list.Policies) > 0 {
-		data.Text, data.Replaces = list.Policies[0].Text, list.Policies[0].Version
+	if data.History, err = r.Registry.Policies.List(r.ctx, r.actor, r.org, r.page()); err != nil {
+		return data, err
+	}
+	if data.Current, err = r.Registry.Policies.Current(r.ctx, r.actor, r.org); err != nil {
+		return data, err
+	} else if data.Current.Version == 0 {
+		data.Current.Text = "" // so that the editor shows its example
+	}
+	data.Text, data.Base = strings.ReplaceAll(r.fieldOr("text", data.Current.Text), "\r\n", "\n"), data.Current
+	// The box that accepts another's change names the version that it was shown.
+	if base := cmp.Or(r.field("seen"), r.field("replaces")); base != "" {
+		data.Base, err = r.policyVersion(base)
 	}
 	return data, err
+}
+
+func (r *request) policyVersion(number string) (v1.PolicyVersion, error) {
+	version, err := strconv.ParseUint(number, 10, 30)
+	if err != nil {
+		return v1.PolicyVersion{}, invalid("a version of the policy is a number")
+	}
+	return r.Registry.Policies.Version(r.ctx, r.actor, r.org, int(version))
 }
 
 func policyForm(r *request) error {
@@ -39,10 +59,12 @@ func policyForm(r *request) error {
 	if err != nil {
 		return err
 	}
-	for _, earlier := range data.History {
-		if strconv.Itoa(earlier.Version) == r.query("version") {
-			data.Text = earlier.Text
+	if number := r.query("version"); number != "" && !r.form().Has("text") {
+		earlier, err := r.policyVersion(number)
+		if err != nil {
+			return err
 		}
+		data.Text = earlier.Text
 	}
 	return r.show(policyPage(r, data))
 }
@@ -55,25 +77,23 @@ func changePolicy(r *request) error {
 	if err != nil {
 		return err
 	}
-	data.Text = strings.ReplaceAll(r.form().Get("text"), "\r\n", "\n")
-	replaces, _ := strconv.Atoi(r.field("replaces")) // a damaged one is refused as out of date
-	if r.field("action") == "save" && r.field("checked") == hashOf(data.Text) {
-		_, err := r.Registry.Policies.Set(r.ctx, r.actor, r.org, policies.Change{Text: []byte(data.Text), Note: r.field("note"), Replaces: &replaces})
-		refusal, ok := mistake(err)
-		if err == nil {
-			return r.done("/policy", "policy")
-		} else if !ok {
+	status := http.StatusOK
+	switch {
+	case r.field("action") != "save":
+	case r.field("checked") != hashOf(data.Text):
+		r.outcome = alert("Nothing was saved, because the text changed after its dry run. Here is the new one.")
+	case data.isOvertaken():
+		status, r.outcome = http.StatusConflict, alert("Nothing was saved, because someone has changed the policy since you began.")
+	default:
+		change := policies.Change{Text: []byte(data.Text), Note: r.field("note"), Replaces: &data.Base.Version}
+		if _, err := r.Registry.Policies.Set(r.ctx, r.actor, r.org, change); err != nil {
 			return err
 		}
-		data.Alert = "Nothing was saved. " + capitalised(refusal.Message)
-	} else {
-		data.Replaces = replaces
-		if r.field("action") == "save" {
-			data.Alert = "Nothing was saved, because the text changed after its dry run. Here is the new one."
-		}
+		return r.redirect(withQuery(r.at("/policy"), noticeKey, "policy"))
 	}
 
-	run, err := r.Registry.Policies.DryRun(r.ctx, r.actor, r.org, []byte(data.Text))
+	r.repeatable = true
+	run, err := r.Registry.Policies.DryRun(r.ctx, r.actor, r.org, []byte(data.Text), r.field("action") == "all")
 	if mistakes, ok := errors.AsType[policy.Mistakes](err); ok {
 		data.Mistakes = mistakes
 		return r.showWith(http.StatusBadRequest, policyPage(r, data))
@@ -81,7 +101,14 @@ func changePolicy(r *request) error {
 		return err
 	}
 	data.DryRun = &run
-	return r.show(policyPage(r, data))
+	return r.showWith(status, policyPage(r, data))
+}
+
+func dryRunTone(run v1.DryRun) tone {
+	if run.Changed > 0 || run.ModeChange() != "" {
+		return caution
+	}
+	return good
 }
 
 // lineOf returns the line of a draft that a mistake is on.

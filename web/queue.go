@@ -1,7 +1,9 @@
 package web
 
 import (
+	"net/url"
 	"slices"
+	"strings"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
@@ -50,8 +52,8 @@ func dismiss(r *request) error {
 	}
 	if !r.confirmed() {
 		return r.ask(question{
-			Title: "Dismiss " + locator.String() + "?", Consequence: "It leaves the queue for as long as hosts go on asking for it. They are denied it as before.",
-			Button: "Dismiss", NoteLabel: whyInPrivate, NoteRequired: true, Back: r.at("/queue"),
+			Title: "Dismiss " + locator.String() + "?", Consequence: "It leaves the queue for as long as hosts go on asking for it. They get the same answer as before.",
+			Button: "Dismiss", NoteLabel: whyInPrivate, NoteRequired: true,
 		})
 	}
 	if err := r.Registry.Reviews.Dismiss(r.ctx, r.actor, r.org, v1.DismissalRequest{Locator: locator, Note: r.field("note")}); err != nil {
@@ -66,4 +68,11 @@ func (r *request) addURL(locator *trust.Locator) string {
 		return withQuery(r.at("/add"), "target", locator.Endpoint)
 	}
 	return withQuery(r.at("/add"), "target", locator.String(), "kind", "local")
+}
+
+// queueURL leads back to the tab of the queue from which a review was opened.
+func (r *request) queueURL() string {
+	_, rawQuery, _ := strings.Cut(r.back(), "?")
+	query, _ := url.ParseQuery(rawQuery) // what cannot be read names no tab
+	return withQuery(r.at("/queue"), "kind", query.Get("kind"))
 }

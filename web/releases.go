@@ -49,6 +49,6 @@ func retire(r *request) error {
 	return r.ask(question{
 		Title:       "Retire " + request.Version + "?",
 		Consequence: "Its approval ends " + ends + ". Hosts that name this release are then refused, and the guard pins the others to another approved one, if there is any.",
-		Button:      "Retire the release", ReasonLabel: hostsSeeIt, Affected: []v1.Server{server}, Total: 1, Back: r.at("/servers/" + server.ID),
-	})
+		Button:      "Retire the release", ReasonLabel: hostsSeeIt,
+	}.affecting(server))
 }

@@ -131,7 +131,7 @@ func reviewBody(r *request, data reviewData) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = permissions(r, serverFacts{*data.Server, data.Facts}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = permissions(r, serverFacts{Server: *data.Server, Facts: data.Facts}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -121,7 +121,7 @@ func TestRejectWithdrawBlockAndLift(t *testing.T) {
 	c.Approve(server)
 	admin.open(serverPath(server)).press("Withdraw approval…").fill("Why", "unused").press("Withdraw the approval").says("Withdrawn.")
 	c.wantTools(site, trust.Review)
-	admin.open(reviewPath(server)).fill("Note", "malware").press("Block…").says("Revoke acme?").press("Revoke").says("Revoked.", "malware").
+	admin.open(reviewPath(server)).fill("Note", "malware").press("Block…").says("Block acme?").press("Block").says("Blocked.", "malware").
 		press("Lift…").fill("Why", "mended").press("Lift the revocation").says("is lifted")
 }
 
@@ -271,7 +271,7 @@ func TestRefusedToolCanBeTakenUp(t *testing.T) {
 	}
 }
 
-func TestFormSentTwiceActsOnce(t *testing.T) {
+func TestARulingSentTwiceIsAnsweredAsThingsAreNow(t *testing.T) {
 	t.Parallel()
 	c, admin, _, server := toReview(t)
 	twice := func(form *page, button, headline string) {
@@ -281,7 +281,7 @@ func TestFormSentTwiceActsOnce(t *testing.T) {
 	}
 	twice(admin.open(reviewPath(server)).fill("Note", "no"), "Reject", "Rejected.")
 	twice(admin.open(reviewPath(server)).fill("Review again on", "2999-01-01"), "Approve", "Approved.")
-	twice(admin.open(serverPath(server)).press("Withdraw approval…").fill("Why", "unused"), "Withdraw the approval", "Withdrawn.")
+	admin.open(serverPath(server)).press("Withdraw approval…").fill("Why", "unused").press("Withdraw the approval")
 	twice(admin.reviewTogether(server), "Approve the ticked servers", "Approved.")
 	if rulings := registrytest.Get[v1.RulingList](c.Client, c.OrgPath("/approvals")).Rulings; len(rulings) != 4 {
 		t.Errorf("the rulings are %+v", rulings)
@@ -306,7 +306,7 @@ func TestFormThatIsWrongAndStaleSaysBoth(t *testing.T) {
 	c, admin, site, server := toReview(t)
 	open := admin.open(reviewPath(server))
 	c.Publish(site, cardOf(site, "acme", "delete", "wipe"))
-	open.press("Reject").want(http.StatusConflict, "Nothing was rejected", "Note must not be empty", "has changed since it was shown", "wipe")
+	open.press("Reject").want(http.StatusConflict, "Nothing was rejected", "Say why", "has changed since it was shown", "wipe")
 }
 
 func TestCheckingTermsTakesInNoLaterReport(t *testing.T) {

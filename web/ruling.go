@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"strings"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/registry/failure"
@@ -19,6 +20,9 @@ type rulingPageData struct {
 }
 
 func showReview(r *request) error {
+	if form, _, err := r.readRulingForm(); err == nil { // a refused form has returned here
+		return r.showFormAgain(form, failure.Invalid, "")
+	}
 	review, err := r.Registry.Reviews.Review(r.ctx, r.actor, r.org, r.id())
 	if err != nil {
 		return err
@@ -56,7 +60,7 @@ func answerReview(r *request) error {
 		err = send(form)
 	}
 	if refusal, ok := mistake(err); ok {
-		return r.showFormAgain(form, refusal.Kind, failed+" "+capitalised(refusal.Message))
+		return r.showFormAgain(form, refusal.Kind, failed+" "+inFormWords(refusal.Message))
 	}
 	return err
 }
@@ -109,7 +113,7 @@ func (r *request) showFormAgain(form rulingForm, why failure.Kind, alert string)
 	switch refusal, refused := mistake(err); {
 	case refused && refusal.Kind == failure.Conflict && why != failure.Conflict:
 		// The form is stale too, which its first mistake kept the registry from saying.
-		return r.showFormAgain(form, failure.Conflict, alert+" "+capitalised(refusal.Message))
+		return r.showFormAgain(form, failure.Conflict, strings.TrimSpace(alert+" "+capitalised(refusal.Message)))
 	case refused:
 		preview = review
 		preview.Remarks, preview.IfApproved = nil, v1.HostDecisions{}
@@ -129,8 +133,8 @@ func withdrawApproval(r *request) error {
 	}
 	return r.ask(question{
 		Title: "Withdraw the approval of " + server.Name + "?", Consequence: "It is then not approved for " + r.org + " until an admin approves it again. No policy will.",
-		Button: "Withdraw the approval", ReasonLabel: hostsSeeIt, Affected: []v1.Server{server}, Total: 1, Back: r.at("/servers/" + server.ID),
-	})
+		Button: "Withdraw the approval", ReasonLabel: hostsSeeIt,
+	}.affecting(server))
 }
 
 // showResult answers the form itself, with no redirect: only this request has the

@@ -16,10 +16,14 @@ import (
 )
 
 func catalogue(r *request) error {
-	list, err := r.Registry.Servers.List(r.ctx, r.actor, v1.ServerFilter{
+	filter := v1.ServerFilter{
 		Org: r.org, Query: r.query("q"), Decision: trust.Verdict(r.query("decision")),
 		Signature: card.SignatureStatus(r.query("signature")), Transport: r.query("transport"),
-	}, r.page())
+		// Whoever looks for a server by name wants to learn that it has gone.
+		Delisted: r.query("q") != "", OnlyDelisted: r.query("state") == "delisted", Refused: r.query("state") == "refused",
+	}
+	filter.Delisted = filter.Delisted || filter.Refused
+	list, err := r.Registry.Servers.List(r.ctx, r.actor, filter, r.page())
 	if err != nil {
 		return err
 	}
@@ -30,6 +34,46 @@ func catalogue(r *request) error {
 type serverFacts struct {
 	v1.Server
 	Facts card.Facts
+	// Decisions are those on its locators. A review leaves them out.
+	Decisions map[trust.Locator]trust.Decision
+}
+
+func (s serverFacts) denies(locator trust.Locator) bool {
+	return s.Decisions[locator].Verdict == trust.Deny
+}
+
+// toolStanding says whether hosts may use a tool, or gives "" for a server that has no approval.
+func (s serverFacts) toolStanding(forms card.Facts) (string, tone) {
+	if s.Approval == nil || s.Decisions == nil {
+		return "", plain
+	}
+	allowed := 0
+	for _, form := range forms {
+		for _, decision := range s.Decisions {
+			if decision.Allows(form) {
+				allowed++
+				break
+			}
+		}
+	}
+	switch allowed {
+	case len(forms):
+		return "allowed", good
+	case 0:
+		return "not allowed", bad
+	}
+	return "allowed only as it was approved", caution
+}
+
+// deniedParts returns the locators that are denied although the server as a whole does not say so.
+func (s serverFacts) deniedParts() (denied []trust.Locator) {
+	for locator := range s.Decisions {
+		if s.Decision != trust.Deny && s.denies(locator) {
+			denied = append(denied, locator)
+		}
+	}
+	slices.SortFunc(denied, func(a, b trust.Locator) int { return cmp.Compare(a.String(), b.String()) })
+	return denied
 }
 
 func (r *request) factsOf(server v1.Server) (card.Facts, error) {
@@ -64,6 +108,9 @@ func serverDetail(r *request) error {
 	}
 	data := serverData{serverFacts: serverFacts{Server: server}}
 	if data.Facts, err = r.factsWithReported(server.ID, server.Digest.String()); err != nil {
+		return err
+	}
+	if data.Decisions, err = r.Registry.Servers.Decisions(r.actor, r.org, server.ID); err != nil {
 		return err
 	}
 	if len(data.ReportedTools) > 0 {

@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"regexp"
 
 	"github.com/labstack/echo/v4"
 
@@ -9,20 +10,22 @@ import (
 	"github.com/carded-mcp/carded/web/session"
 )
 
+const signInPath = "/sign-in"
+
 // home leads to the first page that the actor has a use for.
 func home(r *request) error {
 	if r.actor.Role == "" && !r.Registry.Gate.Openness().Catalogue {
-		return r.http.Redirect(http.StatusSeeOther, "/sign-in")
+		return r.redirect(signInPath)
 	}
-	return r.http.Redirect(http.StatusSeeOther, r.navigation()[0][0].Href)
+	return r.redirect(r.navigation()[0][0].Href)
 }
 
 func signInForm(r *request) error { return r.show(signInPage(r, r.query("next"), "")) }
 
 func signInWithToken(r *request) error {
-	err := r.sessions.SignInWithToken(r.http, r.field("token"))
+	err := r.sessions.SignInWithToken(r.http, tokenIn(r.field("token")))
 	if err == nil {
-		return r.http.Redirect(http.StatusSeeOther, session.LocalPath(r.field("next")))
+		return r.redirect(session.LocalPath(r.field("next")))
 	}
 	if refusal := failure.Explain(err); refusal.Kind == failure.Unauthenticated {
 		return r.showWith(http.StatusForbidden, signInPage(r, r.field("next"), refusal.Message))
@@ -30,21 +33,31 @@ func signInWithToken(r *request) error {
 	return err
 }
 
+var exportedToken = regexp.MustCompile(`\bCARDED_TOKEN=['"]?([^\s'"]+)`)
+
+// tokenIn takes a token by itself, or in the line for a shell that it was shown in.
+func tokenIn(pasted string) string {
+	if found := exportedToken.FindStringSubmatch(pasted); found != nil {
+		return found[1]
+	}
+	return pasted
+}
+
 func signOut(r *request) error {
 	if err := r.sessions.SignOut(r.http); err != nil {
 		return err
 	}
-	return r.http.Redirect(http.StatusSeeOther, "/sign-in")
+	return r.redirect(signInPath)
 }
 
 func (c *console) refuseSignIn(e echo.Context, status int, message string) error {
 	r := c.newRequest(e)
-	return r.showWith(status, signInPage(r, "", message))
+	return r.send(r.showWith(status, signInPage(r, "", message)))
 }
 
 func (c *console) confirmSignIn(e echo.Context, prompt session.Prompt) error {
 	r := c.newRequest(e)
 	// This form's answer redirects to the provider, or to the command line.
 	e.Response().Header().Set(echo.HeaderContentSecurityPolicy, contentSecurityPolicy)
-	return r.show(promptPage(prompt))
+	return r.send(r.show(promptPage(prompt)))
 }

@@ -1,40 +1,48 @@
 package web
 
 import (
-	"net/http"
 	"slices"
+	"time"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/registry/failure"
 )
 
-func tokens(r *request) error { return r.showTokens(http.StatusOK, nil, "") }
+// The tabs of the page of tokens.
+const (
+	endedTokens   = "ended"
+	tokensOfNoOrg = "instance"
+)
 
-func (r *request) showTokens(status int, made *v1.NewToken, alert string) error {
-	list, err := r.Registry.Accounts.Tokens(r.ctx, r.actor, r.org, false)
+func tokens(r *request) error {
+	tab, org := r.query("show"), r.org
+	if tab == tokensOfNoOrg {
+		org = ""
+	}
+	list, err := r.Registry.Accounts.Tokens(r.ctx, r.actor, org, tab != "")
 	if err != nil {
 		return err
 	}
-	return r.showWith(status, tokensPage(r, list.Tokens, made, alert))
+	return r.show(tokensPage(r, slices.DeleteFunc(list.Tokens, func(t v1.Token) bool {
+		return t.Org != org || tab == endedTokens && !hasEnded(t)
+	})))
 }
 
-func createToken(r *request) error {
+func hasEnded(t v1.Token) bool {
+	return !t.RevokedAt.IsZero() || !t.ExpiresAt.IsZero() && t.ExpiresAt.Before(time.Now())
+}
+
+func createToken(r *request) (err error) {
 	request := v1.TokenRequest{Name: r.field("name"), Role: v1.Role(r.field("role")), Org: r.org}
-	var made v1.NewToken
-	var err error
-	request.ExpiresAt, err = day(r.field("expires"))
-	if err == nil {
-		made, err = r.Registry.Accounts.CreateToken(r.ctx, r.actor, request)
-	}
-	if refusal, ok := mistake(err); ok {
-		return r.showTokens(refusal.Kind.HTTPStatus(), nil, refusal.Message)
-	} else if err != nil {
+	if request.ExpiresAt, err = day(r.field("expires")); err != nil {
 		return err
 	}
-	return r.showTokens(http.StatusOK, &made, "")
+	made, err := r.Registry.Accounts.CreateToken(r.ctx, r.actor, request)
+	if err != nil {
+		return err
+	}
+	return r.showOutcome(secretBox("Here is the new token.", made.Secret))
 }
-
-var errGone = &failure.Error{Kind: failure.NotFound, Message: "it is no longer there"}
 
 func revokeToken(r *request) error {
 	if r.confirmed() {
@@ -43,13 +51,13 @@ func revokeToken(r *request) error {
 		}
 		return r.done("/tokens", "token-revoked")
 	}
-	list, err := r.Registry.Accounts.Tokens(r.ctx, r.actor, r.org, false)
+	list, err := r.Registry.Accounts.Tokens(r.ctx, r.actor, "", false)
 	if err != nil {
 		return err
 	}
 	i := slices.IndexFunc(list.Tokens, func(t v1.Token) bool { return t.ID == r.id() })
 	if i < 0 {
-		return errGone
+		return failure.New(failure.NotFound, "no such token is in force")
 	}
 	token, use := list.Tokens[i], "It has never been used."
 	if token.ID == r.actor.TokenID {
@@ -60,6 +68,6 @@ func revokeToken(r *request) error {
 	return r.ask(question{
 		Title:       "Revoke the token " + token.Name + "?",
 		Consequence: "Whatever uses this " + string(token.Role) + " token is refused from now on, and this cannot be undone. " + use,
-		Button:      "Revoke the token", NoteLabel: whyInPrivate, Back: r.at("/tokens"),
+		Button:      "Revoke the token", NoteLabel: whyInPrivate,
 	})
 }

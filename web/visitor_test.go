@@ -23,7 +23,7 @@ func (c *console) visit(token string) *visitor {
 	c.t.Helper()
 	v := &visitor{c: c, header: http.Header{}}
 	if token != "" {
-		v.cookies = v.do(post, "/sign-in", url.Values{"token": {token}}).want(http.StatusSeeOther).Result().Cookies()
+		v.do(post, "/sign-in", url.Values{"token": {token}}).want(http.StatusSeeOther)
 	}
 	return v
 }
@@ -42,7 +42,18 @@ func (v *visitor) send(method, path string, form url.Values) *httptest.ResponseR
 
 func (v *visitor) do(method, path string, form url.Values) *page {
 	v.c.t.Helper()
-	response := v.send(method, path, form)
+	return v.read(path, v.send(method, path, form))
+}
+
+// read parses an answer, and keeps its cookies.
+func (v *visitor) read(path string, response *httptest.ResponseRecorder) *page {
+	v.c.t.Helper()
+	for _, cookie := range response.Result().Cookies() {
+		v.cookies = slices.DeleteFunc(v.cookies, func(kept *http.Cookie) bool { return kept.Name == cookie.Name })
+		if cookie.MaxAge >= 0 {
+			v.cookies = append(v.cookies, cookie)
+		}
+	}
 	root, err := html.Parse(strings.NewReader(response.Body.String()))
 	noError(v.c.t, err)
 	return &page{response, v, path, root}
@@ -156,25 +167,48 @@ func (p *page) follow(link string) *page {
 // press submits a button's form, and follows a redirect.
 func (p *page) press(label string) *page {
 	p.v.c.t.Helper()
+	return p.v.do(p.formOf(label)).redirected()
+}
+
+func (p *page) redirected() *page {
+	p.v.c.t.Helper()
+	if p.Code == http.StatusSeeOther {
+		return p.v.do(get, p.Header().Get("Location"), nil)
+	}
+	return p
+}
+
+// formOf returns the request that a button sends.
+func (p *page) formOf(label string) (method, target string, values url.Values) {
+	p.v.c.t.Helper()
 	button := p.find("button "+label, func(n *html.Node) bool { return n.Data == "button" && textOf(n) == label })
 	form := enclosing(button, "form")
 	if id := attribute(button, "form"); id != "" {
 		form = p.find("form "+id, func(n *html.Node) bool { return attribute(n, "id") == id })
 	}
-	values := valuesOf(form)
+	values = valuesOf(form)
 	if name := attribute(button, "name"); name != "" {
 		values.Add(name, attribute(button, "value"))
 	}
-	target := cmp.Or(attribute(button, "formaction"), attribute(form, "action"), p.path)
+	target = cmp.Or(attribute(button, "formaction"), attribute(form, "action"), p.path)
 	if attribute(form, "method") != "post" {
 		path, _, _ := strings.Cut(target, "?")
-		return p.v.do(get, path+"?"+values.Encode(), nil)
+		return get, path + "?" + values.Encode(), nil
 	}
-	answer := p.v.do(post, target, values)
-	if answer.Code == http.StatusSeeOther {
-		return p.v.do(get, answer.Header().Get("Location"), nil)
-	}
-	return answer
+	return post, target, values
+}
+
+// valueOf returns what a field would send.
+func (p *page) valueOf(label string) string {
+	p.v.c.t.Helper()
+	field := p.field(label)
+	return valuesOf(enclosing(field, "form")).Get(attribute(field, "name"))
+}
+
+// row returns the text of the first item of a list that has a phrase.
+func (p *page) row(phrase string) string {
+	p.v.c.t.Helper()
+	return textOf(p.find("row with "+phrase, func(n *html.Node) bool { return n.Data == "li" && strings.Contains(textOf(n), phrase) }))
 }
 
 func valuesOf(form *html.Node) url.Values {

@@ -1,7 +1,7 @@
 // Package web is the console: pages rendered on the server, which call the same
 // use cases as the API.
 //
-// The pages run no script and load nothing from another site. A publisher's text
+// The pages work without their one script, and load nothing from another site. A publisher's text
 // reaches them only as escaped text, never as a link or an image. The one link to
 // another site is that to the issuer at which an admin asked to sign in.
 package web
@@ -11,12 +11,12 @@ package web
 import (
 	"embed"
 	"log/slog"
-	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/labstack/echo/v4"
 
 	"github.com/carded-mcp/carded/registry"
+	"github.com/carded-mcp/carded/registry/trail"
 	"github.com/carded-mcp/carded/web/session"
 )
 
@@ -36,89 +36,126 @@ type Config struct {
 type console struct {
 	Config
 	sessions *session.Sessions
+	// pages are those that a form can return to, by their routes.
+	pages map[string]page
 }
+
+type page struct {
+	show handler
+	who  audience
+}
+
+// routes adds those below one path that are for one audience.
+type routes struct {
+	*console
+	router *echo.Echo
+	base   string
+	who    audience
+}
+
+func (rs routes) get(path string, show handler) {
+	rs.pages[rs.base+path] = page{show, rs.who}
+	rs.file(path, show)
+}
+
+// file is [routes.get] for what is not a page.
+func (rs routes) file(path string, send handler) { rs.router.GET(rs.base+path, rs.serve(send, rs.who)) }
+
+func (rs routes) post(path string, act handler) { rs.router.POST(rs.base+path, rs.serve(act, rs.who)) }
 
 // Mount adds the console, with sign-in, to a router.
 func Mount(router *echo.Echo, config Config) {
-	c := &console{Config: config}
+	c := &console{Config: config, pages: map[string]page{}}
 	c.sessions = session.Mount(router, session.Config{
 		Registry: config.Registry, Logger: config.Logger, ClientOf: config.ClientOf, Refuse: c.refuseSignIn, Confirm: c.confirmSignIn,
 	})
 	router.GET("/static/:name", serveStatic)
 
-	open := func(method, path string, show handler) { router.Add(method, path, c.serve(show, anyone)) }
-	open(http.MethodGet, "/", home)
-	open(http.MethodGet, "/sign-in", signInForm)
-	open(http.MethodPost, "/sign-in", signInWithToken)
-	open(http.MethodPost, "/sign-out", signOut)
-	open(http.MethodGet, "/reference", reference)
-	open(http.MethodGet, "/publish", submissionForm)
-	open(http.MethodPost, "/publish", submit)
-	open(http.MethodPost, "/publish/verify", verifySubmission)
-	open(http.MethodGet, callbackPath, finishServerSignIn)
+	router.HTTPErrorHandler = c.answerStrays(router.HTTPErrorHandler)
 
-	// These pages serve an organisation and, under /public, those who have none: a
-	// publisher, or anyone while the catalogue is open.
-	for _, base := range []string{orgPrefix + ":org", publicBase} {
-		get := func(path string, show handler) { router.GET(base+path, c.serve(show, inScope)) }
-		post := func(path string, act handler) { router.POST(base+path, c.serve(act, inScope)) }
-		get("/servers", catalogue)
-		get("/servers/:id", serverDetail)
-		get("/servers/:id/diff", versionDiff)
-		get("/servers/:id/fact", factDetail)
-		get("/origins/:id", originDetail)
-		post("/origins/:id/crawl", crawlOrigin)
-		post("/origins/:id/lint", lintOrigin)
-		post("/origins/:id/withdraw", withdrawOrigin)
-		post("/revocations", revoke)
-	}
+	const org = orgPrefix + ":org"
+	routeOpen(routes{c, router, "", anyone})
+	routeScoped(routes{c, router, publicBase, inScope})
+	routeScoped(routes{c, router, org, inScope})
+	routeMembers(routes{c, router, org, inScope})
+	routeCurators(routes{c, router, org, curators})
+}
 
-	const base = orgPrefix + ":org"
-	router.GET(base, c.serve(overview, inScope))
-	router.GET(base+"/revocations", c.serve(revocations, inScope))
-	router.GET(base+"/connect", c.serve(connect, inScope))
-	router.GET(base+"/connect/:format", c.serve(downloadExport, inScope))
+func routeOpen(rs routes) {
+	rs.file("/", home)
+	rs.get(signInPath, signInForm)
+	rs.post(signInPath, repeatable(signInWithToken))
+	rs.post("/sign-out", repeatable(signOut))
+	rs.get("/reference", reference)
+	rs.get("/publish", submissionForm)
+	rs.post("/publish", repeatable(submit))
+	rs.get(proofPath, showProof)
+	rs.post("/publish/verify", verifySubmission)
+	rs.file(callbackPath, finishServerSignIn)
+}
 
-	get := func(path string, show handler) { router.GET(base+path, c.serve(show, curators)) }
-	post := func(path string, act handler) { router.POST(base+path, c.serve(act, curators)) }
-	get("/add", addForm)
-	post("/add", add)
-	get("/add/signed-in", credentialForm)
-	post("/add/signed-in", addSignedIn)
-	post("/origins/:id/credential/remove", removeCredential)
-	get("/origins", origins)
-	get("/queue", queue)
-	post("/queue", reviewTicked)
-	post("/queue/approve", approveTicked)
-	post("/queue/dismiss", dismiss)
-	post("/queue/release", askRelease)
-	post("/queue/list", listWanted)
-	get("/servers/:id/review", showReview)
-	post("/servers/:id/review", answerReview)
-	post("/servers/:id/withdraw", withdrawApproval)
-	post("/servers/:id/retire", retire)
-	post("/servers/:id/pin-signer", pinSigner)
-	get("/policy", policyForm)
-	post("/policy", changePolicy)
-	post("/revocations/:id/lift", lift)
-	get("/revocations/:id", exposure)
-	get("/inventory", inventory)
-	get("/inventory.csv", downloadInventory)
-	get("/audit", auditTrail)
-	get("/devices", devices)
-	post("/devices", createEnrollment)
-	post("/devices/:id/revoke", revokeDevice)
-	post("/enrollments/:id/revoke", revokeEnrollment)
-	get("/tokens", tokens)
-	post("/tokens", createToken)
-	post("/tokens/:id/revoke", revokeToken)
-	get("/webhooks", webhooks)
-	post("/webhooks", addWebhook)
-	get("/webhooks/:id", deliveries)
-	post("/webhooks/:id/test", testWebhook)
-	post("/webhooks/:id/delete", deleteWebhook)
-	post("/servers/:id/export-name", setExportName)
-	post("/connect", changeBasePath)
+// routeScoped has the pages that serve an organisation and, under /public, those who have
+// none: a publisher, or anyone while the catalogue is open.
+func routeScoped(rs routes) {
+	rs.get("/servers", catalogue)
+	rs.get("/servers/:id", serverDetail)
+	rs.get("/servers/:id/diff", versionDiff)
+	rs.get("/servers/:id/fact", factDetail)
+	rs.get("/origins/:id", originDetail)
+	rs.post("/origins/:id/crawl", crawlOrigin)
+	rs.post("/origins/:id/lint", repeatable(lintOrigin))
+	rs.post("/origins/:id/withdraw", withdrawOrigin)
+	rs.post("/revocations", revoke)
+	rs.post("/revocations/:id/lift", lift)
+}
+
+func routeMembers(rs routes) {
+	rs.get("", overview)
+	rs.get("/revocations", revocations)
+	rs.get("/connect", connect)
+	rs.file("/connect/:format", downloadExport)
+}
+
+func routeCurators(rs routes) {
+	rs.get("/add", addForm)
+	rs.post("/add", add)
+	rs.get("/add/signed-in", credentialForm)
+	rs.post("/add/signed-in", addSignedIn)
+	rs.post("/origins/:id/credential/remove", removeCredential)
+	rs.get("/origins", origins)
+	rs.get("/queue", queue)
+	rs.post("/queue", repeatable(reviewTicked))
+	rs.post("/queue/approve", repeatable(approveTicked))
+	rs.post("/queue/dismiss", dismiss)
+	rs.post("/queue/release", repeatable(askRelease))
+	rs.post("/queue/list", listWanted)
+	rs.get("/servers/:id/review", showReview)
+	rs.post("/servers/:id/review", repeatable(answerReview))
+	rs.post("/servers/:id/withdraw", withdrawApproval)
+	rs.post("/servers/:id/retire", retire)
+	rs.post("/servers/:id/pin-signer", pinSigner)
+	rs.post("/servers/:id/export-name", setExportName)
+	rs.get("/policy", policyForm)
+	rs.post("/policy", changePolicy)
+	rs.get("/revocations/:id", exposure)
+	rs.get("/inventory", inventory)
+	rs.file("/inventory.csv", downloadInventory)
+	rs.get("/audit", auditTrail)
+	rs.file("/"+trail.CSV.File, downloadAudit(trail.CSV))
+	rs.file("/"+trail.JSONLines.File, downloadAudit(trail.JSONLines))
+	rs.get("/devices", devices)
+	rs.post("/devices", createEnrollment)
+	rs.post("/devices/:id/revoke", revokeDevice)
+	rs.post("/enrollments/:id/revoke", revokeEnrollment)
+	rs.get("/tokens", tokens)
+	rs.post("/tokens", createToken)
+	rs.post("/tokens/:id/revoke", revokeToken)
+	rs.get("/webhooks", webhooks)
+	rs.post("/webhooks", addWebhook)
+	rs.get("/webhooks/:id", deliveries)
+	rs.post("/webhooks/:id/test", testWebhook)
+	rs.post("/webhooks/:id/delete", deleteWebhook)
+	rs.post("/connect", changeBasePath)
 }
 
 func serveStatic(c echo.Context) error {

@@ -74,7 +74,7 @@ func deleteWebhook(r *request) error {
 	if !r.confirmed() {
 		return r.ask(question{
 			Title: "Delete the webhook to " + hook.Site + "?", Consequence: "No more alerts go there. Those still on their way are dropped, with its delivery log.",
-			Button: "Delete the webhook", Back: r.at("/webhooks"),
+			Button: "Delete the webhook",
 		})
 	}
 	if _, err := r.Registry.Alerts.DeleteWebhook(r.ctx, r.actor, r.org, hook.ID); err != nil {

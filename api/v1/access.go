@@ -24,7 +24,7 @@ type Caller struct {
 	// Name and TokenID go into the audit trail.
 	Name    string `json:"name"`
 	TokenID string `json:"token_id"`
-	Role    Role   `json:"role"`
+	Role    Role   `json:"role" enum:"operator,admin,host,probe,publisher"`
 	// Org is set for an admin, host or prober, and OriginID for a publisher.
 	Org      string `json:"org,omitempty"`
 	OriginID string `json:"origin_id,omitempty"`
@@ -62,7 +62,7 @@ type BasePath struct {
 type Token struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
-	Role Role   `json:"role"`
+	Role Role   `json:"role" enum:"operator,admin,host,probe,publisher"`
 	// Org and OriginID say what the role is about, for the roles that need it.
 	Org        string    `json:"org,omitempty"`
 	OriginID   string    `json:"origin_id,omitempty"`

@@ -17,18 +17,20 @@ type AuditEntry struct {
 	Action  string `json:"action"`
 	// Subject is the id or name of what was acted on.
 	Subject string         `json:"subject"`
+	About   string         `json:"about" doc:"What was acted on, as people know it."`
 	Note    string         `json:"note,omitempty"`
 	Detail  jsontext.Value `json:"detail,omitzero"`
 }
 
 // AuditFilter selects entries. Its zero value selects all.
 type AuditFilter struct {
-	// Org also selects the revocations that hold for every organisation.
-	Org string
-	// Action is a whole action, or the part before its dot.
-	Action         string
-	Actor, Subject string
-	Since, Until   time.Time
+	Action  string    `query:"action" doc:"An action such as approval.granted, or the part before its dot."`
+	Actor   string    `query:"actor" doc:"The whole name of who acted, in any letter case."`
+	Who     string    `query:"who" doc:"Any part of that name."`
+	Subject string    `query:"subject" doc:"The id of what was acted on. A server's also selects its revocations."`
+	About   string    `query:"about" doc:"The same, or any part of a name, an address or a package, in any letter case."`
+	Since   time.Time `query:"since"`
+	Until   time.Time `query:"until" doc:"The first moment that is left out."`
 }
 
 // AuditList is a page of the audit trail, newest first.

@@ -25,7 +25,6 @@ type EnrollmentRequest struct {
 	MaxUses   int       `json:"max_uses,omitzero" doc:"How many devices it may enrol; by default 100."`
 	ExpiresAt time.Time `json:"expires_at,omitzero" doc:"By default in 7 days, and at most in 366."`
 	Note      string    `json:"note,omitempty"`
-	RequestID string    `json:"request_id,omitempty" doc:"Any text. A second request with the same one is refused."`
 }
 
 // NewEnrollment is an enrollment with its key, which is shown only this once.

@@ -13,7 +13,7 @@ type Origin struct {
 	Owner        string      `json:"owner,omitempty" doc:"The only organisation that may see the origin. Without one, all may."`
 	CreatedAt    time.Time   `json:"created_at"`
 	WithdrawnAt  time.Time   `json:"withdrawn_at,omitzero" doc:"Set while the origin is not crawled and lists nothing."`
-	WithdrawnBy  Role        `json:"withdrawn_by,omitempty"`
+	WithdrawnBy  Role        `json:"withdrawn_by,omitempty" enum:"operator,admin,publisher"`
 	CrawledAt    time.Time   `json:"crawled_at,omitzero"`
 	NextCrawlAt  time.Time   `json:"next_crawl_at"`
 	Failures     int         `json:"failures" doc:"How many crawls in a row have failed."`
@@ -43,6 +43,7 @@ type OriginHistory struct {
 type CrawlReport struct {
 	Servers          []Server       `json:"servers"`
 	Problems         []card.Problem `json:"problems"`
+	Failed           bool           `json:"failed,omitzero" doc:"The origin, or something that it served before, did not answer. Its last known facts stand."`
 	CredentialFailed bool           `json:"credential_failed,omitzero" doc:"The origin's credential failed, as one of the problems says."`
 }
 

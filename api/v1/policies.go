@@ -24,12 +24,31 @@ type PolicyList struct {
 
 // DryRun is what a draft policy would change.
 type DryRun struct {
-	// Monitor is the draft's mode. The decisions are as when it is enforced.
-	Monitor bool `json:"monitor"`
-	Servers int  `json:"servers" doc:"How many servers were judged."`
-	Changed int  `json:"changed" doc:"How many decisions would change. At most 1000 are listed."`
-	// Changes start with the servers that are allowed now.
-	Changes []DecisionChange `json:"changes"`
+	Monitor      bool `json:"monitor" doc:"The draft only monitors."`
+	MonitoredNow bool `json:"monitored_now" doc:"The policy in force only monitors."`
+	Servers      int  `json:"servers" doc:"How many servers were judged."`
+	DecisionChanges
+	IfEnforced DecisionChanges `json:"if_enforced,omitzero" doc:"For a draft that only monitors: the changes if both policies were enforced."`
+}
+
+// ModeChange says what a change of mode does beyond the listed servers, or "" if there is none.
+func (run DryRun) ModeChange() string {
+	switch {
+	case run.MonitoredNow && !run.Monitor:
+		return "The draft enforces, and the policy in force only monitors. Hosts are then also refused every server that is not listed, and guards hide tools that are not approved."
+	case run.Monitor && !run.MonitoredNow:
+		return "The draft only monitors. Hosts are then allowed everything that is not revoked, listed or not."
+	}
+	return ""
+}
+
+// MaxListedChanges is how many changes a dry run lists, unless it is asked for all.
+const MaxListedChanges = 1000
+
+// DecisionChanges are the differences in what hosts get.
+type DecisionChanges struct {
+	Changed int              `json:"changed" doc:"How many decisions would change."`
+	Changes []DecisionChange `json:"changes" doc:"The first 1000, or all on request. Those that lose an allow come first."`
 }
 
 // DecisionChange is one locator of a server whose decision would change.
@@ -37,8 +56,8 @@ type DecisionChange struct {
 	ServerID string `json:"server_id"`
 	Name     string `json:"name"`
 	trust.Locator
-	From    trust.Verdict  `json:"from"`
-	To      trust.Verdict  `json:"to"`
+	From    trust.Verdict  `json:"from" enum:"allow,review,deny"`
+	To      trust.Verdict  `json:"to" enum:"allow,review,deny"`
 	Reasons []trust.Reason `json:"reasons"`
 }
 

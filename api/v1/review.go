@@ -103,7 +103,7 @@ func (h HostDecisions) Suffice() bool { return h.Allowed && len(h.StillWanted) =
 // HostDecision is the decision on one URL, package or command.
 type HostDecision struct {
 	trust.Locator
-	Verdict trust.Verdict  `json:"decision"`
-	WouldBe trust.Verdict  `json:"would_be,omitempty"`
+	Verdict trust.Verdict  `json:"decision" enum:"allow,review,deny"`
+	WouldBe trust.Verdict  `json:"would_be,omitempty" enum:"allow,review,deny"`
 	Reasons []trust.Reason `json:"reasons"`
 }

@@ -9,13 +9,13 @@ import (
 // RevocationRequest names what to revoke, and why: in a reason, a note or both.
 type RevocationRequest struct {
 	trust.Target
-	Reason string `json:"reason,omitempty" doc:"Hosts see it. That of a revocation for all is public, unless the target is private."`
+	Reason string `json:"reason,omitempty" example:"It leaks data." doc:"Hosts see it. That of a revocation for all is public, unless the target is private."`
 	Note   string `json:"note,omitempty" doc:"For the audit trail. Hosts and other organisations never see it."`
 }
 
 // LiftRequest says why a revocation ends: in a reason, a note or both.
 type LiftRequest struct {
-	Reason string `json:"reason,omitempty" doc:"The admins of every organisation that it held for see it."`
+	Reason string `json:"reason,omitempty" example:"It is mended." doc:"The admins of every organisation that it held for see it."`
 	Note   string `json:"note,omitempty" doc:"For the audit trail. Hosts and other organisations never see it."`
 }
 
@@ -52,7 +52,14 @@ type AffectedServer struct {
 // RevocationList is a page of revocations, oldest first.
 type RevocationList struct {
 	Revocations []*trust.Revocation `json:"revocations"`
+	Liftings    map[string]Lifting  `json:"liftings,omitempty" doc:"For admins: who lifted those on this page that are lifted, by their ids."`
 	NextCursor  string              `json:"next_cursor"`
+}
+
+// Lifting says who lifted a revocation, and why.
+type Lifting struct {
+	By  string `json:"by"`
+	Why string `json:"why"`
 }
 
 // The types of event in an organisation's stream.

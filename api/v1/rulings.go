@@ -66,7 +66,7 @@ type RulingResult struct {
 	Name     string `json:"name" doc:"The server's name."`
 	Repeated bool   `json:"repeated,omitzero" doc:"The same ruling had been recorded already, so nothing was done again."`
 	// Decision and Reasons are about the server as a whole, as in [Server].
-	Decision trust.Verdict  `json:"decision"`
+	Decision trust.Verdict  `json:"decision" enum:"allow,review,deny"`
 	Reasons  []trust.Reason `json:"reasons"`
 	Hosts    HostDecisions  `json:"hosts" doc:"What hosts get now."`
 	Remarks  []string       `json:"remarks,omitempty" doc:"What an admin might not expect, such as terms that were carried over."`

@@ -27,7 +27,7 @@ type Server struct {
 	trust.ListingStatus
 	ReportedTools []card.ToolSummary `json:"reported_tools,omitempty" doc:"The tools that the organisation's hosts reported, and that its approval allows."`
 	// Decision, Reasons and Changes are about the server as a whole.
-	Decision     trust.Verdict       `json:"decision,omitempty"`
+	Decision     trust.Verdict       `json:"decision,omitempty" enum:"allow,review,deny"`
 	Reasons      []trust.Reason      `json:"reasons,omitempty"`
 	Approval     *trust.Ruling       `json:"approval,omitempty" doc:"The organisation's latest approval."`
 	ExportName   string              `json:"export_name,omitempty" doc:"What hosts' lists call it, once it is approved."`
@@ -143,7 +143,7 @@ type Release struct {
 	ApprovedAt time.Time           `json:"approved_at,omitzero"`
 	Terms      trust.Terms         `json:"terms,omitzero" doc:"Those that it was approved on."`
 	RetiresAt  time.Time           `json:"retires_at,omitzero" doc:"When its approval ends, or ended, by a retirement."`
-	Decision   trust.Verdict       `json:"decision"`
+	Decision   trust.Verdict       `json:"decision" enum:"allow,review,deny"`
 	Reasons    []trust.Reason      `json:"reasons"`
 	Advisories []advisory.Advisory `json:"advisories,omitempty" doc:"The gravest first."`
 }
@@ -159,7 +159,10 @@ type ServerFilter struct {
 	// Transport is one that the server must offer; stdio stands for packages and commands.
 	Transport string
 	OriginID  string
-	Delisted  bool
+	// Delisted includes the servers that are no longer listed, and OnlyDelisted leaves out the others.
+	Delisted, OnlyDelisted bool
+	// Refused selects those that have an approval, and are now rejected or revoked.
+	Refused bool
 }
 
 // ServerList is a page of servers.

@@ -144,7 +144,7 @@ func TestAllowedUnpinnedRunsAsWritten(t *testing.T) {
 func TestPinsFromTheCache(t *testing.T) {
 	d := newDesk(t)
 	d.approve(d.add("npx -y p@1.0.0"), trust.Terms{})
-	config := host.Config{URL: d.URL, Token: d.As(v1.Host, trust.DefaultOrg).Token, CacheDir: t.TempDir()}
+	config := host.Config{URL: d.world.URL, Token: d.As(v1.Host, trust.DefaultOrg).Token, CacheDir: t.TempDir()}
 	host.StartMirror(t.Context(), config).Close()
 	d.Stop()
 	offline := host.StartMirror(t.Context(), config)

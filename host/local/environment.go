@@ -129,9 +129,9 @@ func (s Settings) Shield() (ignored []string) {
 		}
 		if changed = true; given != "" {
 			ignored = append(ignored, name)
-			defer os.Setenv(name, given) //nolint:errcheck // it was set before
+			defer os.Setenv(name, given)
 		} else {
-			defer os.Unsetenv(name) //nolint:errcheck // the name is valid
+			defer os.Unsetenv(name)
 		}
 		_ = os.Setenv(name, fixed) // checkSetEnv has passed it, and Go takes an empty one as unset
 	}

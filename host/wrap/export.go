@@ -101,7 +101,7 @@ func geminiExcluded(old, list *config.Node) assignment {
 	path := []string{"mcp", "excluded"}
 	had, wanted := valueAt(old, path), valueAt(list, path)
 	kept := slices.DeleteFunc(slices.Clone(had.Children), func(n *config.Node) bool { return n.Text == hosts.NoServer })
-	switch names := append(kept, wanted.Children...); {
+	switch names := slices.Concat(kept, wanted.Children); {
 	case len(kept) == len(had.Children) && len(wanted.Children) == 0:
 		return assignment{path, had}
 	case len(names) == 0:

@@ -33,8 +33,10 @@ func (o *OrgClient) SetPolicy(ctx context.Context, text []byte, note string, rep
 }
 
 // DryRunPolicy returns the decisions that a draft would change.
-func (o *OrgClient) DryRunPolicy(ctx context.Context, text []byte) (v1.DryRun, error) {
-	return callInOrg[v1.DryRun](ctx, o, idempotent(withPolicy(http.MethodPost, "/policy/dry-run", text)))
+func (o *OrgClient) DryRunPolicy(ctx context.Context, text []byte, all bool) (v1.DryRun, error) {
+	request := withPolicy(http.MethodPost, "/policy/dry-run", text)
+	request.Query = url.Values{"all": {strconv.FormatBool(all)}}
+	return callInOrg[v1.DryRun](ctx, o, idempotent(request))
 }
 
 func withPolicy(method, route string, text []byte) Request {

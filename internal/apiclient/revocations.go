@@ -2,7 +2,7 @@ package apiclient
 
 import (
 	"context"
-	"iter"
+	"maps"
 	"net/url"
 	"strconv"
 
@@ -23,21 +23,26 @@ func (o *OrgClient) Block(ctx context.Context, request v1.RevocationRequest) (v1
 
 // Revocations lists those that hold for the organisation, oldest first, and with lifted
 // also those that did.
-func (o *OrgClient) Revocations(ctx context.Context, lifted bool) iter.Seq2[*trust.Revocation, error] {
-	return list(ctx, o.Client, o.inOrg, get("/revocations", url.Values{"lifted": {strconv.FormatBool(lifted)}}),
-		func(page v1.RevocationList) ([]*trust.Revocation, string) { return page.Revocations, page.NextCursor })
+func (o *OrgClient) Revocations(ctx context.Context, lifted bool) (all v1.RevocationList, err error) {
+	all.Liftings = map[string]v1.Lifting{}
+	all.Revocations, err = Collect(list(ctx, o.Client, o.inOrgUnlessPublisher, get("/revocations", url.Values{"lifted": {strconv.FormatBool(lifted)}}),
+		func(page v1.RevocationList) ([]*trust.Revocation, string) {
+			maps.Copy(all.Liftings, page.Liftings)
+			return page.Revocations, page.NextCursor
+		}))
+	return all, err
 }
 
 // Lift ends a revocation of either reach.
 func (o *OrgClient) Lift(ctx context.Context, id string, request v1.LiftRequest) (v1.RevocationResult, error) {
-	caller, err := o.Caller(ctx)
-	if err != nil {
-		return v1.RevocationResult{}, err
+	return callAt[v1.RevocationResult](ctx, o.Client, o.inOrgUnlessPublisher, post("/revocations/"+url.PathEscape(id)+"/lift", request))
+}
+
+// inOrgUnlessPublisher locates a route on revocations. An organisation's path also reaches
+// those that hold for all, so only a publisher needs the other.
+func (o *OrgClient) inOrgUnlessPublisher(ctx context.Context, route string) (string, error) {
+	if caller, err := o.Caller(ctx); err != nil || caller.Role == v1.Publisher {
+		return "/v1" + route, err
 	}
-	// An organisation's path also reaches those that hold for all, so only a publisher needs the other.
-	where := o.inOrg
-	if caller.Role == v1.Publisher {
-		where = o.inOrgOrInstance
-	}
-	return callAt[v1.RevocationResult](ctx, o.Client, where, post("/revocations/"+url.PathEscape(id)+"/lift", request))
+	return o.inOrg(ctx, route)
 }

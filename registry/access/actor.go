@@ -92,6 +92,9 @@ func (a Actor) maintains(origin store.Origin) bool {
 // not an organisation's to take away.
 func (a Actor) MayWithdraw(origin store.Origin) error { return a.authorize(Maintain, origin.Owner) }
 
+// CanWithdraw is [Actor.MayWithdraw] for a page that offers it.
+func (a Actor) CanWithdraw(origin v1.Origin) bool { return a.authorize(Maintain, origin.Owner) == nil }
+
 // MayTakeUp checks an actor who adds an origin that may have been withdrawn. Its
 // approvals would count again, so a publisher cannot overrule the operator.
 func (a Actor) MayTakeUp(origin store.Origin) error {
@@ -108,6 +111,14 @@ func (a Actor) MayLift(s *view.State, r *trust.Revocation) error {
 		return failure.New(failure.Forbidden, "a publisher can lift only the revocations made with this token; ask the operator")
 	}
 	return a.authorize(Maintain, r.Org)
+}
+
+// ToListRevocations returns the permission by which the actor would list revocations.
+func (a Actor) ToListRevocations() Permission {
+	if a.Role == v1.Publisher {
+		return Maintain
+	}
+	return Consult
 }
 
 // CanOperate checks that the actor may see the instance's internals.

@@ -4,6 +4,7 @@ package browse
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -27,7 +28,8 @@ type Servers struct {
 // New returns the servers in a database.
 func New(db *store.Store, v *view.View, gate *access.Gate) *Servers { return &Servers{db, v, gate} }
 
-// Describe presents a server with an organisation's decision on it, or with none.
+// Describe presents a server with an organisation's decision on it or, without one, only
+// whether it is revoked for all.
 // It has the approval's note, so it is for those who curate the organisation.
 func Describe(s *view.State, server *trust.Server, org string, now time.Time) v1.Server {
 	described := v1.Server{
@@ -53,6 +55,8 @@ func Describe(s *view.State, server *trust.Server, org string, now time.Time) v1
 		if server.Release != nil {
 			described.Upgrade, described.SignerPinned = s.Catalog.Upgrade(org, server, server.Baseline(org), now), s.Catalog.Policy(org).Pins(server.Signature)
 		}
+	} else if decision := s.Catalog.DecideServer(org, server, now); decision.Has(trust.ReasonRevoked) {
+		described.Decision, described.Reasons = decision.Verdict, decision.Reasons[:1]
 	}
 	return described
 }
@@ -80,6 +84,20 @@ func (b *Servers) Get(actor access.Actor, org, id string) (described v1.Server, 
 	return described, err
 }
 
+// Decisions returns the decision on each of a server's locators, as it is when the policy is
+// enforced. An empty org means the actor's own or, for an outsider, only what holds for all.
+func (b *Servers) Decisions(actor access.Actor, org, id string) (all map[trust.Locator]trust.Decision, err error) {
+	now := b.view.Now()
+	err = b.view.Read(now, func(s *view.State) error {
+		server, err := b.gate.FindServer(s, actor, access.Browse, org, id)
+		if err == nil {
+			all = maps.Collect(s.Catalog.DecideLocators(cmp.Or(org, actor.Home(server)), server, now))
+		}
+		return err
+	})
+	return all, err
+}
+
 // List lists servers, oldest first.
 func (b *Servers) List(ctx context.Context, actor access.Actor, filter v1.ServerFilter, page paging.Page) (list v1.ServerList, err error) {
 	org, now := cmp.Or(filter.Org, actor.Org), b.view.Now()
@@ -95,10 +113,13 @@ func (b *Servers) List(ctx context.Context, actor access.Actor, filter v1.Server
 		return list, err
 	}
 	err = b.view.Scan(ctx, now, after, func(s *view.State, server *trust.Server) bool {
-		if !actor.Sees(server.Owner) || org != view.Everyone && !server.VisibleTo(org) || !selects(filter, server) {
+		if !actor.Sees(server.Owner) || org != view.Everyone && !s.Catalog.IsShown(org, server) || !selects(filter, server) {
 			return true
 		}
 		home := cmp.Or(org, actor.Home(server))
+		if filter.Refused && !isRefused(s, server, home, now) {
+			return true
+		}
 		if filter.Query == "" || mentions(server, reportedTools(server, home, now), filter.Query) {
 			described := describeTo(actor, s, server, home, now)
 			described.Changes, described.MoreChanges = nil, 0
@@ -112,9 +133,17 @@ func (b *Servers) List(ctx context.Context, actor access.Actor, filter v1.Server
 	return list, err
 }
 
+func isRefused(s *view.State, server *trust.Server, org string, now time.Time) bool {
+	if server.Baseline(org) == nil {
+		return false
+	}
+	decision := s.Catalog.DecideServer(org, server, now)
+	return decision.Has(trust.ReasonRejected) || decision.Has(trust.ReasonRevoked)
+}
+
 // selects applies all of the filter that is the same for every organisation.
 func selects(f v1.ServerFilter, s *trust.Server) bool {
-	return (f.Delisted || !s.Delisted) && (f.OriginID == "" || s.OriginID == f.OriginID) &&
+	return (s.Delisted == f.OnlyDelisted || s.Delisted && f.Delisted) && (f.OriginID == "" || s.OriginID == f.OriginID) &&
 		(f.Signature == "" || s.Signature.Status == f.Signature) && (f.Transport == "" || s.Offers(f.Transport))
 }
 
@@ -122,8 +151,6 @@ func selects(f v1.ServerFilter, s *trust.Server) bool {
 func mentions(s *trust.Server, reported []card.ToolSummary, query string) bool {
 	has := func(text string) bool { return card.ContainsFold(text, query) }
 	names := func(t card.ToolSummary) bool { return has(t.Name) }
-	return has(s.Name) || has(s.Description) || has(s.Origin) || s.ID == query ||
-		slices.ContainsFunc(s.Endpoints, func(e card.Endpoint) bool { return has(e.URL) }) ||
-		slices.ContainsFunc(s.Tools, names) || slices.ContainsFunc(reported, names) ||
-		slices.ContainsFunc(s.Scopes, has) || slices.ContainsFunc(s.Packages, has) || slices.ContainsFunc(s.Commands, has)
+	return s.IsKnownAs(query) || has(s.Description) || slices.ContainsFunc(s.Scopes, has) ||
+		slices.ContainsFunc(s.Tools, names) || slices.ContainsFunc(reported, names)
 }

@@ -34,9 +34,6 @@ func (f *Fleet) CreateEnrollment(ctx context.Context, actor access.Actor, org st
 		ID: ids.New(enrollmentPrefix), Org: org, Name: request.Name, MaxUses: cmp.Or(request.MaxUses, defaultUses),
 		CreatedBy: actor.Name, CreatedAt: now, ExpiresAt: cmp.Or(request.ExpiresAt, now.Add(defaultKeyLifetime)),
 	}
-	if request.RequestID != "" {
-		row.ID = ids.Of(enrollmentPrefix, []byte(org+" "+request.RequestID))
-	}
 	switch err := cmp.Or(failure.CheckName("name", row.Name, true), failure.CheckText("note", request.Note, false)); {
 	case err != nil:
 		return v1.NewEnrollment{}, err
@@ -50,9 +47,7 @@ func (f *Fleet) CreateEnrollment(ctx context.Context, actor access.Actor, org st
 	// The oldest key that is published leads to all the others.
 	made := v1.NewEnrollment{Enrollment: enrollmentOf(row), Key: v1.NewEnrollmentKey(f.keys().Keys[0].KeyID)}
 	return made, f.view.Write(ctx, func(tx *store.Tx) error {
-		if added, err := tx.AddEnrollment(ctx, row, ids.HashSecret(made.Key)); err != nil || !added {
-			return cmp.Or(err, failure.New(failure.Conflict, "that key was made already, and is not shown again; if it is lost, revoke it and make another"))
-		}
+		tx.AddEnrollment(row, ids.HashSecret(made.Key))
 		return trail.Record(tx, now, actor, trail.Act{Org: org, Action: "enrollment.created", Subject: row.ID, Note: request.Note}, made.Enrollment)
 	})
 }

@@ -59,7 +59,7 @@ func (o *Origins) Crawl(ctx context.Context, actor access.Actor, originID string
 	if err != nil {
 		return v1.CrawlReport{}, err
 	}
-	report, now := v1.CrawlReport{Servers: []v1.Server{}, Problems: result.problems, CredentialFailed: result.credentialFailed}, o.view.Now()
+	report, now := v1.CrawlReport{Servers: []v1.Server{}, Problems: result.problems, Failed: result.failed, CredentialFailed: result.credentialFailed}, o.view.Now()
 	err = o.view.Read(now, func(s *view.State) error {
 		for _, id := range result.serverIDs {
 			if server := s.Catalog.Server(id); server != nil {
@@ -72,9 +72,9 @@ func (o *Origins) Crawl(ctx context.Context, actor access.Actor, originID string
 }
 
 type crawlResult struct {
-	serverIDs        []string
-	problems         []card.Problem
-	credentialFailed bool
+	serverIDs                []string
+	problems                 []card.Problem
+	failed, credentialFailed bool
 }
 
 // crawl makes one crawl and stores it in one transaction.
@@ -119,7 +119,7 @@ func (o *Origins) crawl(ctx context.Context, visit store.Visit, thorough bool) (
 		return result, err
 	}
 
-	result.problems, result.credentialFailed = report.Problems, report.Credential.Problem != ""
+	result.problems, result.failed, result.credentialFailed = report.Problems, report.Failed, report.Credential.Problem != ""
 	defer heavy.Turn(report.Memory.Bytes())()
 	err = o.store.Write(ctx, func(tx *store.Tx) error {
 		origin, err := tx.LockOrigin(ctx, visit.ID)

@@ -133,15 +133,17 @@ func (o *Origins) Withdraw(ctx context.Context, actor access.Actor, id, note str
 	return originOf(origin), err
 }
 
-// List lists the origins that the actor may see, or only the failing ones.
-func (o *Origins) List(ctx context.Context, actor access.Actor, failing bool, page paging.Page) (list v1.OriginList, err error) {
-	if err := o.gate.Enter(actor, access.Curate, actor.Org); err != nil {
+// List lists the origins that an organisation may see, or only the failing ones. An empty org
+// means the actor's own or, for an operator, any.
+func (o *Origins) List(ctx context.Context, actor access.Actor, org string, failing bool, page paging.Page) (list v1.OriginList, err error) {
+	org = cmp.Or(org, actor.Org)
+	if err := o.gate.Enter(actor, access.Curate, org); err != nil {
 		return list, err
 	}
 	if err := page.CheckCursor("ori"); err != nil {
 		return list, err
 	}
-	rows, err := o.store.Origins(ctx, store.OriginFilter{VisibleTo: actor.Org, Failing: failing, After: page.Cursor, Limit: page.Size() + 1})
+	rows, err := o.store.Origins(ctx, store.OriginFilter{VisibleTo: org, Failing: failing, After: page.Cursor, Limit: page.Size() + 1})
 	if err != nil {
 		return list, err
 	}

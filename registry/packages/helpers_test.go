@@ -208,7 +208,7 @@ func (w *world) trail(action string) []v1.AuditEntry {
 }
 
 func (w *world) revocations() []*trust.Revocation {
-	return must(apiclient.Collect(w.api().Revocations(w.t.Context(), false)))
+	return must(w.api().Revocations(w.t.Context(), false)).Revocations
 }
 
 // nextCheck returns the time until the package's next scheduled check.

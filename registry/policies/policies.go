@@ -96,6 +96,27 @@ func (p *Policies) Current(ctx context.Context, actor access.Actor, org string) 
 	return list.Policies[0], nil
 }
 
+// Monitors reports whether an organisation's policy only monitors. Its hosts can tell as much.
+func (p *Policies) Monitors(org string) (monitors bool) {
+	_ = p.view.Read(p.view.Now(), func(s *view.State) error { // a view that is not current decides nothing
+		monitors = s.Catalog.Policy(org).Monitor
+		return nil
+	})
+	return monitors
+}
+
+// Version returns one of an organisation's policies. Version 0 is the empty one that it started with.
+func (p *Policies) Version(ctx context.Context, actor access.Actor, org string, number int) (v1.PolicyVersion, error) {
+	list, err := p.List(ctx, actor, org, paging.Page{Cursor: strconv.Itoa(number + 1), Limit: 1})
+	switch {
+	case err != nil || number == 0:
+		return v1.PolicyVersion{}, err
+	case len(list.Policies) == 0 || list.Policies[0].Version != number:
+		return v1.PolicyVersion{}, failure.NoSuch("version of the policy")
+	}
+	return list.Policies[0], nil
+}
+
 // List lists every policy that an organisation has had.
 func (p *Policies) List(ctx context.Context, actor access.Actor, org string, page paging.Page) (list v1.PolicyList, err error) {
 	if err := p.gate.EnterOrg(actor, access.Curate, org); err != nil {

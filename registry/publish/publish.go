@@ -79,8 +79,20 @@ func (p *Publishers) Submit(actor access.Actor, client, url string) (v1.Challeng
 	if err != nil {
 		return v1.Challenge{}, err
 	}
-	secret := ids.NewSecret()
-	return v1.Challenge{URL: origin.URL, Token: secret, Proof: p.proofOf(origin, secret), FileURL: origin.ProofURL(), DNSRecord: origin.ProofRecord()}, nil
+	return p.challenge(origin, ids.NewSecret()), nil
+}
+
+// Resume returns again the challenge that [Publishers.Submit] gave with a token.
+func (p *Publishers) Resume(url, secret string) (v1.Challenge, error) {
+	origin, err := crawler.ParseNewOrigin(url)
+	if err != nil || !ids.IsSecret(secret) {
+		return v1.Challenge{}, failure.NoSuch("submission")
+	}
+	return p.challenge(origin, secret), nil
+}
+
+func (p *Publishers) challenge(origin crawler.Origin, secret string) v1.Challenge {
+	return v1.Challenge{URL: origin.URL, Token: secret, Proof: p.proofOf(origin, secret), FileURL: origin.ProofURL(), DNSRecord: origin.ProofRecord()}
 }
 
 // Verify finishes a submission whose proof is published. It registers the origin
@@ -93,6 +105,12 @@ func (p *Publishers) Verify(ctx context.Context, actor access.Actor, client, url
 	if !ids.IsSecret(secret) {
 		return origin, failure.New(failure.Invalid, "the token is not one that a submission gave")
 	}
+	// Verifying twice changes nothing, even if the proof is gone by then.
+	if publisher, err := p.accounts.Authenticate(secret); err == nil && publisher.Role == v1.Publisher {
+		if listed, err := p.origins.History(ctx, publisher, publisher.OriginID); err != nil || listed.URL == parsed.URL && listed.WithdrawnAt.IsZero() {
+			return listed.Origin, err
+		}
+	}
 	if err := p.config.Crawler.Prove(ctx, p.config.DNS, parsed, p.proofOf(parsed, secret)); err != nil {
 		return origin, failure.New(failure.Forbidden, "control of the origin is not proved: %v", err)
 	}
@@ -103,7 +121,7 @@ func (p *Publishers) Verify(ctx context.Context, actor access.Actor, client, url
 		}
 		earlier, err := tx.PublisherTokens(ctx, origin.ID)
 		if err != nil || slices.ContainsFunc(earlier, func(t store.Token) bool { return t.Hash == ids.HashSecret(secret) }) {
-			return err // verifying twice changes nothing
+			return err
 		}
 		for _, token := range earlier {
 			if _, err := p.accounts.End(tx, publisher, token, "Control of the origin was proved again."); err != nil {

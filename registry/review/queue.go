@@ -68,7 +68,7 @@ func (r *Reviewer) waiting(ctx context.Context, org string, tally *asked.Tally) 
 	}
 	now := r.view.Now()
 	err = r.view.Scan(ctx, now, 0, func(s *view.State, server *trust.Server) bool {
-		if !server.VisibleTo(org) {
+		if !server.VisibleTo(org) || !reported[server.ID] && !s.Catalog.IsShown(org, server) {
 			return true
 		}
 		w := waiting{asked: tally.Claim(server), server: server, reported: reported[server.ID]}
@@ -97,7 +97,13 @@ func queueKind(s *view.State, org string, w waiting, now time.Time) v1.QueueKind
 		return ""
 	case decision.Verdict == trust.Allow && w.reported:
 		return v1.QueueReported
-	case decision.Verdict == trust.Allow && w.asked.Unmet == "", server.Rejection(org) != nil && !w.reported:
+	case decision.Verdict == trust.Allow && w.asked.Unmet == "":
+		return ""
+	case server.Rejection(org) != nil && !w.reported:
+		// A rejection leaves hosts the earlier approval, so the end of that is news.
+		if decision.Has(trust.ReasonExpired) && baseline != nil && !baseline.Expired(server.Rejection(org).At) {
+			return v1.QueueHeld
+		}
 		return ""
 	case baseline == nil && decision.Verdict == trust.Deny && !sought:
 		return "" // approving it would change nothing

@@ -23,6 +23,8 @@ type Preview struct {
 	v1.RevocationEffect
 	// Described are the effect's servers, with their decisions as they are now.
 	Described []v1.Server
+	// Others are those that the effect only counts.
+	Others []v1.AffectedServer
 }
 
 // PreviewRevoking says what [Revoker.Revoke] would do. It stores nothing.
@@ -57,6 +59,7 @@ func (r *Revoker) preview(ctx context.Context, actor access.Actor, revocation *t
 	if preview.RevocationEffect, err = r.effect(ctx, actor, revocation, lifting); err != nil {
 		return preview, err
 	}
+	preview.Servers, preview.Others = cutListed(preview.Servers)
 	now := r.view.Now()
 	err = r.view.Read(now, func(s *view.State) error {
 		for _, affected := range preview.Servers {
@@ -81,7 +84,13 @@ func (r *Revoker) tell(ctx context.Context, actor access.Actor, org, id string) 
 	}
 	result.Revocation = *actor.Shown(revocation)
 	result.Effect, err = r.effect(ctx, actor, revocation, !revocation.LiftedAt.IsZero())
+	result.Effect.Servers, _ = cutListed(result.Effect.Servers)
 	return result, err
+}
+
+func cutListed(all []v1.AffectedServer) (listed, others []v1.AffectedServer) {
+	count := min(len(all), v1.MaxAffectedListed)
+	return all[:count], all[count:]
 }
 
 // effect compares the decisions with a revocation and without it, on every server that the actor may see.
@@ -161,9 +170,7 @@ func (t *tally) count(catalog *trust.Catalog, server *trust.Server) {
 	}
 	if changed {
 		t.effect.Total++
-		if t.effect.Total <= v1.MaxAffectedListed {
-			t.effect.Servers = append(t.effect.Servers, v1.AffectedServer{ID: server.ID, Name: server.Name})
-		}
+		t.effect.Servers = append(t.effect.Servers, v1.AffectedServer{ID: server.ID, Name: server.Name})
 	}
 	switch {
 	case exception == "":

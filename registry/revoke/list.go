@@ -2,6 +2,7 @@ package revoke
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
@@ -23,11 +24,11 @@ func find(s *view.State, actor access.Actor, org, id string) (*trust.Revocation,
 }
 
 // List lists those that hold for an organisation or, with an empty org,
-// for all. It includes the lifted ones on request.
-func (r *Revoker) List(actor access.Actor, org string, lifted bool, page paging.Page) (list v1.RevocationList, err error) {
+// for all. A publisher gets its own. It includes the lifted ones on request.
+func (r *Revoker) List(ctx context.Context, actor access.Actor, org string, lifted bool, page paging.Page) (list v1.RevocationList, err error) {
 	var all []*trust.Revocation
 	err = r.view.Read(r.view.Now(), func(s *view.State) error {
-		if err := r.gate.Check(s, actor, access.Consult, cmp.Or(org, actor.Org)); err != nil {
+		if err := r.gate.Check(s, actor, actor.ToListRevocations(), cmp.Or(org, actor.Org)); err != nil {
 			return err
 		}
 		all = s.Catalog.Revocations(org)
@@ -36,7 +37,9 @@ func (r *Revoker) List(actor access.Actor, org string, lifted bool, page paging.
 	if err != nil {
 		return list, err
 	}
-	all = slices.DeleteFunc(paging.Map(all, actor.Shown), func(r *trust.Revocation) bool { return r == nil })
+	all = slices.DeleteFunc(paging.Map(all, actor.Shown), func(r *trust.Revocation) bool {
+		return r == nil || actor.Role == v1.Publisher && r.Publisher != actor.OriginID
+	})
 	if page.NewestFirst {
 		slices.Reverse(all)
 	}
@@ -49,5 +52,14 @@ func (r *Revoker) List(actor access.Actor, org string, lifted bool, page paging.
 	}
 	all = slices.DeleteFunc(all, func(r *trust.Revocation) bool { return !lifted && !r.LiftedAt.IsZero() })
 	list.Revocations, list.NextCursor = paging.Trim(all, page, func(r *trust.Revocation) string { return r.ID })
-	return list, nil
+	if lifted && actor.CanCurate(org) {
+		list.Liftings, err = r.trail.Liftings(ctx, actor, org, list.Revocations)
+	}
+	return list, err
+}
+
+// CanLift reports whether a revocation is in force, and the actor's to lift.
+func (r *Revoker) CanLift(actor access.Actor, org string, revocation *trust.Revocation) bool {
+	_, err := r.liftable(actor, org, revocation.ID)
+	return err == nil && revocation.LiftedAt.IsZero()
 }

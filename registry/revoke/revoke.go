@@ -24,11 +24,12 @@ type Revoker struct {
 	view   *view.View
 	gate   *access.Gate
 	alerts *alert.Alerts
+	trail  *trail.Trail
 }
 
 // New returns a revoker that announces revocations through alerts.
-func New(db *store.Store, v *view.View, gate *access.Gate, alerts *alert.Alerts) *Revoker {
-	return &Revoker{db, v, gate, alerts}
+func New(db *store.Store, v *view.View, gate *access.Gate, alerts *alert.Alerts, t *trail.Trail) *Revoker {
+	return &Revoker{db, v, gate, alerts, t}
 }
 
 // Revoke denies a target for one organisation or, with an empty org, for all. If the same

@@ -2,8 +2,8 @@
 package trail
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -11,7 +11,6 @@ import (
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/internal/jsonout"
 	"github.com/carded-mcp/carded/registry/access"
-	"github.com/carded-mcp/carded/registry/failure"
 	"github.com/carded-mcp/carded/registry/internal/ids"
 	"github.com/carded-mcp/carded/registry/paging"
 	"github.com/carded-mcp/carded/registry/view"
@@ -45,19 +44,22 @@ type Trail struct {
 // New returns the trail in a database.
 func New(db *store.Store, v *view.View, gate *access.Gate) *Trail { return &Trail{db, v, gate} }
 
-// List lists what was done in the filter's organisation or, with none, anywhere.
-func (t *Trail) List(ctx context.Context, actor access.Actor, filter v1.AuditFilter, page paging.Page) (list v1.AuditList, err error) {
-	if err := t.gate.Enter(actor, access.Curate, filter.Org); err != nil {
+// List lists what was done in an organisation, with the revocations that hold for all. With
+// an empty org it lists what was done anywhere.
+func (t *Trail) List(ctx context.Context, actor access.Actor, org string, filter v1.AuditFilter, page paging.Page) (v1.AuditList, error) {
+	selection, err := t.selection(ctx, actor, org, filter)
+	if err = cmp.Or(err, page.CheckCursor("aud")); err != nil {
+		return v1.AuditList{}, err
+	}
+	return t.list(ctx, actor, selection, page)
+}
+
+func (t *Trail) list(ctx context.Context, actor access.Actor, selection store.AuditFilter, page paging.Page) (list v1.AuditList, err error) {
+	entries, err := t.store.AuditEntries(ctx, selection, page.Cursor, page.Size()+1)
+	if err != nil {
 		return list, err
 	}
-	if err := errors.Join(page.CheckCursor("aud"), failure.CheckText("the filter", filter.Action+filter.Actor+filter.Subject, false)); err != nil {
-		return list, err
-	}
-	entries, err := t.store.AuditEntries(ctx, store.AuditFilter(filter), page.Cursor, page.Size()+1)
 	list.Entries, list.NextCursor = paging.Trim(paging.Map(entries, entryOf), page, func(e v1.AuditEntry) string { return e.ID })
-	if err != nil || actor.Role == v1.Operator {
-		return list, err
-	}
 	list.Entries, err = t.shownTo(ctx, actor, list.Entries)
 	return list, err
 }
@@ -77,14 +79,15 @@ func concealed(row store.AuditEntry) store.AuditEntry {
 	return row
 }
 
-// shownTo leaves of the revocations that hold for all what an organisation's admin may know.
+// shownTo names what entries are about, and leaves of the revocations that hold for all
+// what an organisation's admin may know.
 func (t *Trail) shownTo(ctx context.Context, actor access.Actor, entries []v1.AuditEntry) (shown []v1.AuditEntry, err error) {
 	if err := t.view.CatchUpUrgently(ctx); err != nil {
 		return nil, err
 	}
 	err = t.view.Read(t.view.Now(), func(s *view.State) error {
 		for _, entry := range entries {
-			if entry.Org == view.Everyone {
+			if entry.Org == view.Everyone && actor.Role != v1.Operator {
 				revocation := s.Catalog.Revocation(entry.Subject)
 				if revocation == nil || actor.Shown(revocation) == nil {
 					continue
@@ -93,6 +96,7 @@ func (t *Trail) shownTo(ctx context.Context, actor access.Actor, entries []v1.Au
 					return err
 				}
 			}
+			entry.About = about(s, actor, entry)
 			shown = append(shown, entry)
 		}
 		return nil

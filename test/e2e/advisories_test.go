@@ -32,7 +32,7 @@ func TestAGuardsStatementHasTheMalwareOfItsOwnRelease(t *testing.T) {
 	t.Parallel()
 	api := osvtest.NewAPI(t, osvtest.Record{ID: "MAL-1", Name: "p", Range: "introduced=2.0.0"}, osvtest.Record{ID: "MAL-2", Name: "evil", Range: "introduced=0"})
 	in, launchers := serve(t, "--advisories", api.URL), recordingLaunchers(t)
-	server := runJSON[v1.Server](t, in.cli, exitOK, "add", "--", "npx", "-y", "p")
+	server := runJSON[v1.Server](t, in.cli, exitOK, "add", "--", "npx", "-y", "p@1.0.1")
 	in.run(t, exitOK, "approve", "--yes", "--allow-unpinned", server.ID)
 	for line, want := range map[string]bool{"-- npx -y p@1.0.1": true, "-- npx -y p@2.0.7": false, "--monitor -- npx -y evil": false} {
 		record := filepath.Join(t.TempDir(), "started")

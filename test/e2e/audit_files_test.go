@@ -17,7 +17,7 @@ func TestAuditPassesNothingThatItCannotVouchFor(t *testing.T) {
 	in.run(t, exitOK, "name", added.ID, "tracker")
 	server := `{"url": "` + p.endpoint + `"}`
 	c := inFakeHome(t, in.cli, map[string]string{
-		"sub/x": "",
+		"sub/x":                 "",
 		".github/mcp.json":      `{"mcpServers": {"a": ` + server + "},\n" + `"later": {"b": {"command": "other"}}}`,
 		".gemini/settings.json": `{"mcpServers": {"mine": ` + server + `}}`,
 		"guarded.json":          `{"mcpServers": {"a": {"command": "carded", "args": ["guard", "` + p.endpoint + `"]}}}`,

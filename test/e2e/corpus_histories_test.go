@@ -63,7 +63,7 @@ func TestRealHistoriesFlagEveryAddedToolAndScope(t *testing.T) {
 				s.Put(r.path, document)
 				server := in.addServer(t, s.URL)
 				if before != nil {
-					wantGrowthFlagged(t, r, before, document, server, flagged)
+					wantGrowthFlagged(t, r, before, document, runJSON[v1.Review](t, in.cli, exitOK, "review", server.ID), flagged)
 				}
 				in.approve(t, server)
 				before = document
@@ -83,8 +83,16 @@ var growths = []struct {
 	{"scope.added", "scopes added", []string{"scopes", "scopes_supported"}},
 }
 
-func wantGrowthFlagged(t *testing.T, r revision, before, after jsontext.Value, server v1.Server, flagged map[card.Rule]int) {
+func wantGrowthFlagged(t *testing.T, r revision, before, after jsontext.Value, review v1.Review, flagged map[card.Rule]int) {
 	t.Helper()
+	// A server has only its gravest changes. Its review has all, with like ones together.
+	var changes card.Changes
+	for _, item := range review.Changes {
+		changes = append(changes, item.Change)
+		for _, item.Subject = range item.Subjects {
+			changes = append(changes, item.Change)
+		}
+	}
 	t.Run(filepath.Base(r.file), func(t *testing.T) {
 		labels := strings.Split(strings.TrimSpace(r.label), "; ")
 		for _, growth := range growths {
@@ -93,11 +101,11 @@ func wantGrowthFlagged(t *testing.T, r revision, before, after jsontext.Value, s
 			if len(added) == 0 && slices.Contains(labels, growth.label) {
 				t.Errorf("the label says %q, and this test sees none", growth.label)
 			}
-			if len(added) > 0 && server.Decision != trust.Review {
-				t.Errorf("got %s after %v came, want review", server.Decision, added)
+			if len(added) > 0 && review.Server.Decision != trust.Review {
+				t.Errorf("got %s after %v came, want review", review.Server.Decision, added)
 			}
 			for _, name := range added {
-				wantExpansion(t, server.Changes, growth.rule, name)
+				wantExpansion(t, changes, growth.rule, name)
 			}
 			flagged[growth.rule] += len(added)
 		}

@@ -43,7 +43,7 @@ func wantNames(t *testing.T, pattern, known string, paths ...string) {
 
 func TestAlertsAndDashboardUseMetricsThatExist(t *testing.T) {
 	t.Parallel()
-	in := serve(t)
+	in := serve(t, "--advisories", t.TempDir())
 	in.wantDecision(t, exampleEndpoint, trust.Deny, trust.ReasonUnknown) // a route has no series until it is used
 	metrics, files := in.get(t, "/metrics", in.token), []string{deployDir + "prometheus", deployDir + "grafana"}
 	wantNames(t, `\b(carded|process|go)_[a-z_]+`, metrics, files...)
@@ -54,9 +54,10 @@ func TestAlertsAndDashboardUseMetricsThatExist(t *testing.T) {
 func TestDeploymentsUseSettingsThatExist(t *testing.T) {
 	t.Parallel()
 	help := newCLI(t).run(t, exitOK, "serve", "--help").Stdout
-	files := []string{deployDir + "helm", deployDir + "systemd", deployDir + "compose.yaml", deployDir + "prometheus"}
+	files := []string{deployDir + "helm", deployDir + "systemd/carded.service", deployDir + "compose.yaml", deployDir + "prometheus"}
 	wantNames(t, `--[a-z][a-z-]+`, help, files...)
 	wantNames(t, `CARDED_[A-Z_]+`, help, append(files, deployDir+"Dockerfile")...)
+	wantNames(t, `--pending|CARDED_[A-Z_]+`, newCLI(t).run(t, exitOK, "probe", "--help").Stdout, deployDir+"systemd/carded-probe.service")
 }
 
 func deployTool(t *testing.T, name string) cli {

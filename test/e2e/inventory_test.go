@@ -55,7 +55,7 @@ func TestTheInventoryNamesTheDevicesThatRanARevokedRelease(t *testing.T) {
 	}
 
 	host := startGuardedHost(t, device("runs").with("CARDED_HOST=codex"), "--", "npx", "-y", filesystem+"@latest", t.TempDir())
-	if got := host.order(t, `{}`); !slices.Contains(got.Tools, "read_file") {
+	if got := host.order(t, `{}`); !slices.Contains(got.Tools, "list_allowed_directories") {
 		t.Fatalf("got %+v", got)
 	}
 	file := tempFile(t, ".mcp.json", fmt.Appendf(nil, `{"mcpServers":{"files":{"command":"npx","args":["-y","%s@%s","/srv"]}}}`, filesystem, version))

@@ -76,10 +76,10 @@ func (l *ledger) check(db session, replicas ...*replica) {
 		}
 	}
 	for what, rows := range map[string]string{
-		"revocations without an audit entry": "revocations WHERE id NOT IN (SELECT subject FROM audit)",
-		"audit entries without a revocation": "audit WHERE action = 'revocation.added' AND subject NOT IN (SELECT id FROM revocations)",
-		"servers not at their last version":  "servers s WHERE version IS DISTINCT FROM (SELECT max(number) FROM versions WHERE server_id = s.id)",
-		"versions without their documents":   "versions WHERE (server_id, number) NOT IN (SELECT server_id, number FROM version_documents)",
+		"revocations without an audit entry":    "revocations WHERE id NOT IN (SELECT subject FROM audit)",
+		"audit entries without a revocation":    "audit WHERE action = 'revocation.added' AND subject NOT IN (SELECT id FROM revocations)",
+		"servers not at their last version":     "servers s WHERE version IS DISTINCT FROM (SELECT max(number) FROM versions WHERE server_id = s.id)",
+		"kept versions without their documents": "versions WHERE content_hash IS NOT NULL AND (server_id, number) NOT IN (SELECT server_id, number FROM version_documents)",
 	} {
 		if n := db.count(rows); n > 0 {
 			t.Errorf("%d %s", n, what)

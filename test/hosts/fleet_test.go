@@ -28,11 +28,12 @@ const (
 func newServer() *mcptest.Server { return mcptest.New("notes", "1.0.0", mcptest.Tools(toolName)...) }
 
 func TestMain(m *testing.M) {
-	if !slices.Contains(os.Args, asServer) {
+	switch {
+	case !slices.Contains(os.Args, asServer):
 		pgtest.Main(m)
-	} else if os.Getenv(serverVariable) == "" {
+	case os.Getenv(serverVariable) == "":
 		log.Fatal(serverVariable + " is not set")
-	} else {
+	default:
 		_ = newServer().Run(context.Background(), &mcp.StdioTransport{}) // it ends when its host does
 	}
 }

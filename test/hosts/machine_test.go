@@ -84,9 +84,9 @@ func (m *machine) run(t *testing.T, env []string, argv ...string) string {
 	return string(output)
 }
 
-func (m *machine) carded(t *testing.T, args ...string) string {
+func (m *machine) carded(t *testing.T, args ...string) {
 	t.Helper()
-	return m.run(t, nil, append([]string{"carded"}, args...)...)
+	m.run(t, nil, append([]string{"carded"}, args...)...)
 }
 
 // runRecipe runs one of the fleet's scripts with this machine's carded, and with no home but its own.

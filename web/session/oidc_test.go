@@ -36,7 +36,7 @@ func TestSessionIsAnOrdinaryToken(t *testing.T) {
 	if !slices.ContainsFunc(tokens, func(token v1.Token) bool { return token.ID == actor.TokenID }) {
 		t.Errorf("the session is not among %v", tokens)
 	}
-	trail, err := s.Core.Trail.List(t.Context(), actor, v1.AuditFilter{Org: actor.Org, Subject: actor.TokenID}, paging.Page{})
+	trail, err := s.Core.Trail.List(t.Context(), actor, actor.Org, v1.AuditFilter{Subject: actor.TokenID}, paging.Page{})
 	noError(t, err)
 	if len(trail.Entries) != 1 || trail.Entries[0].Actor != oidctest.Email || !strings.Contains(trail.Entries[0].Note, oidctest.Subject) {
 		t.Errorf("the audit trail has %+v", trail.Entries)

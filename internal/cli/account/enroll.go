@@ -224,6 +224,6 @@ func (c *Enroll) askAsPerson(ctx context.Context, out *terminal.Printer, request
 		return v1.Enrolled{}, err
 	}
 	// Nothing keeps this session, which would end by itself if this failed.
-	defer revokeSession(ctx, c.URLFlag, remote.Session{TokenID: session.ID, Token: session.Secret}, "Signed in only to enrol a device.") //nolint:errcheck
+	defer revokeSession(ctx, c.URLFlag, remote.Session{TokenID: session.ID, Token: session.Secret}, "Signed in only to enrol a device.") //nolint:errcheck // the session ends by itself too
 	return c.As(session.Secret).Enroll(ctx, request)
 }

@@ -2,14 +2,13 @@ package admin
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/card"
@@ -21,19 +20,22 @@ import (
 // Log is `carded log`.
 type Log struct {
 	Action  string       `group:"Filters" help:"An action such as approval.granted, or the part before its dot."`
-	Actor   string       `group:"Filters" placeholder:"NAME" help:"Who acted."`
+	Actor   string       `group:"Filters" placeholder:"NAME" help:"Who acted, by their whole name."`
+	Who     string       `group:"Filters" placeholder:"TEXT" help:"Or any part of it."`
+	About   string       `group:"Filters" placeholder:"TEXT" help:"Any part of the name, address or package of what was acted on."`
 	Subject string       `group:"Filters" xor:"subject" placeholder:"ID" help:"The id of what was acted on."`
 	Server  string       `group:"Filters" xor:"subject" help:"Or a server's name or endpoint."`
 	Since   cli.PastTime `group:"Filters" placeholder:"TIME" help:"A time, or how long ago, such as 7d."`
 	Until   cli.PastTime `group:"Filters" placeholder:"TIME" help:"The same, for the other end."`
 	Limit   uint         `default:"100" placeholder:"N" help:"The most entries to print, or 0 for all (default: ${default})."`
-	JSONL   bool         `name:"jsonl" help:"Export every entry that matches as JSON Lines, whatever the limit."`
+	JSONL   bool         `name:"jsonl" xor:"export" help:"Export every entry that matches as JSON Lines, whatever the limit."`
+	CSV     bool         `name:"csv" xor:"export" help:"The same as CSV, without the details."`
 	remote.Flags
 }
 
 // Run carries out the command.
 func (c *Log) Run(ctx context.Context, out *terminal.Printer) error {
-	filter := v1.AuditFilter{Action: c.Action, Actor: c.Actor, Subject: c.Subject, Since: c.Since.Time, Until: c.Until.Time}
+	filter := v1.AuditFilter{Action: c.Action, Actor: c.Actor, Who: c.Who, Subject: c.Subject, About: c.About, Since: c.Since.Time, Until: c.Until.Time}
 	if c.Server != "" {
 		id, err := c.ServerID(ctx, c.Server)
 		if err != nil {
@@ -42,7 +44,9 @@ func (c *Log) Run(ctx context.Context, out *terminal.Printer) error {
 		filter.Subject = id
 	}
 	if c.JSONL {
-		return c.export(ctx, out, filter)
+		return c.export(ctx, out, filter, "jsonl", card.PrintableJSON)
+	} else if c.CSV {
+		return c.export(ctx, out, filter, "csv", bytes.Clone) // the registry has spelt out control characters
 	}
 	var list v1.AuditList
 	for entry, err := range c.Client().AuditTrail(ctx, filter) {
@@ -67,20 +71,17 @@ func (c *Log) Run(ctx context.Context, out *terminal.Printer) error {
 	})
 }
 
-// describeSubject adds to an id the name that it had at the time, if it had one.
+// describeSubject adds to an id what people know it as.
 func describeSubject(entry v1.AuditEntry) string {
-	var detail struct {
-		Name string `json:"name"`
-	}
-	if json.Unmarshal(entry.Detail, &detail) != nil || detail.Name == entry.Subject {
+	if entry.About == entry.Subject {
 		return entry.Subject
 	}
-	return strings.TrimSpace(entry.Subject + " " + terminal.Shorten(detail.Name, terminal.NameWidth))
+	return strings.TrimSpace(entry.Subject + " " + terminal.Shorten(entry.About, terminal.NameWidth))
 }
 
 // export streams the entries, and fails if they break off.
-func (c *Log) export(ctx context.Context, out *terminal.Printer, filter v1.AuditFilter) error {
-	body, err := c.Client().ExportAuditTrail(ctx, filter)
+func (c *Log) export(ctx context.Context, out *terminal.Printer, filter v1.AuditFilter, extension string, printable func([]byte) []byte) error {
+	body, err := c.Client().ExportAuditTrail(ctx, filter, extension)
 	if err != nil {
 		return err
 	}
@@ -93,7 +94,7 @@ func (c *Log) export(ctx context.Context, out *terminal.Printer, filter v1.Audit
 		case err != nil:
 			return fmt.Errorf("the export is incomplete: %w", err)
 		}
-		if _, err := out.Out.Write(card.PrintableJSON(line)); err != nil {
+		if _, err := out.Out.Write(printable(line)); err != nil {
 			return err
 		}
 	}

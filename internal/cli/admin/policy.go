@@ -75,6 +75,7 @@ func (c *policySetCmd) Run(ctx context.Context, out *terminal.Printer) error {
 }
 
 type policyDryRunCmd struct {
+	All  bool   `help:"List every change, and not only the first 1,000."`
 	File string `arg:"" help:"A policy in YAML or JSON."`
 	remote.Flags
 }
@@ -84,23 +85,32 @@ func (c *policyDryRunCmd) Run(ctx context.Context, out *terminal.Printer) error 
 	if err != nil {
 		return err
 	}
-	run, err := c.Client().DryRunPolicy(ctx, text)
+	run, err := c.Client().DryRunPolicy(ctx, text, c.All)
 	if err != nil {
 		return printMistakes(out, c.File, err)
 	}
 	return out.Result(c.JSONFlag, run, func() {
-		for _, change := range run.Changes {
-			out.Linef("%s -> %s  %s (%s)  %s", change.From, change.To, change.Name, change.ServerID, change.Locator)
-			present.Reasons(out, "  ", change.Reasons)
-		}
-		if unlisted := run.Changed - len(run.Changes); unlisted > 0 {
-			out.Linef("and %d more", unlisted)
-		}
+		printChanges(out, run.DecisionChanges)
 		out.Linef("%s would change, among %s.", plural.Count(run.Changed, "decision"), plural.Count(run.Servers, "server"))
+		if change := run.ModeChange(); change != "" {
+			out.Linef("%s", change)
+		}
 		if run.Monitor {
-			out.Linef("The draft only monitors: these are the decisions once it is enforced.")
+			out.Linef("")
+			printChanges(out, run.IfEnforced)
+			out.Linef("The draft only monitors. If both policies were enforced, %s would change.", plural.Count(run.IfEnforced.Changed, "decision"))
 		}
 	})
+}
+
+func printChanges(out *terminal.Printer, all v1.DecisionChanges) {
+	for _, change := range all.Changes {
+		out.Linef("%s -> %s  %s (%s)  %s", change.From, change.To, change.Name, change.ServerID, change.Locator)
+		present.Reasons(out, "  ", change.Reasons)
+	}
+	if unlisted := all.Changed - len(all.Changes); unlisted > 0 {
+		out.Linef("and %d more, which --all lists", unlisted)
+	}
 }
 
 type policyHistoryCmd struct{ remote.Flags }

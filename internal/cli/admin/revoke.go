@@ -9,7 +9,6 @@ import (
 	"time"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
-	"github.com/carded-mcp/carded/internal/apiclient"
 	"github.com/carded-mcp/carded/internal/cli"
 	"github.com/carded-mcp/carded/internal/cli/present"
 	"github.com/carded-mcp/carded/internal/cli/remote"
@@ -131,14 +130,18 @@ type Revocations struct {
 
 // Run carries out the command.
 func (c *Revocations) Run(ctx context.Context, out *terminal.Printer) error {
-	revocations, err := apiclient.Collect(c.Client().Revocations(ctx, c.Lifted))
+	list, err := c.Client().Revocations(ctx, c.Lifted)
 	if err != nil {
 		return err
 	}
-	return out.Result(c.JSONFlag, v1.RevocationList{Revocations: revocations}, func() {
+	return out.Result(c.JSONFlag, list, func() {
 		rows := [][]string{{"ID", "TARGET", "FOR", "REVOKED", "LIFTED", "REASON"}}
-		for _, r := range revocations {
-			rows = append(rows, []string{r.ID, r.String(), cmp.Or(r.Org, "all"), terminal.Timestamp(r.RevokedAt), terminal.Timestamp(r.LiftedAt), r.Reason})
+		for _, r := range list.Revocations {
+			lifted := terminal.Timestamp(r.LiftedAt)
+			if lifting, known := list.Liftings[r.ID]; known {
+				lifted += strings.TrimSuffix(" by "+lifting.By+": "+lifting.Why, ": ")
+			}
+			rows = append(rows, []string{r.ID, r.String(), cmp.Or(r.Org, "all"), terminal.Timestamp(r.RevokedAt), lifted, r.Reason})
 		}
 		out.Table(rows)
 	})

@@ -20,6 +20,9 @@ func Report(p *terminal.Printer, report v1.CrawlReport) {
 	}
 	if len(report.Servers) == 0 {
 		p.Linef("No MCP server was found.")
+	} else if report.Failed {
+		p.Linef("")
+		p.Linef("The crawl failed, so some or all of that is from an earlier one.")
 	}
 	printProblems(p, report.Problems)
 }
