@@ -139,7 +139,7 @@ var permits = []permit{
 	{route: "POST /v1/orgs/{org}/policy/signers", may: curators, body: "{signer-pin}"},
 	{route: "GET /v1/orgs/{org}/policy/versions", may: curators},
 
-	{route: "GET /v1/revocations", may: anyMember},
+	{route: "GET /v1/revocations", may: anyMember | publisher},
 	{route: "GET /v1/revocations.jws", may: anyone},
 	{route: "POST /v1/revocations", may: operator, body: `{"package":"pkg:npm/evil","reason":"compromised"}`},
 	{route: "POST /v1/revocations", may: operator | publisher, body: `{"server_id":"{published-server}","reason":"compromised"}`},
@@ -159,6 +159,8 @@ var permits = []permit{
 
 	{route: "GET /v1/audit", may: operator},
 	{route: "GET /v1/audit.jsonl", may: operator},
+	{route: "GET /v1/audit.csv", may: operator},
+	{route: "GET /v1/orgs/{org}/audit.csv", may: curators},
 	{route: "GET /v1/orgs/{org}/audit", may: curators},
 	{route: "GET /v1/orgs/{org}/audit.jsonl", may: curators},
 

@@ -189,7 +189,7 @@ func TestDryRunForetellsThePolicy(t *testing.T) {
 	endpoints := []string{plain.Endpoint, signed.Endpoint, grownSigned.Endpoint, deleting.Endpoint, unconfirmed.Endpoints[0]}
 	verdicts := func() (all []trust.Verdict) {
 		for _, endpoint := range endpoints {
-			all = append(all, r.Decide(endpoint).Enforced())
+			all = append(all, r.Decide(endpoint).Verdict)
 		}
 		return all
 	}

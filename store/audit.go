@@ -2,7 +2,10 @@ package store
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -58,14 +61,28 @@ func (q Queries) AuditEntries(ctx context.Context, f AuditFilter, before string,
 		SELECT id, at, coalesce(org, ''), actor, token_id, action, subject, note, detail FROM audit
 		WHERE `+auditOfOrg+`
 			AND ($2 = '' OR $2 IN (action, split_part(action, '.', 1)))
-			AND ($3 = '' OR lower(actor) = lower($3)) AND ($9 = '' OR strpos(lower(actor), lower($9)) > 0)
+			AND ($3 = '' OR actor ~ ('^' || $3 || '$')) AND ($9 = '' OR actor ~ $9)
 			AND ($4 = '' OR subject = $4 OR subject = ANY ($10))
-			AND ($11 = '' OR subject = ANY ($12) OR strpos(lower(subject), lower($11)) > 0 OR NOT starts_with(action, 'revocation.') AND
-				strpos(lower(substring(convert_from(detail, 'UTF8') FROM '"(?:name|url|site)":"([^"]*)"')), lower($11)) > 0)
+			AND ($11 = '' OR subject = ANY ($12) OR subject ~ $11 OR NOT starts_with(action, 'revocation.') AND
+				substring(convert_from(detail, 'UTF8') FROM '"(?:name|url|site)":"([^"]*)"') ~ $11)
 			AND ($5::timestamptz IS NULL OR at >= $5) AND ($6::timestamptz IS NULL OR at < $6)
 			AND ($7 = '' OR position < (SELECT position FROM audit WHERE id = $7 AND `+auditOfOrg+`))
 		ORDER BY position DESC LIMIT $8`,
-		planEachTime, f.Org, f.Action, f.Actor, f.Subject, orNull(f.Since), orNull(f.Until), before, limit, f.Who, f.OrSubjects, f.About, f.OrAbout)
+		planEachTime, f.Org, f.Action, inAnyCase(f.Actor), f.Subject, orNull(f.Since), orNull(f.Until), before, limit, inAnyCase(f.Who), f.OrSubjects, inAnyCase(f.About), f.OrAbout)
+}
+
+// inAnyCase returns a regular expression for a text in any letter case. The database's own
+// lower() and ILIKE know only ASCII under the C locale.
+func inAnyCase(text string) string {
+	var pattern strings.Builder
+	for _, r := range text {
+		fmt.Fprintf(&pattern, `[\U%08x`, r)
+		for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
+			fmt.Fprintf(&pattern, `\U%08x`, other)
+		}
+		pattern.WriteByte(']')
+	}
+	return pattern.String()
 }
 
 // planEachTime, as a query's first argument, has it planned for its arguments.

@@ -59,9 +59,9 @@ func (t *Tx) LockTokenByHash(ctx context.Context, hash [sha256.Size]byte) (Token
 	return scanToken(t.db.QueryRow(ctx, selectTokens+"WHERE hash = $1 FOR NO KEY UPDATE", hash[:]))
 }
 
-// HasToken reports whether an unrevoked token has a hash.
+// HasToken reports whether a token, in force or not, has a hash.
 func (q Queries) HasToken(ctx context.Context, hash [sha256.Size]byte) (found bool, err error) {
-	err = q.db.QueryRow(ctx, "SELECT EXISTS (SELECT FROM tokens WHERE hash = $1 AND revoked_at IS NULL)", hash[:]).Scan(&found)
+	err = q.db.QueryRow(ctx, "SELECT EXISTS (SELECT FROM tokens WHERE hash = $1)", hash[:]).Scan(&found)
 	return found, err
 }
 

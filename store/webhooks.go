@@ -18,18 +18,27 @@ type Webhook struct {
 	Events    []string
 	Secret    string
 	CreatedAt time.Time
+	Name      string
+
+	DeliveredAt time.Time
+	// FailingSince and Problem are set while the last attempt has failed.
+	FailingSince time.Time
+	Problem      string
+	// Gone means that the receiver wants no more.
+	Gone bool
 }
 
-const selectWebhooks = "SELECT id, org, url, site, format, events, secret, created_at FROM webhooks "
+const selectWebhooks = "SELECT id, org, url, site, format, events, secret, created_at, name, delivered_at, failing_since, problem, gone FROM webhooks "
 
 func scanWebhook(row pgx.Row) (w Webhook, err error) {
-	err = row.Scan(&w.ID, &w.Org, &w.URL, &w.Site, &w.Format, &w.Events, &w.Secret, &w.CreatedAt)
+	err = row.Scan(&w.ID, &w.Org, &w.URL, &w.Site, &w.Format, &w.Events, &w.Secret, &w.CreatedAt, &w.Name,
+		nullableTime{&w.DeliveredAt}, nullableTime{&w.FailingSince}, &w.Problem, &w.Gone)
 	return w, notFound(err)
 }
 
 // AddWebhook stores a webhook.
 func (t *Tx) AddWebhook(w Webhook) {
-	t.batch.Queue("INSERT INTO webhooks VALUES ($1, $2, $3, $4, $5, $6, $7, $8)", w.ID, w.Org, w.URL, w.Site, w.Format, w.Events, w.Secret, w.CreatedAt)
+	t.batch.Queue("INSERT INTO webhooks VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)", w.ID, w.Org, w.URL, w.Site, w.Format, w.Events, w.Secret, w.CreatedAt, w.Name)
 }
 
 // DeleteWebhook removes a webhook with its deliveries.
@@ -55,7 +64,7 @@ func (t *Tx) LockWebhooks(ctx context.Context, org string) ([]Webhook, error) {
 }
 
 // Subscribers returns the webhooks that take an event, of one organisation or,
-// for "", of all. None of them can be deleted until the commit.
+// for "", of all, less those that are gone. None of them can be deleted until the commit.
 func (t *Tx) Subscribers(ctx context.Context, org, event string) ([]Webhook, error) {
-	return collect(ctx, t.Queries, scanWebhook, selectWebhooks+"WHERE $1 IN (org, '') AND $2 = ANY(events) FOR KEY SHARE", org, event)
+	return collect(ctx, t.Queries, scanWebhook, selectWebhooks+"WHERE $1 IN (org, '') AND $2 = ANY(events) AND NOT gone FOR KEY SHARE", org, event)
 }

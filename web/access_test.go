@@ -255,7 +255,7 @@ func TestSignInWithAnIdentityProvider(t *testing.T) {
 	c := start(t, plainHTTP, func(c *registrytest.Config) {
 		c.Registry.OIDC = &signin.OIDC{
 			Issuer: provider.Issuer(), ClientID: provider.ClientID, ClientSecret: provider.ClientSecret, GroupsClaim: "groups",
-			Groups: []signin.GroupMapping{{Group: "admins", Role: v1.Admin, Org: trust.DefaultOrg}},
+			Mappings: signin.Mappings{Groups: []signin.Mapping{{Value: "admins", Role: v1.Admin, Org: trust.DefaultOrg}}},
 		}
 	})
 	signIn := func(group string) *page {

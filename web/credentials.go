@@ -65,7 +65,7 @@ func beginServerSignIn(r *request, request v1.ServerSignInRequest) error {
 // finishServerSignIn is where the issuer sends the browser. It needs no form token: the
 // state is known only to the session that began the sign-in, and works for no other.
 func finishServerSignIn(r *request) error {
-	r.org = r.homeOrg()
+	r.org = r.homeOrg
 	origin, err := r.Registry.Origins.FinishSignIn(r.ctx, r.actor, v1.ServerSignInAnswer{
 		State: r.query("state"), Code: r.query("code"), Issuer: r.query("iss"), Error: r.query("error"),
 	})

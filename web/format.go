@@ -24,8 +24,6 @@ func ago(t time.Time) string {
 		elapsed, suffix = -elapsed, " from now"
 	}
 	switch {
-	case elapsed < time.Minute && t.After(time.Now().Add(time.Second)):
-		return "within a minute"
 	case elapsed < time.Minute:
 		return "just now"
 	case elapsed < time.Hour:
@@ -36,6 +34,14 @@ func ago(t time.Time) string {
 		return plural.Count(int(elapsed.Hours()/24), "day") + suffix
 	}
 	return t.UTC().Format("2 Jan 2006")
+}
+
+// soon words a time that is due.
+func soon(t time.Time) string {
+	if time.Until(t) < time.Minute {
+		return "within a minute"
+	}
+	return ago(t) + ", at " + t.UTC().Format("15:04 UTC")
 }
 
 func exactly(t time.Time) string { return t.UTC().Format(time.RFC3339) }

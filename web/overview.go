@@ -19,6 +19,8 @@ type overviewData struct {
 	Coverage    v1.Coverage
 	// Refused have an approval, and wait for nothing although hosts may not use them whole.
 	Refused v1.ServerList
+	// Silent are the webhooks that alerts do not reach.
+	Silent []v1.Webhook
 }
 
 // glance is how many items of each list the overview shows.
@@ -43,7 +45,12 @@ func overview(r *request) (err error) {
 	if data.Coverage, err = r.Registry.Inventory.Coverage(r.ctx, r.actor, r.org); err != nil {
 		return err
 	}
-	if len(servers.Servers)+len(data.Queue.Items)+len(data.Failing.Origins)+data.Coverage.Servers.Total() == 0 {
+	hooks, err := r.Registry.Alerts.Webhooks(r.ctx, r.actor, r.org)
+	if err != nil {
+		return err
+	}
+	data.Silent = slices.DeleteFunc(hooks.Webhooks, func(hook v1.Webhook) bool { return hook.Problem == "" })
+	if len(data.Silent)+len(servers.Servers)+len(data.Queue.Items)+len(data.Failing.Origins)+data.Coverage.Servers.Total() == 0 {
 		return r.show(welcomePage(r, data))
 	}
 	if data.Activity, err = r.Registry.Servers.Activity(r.ctx, r.actor, r.org); err != nil {

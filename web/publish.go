@@ -46,11 +46,13 @@ func showProof(r *request) error {
 
 // verifySubmission lists the origin if its proof is up, and shows what to mend in it. The form
 // carries the token, so that it can be sent again once the browser has forgotten the challenge.
-func verifySubmission(r *request) error {
+func verifySubmission(r *request) (err error) {
 	token := r.field("token")
-	origin, err := r.Registry.Publishers.Verify(r.ctx, r.actor, r.ClientOf(r.http), r.field("url"), token)
-	if err != nil {
-		return err
+	origin, verified := r.Registry.Publishers.Verified(r.ctx, r.field("url"), token)
+	if !verified {
+		if origin, err = r.Registry.Publishers.Verify(r.ctx, r.actor, r.ClientOf(r.http), r.field("url"), token); err != nil {
+			return err
+		}
 	}
 	publisher, err := r.Registry.Accounts.Authenticate(token)
 	if err != nil {

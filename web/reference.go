@@ -49,7 +49,7 @@ var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
 
 // exampleRequest returns a command for an operation. It has what is required, with capitals where a value must go.
 func (r *request) exampleRequest(op *huma.Operation) string {
-	path := strings.ReplaceAll(op.Path, "{org}", cmp.Or(r.homeOrg(), trust.DefaultOrg))
+	path := strings.ReplaceAll(op.Path, "{org}", cmp.Or(r.homeOrg, trust.DefaultOrg))
 	path = pathParameter.ReplaceAllStringFunc(path, func(name string) string { return strings.ToUpper(strings.Trim(name, "{}")) })
 	for _, parameter := range op.Parameters {
 		if parameter.In == "query" && (parameter.Required || parameter.Example != nil) {

@@ -15,7 +15,6 @@ import (
 	"github.com/carded-mcp/carded/registry/failure"
 	"github.com/carded-mcp/carded/registry/once"
 	"github.com/carded-mcp/carded/registry/paging"
-	"github.com/carded-mcp/carded/trust"
 )
 
 const (
@@ -32,11 +31,15 @@ const (
 // request is one request for a page, with who made it. The templates get it too.
 type request struct {
 	*console
-	http  echo.Context
-	ctx   context.Context
-	actor access.Actor
+	http echo.Context
+	ctx  context.Context
+	// actor is the person as they are in the organisation at hand, and actors in each of theirs.
+	actor  access.Actor
+	actors []access.Actor
 	// org is the organisation whose pages these are, or empty under /public.
 	org string
+	// homeOrg is the organisation whose pages the navigation leads to.
+	homeOrg string
 	// formID is in every form of the page that is being drawn, and in no other page's.
 	formID string
 	// outcome, if set, is what came of a form. It goes at the top of the page.
@@ -87,6 +90,9 @@ func (r *request) run(handle handler, who audience) error {
 	if err := r.admit(who); err != nil {
 		return err
 	}
+	if r.org != "" && (len(r.actors) > 1 || r.actor.Role == v1.Operator) {
+		r.sessions.RememberOrg(r.http, r.org)
+	}
 	if r.isForm() {
 		return r.takeForm(handle)
 	}
@@ -122,10 +128,11 @@ func (r *request) organization() (v1.Organization, error) {
 
 // identify finds out who is signed in, and reads the form.
 func (r *request) identify() (err error) {
-	r.actor, err = r.sessions.Actor(r.http)
+	r.actors, err = r.sessions.Actors(r.http)
 	if err != nil && failure.Explain(err).Kind != failure.Unauthenticated {
 		return err
 	}
+	r.chooseOrg()
 	if req := r.http.Request(); r.isForm() {
 		req.Body = http.MaxBytesReader(r.http.Response(), req.Body, maxFormBytes)
 		if req.ParseForm() != nil {
@@ -149,11 +156,3 @@ func (r *request) page() paging.Page {
 }
 
 func (r *request) curates() bool { return r.org != "" && r.actor.CanCurate(r.org) }
-
-// homeOrg is the organisation whose pages the navigation leads to.
-func (r *request) homeOrg() string {
-	if r.actor.Role == v1.Operator {
-		return cmp.Or(r.org, trust.DefaultOrg)
-	}
-	return r.actor.Org
-}

@@ -189,3 +189,23 @@ func TestTheReferenceHasGroupsRequestsAndTheValuesOfEnums(t *testing.T) {
 		t.Errorf("it shows %d of %d operations", shown, described)
 	}
 }
+
+func TestAFailingWebhookShowsOnItsRowAndTheOverview(t *testing.T) {
+	t.Parallel()
+	c := start(t)
+	admin, receiver := c.visit(c.Token), c.Site()
+	receiver.Fallback(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	admin.open(home+"/webhooks").fill("URL", receiver.URL+"/one").fill("Name", "#security").press("Add it").fill("URL", receiver.URL+"/two").press("Add it")
+	wantPhrases(t, admin.open(home+"/webhooks").row("#security"), "Untried")
+	admin.open(home + "/webhooks").press("Send a test")
+	says := func(phrase string) func() bool {
+		return func() bool { return strings.Contains(admin.open(home+"/webhooks").row("#security"), phrase) }
+	}
+	registrytest.Eventually(t, "it works", says("Working"))
+	admin.open(home).lacks("not getting through")
+
+	receiver.Close()
+	admin.open(home + "/webhooks").press("Send a test")
+	registrytest.Eventually(t, "it fails", says("Failing"))
+	wantPhrases(t, admin.open(home).says("Alerts are not getting through").row("#security"), "Failing", "refused", "The next try is")
+}

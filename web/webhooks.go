@@ -2,35 +2,32 @@ package web
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
 )
 
-func webhooks(r *request) error { return r.showWebhooks(http.StatusOK, nil, "") }
-
-func (r *request) showWebhooks(status int, made *v1.NewWebhook, alert string) error {
+func webhooks(r *request) error {
 	list, err := r.Registry.Alerts.Webhooks(r.ctx, r.actor, r.org)
 	if err != nil {
 		return err
 	}
-	return r.showWith(status, webhooksPage(r, list.Webhooks, made, alert))
+	return r.show(webhooksPage(r, list.Webhooks))
 }
 
 func addWebhook(r *request) error {
-	request := v1.WebhookRequest{URL: r.field("url"), Format: r.field("format"), Events: r.form()["event"]}
+	request := v1.WebhookRequest{URL: r.field("url"), Name: r.field("name"), Format: r.field("format"), Events: r.form()["event"]}
 	if len(request.Events) == 0 {
-		return r.showWebhooks(http.StatusBadRequest, nil, "tick at least one event")
+		return invalid("tick at least one event")
 	}
 	made, err := r.Registry.Alerts.AddWebhook(r.ctx, r.actor, r.org, request)
-	if refusal, ok := mistake(err); ok {
-		return r.showWebhooks(refusal.Kind.HTTPStatus(), nil, refusal.Message)
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
-	return r.showWebhooks(http.StatusOK, &made, "")
+	return r.showOutcome(secretBox("Here is the secret with which its messages are signed.", made.Secret))
 }
+
+var webhookTones = map[v1.WebhookState]tone{v1.WebhookUntried: plain, v1.WebhookWorking: good, v1.WebhookFailing: bad, v1.WebhookGone: bad}
 
 var eventWords = map[string]string{
 	v1.EventServerGrew: "An approved server grows", v1.EventSignatureInvalid: "A signature turns invalid", v1.EventRevoked: "Something is revoked",
@@ -73,7 +70,7 @@ func deleteWebhook(r *request) error {
 	}
 	if !r.confirmed() {
 		return r.ask(question{
-			Title: "Delete the webhook to " + hook.Site + "?", Consequence: "No more alerts go there. Those still on their way are dropped, with its delivery log.",
+			Title: "Delete the webhook " + hook.Label() + "?", Consequence: "No more alerts go there. Those still on their way are dropped, with its delivery log.",
 			Button: "Delete the webhook",
 		})
 	}

@@ -1,6 +1,8 @@
 package v1
 
 import (
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -62,15 +64,41 @@ const (
 type Webhook struct {
 	ID        string    `json:"id"`
 	Org       string    `json:"org"`
+	Name      string    `json:"name,omitempty"`
 	Site      string    `json:"site"`
 	Format    string    `json:"format"`
 	Events    []string  `json:"events"`
 	CreatedAt time.Time `json:"created_at"`
+
+	State        WebhookState `json:"state" enum:"untried,working,failing,gone"`
+	DeliveredAt  time.Time    `json:"delivered_at,omitzero" doc:"When a message last got through."`
+	FailingSince time.Time    `json:"failing_since,omitzero"`
+	Problem      string       `json:"problem,omitempty" doc:"Why the last attempt failed."`
+	Waiting      int          `json:"waiting,omitzero" doc:"How many messages are still to be sent."`
+	NextTryAt    time.Time    `json:"next_try_at,omitzero"`
+}
+
+// WebhookState says how the last attempt at a webhook went.
+type WebhookState string
+
+// The states. A webhook is gone once its receiver has answered 410, and until a test gets through.
+const (
+	WebhookUntried WebhookState = "untried"
+	WebhookWorking WebhookState = "working"
+	WebhookFailing WebhookState = "failing"
+	WebhookGone    WebhookState = "gone"
+)
+
+// Label tells a webhook from others on its site, without the rest of its URL.
+func (w Webhook) Label() string {
+	const idTail = 4
+	return strings.TrimSpace(fmt.Sprintf("%s %s (…%s)", w.Name, w.Site, w.ID[max(0, len(w.ID)-idTail):]))
 }
 
 // WebhookRequest describes a webhook to add.
 type WebhookRequest struct {
 	URL    string   `json:"url"`
+	Name   string   `json:"name,omitempty" doc:"What tells it from others on its site, such as its channel."`
 	Format string   `json:"format,omitempty" enum:"standard,slack" doc:"By default standard."`
 	Events []string `json:"events,omitempty" enum:"server.grew,signature.invalid,revocation.added,credential.failed,release.candidate,advisory.found" doc:"By default all."`
 }

@@ -12,7 +12,9 @@ import (
 	"github.com/riverqueue/river"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	v1 "github.com/carded-mcp/carded/api/v1"
 	"github.com/carded-mcp/carded/crawler/fetch"
+	"github.com/carded-mcp/carded/internal/retryafter"
 	"github.com/carded-mcp/carded/store"
 )
 
@@ -23,6 +25,10 @@ const (
 	// The wait doubles from a second to an hour, so these last about a day.
 	maxDeliveryAttempts = 36
 	maxDeliveryWait     = time.Hour
+	// maxPause bounds what a receiver can ask for with Retry-After.
+	maxPause = 24 * time.Hour
+	// slackGap keeps to the one message a second that Slack takes.
+	slackGap = time.Second
 )
 
 // Queues returns the job queue that deliveries need.
@@ -47,8 +53,17 @@ type deliveryWorker struct {
 	alerts *Alerts
 }
 
+func backoff(attempt int) time.Duration { return min(time.Second<<min(attempt-1, 20), maxDeliveryWait) }
+
 func (deliveryWorker) NextRetry(job *river.Job[deliveryJob]) time.Time {
-	return time.Now().Add(min(time.Second<<min(job.Attempt-1, 20), maxDeliveryWait))
+	return time.Now().Add(backoff(job.Attempt))
+}
+
+func gapOf(hook store.Webhook) time.Duration {
+	if hook.Format == v1.FormatSlack {
+		return slackGap
+	}
+	return 0
 }
 
 // Work sends a delivery at least once. A receiver tells a repeat by its id.
@@ -65,16 +80,24 @@ func (w deliveryWorker) Work(ctx context.Context, job *river.Job[deliveryJob]) e
 		return err
 	}
 
+	switch wait, err := a.store.TakeTurn(ctx, delivery, gapOf(hook)); {
+	case err != nil:
+		return err
+	case wait > 0:
+		return river.JobSnooze(wait) // which uses up no attempt
+	}
+
 	attempt := store.Attempt{At: a.view.Now()}
-	var sendErr error
-	attempt.Status, sendErr = a.send(ctx, hook, delivery)
+	answer, sendErr := a.send(ctx, hook, delivery)
+	attempt.Status = answer.status
+	gone := answer.status == http.StatusGone
 	if sendErr == nil {
 		a.attempts["ok"].Inc()
 		delivery.Status = store.DeliveryDelivered
 	} else {
 		a.attempts["failed"].Inc()
 		attempt.Error = sendErr.Error()
-		if job.Attempt >= job.MaxAttempts {
+		if gone || job.Attempt >= job.MaxAttempts {
 			delivery.Status = store.DeliveryFailed
 		}
 	}
@@ -83,28 +106,42 @@ func (w deliveryWorker) Work(ctx context.Context, job *river.Job[deliveryJob]) e
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), deliveryTimeout)
 	defer cancel()
 	return errors.Join(sendErr, a.store.Write(ctx, func(tx *store.Tx) error {
+		// The gap counts from the answer too, since connecting can take longer for one message than for the next.
+		tx.PauseWebhook(hook.ID, max(gapOf(hook), answer.pause))
+		if sendErr == nil {
+			tx.NoteDelivered(hook.ID)
+		} else {
+			tx.NoteFailure(hook.ID, attempt.Error, gone)
+			tx.SetNextTry(delivery.ID, backoff(job.Attempt))
+		}
 		tx.UpdateDelivery(delivery)
 		return nil
 	}))
 }
 
+// answer is a receiver's, if it gave one.
+type answer struct {
+	status int
+	pause  time.Duration
+}
+
 // send posts a delivery through the crawler's address guard. Its error never
 // repeats the URL.
-func (a *Alerts) send(ctx context.Context, hook store.Webhook, delivery store.Delivery) (status int, err error) {
+func (a *Alerts) send(ctx context.Context, hook store.Webhook, delivery store.Delivery) (answer, error) {
 	signer, err := standardwebhooks.NewWebhook(hook.Secret)
 	if err != nil {
-		return 0, err
+		return answer{}, err
 	}
 	sentAt := time.Now() // receivers compare it with their own clocks
 	signature, err := signer.Sign(delivery.ID, sentAt, delivery.Payload)
 	if err != nil {
-		return 0, err
+		return answer{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, deliveryTimeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, hook.URL, bytes.NewReader(delivery.Payload))
 	if err != nil || a.transport == nil {
-		return 0, errors.New("the URL cannot be requested")
+		return answer{}, errors.New("the URL cannot be requested")
 	}
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set(standardwebhooks.HeaderWebhookID, delivery.ID)
@@ -113,11 +150,11 @@ func (a *Alerts) send(ctx context.Context, hook store.Webhook, delivery store.De
 	// One round trip follows no redirect, which could take the alert anywhere.
 	resp, err := a.transport.RoundTrip(req)
 	if err != nil {
-		return 0, fetch.ErrorOf(err)
+		return answer{}, fetch.ErrorOf(err)
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode < http.StatusOK || resp.StatusCode >= http.StatusMultipleChoices {
-		return resp.StatusCode, fmt.Errorf("the receiver answered %d", resp.StatusCode)
+		return answer{resp.StatusCode, min(retryafter.Pause(resp.Header), maxPause)}, fmt.Errorf("the receiver answered %d", resp.StatusCode)
 	}
-	return resp.StatusCode, nil
+	return answer{status: resp.StatusCode}, nil
 }

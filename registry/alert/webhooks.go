@@ -25,13 +25,13 @@ const maxWebhooks = 20
 
 // AddWebhook sends an organisation's alerts to a URL from now on.
 func (a *Alerts) AddWebhook(ctx context.Context, actor access.Actor, org string, request v1.WebhookRequest) (v1.NewWebhook, error) {
-	if err := a.gate.EnterOrg(actor, access.Curate, org); err != nil {
+	if err := cmp.Or(a.gate.EnterOrg(actor, access.Curate, org), failure.CheckName("name", request.Name, false)); err != nil {
 		return v1.NewWebhook{}, err
 	}
 	key := make([]byte, 32)
 	rand.Read(key)
 	hook := store.Webhook{
-		ID: ids.New("whk"), Org: org, URL: strings.TrimSpace(request.URL), Format: cmp.Or(request.Format, v1.FormatStandard), Events: request.Events,
+		ID: ids.New("whk"), Org: org, Name: request.Name, URL: strings.TrimSpace(request.URL), Format: cmp.Or(request.Format, v1.FormatStandard), Events: request.Events,
 		Secret: "whsec_" + base64.StdEncoding.EncodeToString(key), CreatedAt: a.view.Now(),
 	}
 	if len(hook.Events) == 0 {
@@ -64,7 +64,17 @@ func (a *Alerts) Webhooks(ctx context.Context, actor access.Actor, org string) (
 		return list, err
 	}
 	hooks, err := a.store.Webhooks(ctx, org)
-	return v1.WebhookList{Webhooks: paging.Map(hooks, webhookOf)}, err
+	if err != nil {
+		return list, err
+	}
+	list.Webhooks = paging.Map(hooks, webhookOf)
+	backlogs, err := a.store.WebhookBacklogs(ctx, org)
+	for _, backlog := range backlogs {
+		if i := slices.IndexFunc(hooks, func(w store.Webhook) bool { return w.ID == backlog.WebhookID }); i >= 0 {
+			list.Webhooks[i].Waiting, list.Webhooks[i].NextTryAt = backlog.Waiting, backlog.NextTryAt
+		}
+	}
+	return list, err
 }
 
 func webhookAmong(hooks []store.Webhook, id string) (store.Webhook, error) {
@@ -151,7 +161,19 @@ func (a *Alerts) withoutOthersSecrets(org string, deliveries []v1.Delivery) ([]v
 
 // webhookOf leaves out the URL and the secret.
 func webhookOf(row store.Webhook) v1.Webhook {
-	return v1.Webhook{ID: row.ID, Org: row.Org, Site: row.Site, Format: row.Format, Events: row.Events, CreatedAt: row.CreatedAt}
+	hook := v1.Webhook{
+		ID: row.ID, Org: row.Org, Name: row.Name, Site: row.Site, Format: row.Format, Events: row.Events, CreatedAt: row.CreatedAt,
+		State: v1.WebhookUntried, DeliveredAt: row.DeliveredAt, FailingSince: row.FailingSince, Problem: row.Problem,
+	}
+	switch {
+	case row.Gone:
+		hook.State = v1.WebhookGone
+	case row.Problem != "":
+		hook.State = v1.WebhookFailing
+	case !row.DeliveredAt.IsZero():
+		hook.State = v1.WebhookWorking
+	}
+	return hook
 }
 
 func deliveryOf(row store.Delivery) v1.Delivery {

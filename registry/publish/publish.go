@@ -105,12 +105,6 @@ func (p *Publishers) Verify(ctx context.Context, actor access.Actor, client, url
 	if !ids.IsSecret(secret) {
 		return origin, failure.New(failure.Invalid, "the token is not one that a submission gave")
 	}
-	// Verifying twice changes nothing, even if the proof is gone by then.
-	if publisher, err := p.accounts.Authenticate(secret); err == nil && publisher.Role == v1.Publisher {
-		if listed, err := p.origins.History(ctx, publisher, publisher.OriginID); err != nil || listed.URL == parsed.URL && listed.WithdrawnAt.IsZero() {
-			return listed.Origin, err
-		}
-	}
 	if err := p.config.Crawler.Prove(ctx, p.config.DNS, parsed, p.proofOf(parsed, secret)); err != nil {
 		return origin, failure.New(failure.Forbidden, "control of the origin is not proved: %v", err)
 	}
@@ -121,7 +115,7 @@ func (p *Publishers) Verify(ctx context.Context, actor access.Actor, client, url
 		}
 		earlier, err := tx.PublisherTokens(ctx, origin.ID)
 		if err != nil || slices.ContainsFunc(earlier, func(t store.Token) bool { return t.Hash == ids.HashSecret(secret) }) {
-			return err
+			return err // verifying twice changes nothing
 		}
 		for _, token := range earlier {
 			if _, err := p.accounts.End(tx, publisher, token, "Control of the origin was proved again."); err != nil {
@@ -132,6 +126,16 @@ func (p *Publishers) Verify(ctx context.Context, actor access.Actor, client, url
 		return err
 	})
 	return origin, err
+}
+
+// Verified returns the origin at a URL, if a token is its publisher's already.
+func (p *Publishers) Verified(ctx context.Context, url, secret string) (origin v1.Origin, found bool) {
+	publisher, err := p.accounts.Authenticate(secret)
+	if err != nil || publisher.Role != v1.Publisher {
+		return origin, false
+	}
+	listed, err := p.origins.History(ctx, publisher, publisher.OriginID)
+	return listed.Origin, err == nil && trust.Location(listed.URL) == trust.Location(url) && listed.WithdrawnAt.IsZero()
 }
 
 // throttleSubmission limits what a submitter makes the registry fetch. Anyone can

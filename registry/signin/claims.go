@@ -1,36 +1,87 @@
 package signin
 
 import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/carded-mcp/carded/card"
 	"github.com/carded-mcp/carded/registry/failure"
 )
 
 // person is someone whom the provider vouches for.
 type person struct {
-	subject string
-	// name is a verified email address, or else the subject.
-	name   string
-	groups []string
+	// subject, with the issuer, is who they are. The name is only for people to read.
+	subject, name string
+	// email is set if the provider has verified it.
+	email, domain    string
+	groups, appRoles []string
+	// groupsWithheld means that the provider says that there are groups, and too many to send.
+	groupsWithheld bool
 }
 
 // claims is the payload of an ID token, or an object inside it. A claim of an
 // unexpected type counts as absent.
 type claims map[string]jsontext.Value
 
-func (c claims) person(groupsClaim string) (person, error) {
-	p := person{subject: c.text("sub"), name: c.text("email"), groups: c.list(groupsClaim)}
+func (c claims) person(config OIDC) (person, error) {
+	p := person{subject: c.text("sub"), domain: c.text("hd"), groups: c.list(config.GroupsClaim), appRoles: c.list(config.RolesClaim)}
 	if !fitsAsName(p.subject) {
 		return person{}, failure.New(failure.Unauthenticated, "the identity provider's ID token has no usable subject")
 	}
-	// Many providers let anyone type any address into a profile.
-	if !c.isTrue("email_verified") || !fitsAsName(p.name) {
-		p.name = p.subject
+	// Many providers let anyone type any address into a profile. The second claim is Entra's.
+	if (c.isTrue("email_verified") || c.isTrue("xms_edov")) && fitsAsName(c.text("email")) {
+		p.email = c.text("email")
 	}
+	p.name = cmp.Or(p.email, c.ownName())
+	var elsewhere claims
+	_ = json.Unmarshal(c["_claim_names"], &elsewhere) // it stays empty
+	p.groupsWithheld = p.groups == nil && (elsewhere[config.GroupsClaim] != nil || c.isTrue("hasgroups"))
 	return p, nil
+}
+
+// maxNamePart keeps a name of two parts short enough for a row.
+const maxNamePart = 60
+
+// ownName is what someone without a verified address is called. They may have chosen the words, so
+// it ends in a mark made from the subject, by which it cannot pass for another's name.
+func (c claims) ownName() string {
+	login := c.text("preferred_username")
+	if c["email_verified"] == nil {
+		login = cmp.Or(login, c.text("email"))
+	}
+	var parts []string
+	for _, part := range slices.Compact([]string{c.text("name"), login}) {
+		if fitsAsName(part) {
+			parts = append(parts, fmt.Sprintf("%.*s", maxNamePart, card.Printable(strings.TrimSpace(part))))
+		}
+	}
+	if parts == nil {
+		return c.text("sub")
+	}
+	mark := sha256.Sum256([]byte(c.text("sub")))
+	return fmt.Sprintf("%s (#%x)", strings.Join(parts, ", "), mark[:4])
+}
+
+// completedBy adds what only UserInfo has. An address and its verification come from one source.
+func (c claims) completedBy(info claims) claims {
+	all := claims{}
+	maps.Copy(all, info)
+	maps.Copy(all, c)
+	if c.text("email") != info.text("email") {
+		source := c
+		if c["email"] == nil {
+			source = info
+		}
+		all["email_verified"], all["xms_edov"] = source["email_verified"], source["xms_edov"]
+	}
+	return all
 }
 
 // maxSubjectLength is the limit that OpenID Connect sets.

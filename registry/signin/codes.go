@@ -31,7 +31,7 @@ const noChallenge = ""
 func (si *SignIns) Link(ctx context.Context) (string, error) {
 	link := si.PageURL(LinkPath)
 	err := si.store.Write(ctx, func(tx *store.Tx) error {
-		admitted := admission{name: "operator", role: v1.Operator, note: "Signed in with a one-time link."}
+		admitted := admission{name: "operator", place: place{role: v1.Operator}, note: "Signed in with a one-time link."}
 		link.RawQuery = url.Values{"code": {si.addCode(tx, admitted, noChallenge, linkLifetime)}}.Encode()
 		return nil
 	})
@@ -72,7 +72,7 @@ func (si *SignIns) redeem(ctx context.Context, browser Browser, code, challenge 
 		} else if err != nil {
 			return err
 		}
-		session, err = si.startSession(ctx, tx, browser, admission{name: taken.Name, role: v1.Role(taken.Role), org: taken.Org, note: taken.Note})
+		session, err = si.startSession(ctx, tx, browser, admission{name: taken.Name, place: place{v1.Role(taken.Role), taken.Org}, note: taken.Note})
 		return err
 	})
 	return session, err

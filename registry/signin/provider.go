@@ -24,11 +24,23 @@ type OIDC struct {
 	Issuer, ClientID string
 	// ClientSecret is empty for a public client.
 	ClientSecret string
-	// Scopes are asked for besides openid.
+	// Scopes are asked for besides openid. Nil means those of [usualScopes] that the provider lists.
 	Scopes []string
-	// GroupsClaim names the ID token's claim that holds a person's groups.
-	GroupsClaim string
-	Groups      []GroupMapping
+	// GroupsClaim and RolesClaim name the claims that hold a person's groups and app roles.
+	GroupsClaim, RolesClaim string
+	Mappings
+}
+
+var usualScopes = []string{"email", "profile", "groups"}
+
+// scopesAt returns what to ask a provider for, given the scopes that it lists. Several refuse
+// a sign-in that asks for any other. One that lists none is asked for all.
+func (o *OIDC) scopesAt(listed []string) []string {
+	scopes := slices.Clone(o.Scopes)
+	if scopes == nil {
+		scopes = slices.DeleteFunc(slices.Clone(usualScopes), func(scope string) bool { return listed != nil && !slices.Contains(listed, scope) })
+	}
+	return append([]string{oidc.ScopeOpenID}, slices.DeleteFunc(scopes, func(scope string) bool { return scope == oidc.ScopeOpenID })...)
 }
 
 // Check finds the mistakes that show without asking the provider.
@@ -40,15 +52,8 @@ func (o *OIDC) Check() error {
 		return errors.New("sign-in by OIDC needs a client id")
 	case o.GroupsClaim == "":
 		return errors.New("sign-in by OIDC needs the name of the groups claim")
-	case len(o.Groups) == 0:
-		return errors.New("sign-in by OIDC needs a group mapping, or nobody could sign in")
 	}
-	for _, mapping := range o.Groups {
-		if err := mapping.check(); err != nil {
-			return fmt.Errorf("group %q: %w", mapping.Group, err)
-		}
-	}
-	return nil
+	return o.check()
 }
 
 // providerTimeout bounds each request to the provider.
@@ -70,6 +75,7 @@ type provider struct {
 type relyingParty struct {
 	oauth    oauth2.Config
 	verifier *oidc.IDTokenVerifier
+	metadata *oidc.Provider
 }
 
 var errProviderDown = failure.New(failure.Unavailable, "the identity provider cannot be used now; the registry's log has the cause")
@@ -99,13 +105,19 @@ func (p *provider) readMetadata(ctx context.Context) (*relyingParty, error) {
 	if page, err := url.Parse(metadata.Endpoint().AuthURL); err != nil || !isConfidential(page) {
 		return nil, errNotConfidential
 	}
-	others := slices.DeleteFunc(slices.Clone(p.config.Scopes), func(scope string) bool { return scope == oidc.ScopeOpenID })
+	var listed struct {
+		Scopes []string `json:"scopes_supported"`
+	}
+	if err := metadata.Claims(&listed); err != nil {
+		return nil, err
+	}
 	return &relyingParty{
 		oauth: oauth2.Config{
 			ClientID: p.config.ClientID, ClientSecret: p.config.ClientSecret, Endpoint: metadata.Endpoint(),
-			RedirectURL: p.callbackURL, Scopes: append([]string{oidc.ScopeOpenID}, others...),
+			RedirectURL: p.callbackURL, Scopes: p.config.scopesAt(listed.Scopes),
 		},
 		verifier: metadata.Verifier(&oidc.Config{ClientID: p.config.ClientID, Now: p.now}),
+		metadata: metadata,
 	}, nil
 }
 
@@ -134,7 +146,37 @@ func (p *provider) identify(ctx context.Context, attempt Attempt, code string) (
 		p.log.Warn("refused an ID token", "error", err)
 		return person{}, failure.New(failure.Unauthenticated, "the identity provider's ID token is not valid for this sign-in; the registry's log has the cause")
 	}
-	return payload.person(p.config.GroupsClaim)
+	who, err := payload.person(p.config)
+	if err != nil || party.metadata.UserInfoEndpoint() == "" || !p.lacks(who, payload) {
+		return who, err
+	}
+	info, err := party.userInfo(ctx, grant, who.subject)
+	if err == nil {
+		return payload.completedBy(info).person(p.config)
+	}
+	p.log.Warn("cannot use the identity provider's UserInfo", "error", err)
+	if len(p.config.fitting(who)) == 0 {
+		return who, errProviderDown // and not that they have no access, which we do not know
+	}
+	return who, nil
+}
+
+// lacks reports whether an ID token leaves out something that UserInfo may have.
+func (p *provider) lacks(who person, payload claims) bool {
+	return len(p.config.Groups) > 0 && who.groups == nil && !who.groupsWithheld || len(p.config.AppRoles) > 0 && who.appRoles == nil && !who.groupsWithheld ||
+		len(p.config.Emails) > 0 && who.email == "" || who.name == who.subject && payload["email"] == nil
+}
+
+func (party *relyingParty) userInfo(ctx context.Context, grant *oauth2.Token, subject string) (info claims, err error) {
+	answer, err := party.metadata.UserInfo(withProviderClient(ctx), oauth2.StaticTokenSource(grant))
+	if err != nil {
+		return nil, err
+	}
+	if answer.Subject != subject {
+		return nil, errors.New("it is about another subject than the ID token")
+	}
+	err = answer.Claims(&info)
+	return info, err
 }
 
 func (p *provider) verify(ctx context.Context, party *relyingParty, encoded, nonce string) (payload claims, err error) {

@@ -2,7 +2,10 @@ package signin
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
@@ -27,9 +30,10 @@ type Browser struct {
 
 // admission is a session that someone has earned. The note says how.
 type admission struct {
-	name      string
-	role      v1.Role
-	org, note string
+	name, note string
+	place
+	// others are the person's further organisations. Only a browser gets those.
+	others []place
 	// parent is the token that was pasted, if one was.
 	parent store.Token
 }
@@ -46,7 +50,31 @@ func (si *SignIns) startSession(ctx context.Context, tx *store.Tx, browser Brows
 	}
 	session.Secret = ids.NewSecret()
 	session.Token, err = si.accounts.Issue(ctx, tx, holderOf(token), token, session.Secret, g.note)
+	for i := 0; i < len(g.others) && err == nil; i++ {
+		token.ID, token.Role, token.Org = ids.New(ids.Session), string(g.others[i].role), g.others[i].org
+		_, err = si.accounts.Issue(ctx, tx, holderOf(token), token, secretIn(token.Org, session.Secret), g.note)
+	}
 	return session, err
+}
+
+// secretIn derives from a browser's one secret that of its session in a further organisation.
+// Each organisation thus has an ordinary session of its own, which its admins see and can revoke.
+func secretIn(org, secret string) string {
+	return fmt.Sprintf("%s%x", v1.SecretPrefix, sha256.Sum256([]byte("session in "+org+" "+secret)))
+}
+
+// secretsOf returns every secret that a browser's may stand for, its own first.
+func (si *SignIns) secretsOf(secret string) []string {
+	secrets := []string{secret}
+	if si.HasOIDC() {
+		var orgs []string
+		for _, mapping := range si.provider.config.all() {
+			if !slices.Contains(orgs, mapping.Org) {
+				orgs, secrets = append(orgs, mapping.Org), append(secrets, secretIn(mapping.Org, secret))
+			}
+		}
+	}
+	return secrets
 }
 
 func holderOf(session store.Token) access.Actor {
@@ -72,16 +100,29 @@ func (si *SignIns) RedeemToken(ctx context.Context, browser Browser, secret stri
 			return err
 		}
 		session, err = si.startSession(ctx, tx, browser, admission{
-			name: actor.Name, role: actor.Role, org: actor.Org, note: "Signed in with the token " + parent.ID + ".", parent: parent,
+			name: actor.Name, place: place{actor.Role, actor.Org}, note: "Signed in with the token " + parent.ID + ".", parent: parent,
 		})
 		return err
 	})
 	return session, err
 }
 
-// ResumeSession returns the actor that a browser's session stands for.
-func (si *SignIns) ResumeSession(ctx context.Context, secret string) (access.Actor, error) {
-	return si.withLatestTokens(ctx, secret, si.accounts.AuthenticateSession)
+// ResumeSession returns the actors that a browser's session stands for: at least one, and
+// one for each of the person's organisations.
+func (si *SignIns) ResumeSession(ctx context.Context, secret string) (actors []access.Actor, err error) {
+	first, err := si.withLatestTokens(ctx, secret, si.accounts.AuthenticateSession)
+	if err == nil {
+		actors = append(actors, first)
+	}
+	for _, other := range si.secretsOf(secret)[1:] {
+		if actor, err := si.accounts.AuthenticateSession(other); err == nil {
+			actors = append(actors, actor)
+		}
+	}
+	if len(actors) == 0 {
+		return nil, err
+	}
+	return actors, nil
 }
 
 // withLatestTokens also finds a token that another replica made a moment ago: a
@@ -109,12 +150,14 @@ func (si *SignIns) EndSession(ctx context.Context, secret string) error {
 
 // end goes by the database, since this replica may not have heard of the session yet.
 func (si *SignIns) end(ctx context.Context, tx *store.Tx, secret, note string) error {
-	session, err := tx.LockTokenByHash(ctx, ids.HashSecret(secret))
-	if errors.Is(err, store.ErrNotFound) {
-		return nil
+	for _, each := range si.secretsOf(secret) {
+		session, err := tx.LockTokenByHash(ctx, ids.HashSecret(each))
+		if err == nil && ids.Is(ids.Session, session.ID) && session.InForce(si.view.Now()) {
+			_, err = si.accounts.End(tx, holderOf(session), session, note)
+		}
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
 	}
-	if err == nil && ids.Is(ids.Session, session.ID) && session.InForce(si.view.Now()) {
-		_, err = si.accounts.End(tx, holderOf(session), session, note)
-	}
-	return err
+	return nil
 }

@@ -3,10 +3,12 @@
 package signin
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
 	"net/url"
+	"slices"
 	"time"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
@@ -61,10 +63,10 @@ func New(db *store.Store, v *view.View, accounts *account.Accounts, log *slog.Lo
 		return nil, err
 	}
 	si.provider = &provider{config: *config.OIDC, callbackURL: si.PageURL(CallbackPath).String(), log: log, now: v.Now}
-	for _, mapping := range config.OIDC.Groups {
+	for _, mapping := range config.OIDC.all() {
 		// A missing organisation does not stop the start: only a running registry can create it.
 		if err := si.checkOrg(mapping.Org); err != nil {
-			log.Warn("a group cannot sign in yet", "group", mapping.Group, "error", err)
+			log.Warn("a mapping lets nobody sign in yet", "mapping", mapping.Value, "error", err)
 		}
 	}
 	return si, nil
@@ -139,7 +141,7 @@ func (si *SignIns) Finish(ctx context.Context, browser Browser, attempt Attempt,
 	}
 	admitted, err := si.admitPerson(who, content.Request.Org)
 	if err != nil {
-		si.log.Info("refused a sign-in", "name", who.name, "groups", who.groups, "error", err)
+		si.log.Info("refused a sign-in", "name", who.name, "groups", who.groups, "app_roles", who.appRoles, "domain", who.domain, "error", err)
 		return result, err
 	}
 	err = si.view.Write(ctx, func(tx *store.Tx) (err error) {
@@ -164,16 +166,17 @@ func (a Answer) refusal() error {
 // admitPerson decides which session a person gets.
 func (si *SignIns) admitPerson(who person, chosen string) (admission, error) {
 	config := si.provider.config
-	role, org, err := mapGroups(config.Groups, who.groups, chosen)
-	if err != nil {
-		return admission{}, err
+	places := placesOf(config.fitting(who), chosen)
+	if len(places) == 0 {
+		return admission{}, config.refusalOf(who, chosen)
 	}
-	if err := si.checkOrg(org); err != nil {
-		return admission{}, err
+	missing := si.checkOrg(places[0].org)
+	if places = slices.DeleteFunc(places, func(p place) bool { return si.checkOrg(p.org) != nil }); len(places) == 0 {
+		return admission{}, cmp.Or(missing, failure.NoSuch("organisation"))
 	}
 	// An address can pass to someone else, so the record keeps the subject too.
 	note := fmt.Sprintf("Signed in at %s as subject %s.", config.Issuer, who.subject)
-	return admission{name: who.name, role: role, org: org, note: note}, failure.Throttle(si.byPerson, who.subject, si.view.Now())
+	return admission{name: who.name, place: places[0], others: places[1:], note: note}, failure.Throttle(si.byPerson, who.subject, si.view.Now())
 }
 
 func (si *SignIns) checkOrg(org string) error {

@@ -67,6 +67,25 @@ func TestImportAFile(t *testing.T) {
 	}
 }
 
+func TestImportASpreadsheetAsItIsSaved(t *testing.T) {
+	t.Parallel()
+	in := serveForImport(t)
+	in.run(t, exitOK, "import", tempFile(t, "plain.txt", []byte("a.example\nb.example\n")))
+	for _, sheet := range []string{
+		"sep=;\r\nName;URL\r\nA, the first;a.example\r\nB;b.example\r\n",
+		"\ufeff\"sep=,\"\nOur MCP servers,,\nAs of 3.1.2027: see the wiki,,\n,,\n#,Server URL,Website\n1,a.example,x.example\n2,b.example,\n,,\n",
+		"sep=|\nEndpoint|Note\nhttps://a.example|\"two\nlines, and \"\"quotes\"\"\"\nb.example|\n",
+		"sep=\t\nTitle\t\nname\tmcp_url\nA\ta.example\nB\tb.example\n",
+		"Our servers\na.example\nb.example\n",
+		"sep=;\nServers\nAddress\na.example\nb.example\n",
+		"a.example\nname,url\nB,b.example\n",
+	} {
+		in.run(t, exitOK, "import", "--json", tempFile(t, "sheet.csv", []byte(sheet))).wantImported(t, v1.ImportCounts{OriginsKnown: 2})
+	}
+	above := "Title,\nC,c.example\nname,url\nA,a.example\n"
+	in.run(t, exitNo, "import", "--json", tempFile(t, "sheet.csv", []byte(above))).wantImported(t, v1.ImportCounts{OriginsKnown: 1}, "line 2")
+}
+
 // An upstream is another registry. For each cursor it gives its answers in turn,
 // and then repeats the last.
 type upstream struct {

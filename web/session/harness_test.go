@@ -65,10 +65,10 @@ func (s *site) serve(startReplica func(...registrytest.Option) *registrytest.Reg
 		if !s.settings.withoutOIDC {
 			c.Registry.OIDC = &signin.OIDC{
 				Issuer: s.provider.Issuer(), ClientID: s.provider.ClientID, ClientSecret: s.provider.ClientSecret, GroupsClaim: "groups",
-				Groups: []signin.GroupMapping{
-					{Group: "admins", Role: v1.Admin, Org: trust.DefaultOrg},
-					{Group: "research", Role: v1.Host, Org: "research"},
-				},
+				Mappings: signin.Mappings{Groups: []signin.Mapping{
+					{Value: "admins", Role: v1.Admin, Org: trust.DefaultOrg},
+					{Value: "research", Role: v1.Host, Org: "research"},
+				}},
 			}
 		}
 	})
@@ -85,15 +85,12 @@ func (s *site) serve(startReplica func(...registrytest.Option) *registrytest.Reg
 }
 
 func mountConsole(router *echo.Echo, sessions *session.Sessions) {
-	show := func(c echo.Context, actor access.Actor, err error) error {
+	router.Any("/me", func(c echo.Context) error {
+		actors, err := sessions.Actors(c)
 		if err != nil {
 			return err
 		}
-		return c.JSON(http.StatusOK, actor)
-	}
-	router.Any("/me", func(c echo.Context) error {
-		actor, err := sessions.Actor(c)
-		return show(c, actor, err)
+		return c.JSON(http.StatusOK, actors[0])
 	})
 	router.POST("/paste", func(c echo.Context) error {
 		return sessions.SignInWithToken(c, c.Request().Header.Get("Pasted"))

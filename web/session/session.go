@@ -26,18 +26,18 @@ func (s *Sessions) checkOrigin(c echo.Context) error {
 	return nil
 }
 
-// Actor returns who is signed in. If nobody is, the error's kind is
+// Actors returns who is signed in, once for each of their organisations. If nobody is, the error's kind is
 // [failure.Unauthenticated].
 //
 // Like every method that uses the cookie, it refuses a request from another
 // origin unless that is a GET, HEAD or OPTIONS, which must change nothing.
-func (s *Sessions) Actor(c echo.Context) (access.Actor, error) {
+func (s *Sessions) Actors(c echo.Context) ([]access.Actor, error) {
 	if err := s.checkOrigin(c); err != nil {
-		return access.Actor{}, err
+		return nil, err
 	}
 	secret := s.session.get(c)
 	if secret == "" {
-		return access.Actor{}, errSignedOut
+		return nil, errSignedOut
 	}
 	return s.registry.SignIns.ResumeSession(c.Request().Context(), secret)
 }

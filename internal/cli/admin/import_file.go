@@ -18,10 +18,13 @@ func (c *Import) fromFile(ctx context.Context, imp *importer) error {
 	if err != nil {
 		return err
 	}
-	var list urlList
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n")
+	list := newURLList(lines)
 	var urls, places []string
-	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n") {
+	for i := 0; i < len(lines); {
 		place := fmt.Sprintf("line %d", i+1)
+		line, count := list.next(lines[i:])
+		i += count
 		if url, err := list.read(line); err != nil {
 			imp.reject(place, err.Error())
 		} else if url != "" {

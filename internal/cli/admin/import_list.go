@@ -3,6 +3,7 @@ package admin
 import (
 	"encoding/csv"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -12,24 +13,57 @@ import (
 )
 
 // urlList reads the lines of a list in order. After a heading that names a column
-// "url" among others, they are the rows of a table.
+// of URLs among others, they are the rows of a table.
 type urlList struct {
 	separator       rune
 	column, columns int
+	// preamble counts the lines that are left of those above the heading.
+	preamble int
+	begun    bool
 }
 
-// read returns the URL on a line, or "" for a blank line, a comment or a heading.
+const (
+	separators = ",;\t|"
+	// maxPreambleLines is how far down a heading is looked for, and maxRowLines how many lines a row's cells may have.
+	maxPreambleLines, maxRowLines = 20, 50
+)
+
+func newURLList(lines []string) *urlList {
+	above := slices.IndexFunc(lines[:min(len(lines), maxPreambleLines)], func(line string) bool { return new(urlList).takeHeading(line) })
+	return &urlList{preamble: above}
+}
+
+// next returns the first of some lines, with those that a quoted cell in it runs on into.
+func (l *urlList) next(lines []string) (row string, count int) {
+	if l.columns > 0 && cellsOf(lines[0], l.separator) == nil && strings.Contains(lines[0], `"`) {
+		for count = 2; count <= min(len(lines), maxRowLines); count++ {
+			if row = strings.Join(lines[:count], "\n"); len(cellsOf(row, l.separator)) == l.columns {
+				return row, count
+			}
+		}
+	}
+	return lines[0], 1
+}
+
+// read returns the URL on a line, or "" for a blank line, a comment, a title or a heading.
 func (l *urlList) read(line string) (string, error) {
-	switch bare := strings.Trim(line, "\"',;\t "); {
-	case bare == "" || strings.HasPrefix(bare, "#") || isURLHeading(bare):
+	bare := strings.Trim(line, separators+`"' `)
+	isAbove := l.preamble > 0
+	l.preamble--
+	if bare == "" || isComment(line) || strings.EqualFold(bare, "url") || strings.EqualFold(bare, "sep=") {
 		return "", nil
-	case l.columns > 0:
-		row := cellsOf(line, l.separator)
-		if len(row) != l.columns {
+	}
+	isFirst := !l.begun
+	l.begun = true
+	switch {
+	case l.takeHeading(line):
+		return "", nil
+	case l.columns > 1:
+		if !l.isRow(line) {
 			return "", errors.New("the row does not have as many cells as the heading")
 		}
-		return checkedURL(row[l.column])
-	case l.takeHeading(line):
+		return checkedURL(cellsOf(line, l.separator)[l.column])
+	case (isFirst || isAbove) && !mayHoldURL(line, isAbove):
 		return "", nil
 	}
 	words := strings.Fields(line)
@@ -45,18 +79,52 @@ func (l *urlList) read(line string) (string, error) {
 	return checkedURL(url)
 }
 
+// isComment is false for a heading whose first column, of numbers, is called #.
+func isComment(line string) bool {
+	rest, found := strings.CutPrefix(strings.TrimLeft(line, separators+`"' `), "#")
+	return found && (rest == "" || !strings.ContainsAny(rest[:1], separators+`"`))
+}
+
+func (l *urlList) isRow(line string) bool {
+	return l.columns > 1 && len(cellsOf(line, l.separator)) == l.columns
+}
+
+// mayHoldURL tells a title from a row that was meant to be imported. Above a heading a title can
+// have a date or a link among its words.
+func mayHoldURL(line string, isAbove bool) bool {
+	if !isAbove {
+		return strings.ContainsAny(line, ".:")
+	}
+	return slices.ContainsFunc(strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(separators+`"#`, r) }), func(cell string) bool {
+		_, err := checkedURL(cell)
+		return err == nil && strings.ContainsFunc(cell, unicode.IsLetter)
+	})
+}
+
+// urlHeadings are what a column of URLs is called, the surest first.
+var urlHeadings = []*regexp.Regexp{
+	regexp.MustCompile(`(?i)^urls?$`),
+	regexp.MustCompile(`(?i)^((mcp|server|endpoint|remote|card)[ _-]?)+(urls?|endpoints?|address)$|^endpoints?$`),
+	regexp.MustCompile(`(?i)^(address|origin|domain|site|website|link)$`),
+}
+
+// takeHeading reads the first heading of a file.
 func (l *urlList) takeHeading(line string) bool {
-	for _, separator := range ",;\t" {
-		row := cellsOf(line, separator)
-		if column := slices.IndexFunc(row, isURLHeading); column >= 0 {
-			*l = urlList{separator: separator, column: column, columns: len(row)}
-			return true
+	if l.columns > 1 || isComment(line) {
+		return false
+	}
+	for _, heading := range urlHeadings {
+		for _, separator := range separators {
+			row := cellsOf(line, separator)
+			column := slices.IndexFunc(row, func(cell string) bool { return heading.MatchString(strings.TrimSpace(cell)) })
+			if column >= 0 && !strings.Contains(line, "://") {
+				l.separator, l.column, l.columns = separator, column, len(row)
+				return true
+			}
 		}
 	}
 	return false
 }
-
-func isURLHeading(cell string) bool { return strings.EqualFold(strings.TrimSpace(cell), "url") }
 
 // cellsOf returns no cells for a line that is not a row.
 func cellsOf(line string, separator rune) []string {

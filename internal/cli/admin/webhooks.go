@@ -3,6 +3,7 @@ package admin
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -23,6 +24,7 @@ type Webhooks struct {
 
 type webhooksAddCmd struct {
 	Receiver string   `arg:"" help:"The URL to post to."`
+	Name     string   `help:"What tells it from others on its site, such as its channel."`
 	Format   string   `enum:"standard,slack" default:"standard" help:"standard (Standard Webhooks) or slack (default: ${default})."`
 	Event    []string `placeholder:"EVENT" help:"Only server.grew, signature.invalid, revocation.added, credential.failed, release.candidate or advisory.found. Repeatable."`
 	remote.Flags
@@ -30,7 +32,7 @@ type webhooksAddCmd struct {
 
 // Run prints the secret alone on the standard output, for a script to capture.
 func (c *webhooksAddCmd) Run(ctx context.Context, out *terminal.Printer) error {
-	hook, err := c.Client().AddWebhook(ctx, v1.WebhookRequest{URL: c.Receiver, Format: c.Format, Events: c.Event})
+	hook, err := c.Client().AddWebhook(ctx, v1.WebhookRequest{URL: c.Receiver, Name: c.Name, Format: c.Format, Events: c.Event})
 	if err != nil {
 		return err
 	}
@@ -48,9 +50,13 @@ func (c *webhooksListCmd) Run(ctx context.Context, out *terminal.Printer) error 
 		return err
 	}
 	return out.Result(c.JSONFlag, list, func() {
-		rows := [][]string{{"ID", "SITE", "FORMAT", "ADDED", "EVENTS"}}
+		rows := [][]string{{"ID", "SITE", "FORMAT", "ADDED", "EVENTS", "NAME", "STATE"}}
 		for _, hook := range list.Webhooks {
-			rows = append(rows, []string{hook.ID, hook.Site, hook.Format, terminal.Timestamp(hook.CreatedAt), strings.Join(hook.Events, ", ")})
+			state := strings.TrimSuffix(string(hook.State)+": "+hook.Problem, ": ")
+			if hook.Waiting > 0 {
+				state += fmt.Sprintf("; %d waiting, next try at %s", hook.Waiting, terminal.Timestamp(hook.NextTryAt))
+			}
+			rows = append(rows, []string{hook.ID, hook.Site, hook.Format, terminal.Timestamp(hook.CreatedAt), strings.Join(hook.Events, ", "), hook.Name, state})
 		}
 		out.Listing(rows, "There are no webhooks.")
 	})
