@@ -53,7 +53,7 @@ func TestSomeoneInTwoOrganisationsHasTheRoleOfEach(t *testing.T) {
 	c.visit(research.Token).open("/o/research/audit?action=token").says(oidctest.Email).lacks(trust.DefaultOrg)
 	for _, token := range registrytest.Get[v1.TokenList](research, "/v1/tokens").Tokens {
 		if token.Name == oidctest.Email {
-			registrytest.Post[v1.Token](research, "/v1/tokens/"+token.ID+"/revoke", struct{}{})
+			research.Status(http.MethodDelete, "/v1/tokens/"+token.ID, nil)
 		}
 	}
 	v.do(get, "/o/research/tokens", nil).want(http.StatusForbidden)

@@ -40,7 +40,7 @@ func TestTheReviewPageShowsAChangeOfSigner(t *testing.T) {
 	in.addServer(t, p.URL)
 	in.wantDecision(t, p.endpoint, trust.Review, trust.ReasonExpanded)
 
-	in.reviewInBrowser(t, server).Says("It has grown", "signer", "acme", "someone-else").Press("Approve").Says("Approved.")
+	in.reviewInBrowser(t, server).Says("It has grown", "1 signing change", "acme", "someone-else").Press("Approve").Says("Approved.")
 	in.wantDecision(t, p.endpoint, trust.Allow, trust.ReasonApproved)
 }
 

@@ -63,7 +63,7 @@ func TestRealHistoriesFlagEveryAddedToolAndScope(t *testing.T) {
 				s.Put(r.path, document)
 				server := in.addServer(t, s.URL)
 				if before != nil {
-					wantGrowthFlagged(t, r, before, document, runJSON[v1.Review](t, in.cli, exitOK, "review", server.ID), flagged)
+					wantGrowthFlagged(t, r, before, document, runJSON[v1.Review](t, in.cli, exitOK, "show", server.ID), flagged)
 				}
 				in.approve(t, server)
 				before = document
