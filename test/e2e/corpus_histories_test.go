@@ -63,7 +63,10 @@ func TestRealHistoriesFlagEveryAddedToolAndScope(t *testing.T) {
 				s.Put(r.path, document)
 				server := in.addServer(t, s.URL)
 				if before != nil {
-					wantGrowthFlagged(t, r, before, document, runJSON[v1.Review](t, in.cli, exitOK, "show", server.ID), flagged)
+					shown := runJSON[struct {
+						Review v1.Review `json:"review"`
+					}](t, in.cli, exitOK, "show", server.ID)
+					wantGrowthFlagged(t, r, before, document, shown.Review, flagged)
 				}
 				in.approve(t, server)
 				before = document
