@@ -42,6 +42,9 @@ type Config struct {
 	// NamePackages also sends the names and versions of the first eight packages in Subject,
 	// so that the registry looks up their advisories before it answers.
 	NamePackages bool
+	// DenyIfRefused has a [Mirror] deny everything from the moment that the registry calls the token
+	// unknown, expired or revoked, until it takes the token again. Otherwise the lists in hand are used until they expire.
+	DenyIfRefused bool
 
 	// HTTP should have no Timeout, which would cut a mirror's event stream.
 	HTTP   *http.Client

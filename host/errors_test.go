@@ -105,6 +105,8 @@ func TestARunningMirrorTellsOfARevokedToken(t *testing.T) {
 	w := newWorld(t)
 	w.net.streams = true
 	m := w.open()
+	w.config.DenyIfRefused = true
+	strict := w.open()
 	noError(t, m.Err())
 	caller, err := apiclient.Client{URL: w.URL, Token: w.config.Token}.In("").Caller(t.Context())
 	noError(t, err)
@@ -114,6 +116,12 @@ func TestARunningMirrorTellsOfARevokedToken(t *testing.T) {
 
 	registrytest.Eventually(t, "the mirror finds its token refused", func() bool { return errors.Is(m.Err(), host.ErrTokenRefused) })
 	w.want(m, trust.ReasonApproved)
+	registrytest.Eventually(t, "the strict mirror denies", func() bool { return strict.Decide(host.Remote(w.site.Endpoint)).Has(host.ReasonUnavailable) })
+	w.net.leadTo("")
+	wantKind(t, "offline", strict.Refresh(t.Context()), host.ErrOutage, 0)
+	w.want(strict, host.ReasonUnavailable)
+	w.net.leadTo(w.URL)
+	wantKind(t, "online", m.Refresh(t.Context()), host.ErrTokenRefused, http.StatusUnauthorized)
 	w.Clock.Add(2 * time.Hour)
 	if d := m.Decide(host.Remote(w.site.Endpoint)); !d.Has(host.ReasonUnavailable) || !strings.Contains(d.Reasons[0].Message, "refuses the token") {
 		t.Errorf("got %s %v", d.Verdict, d.Reasons)

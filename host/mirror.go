@@ -34,6 +34,9 @@ type Mirror struct {
 	saving sync.Mutex
 	// failure points to the error of the latest refresh, which may be nil.
 	failure atomic.Pointer[error]
+	// shutOut means that the token is refused, and that denyIfRefused has put the lists out of force.
+	shutOut       atomic.Bool
+	denyIfRefused bool
 	// due holds a request for a refresh.
 	due chan struct{}
 
@@ -97,7 +100,10 @@ func StartMirror(ctx context.Context, config Config) *Mirror {
 // loadMirror returns a mirror with what its cache holds.
 func loadMirror(config Config) *Mirror {
 	request, subject := subjectOf(config)
-	m := &Mirror{subject: subject, request: request, cache: newCache(config, request.Subject), log: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)), now: config.Now, due: make(chan struct{}, 1)}
+	m := &Mirror{
+		subject: subject, request: request, cache: newCache(config, request.Subject), denyIfRefused: config.DenyIfRefused,
+		log: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)), now: config.Now, due: make(chan struct{}, 1),
+	}
 	if m.now == nil {
 		m.now = time.Now
 	}
@@ -215,6 +221,9 @@ func withoutLists(failure error) trust.Decision {
 
 func (m *Mirror) publish(l lists) {
 	next := &snapshot{lists: l, catalog: l.allowlist.Catalog(l.Org, l.inForce()), expiresAt: l.expiresAt(), replaced: make(chan struct{})}
+	if m.shutOut.Load() {
+		next.expiresAt = time.Time{}
+	}
 	if old := m.current.Swap(next); old != nil {
 		close(old.replaced)
 	}

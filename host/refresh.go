@@ -26,7 +26,18 @@ func (m *Mirror) refreshInMemory(ctx context.Context) error {
 	if err == nil || !errors.Is(ctx.Err(), context.Canceled) { // giving up says nothing about the registry
 		m.failure.Store(&err)
 	}
+	if refusal, refused := errors.AsType[*apiclient.Error](err); m.denyIfRefused && (err == nil || refused && refusal.BadToken) {
+		m.setShutOut(refused)
+	}
 	return err
+}
+
+func (m *Mirror) setShutOut(shutOut bool) {
+	m.taking.Lock()
+	defer m.taking.Unlock()
+	if m.shutOut.Swap(shutOut) != shutOut {
+		m.publish(m.current.Load().lists)
+	}
 }
 
 func (m *Mirror) refresh(ctx context.Context) error {

@@ -15,6 +15,8 @@ CREATE TABLE sightings (
     digest     text NOT NULL,
     state      text NOT NULL,
     guarded    boolean NOT NULL,
+    -- It is behind a guard that enforces only revocations.
+    monitored  boolean NOT NULL,
     -- Of a device's rows for one server in one host, at most one counts towards coverage.
     counted    boolean NOT NULL,
     first_seen timestamptz NOT NULL,

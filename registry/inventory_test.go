@@ -57,6 +57,7 @@ func TestARevocationSaysWhatBecameOfEachDevice(t *testing.T) {
 	for _, machine := range []string{"bare", "mended"} {
 		sendSightings(host, machine, nil, v1.Seen{Use: bad, State: v1.SightingConfigured, File: file})
 	}
+	sendSightings(host, "monitored", nil, v1.Seen{Use: bad, State: v1.SightingConfigured, Monitored: true, File: file})
 	r.Advance(time.Second)
 	revocation := r.RevokeForAll(trust.Target{Package: bad.Package})
 	r.Advance(time.Second)
@@ -71,7 +72,7 @@ func TestARevocationSaysWhatBecameOfEachDevice(t *testing.T) {
 	if got := outcomesOf(r.Client, revocation); got != want {
 		t.Errorf("got %s\nwant %s", got, want)
 	}
-	if got := registrytest.Get[v1.Coverage](r.Client, r.OrgPath("/coverage")).Devices; got != (v1.GuardedCount{Guarded: 6, Unguarded: 1}) {
+	if got := registrytest.Get[v1.Coverage](r.Client, r.OrgPath("/coverage")).Devices; got != (v1.GuardedCount{Guarded: 6, Unguarded: 2}) {
 		t.Errorf("the coverage of devices is %+v", got)
 	}
 	r.Advance(time.Hour)

@@ -24,7 +24,7 @@ type Sighting struct {
 	trust.Use
 	State string
 	// Counted is set on at most one of a device's sightings of a server in a host.
-	Guarded, Counted                                        bool
+	Guarded, Monitored, Counted                             bool
 	FirstSeen, LastSeen, LastRan, EndedAt, CutAt, RefusedAt time.Time
 	// Sources are the latest runs, or the files, that the state follows from.
 	Sources []SightingSource
@@ -39,7 +39,7 @@ type SightingSource struct {
 
 const (
 	sightingColumns = `id, org, token_id, device_id, device, person, verified, host, endpoint, package, command, server_id, digest,
-		state, guarded, counted, first_seen, last_seen, last_ran, ended_at, cut_at, refused_at`
+		state, guarded, counted, first_seen, last_seen, last_ran, ended_at, cut_at, refused_at, monitored`
 	// selectSightings leaves out the sources, which only a write needs.
 	selectSightings = "SELECT " + sightingColumns + ", NULL::bytea FROM sightings "
 )
@@ -47,7 +47,7 @@ const (
 func scanSighting(row pgx.Row) (s Sighting, err error) {
 	err = row.Scan(&s.ID, &s.Org, &s.TokenID, &s.DeviceID, &s.Device, &s.Person, &s.Verified, &s.Host, &s.Endpoint, &s.Package, &s.Command, &s.ServerID, optionalDigest{&s.Digest},
 		&s.State, &s.Guarded, &s.Counted, &s.FirstSeen, &s.LastSeen,
-		nullableTime{&s.LastRan}, nullableTime{&s.EndedAt}, nullableTime{&s.CutAt}, nullableTime{&s.RefusedAt}, jsonOf(&s.Sources))
+		nullableTime{&s.LastRan}, nullableTime{&s.EndedAt}, nullableTime{&s.CutAt}, nullableTime{&s.RefusedAt}, &s.Monitored, jsonOf(&s.Sources))
 	return s, err
 }
 
@@ -85,11 +85,11 @@ func (t *Tx) PutSighting(s *Sighting) {
 	}
 	t.batch.Queue(`
 		INSERT INTO sightings (`+sightingColumns+`, sources)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24)
 		ON CONFLICT (id) DO UPDATE SET device = excluded.device, person = $6, server_id = $12, digest = $13, state = $14, counted = $16,
-			first_seen = $17, last_seen = $18, last_ran = $19, ended_at = $20, cut_at = $21, refused_at = $22, sources = $23`,
+			first_seen = $17, last_seen = $18, last_ran = $19, ended_at = $20, cut_at = $21, refused_at = $22, sources = $24`,
 		s.ID, s.Org, s.TokenID, s.DeviceID, s.Device, s.Person, s.Verified, s.Host, s.Endpoint, s.Package, s.Command, s.ServerID, digest,
-		s.State, s.Guarded, s.Counted, s.FirstSeen, s.LastSeen, orNull(s.LastRan), orNull(s.EndedAt), orNull(s.CutAt), orNull(s.RefusedAt), jsonOf(&s.Sources))
+		s.State, s.Guarded, s.Counted, s.FirstSeen, s.LastSeen, orNull(s.LastRan), orNull(s.EndedAt), orNull(s.CutAt), orNull(s.RefusedAt), s.Monitored, jsonOf(&s.Sources))
 }
 
 // ForgetSightings deletes those that were last seen longer ago than age.

@@ -35,6 +35,7 @@ type Sighting struct {
 	trust.Use
 	State     SightingState `json:"state" enum:"running,stopped,cut_off,refused,not_heard_from,configured,removed"`
 	Guarded   bool          `json:"guarded" doc:"A guard enforces the approval. One in monitor mode does not."`
+	Monitored bool          `json:"monitored,omitzero" doc:"A guard in monitor mode, which enforces only revocations."`
 	FirstSeen time.Time     `json:"first_seen"`
 	LastSeen  time.Time     `json:"last_seen"`
 	LastRan   time.Time     `json:"last_ran,omitzero" doc:"Absent unless a guard reported that it ran."`

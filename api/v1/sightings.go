@@ -49,14 +49,15 @@ type SightingReport struct {
 // Seen is one run, refusal or configured entry in a report.
 type Seen struct {
 	trust.Use
-	Host    string           `json:"host,omitempty"`
-	State   SightingState    `json:"state" enum:"running,stopped,cut_off,refused,configured"`
-	Guarded bool             `json:"guarded,omitzero" doc:"A guard enforces the approval. One in monitor mode does not."`
-	Run     string           `json:"run,omitempty" maxLength:"32" doc:"Tells apart guards that run the same release at once."`
-	File    card.Fingerprint `json:"file,omitzero" doc:"For a configured entry, a hash that stands for its file."`
-	FirstAt time.Time        `json:"first_at,omitzero"`
-	LastAt  time.Time        `json:"last_at,omitzero"`
-	EndedAt time.Time        `json:"ended_at,omitzero" doc:"By when a run had ended, if that is later than last_at: its guard was killed."`
+	Host      string           `json:"host,omitempty"`
+	State     SightingState    `json:"state" enum:"running,stopped,cut_off,refused,configured"`
+	Guarded   bool             `json:"guarded,omitzero" doc:"A guard enforces the approval. One in monitor mode does not."`
+	Monitored bool             `json:"monitored,omitzero" doc:"A guard in monitor mode, which enforces only revocations."`
+	Run       string           `json:"run,omitempty" maxLength:"32" doc:"Tells apart guards that run the same release at once."`
+	File      card.Fingerprint `json:"file,omitzero" doc:"For a configured entry, a hash that stands for its file."`
+	FirstAt   time.Time        `json:"first_at,omitzero"`
+	LastAt    time.Time        `json:"last_at,omitzero"`
+	EndedAt   time.Time        `json:"ended_at,omitzero" doc:"By when a run had ended, if that is later than last_at: its guard was killed."`
 }
 
 // SightingReceipt says that a report is stored.

@@ -70,9 +70,9 @@ type Finding struct {
 	// Submitted means that it was put in the review queue.
 	Submitted bool `json:"submitted,omitzero"`
 
-	// use is what the inventory may be told, and enforced whether its guard does more than monitor.
-	use      trust.Use
-	enforced bool
+	// use is what the inventory may be told, and enforced and monitored what its guard does.
+	use                 trust.Use
+	enforced, monitored bool
 }
 
 // Summary is the outcome with what qualifies it, such as "deny (disabled)".
@@ -167,6 +167,7 @@ func (a auditor) judge(ctx context.Context, entry Entry) (Finding, error) {
 			Outcome: outcomeOf(j.Decision), WouldBe: Outcome(j.WouldBe), Reasons: j.Reasons, ServerID: j.ServerID,
 			use: trust.UseOf(j.name, j.Decision), enforced: j.guarded && !j.monitored && j.WouldBe == "",
 		}
+		f.monitored = !f.enforced && (j.guarded || slices.Contains(j.remarks, onlyMonitors))
 		if err == nil && a.submit && !entry.Disabled && j.Has(trust.ReasonUnknown) {
 			f.Submitted, err = a.remote.submit(ctx, j.request)
 		}

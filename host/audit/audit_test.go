@@ -38,7 +38,7 @@ func run(t *testing.T, r *registrytest.Registry, options audit.Options, entries 
 	text := `{"mcpServers": {"s": ` + strings.Join(entries, ",\n\"s\": ") + `}}`
 	sent := new(wire)
 	registry := host.Config{URL: r.URL, Token: r.As(v1.Host, trust.DefaultOrg).Token, HTTP: &http.Client{Transport: sent}}
-	result, err := audit.Run(t.Context(), registry, audit.Parse(config.Named("x.json"), []byte(text)), options)
+	result, err := audit.Run(t.Context(), registry, audit.Parse(config.Named(".roo/mcp.json"), []byte(text)), options)
 	if err != nil || len(result.Servers) != len(entries) {
 		t.Fatal(result, err)
 	}

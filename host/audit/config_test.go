@@ -58,6 +58,8 @@ var configs = []struct{ path, text, want string }{
 	{".mcp.json", `{"a":{"command":"a"}}`, "a:1 a"},
 	{".codeium/windsurf/mcp_config.json", `{"mcpServers":{"a":{"serverUrl":"https://a"}}}`, "a:1 https://a"},
 	{".gemini/settings.json", `{"mcpServers":{"a":{"url":"https://b","httpUrl":"https://a"},"b":{"httpUrl":"","url":"https://b"}}}`, "a:1 https://a; b:1 https://b"},
+	{".gemini/settings.json", `{"mcpServers":{"a":{"url":"https://a","disabled":true,"enabled":false}}}`, "a:1 https://a"},
+	{".codex/config.toml", "[mcp_servers.a]\nurl = 'https://a'\ndisabled = true\n[mcp_servers.b]\nenabled = false\ntool_timeout_sec = 9\n[mcp_servers.c]\nenabled = true", "a:1 https://a; c:7 unreadable"},
 	{".bob/mcp.json", `{"mcpServers":{"a":{"url":"https://b","httpURL":"https://a","disabled":true}}}`, "a:1 https://a https://b disabled"},
 	{"x.json", `{"mcpServers":{"a":{"url":"https://a","command":"a"}}}`, "a:1 https://a a"},
 	{"x.json", `{"mcpServers":{"a":{"url":"https://a","\u0075rl":"https://b"}},"mcpServers":{"a":{"command":"a"}}}`, "a:1 https://b; a:1 a"},

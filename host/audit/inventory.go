@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,9 +26,10 @@ const maxFileListBytes = 16 << 20
 
 // TellInventory tells the registry what some files have configured, given the result of their
 // audit. What they no longer have is removed, as is all of a file that was told of and is now
-// deleted.
+// deleted. It also passes on what guards that were killed could not tell.
 func TellInventory(ctx context.Context, registry host.Config, files []config.File, result Result) error {
-	told := fileList{sighting.Dir(registry)}
+	client, told := host.NewClient(registry), fileList{sighting.Dir(registry)}
+	defer sighting.Open(ctx, client, told.dir, slog.New(slog.DiscardHandler)).Close()
 	kept, deleted := told.read()
 	var report v1.SightingReport
 	unreadable := map[string]bool{}
@@ -40,7 +42,7 @@ func TellInventory(ctx context.Context, registry host.Config, files []config.Fil
 	}
 	for _, f := range result.Servers {
 		if path := absolute(f.File); !f.Disabled && !unreadable[path] {
-			report.Seen = append(report.Seen, v1.Seen{Use: f.use, Host: f.Host, State: v1.SightingConfigured, Guarded: f.enforced, File: hashOf(path)})
+			report.Seen = append(report.Seen, v1.Seen{Use: f.use, Host: f.Host, State: v1.SightingConfigured, Guarded: f.enforced, Monitored: f.monitored, File: hashOf(path)})
 			kept = append(kept, path)
 		}
 	}
@@ -53,7 +55,7 @@ func TellInventory(ctx context.Context, registry host.Config, files []config.Fil
 	if most := max(len(report.Seen), len(report.Files)); most > v1.MaxSeenPerReport {
 		return fmt.Errorf("the inventory takes at most %d entries and files from one audit, and this one has %d: name fewer files", v1.MaxSeenPerReport, most)
 	}
-	receipt, err := sighting.Send(ctx, host.NewClient(registry), report)
+	receipt, err := sighting.Send(ctx, client, report)
 	switch {
 	case sighting.HasNoInventory(err):
 		return nil

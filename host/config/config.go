@@ -47,9 +47,9 @@ type Entry struct {
 	Node            *Node
 }
 
-// Disabled reports whether the entry says that it is switched off.
+// Disabled reports whether the entry is switched off, by a key that its host obeys.
 func (e Entry) Disabled() bool {
-	return e.Node.Get("disabled").IsBool("true") || e.Node.Get("enabled").IsBool("false")
+	return e.Host.Off.Key != "" && e.Node.Get(e.Host.Off.Key).IsBool(e.Host.Off.Value)
 }
 
 // Read reads the file.

@@ -79,7 +79,9 @@ func (g gatherer) walk(n *Node, root, path []string, project string) {
 		case member.Kind == Object || member.Kind == Array && !slices.ContainsFunc(member.Children, isNameless):
 			for _, server := range member.Children {
 				if !g.taken[server] && (!g.mixed || hasCommand(server) || urlOf(server) != "") {
-					g.Entries = append(g.Entries, g.take(server, append(path, member.Key), project))
+					if e := g.take(server, append(path, member.Key), project); !e.onlyTunes() {
+						g.Entries = append(g.Entries, e)
+					}
 				}
 			}
 		case !g.mixed:

@@ -47,7 +47,7 @@ func (w *witness) seen(c choice, state v1.SightingState, client string) v1.Seen 
 	now := time.Now()
 	w.host, w.sawAnything = cmp.Or(w.host, client), true
 	return v1.Seen{
-		Use: trust.UseOf(c.locator, c.permit.Decision), Host: w.host, State: state, Guarded: !c.permit.Monitored,
+		Use: trust.UseOf(c.locator, c.permit.Decision), Host: w.host, State: state, Guarded: !c.permit.Monitored, Monitored: c.permit.Monitored,
 		Run: rand.Text(), FirstAt: now, LastAt: now,
 	}
 }

@@ -68,7 +68,7 @@ func apply(data []byte, changes []change) (changed []byte, patches []patch, err 
 	return changed, patches, err
 }
 
-func (g Guard) wrap(d *config.Document, past history) (revision, error) {
+func (o Options) wrap(d *config.Document, past history) (revision, error) {
 	s, r := newSource(d), revision{data: d.Data, history: past}
 	var changes []change
 	targets := map[string]hosts.Target{}
@@ -76,7 +76,10 @@ func (g Guard) wrap(d *config.Document, past history) (revision, error) {
 		e, err := readEntry(d, found)
 		var p plan
 		if err == nil {
-			p, err = g.planFor(e)
+			p, err = o.Guard.planFor(e)
+		}
+		if err == nil && found.Host.MergesEntries && !e.isWrapped() {
+			err = o.split[found.Name]
 		}
 		if len(past.Patches) == 0 && e.isWrapped() {
 			r.history.Found = append(r.history.Found, idOf(found))

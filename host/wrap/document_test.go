@@ -42,14 +42,14 @@ func meaning(name string, data []byte) (value map[string]any) {
 // roundTrip checks what holds for every file, and returns its text when wrapped, and when unwrapped with no history.
 func roundTrip(t *testing.T, name string, data []byte) (first revision, unwrapped []byte) {
 	t.Helper()
-	first, err := testGuard.wrap(parse(name, data), history{})
+	first, err := (Options{Guard: testGuard}).wrap(parse(name, data), history{})
 	if err != nil {
 		t.Fatalf("%v:\n%s\n%s", err, data, first.data)
 	}
-	if again := must(testGuard.wrap(parse(name, first.data), first.history)); !bytes.Equal(again.data, first.data) {
+	if again := must((Options{Guard: testGuard}).wrap(parse(name, first.data), first.history)); !bytes.Equal(again.data, first.data) {
 		t.Fatalf("a second run made\n%s\nof\n%s", again.data, first.data)
 	}
-	moved := must(Guard{Program: `C:\new place\carded.exe`}.wrap(parse(name, first.data), first.history))
+	moved := must(Options{Guard: Guard{Program: `C:\new place\carded.exe`}}.wrap(parse(name, first.data), first.history))
 	for _, r := range []revision{first, moved} {
 		if undone := must(undo(parse(name, r.data), r.history)); !bytes.Equal(undone.data, data) {
 			t.Fatalf("undoing gave\n%s\nfor\n%s\nby way of\n%s", undone.data, data, r.data)
@@ -152,7 +152,7 @@ func TestWhatCannotBeWrappedIsLeftAlone(t *testing.T) {
 		{".cursor/mcp.json", `{"command":"~/bin/a"}`, "differently"},
 	} {
 		data := inFile(c.entry)
-		r := must(testGuard.wrap(parse(c.file, data), history{}))
+		r := must((Options{Guard: testGuard}).wrap(parse(c.file, data), history{}))
 		if s := r.servers[0]; !bytes.Equal(r.data, data) || s.Outcome != Failed || !strings.Contains(s.Note, c.why) || strings.Contains(s.Note, "hush") {
 			t.Errorf("%s: got %+v, want it left alone for %q", c.entry, s, c.why)
 		}
@@ -161,9 +161,9 @@ func TestWhatCannotBeWrappedIsLeftAlone(t *testing.T) {
 
 func TestUndoKeepsLaterEdits(t *testing.T) {
 	const before = "[mcp_servers.a]\ncommand = 'a' # one\n[mcp_servers.b]\ncommand = 'b'\n[mcp_servers.b.env]\nK = 'v'\n"
-	r := must(testGuard.wrap(parse(codexFile, []byte(before)), history{}))
+	r := must((Options{Guard: testGuard}).wrap(parse(codexFile, []byte(before)), history{}))
 	edited := slices.Concat([]byte("model = 'm'\n"), r.data, []byte("NEW = 'n'\n[mcp_servers.c]\ncommand = 'c'\n"))
-	r = must(testGuard.wrap(parse(codexFile, edited), r.history))
+	r = must((Options{Guard: testGuard}).wrap(parse(codexFile, edited), r.history))
 	want := "model = 'm'\n" + strings.Replace(before, "'b'", `"b"`, 1) + "NEW = 'n'\n[mcp_servers.c]\ncommand = 'c'\n"
 	if got := must(undo(parse(codexFile, r.data), r.history)); string(got.data) != want {
 		t.Errorf("got\n%s\nwant\n%s", got.data, want)
@@ -342,7 +342,7 @@ func FuzzWrap(f *testing.F) {
 		if err != nil || d.Recoded {
 			return
 		}
-		if _, err := testGuard.wrap(d, history{}); err == nil && len(wrappedIn(d)) == 0 {
+		if _, err := (Options{Guard: testGuard}).wrap(d, history{}); err == nil && len(wrappedIn(d)) == 0 {
 			roundTrip(t, name, data)
 		}
 	})

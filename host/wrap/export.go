@@ -2,6 +2,7 @@ package wrap
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/carded-mcp/carded/host/config"
 	"github.com/carded-mcp/carded/internal/plural"
@@ -18,7 +20,7 @@ import (
 )
 
 // PutExport puts a host's export into a file, in one step. The export's keys are replaced
-// whole, and all else stays: other settings, comments, encoding, line ends, mode, owner
+// whole, but for names that are denied, and all else stays: other settings, comments, encoding, line ends, mode, owner
 // and links to the file. If it fails, the file is as it was. The notes are for its administrator.
 func PutExport(ctx context.Context, name string, h *hosts.Host, export []byte) (notes []string, err error) {
 	if _, err := os.Lstat(name); errors.Is(err, fs.ErrNotExist) {
@@ -46,16 +48,24 @@ func PutExport(ctx context.Context, name string, h *hosts.Host, export []byte) (
 	return notes, v.replace(ctx, v.encode(old, data), name)
 }
 
-// createExport makes the file, and its folder if need be, readable by all whatever the
+// createExport makes the file, and its folders if need be, readable by all whatever the
 // umask, since hosts run as other users than the one who manages them.
 func createExport(name string, export []byte) error {
-	const folderMode = 0o755
-	if dir := filepath.Dir(name); os.Mkdir(dir, folderMode) == nil { // otherwise it exists, or writing says why not
-		if err := os.Chmod(dir, folderMode); err != nil {
-			return err
-		}
+	if err := makeFolders(filepath.Dir(name)); err != nil {
+		return err
 	}
 	return textfile.Write(name, export, 0o644)
+}
+
+func makeFolders(dir string) error {
+	const mode = 0o755
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir) {
+		return err
+	}
+	if err := makeFolders(filepath.Dir(dir)); err != nil {
+		return err
+	}
+	return cmp.Or(os.Mkdir(dir, mode), os.Chmod(dir, mode))
 }
 
 func mergeExport(old *config.Document, export []byte) (data []byte, notes []string, err error) {
@@ -65,10 +75,18 @@ func mergeExport(old *config.Document, export []byte) (data []byte, notes []stri
 		return nil, nil, fmt.Errorf("the registry's answer cannot be read: %w", err)
 	}
 	var all []assignment
+	onlyExport := true
 	for _, path := range h.Export.Keys {
-		all = append(all, assignment{path, valueAt(list.Top, path)})
+		had, wanted := valueAt(old.Top, path), valueAt(list.Top, path)
+		if kept := deniedNames(path, had); len(kept) > 0 {
+			wanted, onlyExport = &config.Node{Kind: config.Array, Children: slices.Concat(kept, wanted.Children)}, false
+		}
+		if gone := missingFrom(wanted, had); len(gone) > 0 {
+			notes = append(notes, removalNote(path, gone))
+		}
+		all = append(all, assignment{path, wanted})
 	}
-	onlyExport := isOnly(old, all)
+	onlyExport = onlyExport && isOnly(old, all)
 	switch h.ID {
 	case "gemini":
 		all = append(all, geminiExcluded(old.Top, list.Top))
@@ -87,6 +105,56 @@ func mergeExport(old *config.Document, export []byte) (data []byte, notes []stri
 	}
 	data, err = withAssignments(old, all)
 	return data, notes, err
+}
+
+// deniedNames returns the rules by which an administrator denies a name. No export writes one.
+func deniedNames(path []string, rules *config.Node) []*config.Node {
+	if path[0] != "deniedMcpServers" || rules.Kind != config.Array {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(rules.Children), func(rule *config.Node) bool { return rule.Get("serverName").Kind != config.Text })
+}
+
+// missingFrom names the entries that a list had, and is not to have. It gives no address's
+// path and no command's arguments, which may be secret.
+func missingFrom(wanted, had *config.Node) (names []string) {
+	stays := map[string]bool{hosts.NoServer: true}
+	for _, n := range wanted.Children {
+		stays[identityOf(n)] = true
+	}
+	for _, n := range had.Children {
+		if !stays[identityOf(n)] {
+			names = append(names, nameOfListed(n))
+		}
+	}
+	return names
+}
+
+func identityOf(n *config.Node) string {
+	identity := cmp.Or(n.Key, n.Text, n.Get("server").Get("name").Text, n.Get("serverName").Text, n.Get("serverUrl").Text)
+	for _, word := range n.Get("serverCommand").Children {
+		identity += word.Text + "\x00"
+	}
+	return identity
+}
+
+func nameOfListed(n *config.Node) string {
+	if _, rest, isURL := strings.Cut(n.Get("serverUrl").Text, "://"); isURL {
+		site, _, _ := strings.Cut(rest, "/")
+		return site[strings.LastIndex(site, "@")+1:]
+	}
+	name, _, _ := strings.Cut(identityOf(n), "\x00")
+	return name
+}
+
+func removalNote(path, names []string) string {
+	const maxNamed = 10
+	count := len(names)
+	slices.Sort(names)
+	if names = slices.Compact(names); len(names) > maxNamed {
+		names = append(names[:maxNamed], "and more")
+	}
+	return fmt.Sprintf("Removed from %s what the export does not have (%d): %s.", strings.Join(path, "."), count, strings.Join(names, ", "))
 }
 
 // isOnly reports whether a file has nothing to keep beside some settings.

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -31,6 +32,10 @@ var merges = map[string]struct{ format, old, export, want string }{
 	"monitor mode": {
 		"claude-code", "{\n  \"a\": 1,\n  \"deniedMcpServers\": [],\n  \"allowManagedMcpServersOnly\": true,\n  \"allowedMcpServers\": []\n}", `{"deniedMcpServers": []}`,
 		"{\n  \"a\": 1,\n  \"deniedMcpServers\": []\n}",
+	},
+	"a denied name": {
+		"copilot", `{"deniedMcpServers": [{"serverUrl": "old"}, {"serverName": "shell"}]}`, `{"deniedMcpServers": [{"serverUrl": "new"}]}`,
+		`{"deniedMcpServers": [{ "serverName": "shell" }, { "serverUrl": "new" }]}`,
 	},
 	"only a comment":  {"gemini", "// ours\n", geminiList, "// ours\n\n{\n  \"mcp\": {\n    \"allowed\": [\n      \"new\"\n    ]\n  }\n}\n"},
 	"empty braces":    {"copilot", "// ours\n{}", `{"deniedMcpServers": []}`, "// ours\n{\n  \"deniedMcpServers\": []\n}"},
@@ -95,6 +100,22 @@ func TestPutExport(t *testing.T) {
 	}
 }
 
+func TestAnExportNamesWhatItRemoves(t *testing.T) {
+	path, h := filepath.Join(t.TempDir(), "new", "folders", "settings.json"), hosts.ByFormat("claude-code")
+	old := `{"allowedMcpServers": [{"serverUrl": "new"}, {"serverName": "ours"}, {"serverCommand": ["tool", "hush"]}], "deniedMcpServers": [{"serverUrl": "https://u:hush@bad.example/hush"}]}`
+	must(PutExport(t.Context(), path, h, []byte(old)))
+	want := []string{
+		"Removed from allowedMcpServers what the export does not have (2): ours, tool.",
+		"Removed from deniedMcpServers what the export does not have (1): bad.example.",
+	}
+	for range 2 {
+		if notes := must(PutExport(t.Context(), path, h, []byte(claudeList))); !slices.Equal(notes, want) {
+			t.Errorf("got %q, want %q", notes, want)
+		}
+		want = nil
+	}
+}
+
 // FuzzMergeExport wants a merge to be refused, or to give the export's keys and be repeatable.
 func FuzzMergeExport(f *testing.F) {
 	exports := map[string]string{"claude-code": claudeList, "codex": codexList, "gemini": geminiList}
@@ -120,7 +141,7 @@ func FuzzMergeExport(f *testing.F) {
 		}
 		export, _ := file.Parse([]byte(exports[format]))
 		for _, path := range file.Host.Export.Keys {
-			if !sameValue(valueAt(merged.Top, path), valueAt(export.Top, path)) {
+			if len(deniedNames(path, valueAt(old.Top, path))) == 0 && !sameValue(valueAt(merged.Top, path), valueAt(export.Top, path)) {
 				t.Errorf("%v is not the export's in %q", path, data)
 			}
 		}

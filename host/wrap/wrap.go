@@ -77,6 +77,11 @@ type Options struct {
 	// Named means that a person chose the files, so that those of a repository are changed too.
 	Named        bool
 	Undo, DryRun bool
+	// Beside are the machine's other files, which are only read.
+	Beside []config.File
+
+	// split says, by name, why an entry that its host merges with others must be left alone.
+	split map[string]error
 }
 
 // Run wraps the servers in files, or undoes that. A file that fails is left as it was, and stops no other.
@@ -85,31 +90,36 @@ func Run(ctx context.Context, files []config.File, o Options) Result {
 	if o.HistoryDir != "" && repositoryAround(o.HistoryDir) != "" {
 		o.HistoryDir = ""
 	}
+	if !o.Undo {
+		o.split = o.splitServers(ctx, files)
+	}
 	seen := map[string]bool{}
 	for _, f := range files {
-		path, err := realPath(f.Path)
-		if err == nil && seen[path] {
-			continue
-		}
-		seen[path] = true
-		var servers []Server
-		if err == nil {
-			servers, err = o.revise(ctx, f, path)
-		}
-		if err != nil && len(servers) == 0 {
-			servers = []Server{{Name: filepath.Base(f.Path), Outcome: Failed, Note: sentence(fmt.Errorf("the file cannot be read: %w", err))}}
-		} else if err != nil {
-			leaveAll(servers, Failed, fmt.Errorf("the file cannot be changed: %w", err))
-		}
-		for _, s := range servers {
-			s.File = f.Path
-			result.Servers = append(result.Servers, s)
+		if path, err := realPath(f.Path); err != nil || !seen[path] {
+			seen[path] = true
+			result.Servers = append(result.Servers, o.runOn(ctx, f)...)
 		}
 	}
 	if !o.Undo {
 		result.Warnings = o.warningsOn(result.Servers)
 	}
 	return result
+}
+
+func (o Options) runOn(ctx context.Context, f config.File) (servers []Server) {
+	path, err := realPath(f.Path)
+	if err == nil {
+		servers, err = o.revise(ctx, f, path)
+	}
+	if err != nil && len(servers) == 0 {
+		servers = []Server{{Name: filepath.Base(f.Path), Outcome: Failed, Note: sentence(fmt.Errorf("the file cannot be read: %w", err))}}
+	} else if err != nil {
+		leaveAll(servers, Failed, fmt.Errorf("the file cannot be changed: %w", err))
+	}
+	for i := range servers {
+		servers[i].File = f.Path
+	}
+	return servers
 }
 
 func (o Options) warningsOn(servers []Server) (warnings []string) {
@@ -157,7 +167,7 @@ func (o Options) reviseOnce(ctx context.Context, f config.File, path string, sav
 	if err != nil {
 		return nil, err
 	}
-	revise := o.Guard.wrap
+	revise := o.wrap
 	if o.Undo {
 		revise = undo
 	}

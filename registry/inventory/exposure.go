@@ -112,14 +112,14 @@ func compareWitnesses(a, b v1.Witness) int {
 
 // outcomeOf is empty for what a guard never started, and for what came after the revocation's end.
 func outcomeOf(s v1.Sighting, r *trust.Revocation) v1.Outcome {
-	lifted := !r.LiftedAt.IsZero()
+	lifted, hasNoGuard := !r.LiftedAt.IsZero(), !s.Guarded && !s.Monitored
 	wasCut := !s.CutAt.Before(r.RevokedAt) && (!lifted || s.CutAt.Before(r.LiftedAt))
 	switch {
 	case lifted && s.FirstSeen.After(r.LiftedAt):
 		return ""
-	case !s.Guarded && s.State == v1.SightingConfigured:
+	case hasNoGuard && s.State == v1.SightingConfigured:
 		return v1.OutcomeUnguarded
-	case !s.Guarded && s.State == v1.SightingRemoved:
+	case hasNoGuard && s.State == v1.SightingRemoved:
 		return v1.OutcomeRemoved
 	case s.LastRan.IsZero():
 		return ""

@@ -92,7 +92,7 @@ func (inv *Inventory) describe(rows []store.Sighting) (all []v1.Sighting, err er
 	err = inv.view.Read(now, func(state *view.State) error {
 		all = paging.Map(rows, func(s store.Sighting) v1.Sighting {
 			described := v1.Sighting{
-				ID: s.ID, Witness: v1.Witness(s.Witness), Host: s.Host, Use: s.Use, State: v1.SightingState(s.State), Guarded: s.Guarded,
+				ID: s.ID, Witness: v1.Witness(s.Witness), Host: s.Host, Use: s.Use, State: v1.SightingState(s.State), Guarded: s.Guarded, Monitored: s.Monitored,
 				FirstSeen: s.FirstSeen, LastSeen: s.LastSeen, LastRan: s.LastRan, EndedAt: s.EndedAt, CutAt: s.CutAt,
 			}
 			if described.State == v1.SightingRunning && now.Sub(s.LastSeen) > silence {

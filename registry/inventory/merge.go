@@ -26,14 +26,14 @@ type row struct {
 
 func (r *row) is(state v1.SightingState) bool { return r.State == string(state) }
 
-// sightingID keeps apart what ran from what is configured, and the guarded from the unguarded.
+// sightingID keeps apart what ran from what is configured, and the guarded, monitored and bare.
 // A package names its own release. For anything else the digest does.
 func sightingID(deviceID string, seen v1.Seen) string {
 	configured, digest := seen.State == v1.SightingConfigured, seen.Digest
 	if configured || seen.Package != "" {
 		digest = card.Fingerprint{}
 	}
-	return hashID("sig", deviceID, seen.Host, serverKey(seen.Use), seen.Package, digest.String(), strconv.FormatBool(configured), strconv.FormatBool(seen.Guarded))
+	return hashID("sig", deviceID, seen.Host, serverKey(seen.Use), seen.Package, digest.String(), strconv.FormatBool(configured), strconv.FormatBool(seen.Guarded), strconv.FormatBool(seen.Monitored))
 }
 
 // serverKey is the same for all releases of a server. Many servers share a program's name.
@@ -58,7 +58,9 @@ func (d device) take(r *report, room int) (added int) {
 			continue
 		}
 		if d[id] == nil {
-			d[id] = &row{Sighting: store.Sighting{ID: id, Org: r.org, TokenID: r.tokenID, Host: seen.Host, Use: seen.Use, Guarded: seen.Guarded, FirstSeen: seen.FirstAt}}
+			d[id] = &row{Sighting: store.Sighting{
+				ID: id, Org: r.org, TokenID: r.tokenID, Host: seen.Host, Use: seen.Use, Guarded: seen.Guarded, Monitored: seen.Monitored, FirstSeen: seen.FirstAt,
+			}}
 			added++
 		}
 		d[id].Witness = r.witness

@@ -53,6 +53,9 @@ func (d *draft) remarks(now time.Time) (remarks []string) {
 	if left := except(tools, d.terms.Tools); d.terms.Tools != nil && len(left) > 0 {
 		remark("Not approved: %s.", some(left))
 	}
+	if len(d.server.Endpoints) == 0 && len(tools) == 0 {
+		remark("No tool of it is known, so a guard hides them all until they are approved too. `carded probe` finds them, or a guard reports them at its first start.")
+	}
 	return slices.Concat(remarks, d.varyingRemarks(), d.launchRemarks(now), d.probeRemarks())
 }
 

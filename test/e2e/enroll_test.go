@@ -3,9 +3,12 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	v1 "github.com/carded-mcp/carded/api/v1"
+	"github.com/carded-mcp/carded/test/testkit/need"
+	"github.com/carded-mcp/carded/test/testkit/registrytest"
 )
 
 // laptop returns a command line with a home of its own, and no variable of carded's.
@@ -46,4 +49,24 @@ func TestARevokedDeviceDoesNotReturnByItsLoginScript(t *testing.T) {
 	noError(t, os.Remove(file))
 	script.run(t, exitError, "enroll").wantText(t, "revoked this device")
 	script.run(t, exitOK, "enroll", "--again", newKey()).wantText(t, "Enrolled as")
+}
+
+func TestARevokedDevicesGuardCutsItsServer(t *testing.T) {
+	t.Parallel()
+	command := []string{"node", filepath.Join(need.NodeModules(t), "@modelcontextprotocol/server-everything/dist/index.js"), "stdio"}
+	in := serve(t)
+	in.addAndApproveCommand(t, command)
+	c, _ := laptop(t)
+	c = c.with("PATH=" + os.Getenv("PATH"))
+	device := runJSON[v1.Enrolled](t, c.with("CARDED_URL="+in.URL), exitOK, "enroll", in.run(t, exitOK, "enrollments", "create", "laptops").Stdout)
+	const echo = `{"call":"echo","arguments":{"message":"hello"}}`
+	host := startGuardedHost(t, c, append([]string{"--"}, command...)...)
+	host.want(t, echo, "Echo: hello")
+
+	in.run(t, exitOK, "devices", "revoke", device.ID)
+	registrytest.Eventually(t, "the guard refuses", func() bool {
+		answer := host.order(t, echo)
+		return strings.Contains(answer.Text+answer.Error, "refuses the token")
+	})
+	c.run(t, exitOK, append([]string{"guard", "--"}, command...)...).wantText(t, "enroll --again")
 }

@@ -119,3 +119,16 @@ func TestAnEntryThatIsWrappedOrGoneStopsCountingAsUnguarded(t *testing.T) {
 	device.run(t, exitOK, "audit", "--submit", empty)
 	in.awaitInventory(t, entry+"removed guarded=false", entry+"removed guarded=true")
 }
+
+func TestAnAuditPassesOnWhatAGuardCouldNotTell(t *testing.T) {
+	t.Parallel()
+	in := serve(t)
+	const address = "http://127.0.0.1:1/mcp"
+	device := in.with("HOME="+t.TempDir(), "XDG_CACHE_HOME=")
+	in.flags = append(in.flags, "--listen", strings.TrimPrefix(in.URL, "http://"))
+	in.Stop()
+	device.with("CARDED_HOST=offline").run(t, exitOK, "guard", address)
+	in.start(t)
+	device.run(t, exitOK, "audit", "--submit", tempFile(t, ".mcp.json", []byte(`{}`)))
+	in.awaitInventory(t, "offline "+address+" refused guarded=true")
+}

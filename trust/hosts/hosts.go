@@ -26,6 +26,10 @@ type Host struct {
 	Roots [][]string
 	// MixedRoots means that the roots hold other settings too, beside servers.
 	MixedRoots bool
+	// MergesEntries means that entries of one name in several of its files make one server, key by key.
+	MergesEntries bool
+	// Off is how an entry is switched off. It is zero for a host that is not known to obey any key.
+	Off Switch
 	// URLFields are the fields of a server that can hold its address.
 	URLFields []string
 	// FirstURLWins means that the host is known to use only the first of its
@@ -36,6 +40,9 @@ type Host struct {
 	// Export is nil for a host that reads no list which could be written for it.
 	Export *Export
 }
+
+// Switch is a key of an entry, and the boolean that it holds.
+type Switch struct{ Key, Value string }
 
 // AnyKey stands for every key in one of a host's Roots.
 const AnyKey = "*"

@@ -19,6 +19,9 @@ var (
 	urlField  = []string{"url"}
 	typed     = map[string]Spelling{stdio: {Type: "stdio"}, streamable: {"http", urlField}, sse: {"sse", urlField}}
 	untyped   = map[string]Spelling{stdio: {}, streamable: {Fields: urlField}, sse: {Fields: urlField}}
+
+	disabled   = Switch{"disabled", "true"}
+	notEnabled = Switch{"enabled", "false"}
 )
 
 var (
@@ -80,6 +83,7 @@ var All = []*Host{{
 	ID: "windsurf", Name: "Windsurf", Syntax: JSON,
 	UserFiles:  []File{{Home, ".codeium/windsurf/mcp_config.json"}, {Home, ".codeium/windsurf-next/mcp_config.json"}, {Home, ".codeium/mcp_config.json"}},
 	Roots:      usualRoot,
+	Off:        disabled,
 	URLFields:  []string{"serverUrl", "url"},
 	Transports: map[string]Spelling{stdio: {}, streamable: {Fields: []string{"serverUrl"}}, sse: {Fields: []string{"serverUrl"}}},
 }, {
@@ -103,10 +107,11 @@ var All = []*Host{{
 	SystemFiles:  []SystemFile{{Dir: codexDir, Name: "config.toml"}, {Dir: codexDir, Name: "managed_config.toml"}},
 	NameList:     &SystemFile{Dir: codexDir, Name: "requirements.toml"},
 	ProjectFiles: []string{".codex/config.toml", ".codex/agents/*.toml"},
-	Roots:        [][]string{{"mcp_servers"}},
-	URLFields:    urlField,
-	Transports:   map[string]Spelling{stdio: {}, streamable: {Fields: urlField}},
-	Export:       &codexExport,
+	Roots:        [][]string{{"mcp_servers"}}, MergesEntries: true,
+	Off:        notEnabled,
+	URLFields:  urlField,
+	Transports: map[string]Spelling{stdio: {}, streamable: {Fields: urlField}},
+	Export:     &codexExport,
 }, {
 	ID: "kiro", Name: "Kiro", Syntax: JSON,
 	UserFiles: slices.Concat(
@@ -114,6 +119,7 @@ var All = []*Host{{
 		filesIn("KIRO_HOME", "settings/mcp.json", "agents/*.json")),
 	ProjectFiles: []string{".kiro/settings/mcp.json", ".kiro/agents/*.json"},
 	Roots:        [][]string{{serversKey}, {"powers", serversKey}},
+	Off:          disabled,
 	URLFields:    urlField,
 	Transports:   untyped,
 	Export:       &kiroExport,
@@ -127,6 +133,7 @@ var All = []*Host{{
 	},
 	ProjectFiles: []string{".bob/mcp.json"},
 	Roots:        usualRoot,
+	Off:          disabled,
 	URLFields:    []string{"httpURL", "httpUrl", "url"},
 	Transports:   map[string]Spelling{stdio: {}, streamable: {"streamable-http", []string{"url", "httpURL"}}},
 	Export:       &bobExport,

@@ -23,6 +23,7 @@ var others = []*Host{{
 	},
 	ProjectFiles: []string{".zed/settings.json"},
 	Roots:        [][]string{{"context_servers"}},
+	Off:          notEnabled,
 	URLFields:    urlField,
 }, {
 	ID: "opencode", Name: "opencode", Syntax: JSON,
@@ -35,6 +36,7 @@ var others = []*Host{{
 	SystemFiles:     []SystemFile{{Dir: openCodeDir, Name: "opencode.json"}, {Dir: openCodeDir, Name: "opencode.jsonc"}},
 	Roots:           [][]string{{"mcp"}, {"mcp", "servers"}},
 	MixedRoots:      true,
+	Off:             notEnabled,
 	URLFields:       urlField,
 }, {
 	ID: "amp", Name: "Amp", Syntax: JSON,
@@ -48,32 +50,40 @@ var others = []*Host{{
 	SystemFiles: []SystemFile{{Dir: gooseDir, Name: "config.yaml"}},
 	Roots:       [][]string{{"extensions"}},
 	MixedRoots:  true,
+	Off:         notEnabled,
 	URLFields:   urlField,
 },
 	usual("devin", "Devin",
 		slices.Concat(filesIn(XDGConfig, "devin/mcp_config.json", "devin/config.json"), filesIn("APPDATA", "devin/mcp_config.json", "devin/config.json")),
 		".devin/mcp_config.json", ".devin/mcp_config.local.json", ".devin/config.json", ".devin/config.local.json"),
-	usual("roo", "Roo Code", inAnyEditor("rooveterinaryinc.roo-cline/settings/*mcp_settings.json"), ".roo/mcp.json"),
-	usual("cline", "Cline", append(inAnyEditor("saoudrizwan.claude-dev/settings/cline_mcp_settings.json"),
+	switchable("roo", "Roo Code", inAnyEditor("rooveterinaryinc.roo-cline/settings/*mcp_settings.json"), ".roo/mcp.json"),
+	switchable("cline", "Cline", append(inAnyEditor("saoudrizwan.claude-dev/settings/cline_mcp_settings.json"),
 		File{Home, ".cline/data/settings/cline_mcp_settings.json"}, File{"CLINE_MCP_SETTINGS_PATH", ""})),
-	usual("kilo", "Kilo Code", append(inAnyEditor("kilocode.kilo-code/settings/mcp_settings.json"), File{XDGConfig, "kilo/kilo.json"}, File{XDGConfig, "kilo/kilo.jsonc"}),
+	switchable("kilo", "Kilo Code", append(inAnyEditor("kilocode.kilo-code/settings/mcp_settings.json"), File{XDGConfig, "kilo/kilo.json"}, File{XDGConfig, "kilo/kilo.jsonc"}),
 		".kilocode/mcp.json", "kilo.json", "kilo.jsonc"),
 	usual("continue", "Continue",
 		filesIn(Home, ".continue/config.yaml", ".continue/config.json", ".continue/mcpServers/*.json", ".continue/mcpServers/*.yaml", ".continue/mcpServers/*.yml"),
 		".continue/mcpServers/*.json", ".continue/mcpServers/*.yaml", ".continue/mcpServers/*.yml"),
-	usual("amazon-q", "Amazon Q", filesIn(Home, ".aws/amazonq/mcp.json", ".aws/amazonq/default.json", ".aws/amazonq/agents/*.json", ".aws/amazonq/cli-agents/*.json"),
+	switchable("amazon-q", "Amazon Q", filesIn(Home, ".aws/amazonq/mcp.json", ".aws/amazonq/default.json", ".aws/amazonq/agents/*.json", ".aws/amazonq/cli-agents/*.json"),
 		".amazonq/mcp.json", ".amazonq/default.json", ".amazonq/agents/*.json", ".amazonq/cli-agents/*.json"),
 	usual("junie", "JetBrains Junie", filesIn(Home, ".junie/mcp/mcp.json"), ".junie/mcp/mcp.json"),
 	usual("lm-studio", "LM Studio", filesIn(Home, ".lmstudio/mcp.json", ".cache/lm-studio/mcp.json")),
-	usual("antigravity", "Antigravity", filesIn(Home, ".gemini/config/mcp_config.json", ".gemini/antigravity/mcp_config.json")),
+	switchable("antigravity", "Antigravity", filesIn(Home, ".gemini/config/mcp_config.json", ".gemini/antigravity/mcp_config.json")),
 	usual("qwen", "Qwen Code", filesIn(Home, ".qwen/settings.json"), ".qwen/settings.json"),
-	usual("factory", "Factory", filesIn(Home, ".factory/mcp.json"), ".factory/mcp.json"),
+	switchable("factory", "Factory", filesIn(Home, ".factory/mcp.json"), ".factory/mcp.json"),
 	usual("trae", "Trae", filesIn(AppData, "Trae/User/mcp.json"), ".trae/mcp.json"),
 }
 
 // usual returns a host that keeps its servers as most do.
 func usual(id, name string, userFiles []File, projectFiles ...string) *Host {
 	return &Host{ID: id, Name: name, Syntax: JSON, UserFiles: userFiles, ProjectFiles: projectFiles, Roots: usualRoot, URLFields: anyURLField}
+}
+
+// switchable returns a [usual] host that obeys "disabled".
+func switchable(id, name string, userFiles []File, projectFiles ...string) *Host {
+	h := usual(id, name, userFiles, projectFiles...)
+	h.Off = disabled
+	return h
 }
 
 func filesIn(dir string, paths ...string) (files []File) {

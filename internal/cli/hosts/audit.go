@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -49,19 +50,20 @@ func (c *Audit) Run(ctx context.Context, out *terminal.Printer, version cli.Vers
 		return err
 	}
 	report, err := audit.Run(ctx, here.registry, servers, audit.Options{Submit: c.Submit, Settings: here.settings, NameLists: audit.ReadNameLists(machine)})
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case c.SARIF:
+	}
+	var untold error
+	if c.Submit { // before printing, since a reader that leaves early ends the process
+		here.registry.CacheDir = here.settings.CacheDir()
+		untold = audit.TellInventory(ctx, here.registry, files, report)
+	}
+	if c.SARIF {
 		err = out.JSON(report.SARIF(string(version), dir))
-	default:
+	} else {
 		err = out.Result(c.JSONFlag, report, func() { printAudit(out, report, len(files)) })
 	}
-	if err == nil && c.Submit {
-		here.registry.CacheDir = here.settings.CacheDir()
-		err = audit.TellInventory(ctx, here.registry, files, report)
-	}
-	if err != nil || report.Allowed() {
+	if err = cmp.Or(err, untold); err != nil || report.Allowed() {
 		return err
 	}
 	return terminal.ExitStatus(terminal.ExitNo)
@@ -111,7 +113,7 @@ func printAudit(p *terminal.Printer, report audit.Result, files int) {
 			notes = slices.Concat(f.Reasons, notes)
 		}
 		if len(notes) > 0 {
-			p.Heading(f.Name)
+			p.Heading(f.Name + ", in " + f.File)
 			present.Reasons(p, "  ", notes)
 		}
 	}

@@ -40,10 +40,12 @@ func (c *Export) Run(ctx context.Context, out *terminal.Printer) error {
 	if err != nil {
 		return err
 	}
+	place := "It is now in " + c.Output + ". The host reads it from " + list.Destination + "."
 	if c.Output == "" || c.Output == "-" {
 		if err := out.Document(list.Content); err != nil {
 			return err
 		}
+		place = "It belongs in " + list.Destination + "."
 	} else {
 		notes, err := wrap.PutExport(ctx, c.Output, h, []byte(list.Content))
 		if err != nil {
@@ -54,7 +56,7 @@ func (c *Export) Run(ctx context.Context, out *terminal.Printer) error {
 	for _, omission := range list.LeftOut {
 		out.Warnf("Left out %s (%s): %s.", omission.Locator, cmp.Or(omission.Server, "revoked"), omission.Reason)
 	}
-	out.Warnf("%s It belongs in %s.", list.Summary, list.Destination)
+	out.Warnf("%s %s", list.Summary, place)
 	for _, note := range list.Notes {
 		out.Warnf("%s", note)
 	}

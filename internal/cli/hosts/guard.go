@@ -79,7 +79,7 @@ func (c *Guard) Run(ctx context.Context, out *terminal.Printer, command cli.Laun
 	// A guard that exited for want of lists would leave the host with no reason, and in need of a restart.
 	mirror := host.StartMirror(ctx, server.Narrow(here.registry))
 	defer mirror.Close()
-	if advice := adviceOn(mirror.Err()); advice != "" {
+	if advice := c.adviceOn(mirror.Err()); advice != "" {
 		log.Warn(advice)
 	}
 	inventory := &guard.Inventory{Host: os.Getenv(hosts.HostVariable), Dir: sighting.Dir(here.registry)}
@@ -152,10 +152,12 @@ func (c *Guard) signInConfig(out *terminal.Printer, log *slog.Logger) oauth.Conf
 }
 
 // adviceOn names the setting that may be behind a mirror's failure.
-func adviceOn(err error) string {
+func (c *Guard) adviceOn(err error) string {
 	switch {
 	case err == nil:
 		return ""
+	case errors.Is(err, host.ErrTokenRefused) && c.AsDevice():
+		return "this device is revoked or has expired: run `carded enroll --again` with a new key"
 	case errors.Is(err, host.ErrTokenRefused):
 		return "check CARDED_TOKEN, or run `carded enroll`"
 	case errors.Is(err, host.ErrListRefused):

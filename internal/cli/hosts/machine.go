@@ -28,5 +28,6 @@ func setUp(flags *remote.Flags, keys []string, monitor bool) (setup, error) {
 		ignored = append(ignored, "CARDED_GUARD_MONITOR (--monitor)")
 	}
 	remote.SayIgnored(flags.Printer(), append(ignored, settings.Shield()...))
-	return setup{host.Config{URL: flags.URL, Token: flags.Token, Org: flags.Org, Keys: keys}, settings, settings.Monitors(monitor)}, nil
+	registry := host.Config{URL: flags.URL, Token: flags.Token, Org: flags.Org, Keys: keys, DenyIfRefused: flags.AsDevice()}
+	return setup{registry, settings, settings.Monitors(monitor)}, nil
 }

@@ -32,11 +32,15 @@ func (c *Wrap) Run(ctx context.Context, out *terminal.Printer) error {
 	if err != nil {
 		return err
 	}
-	files, err := filesOf(config.Machine{OS: runtime.GOOS, Getenv: os.Getenv, Dir: dir}, c.Files)
+	machine := config.Machine{OS: runtime.GOOS, Getenv: os.Getenv, Dir: dir}
+	files, err := filesOf(machine, c.Files)
 	if err != nil {
 		return err
 	}
 	options := wrap.Options{Named: len(c.Files) > 0, Undo: c.Undo, DryRun: c.DryRun}
+	if options.Named {
+		options.Beside = machine.Find()
+	}
 	if cache := cli.CacheDir(); cache != "" {
 		options.HistoryDir = filepath.Join(cache, "wrap")
 	}
@@ -97,7 +101,7 @@ func printWrap(p *terminal.Printer, result wrap.Result, files int) {
 	}
 	for _, s := range result.Servers {
 		if s.Note != "" {
-			p.Heading(s.Name)
+			p.Heading(s.Name + ", in " + s.File)
 			p.Wrapf("  ", "%s", s.Note)
 		}
 	}

@@ -41,13 +41,16 @@ func (f *Flags) Client() *apiclient.OrgClient {
 	return f.client
 }
 
+// AsDevice reports whether the token is the enrolled device's.
+func (f *Flags) AsDevice() bool { return f.asDevice }
+
 // Advise tells someone who was refused for want of a token how to give one.
 func (f *Flags) Advise(err error) error {
 	switch refused := apiclient.HasStatus(err, http.StatusUnauthorized); {
 	case refused && f.Token == "":
 		return errors.New("this needs a token: set CARDED_TOKEN, or run `carded login`")
 	case refused && f.asDevice:
-		return errors.New("the registry refuses this device, which is revoked or has expired: run `carded enroll`")
+		return errors.New("the registry refuses this device, which is revoked or has expired: run `carded enroll --again` with a new key")
 	case f.asDevice && apiclient.HasStatus(err, http.StatusForbidden):
 		return fmt.Errorf("%w; this ran as the enrolled device, so set CARDED_TOKEN or run `carded login`", err)
 	}
