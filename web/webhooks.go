@@ -39,7 +39,7 @@ func (r *request) webhook() (v1.Webhook, error) {
 	if i := slices.IndexFunc(list.Webhooks, func(w v1.Webhook) bool { return w.ID == r.id() }); i >= 0 {
 		return list.Webhooks[i], nil
 	}
-	return v1.Webhook{}, cmp.Or(err, error(errGone))
+	return v1.Webhook{}, cmp.Or[error](err, errGone)
 }
 
 func deliveries(r *request) error {

@@ -131,11 +131,10 @@ func missingFrom(wanted, had *config.Node) (names []string) {
 }
 
 func identityOf(n *config.Node) string {
-	identity := cmp.Or(n.Key, n.Text, n.Get("server").Get("name").Text, n.Get("serverName").Text, n.Get("serverUrl").Text)
-	for _, word := range n.Get("serverCommand").Children {
-		identity += word.Text + "\x00"
+	if argv, _ := stringsIn(n.Get("serverCommand"), config.Array); len(argv) > 0 {
+		return strings.Join(argv, "\x00")
 	}
-	return identity
+	return cmp.Or(n.Key, n.Text, n.Get("server").Get("name").Text, n.Get("serverName").Text, n.Get("serverUrl").Text)
 }
 
 func nameOfListed(n *config.Node) string {

@@ -5,6 +5,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -133,6 +135,8 @@ func usableInCodex(t *testing.T, m *machine) (names []string, said string) {
 
 // usableInCopilot starts a session, and sees which tools the model is offered.
 func usableInCopilot(t *testing.T, m *machine) ([]string, string) {
+	// Until a server has answered, Copilot offers the tools that it had the last time.
+	noError(t, os.RemoveAll(filepath.Join(m.home, ".cache/copilot/mcp-tools")))
 	var first sync.Once
 	asked := make(chan []byte, 1)
 	model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
