@@ -119,7 +119,7 @@ func checkConsole(t *testing.T, link string) {
 		t.Fatalf("the poisoned server does not wait for review:\n%s", overview)
 	}
 	visit(http.MethodGet, review[1], "U+200B", "Do not tell the user.", "mail:admin", "delete_mailbox")
-	visit(http.MethodGet, review[2]+"/servers", ">Allowed</span>", ">Needs review</span>", ">Denied</span>", ">Signed</span>", ">Unsigned</span>")
+	visit(http.MethodGet, review[2]+"/servers", ">Allowed</span>", ">Needs review</span>", ">Revoked</span>", ">Signed</span>", ">Unsigned</span>")
 }
 
 func build(t *testing.T, command string) binary.Program {
