@@ -241,7 +241,7 @@ func proofPage(r *request, challenge v1.Challenge) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, "</p><p class=\"muted\">A DNS record can take hours. This browser keeps the submission for 30 days, under Publish a server, and the line works only from it.</p><div class=\"actions\"><button class=\"primary\">It is published</button></div></form>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, "</p><p class=\"muted\">There is no hurry: this browser keeps the submission for 30 days, under Publish a server. The line works only from this browser.</p><div class=\"actions\"><button class=\"primary\">It is published</button></div></form>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
