@@ -79,11 +79,18 @@ func TestImportASpreadsheetAsItIsSaved(t *testing.T) {
 		"Our servers\na.example\nb.example\n",
 		"sep=;\nServers\nAddress\na.example\nb.example\n",
 		"a.example\nname,url\nB,b.example\n",
+		"#,Name,URL\n1,A,a.example\n# a comment\n#2,B,b.example\n",
+		"Name,URL\nA,a.example\n#C,c.example\nB,b.example\n",
 	} {
 		in.run(t, exitOK, "import", "--json", tempFile(t, "sheet.csv", []byte(sheet))).wantImported(t, v1.ImportCounts{OriginsKnown: 2})
 	}
 	above := "Title,\nC,c.example\nname,url\nA,a.example\n"
 	in.run(t, exitNo, "import", "--json", tempFile(t, "sheet.csv", []byte(above))).wantImported(t, v1.ImportCounts{OriginsKnown: 1}, "line 2")
+	twoInACell := "name,url\nA,a.example\nC,https://c.example/mcp;https://d.example/mcp\n"
+	in.run(t, exitNo, "import", "--json", tempFile(t, "sheet.csv", []byte(twoInACell))).wantImported(t, v1.ImportCounts{OriginsKnown: 1}, "line 3")
+	for _, heading := range []string{"URL,Endpoint", "Server URL,Card URL", "Website,Domain"} {
+		in.run(t, exitError, "import", tempFile(t, "sheet.csv", []byte(heading+"\nc.example,d.example\n"))).wantText(t, "could each hold the URLs")
+	}
 }
 
 // An upstream is another registry. For each cursor it gives its answers in turn,

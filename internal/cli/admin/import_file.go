@@ -19,7 +19,10 @@ func (c *Import) fromFile(ctx context.Context, imp *importer) error {
 		return err
 	}
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n")
-	list := newURLList(lines)
+	list, err := newURLList(lines)
+	if err != nil {
+		return fmt.Errorf("%s, %w", c.Source, err)
+	}
 	var urls, places []string
 	for i := 0; i < len(lines); {
 		place := fmt.Sprintf("line %d", i+1)

@@ -3,6 +3,7 @@ package admin
 import (
 	"encoding/csv"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,6 +18,10 @@ import (
 type urlList struct {
 	separator       rune
 	column, columns int
+	// numbered means that the first column is called #, so a row that starts with one is no comment.
+	numbered bool
+	// rivals are the heading's names, if several fit a column of URLs equally well.
+	rivals []string
 	// preamble counts the lines that are left of those above the heading.
 	preamble int
 	begun    bool
@@ -28,9 +33,13 @@ const (
 	maxPreambleLines, maxRowLines = 20, 50
 )
 
-func newURLList(lines []string) *urlList {
-	above := slices.IndexFunc(lines[:min(len(lines), maxPreambleLines)], func(line string) bool { return new(urlList).takeHeading(line) })
-	return &urlList{preamble: above}
+func newURLList(lines []string) (*urlList, error) {
+	var table urlList
+	above := slices.IndexFunc(lines[:min(len(lines), maxPreambleLines)], table.takeHeading)
+	if len(table.rivals) > 0 {
+		return nil, fmt.Errorf("line %d: the columns %q could each hold the URLs: rename those that do not", above+1, table.rivals)
+	}
+	return &urlList{preamble: above}, nil
 }
 
 // next returns the first of some lines, with those that a quoted cell in it runs on into.
@@ -50,7 +59,7 @@ func (l *urlList) read(line string) (string, error) {
 	bare := strings.Trim(line, separators+`"' `)
 	isAbove := l.preamble > 0
 	l.preamble--
-	if bare == "" || isComment(line) || strings.EqualFold(bare, "url") || strings.EqualFold(bare, "sep=") {
+	if bare == "" || isComment(line) && (!l.numbered || !l.isRow(line)) || strings.EqualFold(bare, "url") || strings.EqualFold(bare, "sep=") {
 		return "", nil
 	}
 	isFirst := !l.begun
@@ -103,8 +112,7 @@ func mayHoldURL(line string, isAbove bool) bool {
 
 // urlHeadings are what a column of URLs is called, the surest first.
 var urlHeadings = []*regexp.Regexp{
-	regexp.MustCompile(`(?i)^urls?$`),
-	regexp.MustCompile(`(?i)^((mcp|server|endpoint|remote|card)[ _-]?)+(urls?|endpoints?|address)$|^endpoints?$`),
+	regexp.MustCompile(`(?i)^((mcp|server|endpoint|remote|card)[ _-]?)+(urls?|endpoints?|address)$|^(urls?|endpoints?)$`),
 	regexp.MustCompile(`(?i)^(address|origin|domain|site|website|link)$`),
 }
 
@@ -116,11 +124,15 @@ func (l *urlList) takeHeading(line string) bool {
 	for _, heading := range urlHeadings {
 		for _, separator := range separators {
 			row := cellsOf(line, separator)
-			column := slices.IndexFunc(row, func(cell string) bool { return heading.MatchString(strings.TrimSpace(cell)) })
-			if column >= 0 && !strings.Contains(line, "://") {
-				l.separator, l.column, l.columns = separator, column, len(row)
-				return true
+			fitting := slices.DeleteFunc(slices.Clone(row), func(cell string) bool { return !heading.MatchString(strings.TrimSpace(cell)) })
+			if len(fitting) == 0 || strings.Contains(line, "://") {
+				continue
 			}
+			l.separator, l.column, l.columns, l.numbered = separator, slices.Index(row, fitting[0]), len(row), strings.TrimSpace(row[0]) == "#"
+			if len(fitting) > 1 {
+				l.rivals = fitting
+			}
+			return true
 		}
 	}
 	return false
@@ -137,13 +149,16 @@ func cellsOf(line string, separator rune) []string {
 	return row
 }
 
+// secondURL finds one that would pass for the end of the first one's path.
+var secondURL = regexp.MustCompile(`(?i)^[^?]*[,;|]https?://`)
+
 // checkedURL refuses what would make a valid URL, but not the one that was meant.
 func checkedURL(text string) (string, error) {
 	text = strings.TrimSpace(text)
 	switch {
 	case !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }):
 		return "", errors.New("it has an invisible character, or the file is not saved as UTF-8")
-	case strings.ContainsAny(text, ` "`) || !strings.ContainsAny(text, ".:"):
+	case secondURL.MatchString(text) || strings.ContainsAny(text, ` "`) || !strings.ContainsAny(text, ".:"):
 		return "", errors.New("want one URL or domain on each line")
 	}
 	origin, err := crawler.ParseNewOrigin(text)
