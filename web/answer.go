@@ -71,7 +71,11 @@ func (r *request) done(path, notice string) error {
 	return r.redirect(withQuery(to, noticeKey, notice))
 }
 
-const noticeKey = "done"
+const (
+	noticeKey = "done"
+	// sessionEnded is the notice at which the pages' script brings back the form.
+	sessionEnded = "session-ended"
+)
 
 type notice struct {
 	tone tone
@@ -80,6 +84,7 @@ type notice struct {
 
 // notices are fixed, so that no link can make a page say something of its own.
 var notices = map[string]notice{
+	sessionEnded:         {caution, "You were not signed in when you sent that form, so nothing was done."},
 	"dismissed":          {good, "Dismissed. It has left the queue, and hosts get the same answer as before."},
 	"withdrawn":          {good, "Withdrawn."},
 	"crawled":            {good, "The origin was crawled."},
@@ -94,7 +99,7 @@ var notices = map[string]notice{
 	"enrollment-revoked": {good, "The key is revoked. Its devices stay."},
 	"token-revoked":      {good, "The token is revoked."},
 	"webhook-deleted":    {good, "The webhook is deleted."},
-	"webhook-tested":     {plain, "A test message is on its way. Load this page again to see how it fared."},
+	"webhook-tested":     {plain, "A test message is queued, and goes out with the next try. Load this page again to see how it fared."},
 	"named":              {good, "The name is saved. Hosts get it with the next export."},
 	"base-path-is-off":   {good, "The registry URL is turned off."},
 }

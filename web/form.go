@@ -60,8 +60,8 @@ func (r *request) isOwnForm() bool {
 
 // takeForm handles a form from one of our pages. If that is refused, the person gets it back.
 func (r *request) takeForm(handle handler) error {
-	err := errEarlierSession
-	if r.isOwnForm() {
+	err, isOwn := errEarlierSession, r.isOwnForm()
+	if isOwn {
 		err = r.actOnce(handle)
 	}
 	if err == nil {
@@ -72,7 +72,7 @@ func (r *request) takeForm(handle handler) error {
 		return err
 	}
 	status, outcome := refusal.Kind.HTTPStatus(), alert(refusal.Message)
-	if refusal.Kind == failure.Invalid && r.confirmed() {
+	if r.confirmed() && r.questions[r.http.Path()] && (!isOwn || refusal.Kind == failure.Invalid) {
 		r.form().Del(confirmedKey)
 		r.outcome = outcome
 		if handle(r) == nil { // it asks its question again

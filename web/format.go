@@ -109,8 +109,10 @@ func standingWords(s v1.Server) string {
 	switch {
 	case has(trust.ReasonRevoked):
 		return "Revoked"
-	case has(trust.ReasonRejected):
+	case has(trust.ReasonRejected) && s.Approval != nil:
 		return "Rejected"
+	case has(trust.ReasonRejected): // with no approval left, it may have been withdrawn
+		return "Refused"
 	case s.Decision == trust.Allow && hasSomeTools(s):
 		return "Allowed for some tools"
 	}

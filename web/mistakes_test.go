@@ -115,16 +115,18 @@ func TestAStrayAddressGetsAPage(t *testing.T) {
 	admin.do(get, "/v1/polcy", nil).want(http.StatusNotFound, "no operation")
 }
 
-func TestBrowserKeepsADraftThroughSigningInAndCopiesByKeyboard(t *testing.T) {
+func TestAnAuditFilterThatCanMatchNothingIsRefused(t *testing.T) {
+	t.Parallel()
+	c := start(t)
+	admin := c.visit(c.Token)
+	admin.do(get, home+"/audit?since=2030-01-02&until=2030-01-01", nil).want(http.StatusBadRequest, "must not be after").lacks("Download")
+	admin.open(home + "/audit?since=2030-01-01&until=2030-01-01").says("No entry matches")
+}
+
+func TestBrowserCopiesByKeyboard(t *testing.T) {
 	t.Parallel()
 	c := start(t, plainHTTP)
-	b := browser.Launch(t, c.URL).SignIn(c.Token).Open(home+"/policy").Fill("The policy", "max_age: 5h")
-	b.NewTab().Open(home).Press("Sign out")
-	b.Press("Check and dry-run").Fill("Token", c.Token).Press("Sign in").Press("Check and dry-run").Press("Put it in force")
-	if policy := c.Text(c.OrgPath("/policy")); !strings.Contains(policy, "max_age: 5h") {
-		t.Errorf("the policy is %s", policy)
-	}
-
+	b := browser.Launch(t, c.URL).SignIn(c.Token)
 	b.Open(home+"/tokens").Fill("Who or what", "laptop").Press("Make it")
 	if selected := browser.Evaluate[string](b, `document.querySelector("pre").focus(), String(getSelection())`); !strings.HasPrefix(selected, "carded_") {
 		t.Errorf("the focus selects %q", selected)

@@ -142,7 +142,7 @@ func withdrawOrigin(r *request) error {
 	if !r.confirmed() {
 		return r.ask(question{
 			Title:       "Withdraw " + data.URL + "?",
-			Consequence: "It is no longer crawled, and its servers are no longer allowed for " + cmp.Or(data.Owner, "any organisation") + ". Any credential is deleted. Its history stays, and adding it again takes it up.",
+			Consequence: "It is no longer crawled, and its servers are delisted for " + cmp.Or(data.Owner, "every organisation") + ". " + v1.DelistedMeans + " Any credential is deleted. Its history stays, and adding it again takes it up.",
 			Button:      "Withdraw the origin", NoteLabel: whyInPrivate,
 		}.affecting(data.Servers...))
 	}

@@ -68,7 +68,7 @@ func TestWebhooks(t *testing.T) {
 	admin.open(home+"/webhooks").fill("URL", "nonsense").press("Add it").want(http.StatusBadRequest)
 	made := admin.open(home+"/webhooks").fill("URL", receiver.URL+"/hook/private-path").press("Add it").says("not shown again")
 	secret := textOf(made.find("secret", func(n *html.Node) bool { return n.Data == "pre" }))
-	log := admin.open(home+"/webhooks").lacks(secret, "private-path").press("Send a test").says("on its way")
+	log := admin.open(home+"/webhooks").lacks(secret, "private-path").press("Send a test").says("is queued")
 	registrytest.Eventually(t, "the test is delivered", func() bool { return strings.Contains(textOf(admin.open(log.path).root), "delivered") })
 	if got := receiver.Requests(); len(got) != 1 || got[0].Header.Get("Webhook-Signature") == "" {
 		t.Errorf("the receiver got %v", got)

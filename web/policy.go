@@ -28,6 +28,10 @@ type policyData struct {
 // isOvertaken reports whether someone has changed the policy since the editing began.
 func (d policyData) isOvertaken() bool { return d.Base.Version != d.Current.Version }
 
+// textKey names the editor after the version that its text replaces. On Back a browser refills
+// fields by name, and so cannot put a draft over a version that its author has not seen.
+func textKey(replaces string) string { return "text_" + replaces }
+
 // policyData has what was typed, or else the policy in force.
 func (r *request) policyData() (data policyData, err error) {
 	if data.History, err = r.Registry.Policies.List(r.ctx, r.actor, r.org, r.page()); err != nil {
@@ -38,7 +42,7 @@ func (r *request) policyData() (data policyData, err error) {
 	} else if data.Current.Version == 0 {
 		data.Current.Text = "" // so that the editor shows its example
 	}
-	data.Text, data.Base = strings.ReplaceAll(r.fieldOr("text", data.Current.Text), "\r\n", "\n"), data.Current
+	data.Text, data.Base = strings.ReplaceAll(r.fieldOr(textKey(r.field("replaces")), data.Current.Text), "\r\n", "\n"), data.Current
 	// The box that accepts another's change names the version that it was shown.
 	if base := cmp.Or(r.field("seen"), r.field("replaces")); base != "" {
 		data.Base, err = r.policyVersion(base)
@@ -59,7 +63,7 @@ func policyForm(r *request) error {
 	if err != nil {
 		return err
 	}
-	if number := r.query("version"); number != "" && !r.form().Has("text") {
+	if number := r.query("version"); number != "" && !r.form().Has("replaces") {
 		earlier, err := r.policyVersion(number)
 		if err != nil {
 			return err

@@ -37,7 +37,7 @@ func (r *request) explain(err error) *failure.Error {
 func (r *request) refuse(err error) error {
 	refusal := r.explain(err)
 	if refusal.Kind == failure.Unauthenticated {
-		return r.redirect(withQuery(signInPath, "next", r.back()))
+		return r.askToSignIn()
 	}
 	if r.admit(inScope) != nil {
 		r.org = "" // so that the page links to no organisation that is not the actor's
@@ -105,6 +105,7 @@ func (r *request) findStray(unrouted error) error {
 var formWords = [][2]string{
 	{"expires_at must be in the future", "the expiry date must be after today, since it counts from the start of that day in UTC"},
 	{"expires_at ", "the expiry date "},
+	{"since must be before until", "the day under Since must not be after that under Until"},
 	{"at must", "the day must"},
 	{"name must", "the name must"},
 	{"note must not be empty unless there is a reason", "say why, in the reason or in the note"},

@@ -20,6 +20,15 @@ func home(r *request) error {
 	return r.redirect(r.navigation()[0][0].Href)
 }
 
+// askToSignIn leads to the sign-in, and from there back. After a form, both pages say that it did nothing.
+func (r *request) askToSignIn() error {
+	notice := ""
+	if r.isForm() {
+		notice = sessionEnded
+	}
+	return r.redirect(withQuery(signInPath, "next", withQuery(r.back(), noticeKey, notice), noticeKey, notice))
+}
+
 func signInForm(r *request) error { return r.show(signInPage(r, r.query("next"), "")) }
 
 func signInWithToken(r *request) error {

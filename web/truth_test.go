@@ -87,6 +87,16 @@ func TestTheOverviewShowsWhatWasRefusedSinceItsApproval(t *testing.T) {
 	admin.open(home + "/queue").says("Nothing waits")
 }
 
+func TestAWithdrawalIsNotCalledARejection(t *testing.T) {
+	t.Parallel()
+	c := start(t)
+	_, server := c.listed("acme")
+	c.ApproveShown(c.Review(server.ID).Reviewed, trust.Terms{})
+	admin := c.visit(c.Token)
+	admin.open(reviewPath(server)).press("Withdraw approval…").fill("Why", "unused").press("Withdraw the approval")
+	admin.open(serverPath(server)).says("Refused", "withdrew the approval").lacks("Rejected")
+}
+
 func TestAServersPageSaysWhichToolsAreAllowed(t *testing.T) {
 	t.Parallel()
 	c, admin, site, server := toReview(t)
@@ -143,7 +153,7 @@ func TestAFailingOriginShowsItsRealCause(t *testing.T) {
 			t.Errorf("the cause is given as %q", banner)
 		}
 		admin.open(home + "/origins?failing=yes").says(site.URL)
-		p.press("Withdraw…").press("Withdraw the origin")
+		p.press("Withdraw…").says("unless their policy only monitors").press("Withdraw the origin")
 		admin.open(home + "/origins?failing=yes").lacks(site.URL)
 	}
 

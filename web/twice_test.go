@@ -101,7 +101,7 @@ func TestEveryFormSentTwiceActsOnce(t *testing.T) {
 	twice(open("/tokens").fill("Who or what", "laptop"), "Make it", "Here is the new token", 1)
 	twice(last.press("Revoke…"), "Revoke the token", "token is revoked", 1)
 	twice(open("/webhooks").fill("URL", site.URL+"/alerts"), "Add it", "Here is the secret", 1)
-	twice(last, "Send a test", "on its way", 0)
+	twice(last, "Send a test", "is queued", 0)
 	if tests := strings.Count(last.Body.String(), `class="grow">webhook.test`); tests != 1 {
 		t.Errorf("%d tests were sent", tests)
 	}

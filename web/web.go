@@ -38,6 +38,8 @@ type console struct {
 	sessions *session.Sessions
 	// pages are those that a form can return to, by their routes.
 	pages map[string]page
+	// questions are the routes of [routes.ask].
+	questions map[string]bool
 }
 
 type page struct {
@@ -63,9 +65,16 @@ func (rs routes) file(path string, send handler) { rs.router.GET(rs.base+path, r
 
 func (rs routes) post(path string, act handler) { rs.router.POST(rs.base+path, rs.serve(act, rs.who)) }
 
+// ask is [routes.post] for a handler that changes nothing until its question is confirmed.
+// Such a handler may be run for a form of an earlier session, to ask again.
+func (rs routes) ask(path string, act handler) {
+	rs.questions[rs.base+path] = true
+	rs.post(path, act)
+}
+
 // Mount adds the console, with sign-in, to a router.
 func Mount(router *echo.Echo, config Config) {
-	c := &console{Config: config, pages: map[string]page{}}
+	c := &console{Config: config, pages: map[string]page{}, questions: map[string]bool{}}
 	c.sessions = session.Mount(router, session.Config{
 		Registry: config.Registry, Logger: config.Logger, ClientOf: config.ClientOf, Refuse: c.refuseSignIn, Confirm: c.confirmSignIn,
 	})
@@ -104,9 +113,9 @@ func routeScoped(rs routes) {
 	rs.get("/origins/:id", originDetail)
 	rs.post("/origins/:id/crawl", crawlOrigin)
 	rs.post("/origins/:id/lint", repeatable(lintOrigin))
-	rs.post("/origins/:id/withdraw", withdrawOrigin)
-	rs.post("/revocations", revoke)
-	rs.post("/revocations/:id/lift", lift)
+	rs.ask("/origins/:id/withdraw", withdrawOrigin)
+	rs.ask("/revocations", revoke)
+	rs.ask("/revocations/:id/lift", lift)
 }
 
 func routeMembers(rs routes) {
@@ -121,19 +130,19 @@ func routeCurators(rs routes) {
 	rs.post("/add", add)
 	rs.get("/add/signed-in", credentialForm)
 	rs.post("/add/signed-in", addSignedIn)
-	rs.post("/origins/:id/credential/remove", removeCredential)
+	rs.ask("/origins/:id/credential/remove", removeCredential)
 	rs.get("/origins", origins)
 	rs.get("/queue", queue)
 	rs.post("/queue", repeatable(reviewTicked))
 	rs.post("/queue/approve", repeatable(approveTicked))
-	rs.post("/queue/dismiss", dismiss)
+	rs.ask("/queue/dismiss", dismiss)
 	rs.post("/queue/release", repeatable(askRelease))
 	rs.post("/queue/list", listWanted)
 	rs.get("/servers/:id/review", showReview)
 	rs.post("/servers/:id/review", repeatable(answerReview))
-	rs.post("/servers/:id/withdraw", withdrawApproval)
-	rs.post("/servers/:id/retire", retire)
-	rs.post("/servers/:id/pin-signer", pinSigner)
+	rs.ask("/servers/:id/withdraw", withdrawApproval)
+	rs.ask("/servers/:id/retire", retire)
+	rs.ask("/servers/:id/pin-signer", pinSigner)
 	rs.post("/servers/:id/export-name", setExportName)
 	rs.get("/policy", policyForm)
 	rs.post("/policy", changePolicy)
@@ -145,16 +154,16 @@ func routeCurators(rs routes) {
 	rs.file("/"+trail.JSONLines.File, downloadAudit(trail.JSONLines))
 	rs.get("/devices", devices)
 	rs.post("/devices", createEnrollment)
-	rs.post("/devices/:id/revoke", revokeDevice)
-	rs.post("/enrollments/:id/revoke", revokeEnrollment)
+	rs.ask("/devices/:id/revoke", revokeDevice)
+	rs.ask("/enrollments/:id/revoke", revokeEnrollment)
 	rs.get("/tokens", tokens)
 	rs.post("/tokens", createToken)
-	rs.post("/tokens/:id/revoke", revokeToken)
+	rs.ask("/tokens/:id/revoke", revokeToken)
 	rs.get("/webhooks", webhooks)
 	rs.post("/webhooks", addWebhook)
 	rs.get("/webhooks/:id", deliveries)
 	rs.post("/webhooks/:id/test", testWebhook)
-	rs.post("/webhooks/:id/delete", deleteWebhook)
+	rs.ask("/webhooks/:id/delete", deleteWebhook)
 	rs.post("/connect", changeBasePath)
 }
 

@@ -88,3 +88,6 @@ type VerificationRequest struct {
 	URL   string `json:"url"`
 	Token string `json:"token" doc:"The token from the challenge."`
 }
+
+// DelistedMeans says what hosts get for the servers of an origin that is withdrawn.
+const DelistedMeans = "Hosts are refused a delisted server, unless their policy only monitors; a revocation stops it even then."

@@ -234,7 +234,7 @@ func (t *tally) whatIsDenied() string {
 	switch already := t.reached - t.denied; {
 	case t.reached == 0 && t.onSite > 0:
 		return fmt.Sprintf("It denies that one address, which is no listed server's endpoint, and leaves %s on that site untouched. "+
-			"Revoke a server by its name or id, or the whole site as an origin (--whole-origin).", plural.Count(t.onSite, "server"))
+			"Revoke the server itself, or the whole site as an origin (--whole-origin).", plural.Count(t.onSite, "server"))
 	case t.reached == 0:
 		return "It denies no listed server. It also holds for any that is listed later."
 	case t.denied == 0:

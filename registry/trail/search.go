@@ -22,6 +22,9 @@ func (t *Trail) selection(ctx context.Context, actor access.Actor, org string, f
 	if err := cmp.Or(t.gate.Enter(actor, access.Curate, org), failure.CheckText("the filter", f.Action+f.Actor+f.Who+f.Subject+f.About, false)); err != nil {
 		return selection, err
 	}
+	if !f.Until.IsZero() && !f.Since.Before(f.Until) {
+		return selection, failure.New(failure.Invalid, "since must be before until")
+	}
 	selection = store.AuditFilter{
 		Org: org, Action: f.Action, Actor: f.Actor, Who: strings.TrimSpace(f.Who), Subject: f.Subject, About: strings.TrimSpace(f.About), Since: f.Since, Until: f.Until,
 	}

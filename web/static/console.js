@@ -20,28 +20,21 @@ for (const snippet of document.querySelectorAll("pre.snippet")) {
   snippet.after(button);
 }
 
-// What was typed into a form that met an ended session is there again after signing in.
-// Ticks are not, since what they were about may have changed, and neither are secrets.
-const isText = (field) => field.matches("textarea, input:is(:not([type]), [type=date], [type=datetime-local], [type=number])");
-const draft = JSON.parse(sessionStorage.getItem("draft"));
-if (document.querySelector(".gate")) {
-  sessionStorage.setItem("draft", JSON.stringify(draft && { ...draft, signedOut: true }));
-} else {
+// A form that met an ended session comes back after signing in. It is sent again without its token,
+// so the registry does nothing and returns it as any refused form: whole, and tied to the
+// review or policy that it was filled in under. Secrets are not kept.
+if (!document.querySelector(".gate")) {
+  const draft = JSON.parse(sessionStorage.getItem("draft"));
   sessionStorage.removeItem("draft");
-  const form = [...document.forms].find((each) => placeOf(each) === draft?.place);
-  if (form && draft.signedOut) {
-    for (const [name, value] of draft.fields) {
-      const field = form.elements.namedItem(name);
-      if (field instanceof Element) field.value = value;
-    }
+  if (draft && new URLSearchParams(location.search).get("done") === "session-ended") {
+    const form = Object.assign(document.createElement("form"), { method: "post", action: draft.action });
+    form.append(...draft.fields.map(([name, value]) => Object.assign(document.createElement("input"), { type: "hidden", name, value })));
+    document.body.appendChild(form).submit();
   }
-  document.addEventListener("submit", ({ target }) => {
-    const fields = [...target.elements].filter(isText).map((field) => [field.name, field.value]);
-    sessionStorage.setItem("draft", JSON.stringify({ place: placeOf(target), fields }));
+  document.addEventListener("submit", ({ target: form }) => {
+    if (form.getAttribute("method") !== "post") return;
+    const fields = new FormData(form);
+    for (const { name } of form.querySelectorAll("[type=password], [data-secret]")) fields.delete(name);
+    sessionStorage.setItem("draft", JSON.stringify({ action: form.getAttribute("action"), fields: [...fields] }));
   });
-}
-
-// placeOf tells a form from those of other pages, and from the others on its own.
-function placeOf(form) {
-  return [form.elements.back?.value, form.getAttribute("action"), form.querySelector("[type=hidden][name=kind]")?.value].join(" ");
 }

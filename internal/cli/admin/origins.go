@@ -135,7 +135,7 @@ func (c *Withdraw) Run(ctx context.Context, out *terminal.Printer) error {
 		return err
 	}
 	return out.Result(c.JSONFlag, origin, func() {
-		out.Linef("Withdrew %s. It is no longer crawled, and its servers are no longer allowed.", origin.URL)
+		out.Linef("Withdrew %s. It is no longer crawled, and its servers are delisted. %s", origin.URL, v1.DelistedMeans)
 	})
 }
 

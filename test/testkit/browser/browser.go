@@ -63,6 +63,29 @@ func (tab *Tab) Open(path string) *Tab {
 	return tab
 }
 
+// Back presses the browser's button, and waits for the page.
+func (tab *Tab) Back() *Tab {
+	tab.t.Helper()
+	_, err := chromedp.RunResponse(tab.ctx, chromedp.Evaluate[chromedp.Void]("history.back()"))
+	noError(tab.t, err)
+	return tab
+}
+
+// Await waits for a page with a phrase, to which a script leads.
+func (tab *Tab) Await(phrase string) *Tab {
+	tab.t.Helper()
+	script := fmt.Sprintf(`document.readyState == "complete" && document.body.innerText.includes(%q)`, phrase)
+	for range 600 {
+		// Asking fails while one page gives way to the next.
+		if found, _ := chromedp.Run(tab.ctx, chromedp.Evaluate[bool](script)); found {
+			return tab
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+	tab.t.Fatalf("no %q in: %s", phrase, tab.Text())
+	return tab
+}
+
 // SignIn signs in to the console with a token.
 func (tab *Tab) SignIn(token string) *Tab {
 	tab.t.Helper()
