@@ -23,8 +23,8 @@ import (
 
 // tenant is how one organisation reaches the registry.
 type tenant struct {
-	token, basePath string
-	config          host.Config
+	token, hostToken, basePath string
+	config                     host.Config
 	// mirror lives through the whole history.
 	mirror *host.Mirror
 	// narrow has a mirror for each locator, which follows only the statement about that.
@@ -50,7 +50,7 @@ func (tr *trial) newTenant(org string) *tenant {
 	admin := tr.registry.As(v1.Admin, org)
 	base, err := admin.In(org).RotateBasePath(tr.t.Context())
 	tr.must(err)
-	te := &tenant{token: admin.Token, basePath: "/r/" + path.Base(base.URL)}
+	te := &tenant{token: admin.Token, hostToken: tr.registry.As(v1.Host, org).Token, basePath: "/r/" + path.Base(base.URL)}
 	te.config = host.Config{URL: admin.URL, Token: admin.Token, Org: org, HTTP: &http.Client{Transport: te}, Now: tr.registry.Clock.Now}
 	tr.connect(te)
 	tr.openMirror(te)
@@ -103,7 +103,9 @@ func (tr *trial) check() {
 		allowlist, err := client.In(org).SignedAllowlist(tr.t.Context(), "")
 		tr.must(err)
 		tr.checkPrivacy("the signed lists", org, tr.payloadOf(allowlist)+tr.payloadOf(client.Text(client.OrgPath("/revocations.jws"))))
-		tr.checkPrivacy("the revocations", org, client.Text(client.OrgPath("/revocations?lifted=true")))
+		revocations := client.OrgPath("/revocations?lifted=true")
+		tr.checkPrivacy("a host's revocations", org, tr.holding(tr.tenants[org].hostToken, org).Text(revocations))
+		tr.checkPrivacy("an admin's revocations", org, strings.ReplaceAll(client.Text(revocations), liftNote(org), ""))
 	}
 }
 
@@ -231,6 +233,9 @@ func (tr *trial) checkList(name, org, text string, takesPackages bool, isAllowed
 
 // privateNote goes with every refusal, for the audit trail alone.
 const privateNote = "between ourselves"
+
+// liftNote is a private note that the admins who wrote it see on the lifted revocation too.
+func liftNote(org string) string { return privateNote + ", says " + who(org) }
 
 // checkPrivacy wants a text for hosts to hold no note, and no address that its reader could not see listed.
 func (tr *trial) checkPrivacy(name, org, text string) {

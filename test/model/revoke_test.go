@@ -89,7 +89,7 @@ func (tr *trial) lift() {
 	i := tr.random.IntN(len(tr.revocations))
 	r := tr.revocations[i]
 	tr.tell("%s lifts %+v", who(r.org), r)
-	registrytest.Post[trust.Revocation](tr.client(r.org), tr.routeOf(r)+"/"+tr.revocationIDs[r]+"/lift", v1.LiftRequest{Note: privateNote})
+	registrytest.Post[trust.Revocation](tr.client(r.org), tr.routeOf(r)+"/"+tr.revocationIDs[r]+"/lift", v1.LiftRequest{Note: liftNote(r.org)})
 	tr.revocations = slices.Delete(tr.revocations, i, i+1)
 	delete(tr.carried, r)
 }
