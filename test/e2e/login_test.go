@@ -132,7 +132,7 @@ func TestLoginFlagsAreCheckedAtStart(t *testing.T) {
 		"need --oidc-issuer":    {client, group},
 		"must start with https": {"--oidc-issuer=http://issuer.example", client, group},
 		"needs a client id":     {issuer, group},
-		"needs a group mapping": {issuer, client},
+		"needs a mapping of a group": {issuer, client},
 		"ORG:admin":             {issuer, client, "--oidc-group=staff=default:owner"},
 	} {
 		args := append([]string{"serve", "--listen=127.0.0.1:0", "--data-dir", t.TempDir()}, flags...)
