@@ -129,11 +129,11 @@ func TestLoginFlagsAreCheckedAtStart(t *testing.T) {
 	issuer := "--oidc-issuer=" + oidctest.Start(t).Issuer()
 	const client, group = "--oidc-client-id=carded", "--oidc-group=platform=operator"
 	for phrase, flags := range map[string][]string{
-		"need --oidc-issuer":    {client, group},
-		"must start with https": {"--oidc-issuer=http://issuer.example", client, group},
-		"needs a client id":     {issuer, group},
+		"need --oidc-issuer":         {client, group},
+		"must start with https":      {"--oidc-issuer=http://issuer.example", client, group},
+		"needs a client id":          {issuer, group},
 		"needs a mapping of a group": {issuer, client},
-		"ORG:admin":             {issuer, client, "--oidc-group=staff=default:owner"},
+		"ORG:admin":                  {issuer, client, "--oidc-group=staff=default:owner"},
 	} {
 		args := append([]string{"serve", "--listen=127.0.0.1:0", "--data-dir", t.TempDir()}, flags...)
 		newCLI(t).run(t, exitError, args...).wantText(t, phrase)
