@@ -48,11 +48,7 @@ func TestHugeDocuments(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		check(t, tt.name, codeOf(indexes.Check(t.Context(), purl("pkg:"+tt.kind+"/mcp"), index.Memory{})), card.ProblemTooLarge)
 		runtime.ReadMemStats(&after)
-		allowed := uint64(40)
-		if tt.name == "many tags" {
-			allowed = 90 // the race detector empties the pool from which each tag's decoder comes
-		}
-		if allocated := (after.TotalAlloc - before.TotalAlloc) >> 20; allocated > allowed {
+		if allocated := (after.TotalAlloc - before.TotalAlloc) >> 20; allocated > 40 {
 			t.Errorf("%s allocated %d MiB", tt.name, allocated)
 		}
 	}

@@ -40,7 +40,7 @@ func readNPMDocument(body io.Reader, pkg launch.Package) (npmDocument, error) {
 		return nil
 	}
 	readTag := func(s *stream, tag string) error {
-		version, err := decode[string](s)
+		version, err := s.text()
 		if len(version) <= maxVersionBytes {
 			doc.Tags[tag] = version
 		}

@@ -49,6 +49,19 @@ func (s *stream) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// text reads the next value, which is empty unless it is a string. Unlike [decode], it needs no second decoder.
+func (s *stream) text() (string, error) {
+	if s.PeekKind() != '"' {
+		_, err := s.ReadValue()
+		return "", err
+	}
+	token, err := s.ReadToken()
+	if err != nil {
+		return "", err
+	}
+	return token.String(), nil
+}
+
 func (s *stream) object(member func(name string) error) error {
 	return s.each('{', '}', func() error {
 		name, err := s.ReadToken()
