@@ -35,6 +35,11 @@ func TestBrowserBringsBackAWholeFormAfterSigningIn(t *testing.T) {
 	b.Press("Revoke").Says("it leaks")
 	c.Expect(site.Endpoint, trust.Deny)
 
+	c.pressSignedOut(b.Open(home+"/policy").Fill("The policy", "max_age: 5h"), "Check and dry-run").Press("Check and dry-run").Press("Put it in force")
+	if policy := c.Text(c.OrgPath("/policy")); !strings.Contains(policy, "max_age: 5h") {
+		t.Errorf("the policy is %s", policy)
+	}
+
 	c.pressSignedOut(b.Open(home+"/webhooks").Fill("URL", "https://hooks.example/hunter2").Choose("Something is revoked"), "Add it")
 	if browser.Evaluate[bool](b, `document.querySelector("[value='revocation.added']").checked`) {
 		t.Error("an event that was unticked is ticked again")

@@ -14,6 +14,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/carded-mcp/carded/test/testkit/need"
+	"github.com/carded-mcp/carded/test/testkit/registrytest"
 )
 
 // Tab is one open page. Its methods fail the test, so they belong on the test's goroutine.
@@ -75,14 +76,10 @@ func (tab *Tab) Back() *Tab {
 func (tab *Tab) Await(phrase string) *Tab {
 	tab.t.Helper()
 	script := fmt.Sprintf(`document.readyState == "complete" && document.body.innerText.includes(%q)`, phrase)
-	for range 600 {
-		// Asking fails while one page gives way to the next.
-		if found, _ := chromedp.Run(tab.ctx, chromedp.Evaluate[bool](script)); found {
-			return tab
-		}
-		time.Sleep(50 * time.Millisecond)
-	}
-	tab.t.Fatalf("no %q in: %s", phrase, tab.Text())
+	registrytest.Eventually(tab.t, "the page says "+phrase, func() bool {
+		found, _ := chromedp.Run(tab.ctx, chromedp.Evaluate[bool](script)) // it fails while one page gives way to the next
+		return found
+	})
 	return tab
 }
 
