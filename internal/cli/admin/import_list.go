@@ -118,14 +118,14 @@ var urlHeadings = []*regexp.Regexp{
 
 // takeHeading reads the first heading of a file.
 func (l *urlList) takeHeading(line string) bool {
-	if l.columns > 1 || isComment(line) {
+	if l.columns > 1 || isComment(line) || strings.Contains(line, "://") {
 		return false
 	}
 	for _, heading := range urlHeadings {
 		for _, separator := range separators {
 			row := cellsOf(line, separator)
 			fitting := slices.DeleteFunc(slices.Clone(row), func(cell string) bool { return !heading.MatchString(strings.TrimSpace(cell)) })
-			if len(fitting) == 0 || strings.Contains(line, "://") {
+			if len(fitting) == 0 {
 				continue
 			}
 			l.separator, l.column, l.columns, l.numbered = separator, slices.Index(row, fitting[0]), len(row), strings.TrimSpace(row[0]) == "#"
