@@ -111,7 +111,7 @@ func TestARepositorysFiles(t *testing.T) {
 	dir := t.TempDir()
 	tracked, untracked := write(t, dir+"/.mcp.json", []byte(oneServer)), write(t, dir+"/.cursor/mcp.json", []byte(oneServer))
 	for _, args := range [][]string{{"init"}, {"add", ".mcp.json"}, {"config", "core.fsmonitor", "touch " + dir + "/ran; true"}} {
-		must(exec.CommandContext(t.Context(), "git", append([]string{"-C", dir}, args...)...).Output())
+		must(exec.CommandContext(t.Context(), need.Program(t, "git"), append([]string{"-C", dir}, args...)...).Output())
 	}
 	link := t.TempDir() + "/.mcp.json"
 	run(t, tracked, Options{}, Tracked)
